@@ -1,0 +1,177 @@
+/* scanjit: column scans compiled to threaded vector code.
+ *
+ * Unless a function says otherwise:
+ * - it returns SCAN_OK or a code, and scan_last_error() then has the message;
+ * - it copies what it needs from its arguments, and on failure sets its `out` pointer to NULL;
+ * - many threads may call it at once, as long as none of them changes or frees an object that another uses.
+ * The library never exits, and prints only when SCAN_LOG or SCAN_DUMP asks it to. */
+#ifndef SCANJIT_SCANJIT_H
+#define SCANJIT_SCANJIT_H
+
+#include <scanjit/builder.h>
+#include <scanjit/types.h>
+
+SCAN_BEGIN_DECLARATIONS
+
+typedef struct scan_options scan_options;
+typedef struct scan_kernel scan_kernel;
+
+/* The library's version, such as "0.1.0". */
+SCAN_API const char *scan_version(void);
+
+/* The message of this thread's latest failure, or "". It lasts until this thread's next call into the library. */
+SCAN_API const char *scan_last_error(void);
+
+/* Frees a string that the library handed over. NULL is allowed, as in every *_free function. */
+SCAN_API void scan_text_free(char *text);
+
+/* ---- Arrays ---- */
+
+/* "bool", "i32", "i64", "f32" or "f64"; NULL for any other value. */
+SCAN_API const char *scan_dtype_name(scan_dtype dtype);
+
+/* The bytes of one element; 0 for a value that is no element type. */
+SCAN_API size_t scan_dtype_size(scan_dtype dtype);
+
+/* Each describes the caller's memory and copies nothing: `data`, `shape` and `strides` must outlive the result.
+ * A const pointer is right for an input, since inputs are never written. */
+SCAN_API scan_array scan_array_bool(const bool *data, int rank, const int64_t *shape, const int64_t *strides);
+SCAN_API scan_array scan_array_i32(const int32_t *data, int rank, const int64_t *shape, const int64_t *strides);
+SCAN_API scan_array scan_array_i64(const int64_t *data, int rank, const int64_t *shape, const int64_t *strides);
+SCAN_API scan_array scan_array_f32(const float *data, int rank, const int64_t *shape, const int64_t *strides);
+SCAN_API scan_array scan_array_f64(const double *data, int rank, const int64_t *shape, const int64_t *strides);
+
+/* ---- Programs: checked and immutable. The caller frees each with scan_program_free. ---- */
+
+SCAN_API scan_status scan_program_parse(const char *text, scan_program **out);
+
+/* The same for `length` bytes, with `source_name` standing for the file in messages. */
+SCAN_API scan_status scan_program_parse_named(const char *source_name, const char *text, size_t length,
+                                              scan_program **out);
+SCAN_API scan_status scan_program_parse_file(const char *path, scan_program **out);
+SCAN_API void scan_program_free(scan_program *program);
+
+typedef enum scan_role { SCAN_INPUT = 1, SCAN_OUTPUT = 2, SCAN_IN_PLACE = 3 } scan_role;
+
+/* Arguments are numbered in call order: the inputs, then the outputs that are not updated in place.
+ * These queries cannot fail: past the last argument or axis they give NULL, 0 or a rank of -1.
+ * The strings belong to the program. */
+SCAN_API const char *scan_program_name(const scan_program *program);
+SCAN_API size_t scan_argument_count(const scan_program *program);
+SCAN_API const char *scan_argument_name(const scan_program *program, size_t argument);
+SCAN_API scan_role scan_argument_role(const scan_program *program, size_t argument);
+SCAN_API scan_dtype scan_argument_dtype(const scan_program *program, size_t argument);
+SCAN_API int scan_argument_rank(const scan_program *program, size_t argument);
+
+/* An axis's declared extent, such as "nz", "nz + 1" or "3". */
+SCAN_API const char *scan_argument_extent(const scan_program *program, size_t argument, int axis);
+
+/* The number of the argument called `name`. The message for an unknown name suggests the nearest. */
+SCAN_API scan_status scan_argument_find(const scan_program *program, const char *name, size_t *argument);
+
+/* Writes the shape that `argument` must have, given the others, to `shape`, which has room for its rank.
+ * `args` is in call order, and an entry whose rank is negative is one that the caller does not have yet. */
+SCAN_API scan_status scan_argument_shape(const scan_program *program, const scan_array *args, size_t count,
+                                         size_t argument, int64_t *shape);
+
+/* The same from sizes: the shape of `argument` when each of `names`, a size or an integer scalar input, has its
+ * value in `values`. The message for a size that is needed and not given names it. */
+SCAN_API scan_status scan_argument_shape_for(const scan_program *program, const char *const *names,
+                                             const int64_t *values, size_t count, size_t argument, int64_t *shape);
+
+/* ---- Options. NULL stands for the defaults wherever options are read. ---- */
+
+typedef enum scan_backend { SCAN_BACKEND_JIT, SCAN_BACKEND_INTERPRETER } scan_backend;
+typedef enum scan_order { SCAN_ORDER_C, SCAN_ORDER_FORTRAN } scan_order;
+
+SCAN_API scan_status scan_options_new(scan_options **out);
+SCAN_API void scan_options_free(scan_options *options);
+
+/* The strategy; NULL or "" means "auto". SCAN_STRATEGY and SCAN_STRATEGY_<name> override it. */
+SCAN_API scan_status scan_options_set_strategy(scan_options *options, const char *strategy);
+
+/* A strategy that the environment does not override. */
+SCAN_API scan_status scan_options_force_strategy(scan_options *options, const char *strategy);
+SCAN_API scan_status scan_options_set_backend(scan_options *options, scan_backend backend);
+
+/* The most threads that a call may use; 0, the default, asks OpenMP at each call. */
+SCAN_API scan_status scan_options_set_threads(scan_options *options, int threads);
+
+/* The most iterations of one `while` loop; one million by default. */
+SCAN_API scan_status scan_options_set_while_limit(scan_options *options, int64_t iterations);
+
+/* The layout to compile first: every array packed in one order (C by default), or laid out like `args`, whose data
+ * is not read. A call with any other layout compiles that one and keeps it. */
+SCAN_API scan_status scan_options_set_order(scan_options *options, scan_order order);
+SCAN_API scan_status scan_options_set_layout(scan_options *options, const scan_array *args, size_t count);
+
+/* The disk cache's folder, or "off". SCAN_CACHE_DIR overrides it. */
+SCAN_API scan_status scan_options_set_cache_dir(scan_options *options, const char *path);
+
+/* Fail with SCAN_ERROR_NOT_CACHED instead of compiling. SCAN_CACHE_ONLY=1 does the same. */
+SCAN_API scan_status scan_options_set_cache_only(scan_options *options, bool cache_only);
+
+/* The instruction set: "host" (the default), "x86-64", "avx2", "avx512" or "aarch64". SCAN_TARGET overrides it.
+ * scan_emit takes any of them; scan_jit_compile refuses one that this machine cannot run. */
+SCAN_API scan_status scan_options_set_target(scan_options *options, const char *target);
+
+/* ---- Kernels. A kernel outlives its program and options, and many threads may run it at once. ---- */
+
+SCAN_API scan_status scan_jit_compile(const scan_program *program, const scan_options *options, scan_kernel **out);
+SCAN_API void scan_kernel_free(scan_kernel *kernel);
+
+/* The kernel's program, for the argument queries. It belongs to the kernel. */
+SCAN_API const scan_program *scan_kernel_program(const scan_kernel *kernel);
+
+/* Runs on `args`, in call order. SCAN_ERROR_ARGUMENT leaves the outputs untouched. After SCAN_ERROR_RUN their
+ * contents are unspecified inside the ranges that the program writes. */
+SCAN_API scan_status scan_kernel_run(scan_kernel *kernel, const scan_array *args, size_t count);
+
+/* The same with the arguments in any order: args[i] is the one called names[i]. */
+SCAN_API scan_status scan_kernel_run_named(scan_kernel *kernel, const char *const *names, const scan_array *args,
+                                           size_t count);
+
+/* ---- Looking inside. The caller frees each text with scan_text_free. ---- */
+
+/* The rules that fired, the loops with their names and modes, the temporaries, and a strategy that repeats it all. */
+SCAN_API scan_status scan_explain(const scan_program *program, const scan_options *options, char **out);
+
+/* The program at a stage of compilation: "ir", "rewritten", "loops", "lanes", "llvm" or "asm". */
+SCAN_API scan_status scan_emit(const scan_program *program, const scan_options *options, const char *language,
+                               char **out);
+
+/* Every rule and named strategy, a line each. */
+SCAN_API scan_status scan_list_rules(char **out);
+
+/* Called after each candidate with the share of the search that is done, from 0 to 1. */
+typedef void scan_tune_progress(double done, void *context);
+
+/* Times strategies on copies of `args`, which are not written, for about `seconds`, and drops any whose bits differ
+ * from those of `id`. Gives the fastest one's string and a table of them all; `progress` and `table` may be NULL. */
+SCAN_API scan_status scan_tune(const scan_program *program, const scan_options *options, const scan_array *args,
+                               size_t count, double seconds, scan_tune_progress *progress, void *context,
+                               char **strategy, char **table);
+
+/* ---- The kernel cache ---- */
+
+typedef enum scan_counter {
+    SCAN_COUNT_COMPILES,
+    SCAN_COUNT_MEMORY_HITS,
+    SCAN_COUNT_DISK_HITS,
+    SCAN_COUNT_DISK_WRITES,
+    SCAN_COUNT_DISK_FAULTS, /* entries that were damaged or could not be written */
+    SCAN_COUNT_EVICTIONS    /* from memory or disk */
+} scan_counter;
+
+/* How often that has happened in this process; 0 for an unknown counter. */
+SCAN_API uint64_t scan_cache_count(scan_counter counter);
+
+/* The disk cache's folder, state, entries and size, as text to free with scan_text_free. */
+SCAN_API scan_status scan_cache_info(const scan_options *options, char **out);
+
+/* Removes the disk cache's entries, and the code in memory that no kernel uses. */
+SCAN_API scan_status scan_cache_clear(const scan_options *options);
+
+SCAN_END_DECLARATIONS
+
+#endif

@@ -1,0 +1,76 @@
+project(
+  'scanjit',
+  'c',
+  version: '0.1.0',
+  meson_version: '>=1.0',
+  default_options: ['c_std=c11', 'warning_level=2', 'buildtype=debugoptimized'],
+)
+
+cc = meson.get_compiler('c')
+# Contraction would let the interpreter round differently from the generated code.
+add_project_arguments('-D_GNU_SOURCE', '-ffp-contract=off', language: 'c')
+# Generated code lacks the type signature that clang's sanitizer looks for in front of a function.
+add_project_arguments(cc.get_supported_arguments('-fno-sanitize=function'), language: 'c')
+
+# Meson's own search finds only the default LLVM, which is too old on Debian 12.
+llvm_config = disabler()
+foreach suffix : ['', '-19', '-20', '-21', '-22']
+  if not llvm_config.found()
+    llvm_config = find_program('llvm-config' + suffix, version: '>=19', required: false)
+  endif
+endforeach
+if not llvm_config.found()
+  error('scanjit needs LLVM 19 or later; on Debian, install llvm-19-dev')
+endif
+# Linked by file name: with LLVM's folder on the search path, its libomp would replace the compiler's OpenMP.
+llvm_dep = declare_dependency(
+  compile_args: ['-isystem', run_command(llvm_config, '--includedir', check: true).stdout().strip()],
+  link_args: run_command(llvm_config, '--link-shared', '--libfiles', check: true).stdout().split(),
+)
+
+openmp_dep = dependency('openmp', required: false)
+if not openmp_dep.found()
+  openmp_dep = declare_dependency(compile_args: '-fopenmp', link_args: '-fopenmp')
+endif
+math_dep = cc.find_library('m', required: false)
+netcdf_dep = dependency('netcdf', required: get_option('netcdf'))
+library_deps = [llvm_dep, openmp_dep, math_dep, dependency('sleef'), dependency('libxxhash'), dependency('threads')]
+
+public_include = include_directories('include')
+private_include = include_directories('include', 'src', '.')
+
+library_sources = []
+subdir('src/base')
+
+# The tests link these objects directly, to reach what the shared library hides.
+library_objects = static_library(
+  'scanjit-objects',
+  library_sources,
+  c_args: '-DSCAN_VERSION="@0@"'.format(meson.project_version()),
+  include_directories: private_include,
+  dependencies: library_deps,
+  gnu_symbol_visibility: 'hidden',
+  pic: true,
+)
+scanjit_library = shared_library(
+  'scanjit',
+  link_whole: library_objects,
+  dependencies: library_deps,
+  version: meson.project_version(),
+  soversion: 0,
+  install: true,
+)
+scanjit_dep = declare_dependency(link_with: scanjit_library, include_directories: public_include)
+internal_dep = declare_dependency(
+  link_with: library_objects,
+  include_directories: private_include,
+  dependencies: library_deps,
+)
+meson.override_dependency('scanjit', scanjit_dep)
+
+install_subdir('include/scanjit', install_dir: get_option('includedir'))
+import('pkgconfig').generate(
+  name: 'scanjit',
+  description: 'Column scans compiled to threaded vector code',
+  libraries: ['-L${libdir}', '-lscanjit'],
+)

@@ -1,0 +1,20 @@
+/* What SCAN_LOG and SCAN_DUMP ask for, on standard error. */
+#ifndef SCAN_BASE_LOG_H
+#define SCAN_BASE_LOG_H
+
+#include "base/error.h"
+
+/* Whether a variable is set to anything but "" or "0". */
+bool variable_is_on(const char *name);
+
+/* One line, if SCAN_LOG is on. */
+void log_line(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* Whether SCAN_DUMP, a list of stages or "all", names this one. */
+bool dump_wanted(const char *stage);
+void dump_text(const char *program_name, const char *stage, const char *contents);
+
+/* From a steady clock. */
+double seconds_now(void);
+
+#endif

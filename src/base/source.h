@@ -1,0 +1,25 @@
+/* Places in a text, and messages that point at them. */
+#ifndef SCAN_BASE_SOURCE_H
+#define SCAN_BASE_SOURCE_H
+
+#include "base/error.h"
+
+typedef struct source {
+    const char *name;
+    const char *text; /* may be NULL; lines end in LF, CRLF or CR, and a byte-order mark takes no column */
+    size_t length;
+} source;
+
+/* Both count from 1, and columns count characters. */
+typedef struct place {
+    int line, column;
+} place;
+
+/* Sets this thread's message to "name:line:column: message", followed by the line and a caret. Returns `status`.
+ * `message` may be this thread's current one. */
+scan_status source_error(const source *file, place at, scan_status status, const char *message);
+
+/* The same with a format, and then unwinds. */
+_Noreturn void source_fail(const source *file, place at, scan_status status, const char *format, ...) PRINTF_LIKE(4, 5);
+
+#endif

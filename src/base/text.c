@@ -1,0 +1,133 @@
+#include "base/text.h"
+
+#include <ctype.h>
+#include <locale.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LONGEST_SUGGESTED_NAME = 63 };
+
+static void reserve(text *out, size_t more)
+{
+    if (out->length + more < out->capacity)
+        return;
+    size_t capacity = 2 * (out->length + more) + 64;
+    char *larger = arena_alloc(out->memory, capacity, 1);
+    if (out->length)
+        memcpy(larger, out->bytes, out->length);
+    out->bytes = larger;
+    out->capacity = capacity;
+}
+
+void text_append(text *out, const void *bytes, size_t length)
+{
+    reserve(out, length);
+    if (length)
+        memcpy(out->bytes + out->length, bytes, length);
+    out->length += length;
+    out->bytes[out->length] = '\0';
+}
+
+void text_printf(text *out, const char *format, ...)
+{
+    for (size_t room = 64;;) {
+        reserve(out, room);
+        va_list arguments;
+        va_start(arguments, format);
+        room = (size_t)vsnprintf(out->bytes + out->length, out->capacity - out->length, format, arguments);
+        va_end(arguments);
+        if (out->length + room < out->capacity) {
+            out->length += room;
+            return;
+        }
+    }
+}
+
+const char *text_string(const text *out)
+{
+    return out->length ? out->bytes : "";
+}
+
+static locale_t c_locale;
+
+static void make_c_locale(void)
+{
+    c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+}
+
+/* Returns the locale to go back to. */
+static locale_t use_c_locale(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_c_locale);
+    return uselocale(c_locale);
+}
+
+double text_parse_float(const char *start, char **end)
+{
+    locale_t before = use_c_locale();
+    double value = strtod(start, end);
+    uselocale(before);
+    return value;
+}
+
+void text_float(text *out, double value)
+{
+    char digits[40];
+    locale_t before = use_c_locale();
+    for (int precision = 15; precision <= 17; precision++) {
+        snprintf(digits, sizeof digits, "%.*g", precision, value);
+        if (strtod(digits, NULL) == value)
+            break;
+    }
+    uselocale(before);
+    text_printf(out, "%s%s", digits, strpbrk(digits, ".en") ? "" : ".0");
+}
+
+static int smaller(int a, int b)
+{
+    return a < b ? a : b;
+}
+
+/* Insertions, deletions, replacements and swaps of neighbours count one each; case counts nothing. */
+static int edit_distance(const char *a, int a_length, const char *b, int b_length)
+{
+    unsigned char cost[LONGEST_SUGGESTED_NAME + 1][LONGEST_SUGGESTED_NAME + 1] = {{0}};
+    for (int i = 0; i <= a_length; i++) {
+        for (int j = 0; j <= b_length; j++) {
+            int best = i + j;
+            if (i > 0 && j > 0) {
+                bool same = tolower((unsigned char)a[i - 1]) == tolower((unsigned char)b[j - 1]);
+                best = smaller(smaller(cost[i - 1][j], cost[i][j - 1]) + 1, cost[i - 1][j - 1] + !same);
+            }
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                best = smaller(best, cost[i - 2][j - 2] + 1);
+            cost[i][j] = (unsigned char)best;
+        }
+    }
+    return cost[a_length][b_length];
+}
+
+void suggestion_offer(suggestion *search, const char *known)
+{
+    size_t wanted_length = strlen(search->wanted), known_length = strlen(known);
+    if (wanted_length > LONGEST_SUGGESTED_NAME || known_length > LONGEST_SUGGESTED_NAME)
+        return;
+    int distance = edit_distance(search->wanted, (int)wanted_length, known, (int)known_length);
+    if (distance <= ((int)wanted_length + 2) / 3 && (!search->best || distance < search->distance)) {
+        search->best = known;
+        search->distance = distance;
+    }
+}
+
+const char *suggestion_phrase(const suggestion *search)
+{
+    static _Thread_local char phrase[LONGEST_SUGGESTED_NAME + 32];
+    if (!search->best)
+        return "";
+    snprintf(phrase, sizeof phrase, "; did you mean '%s'?", search->best);
+    return phrase;
+}
