@@ -74,3 +74,14 @@ import('pkgconfig').generate(
   description: 'Column scans compiled to threaded vector code',
   libraries: ['-L${libdir}', '-lscanjit'],
 )
+
+# A project that takes scanjit as a subproject gets the library alone, unless it enables more.
+fs = import('fs')
+is_subproject = meson.is_subproject()
+if get_option('bench').disable_auto_if(is_subproject).allowed() and fs.exists('bench/meson.build')
+  subdir('bench')
+endif
+criterion_dep = dependency('criterion', required: get_option('tests').disable_auto_if(is_subproject))
+if criterion_dep.found()
+  subdir('tests')
+endif
