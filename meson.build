@@ -78,6 +78,10 @@ import('pkgconfig').generate(
 # A project that takes scanjit as a subproject gets the library alone, unless it enables more.
 fs = import('fs')
 is_subproject = meson.is_subproject()
+json_dep = dependency('json-c', required: get_option('cli').disable_auto_if(is_subproject))
+if json_dep.found()
+  subdir('src/cli')
+endif
 if get_option('bench').disable_auto_if(is_subproject).allowed() and fs.exists('bench/meson.build')
   subdir('bench')
 endif

@@ -1,0 +1,129 @@
+#include "cli/help.h"
+
+#include <stdio.h>
+
+#define WITH(name) (1U << FLAG_##name)
+#define WITH_COMPILER_FLAGS (WITH(INPUT) | WITH(STRATEGY) | WITH(ORDER) | WITH(TARGET))
+
+const flag_about flags[FLAG_COUNT] = {
+    [FLAG_INPUT] = {"input", 'i', "FILE.nc", "take inputs from the variables of their names; may be repeated"},
+    [FLAG_OUTPUT] = {"output", 'o', "OUT", "write FILE.nc, FILE.json, FILE.npy or a folder of .npy files"},
+    [FLAG_JSON] = {"json", 0, NULL, "print one object of outputs, with floats that read back exactly"},
+    [FLAG_LANG] = {"lang", 0, "ir|rewritten|loops|lanes|llvm|asm", "the stage to print"},
+    [FLAG_SECONDS] = {"seconds", 0, "S", "how long to search (default 10)"},
+    [FLAG_STRATEGY] = {"strategy", 's', "S", "the strategy (default auto); it wins over SCAN_STRATEGY"},
+    [FLAG_ORDER] = {"order", 0, "c|f", "lay every array out in C or Fortran order (default: as given)"},
+    [FLAG_THREADS] = {"threads", 0, "N", "the most threads to use (default: as OpenMP says)"},
+    [FLAG_BACKEND] = {"backend", 0, "jit|interp", "compiled code (default), or the reference interpreter"},
+    [FLAG_TARGET] = {"target", 0, "host|x86-64|avx2|avx512|aarch64", "the instruction set (default host)"},
+    [FLAG_HELP] = {"help", 'h', NULL, "print this text"},
+};
+
+const command_about commands[COMMAND_NONE] = {
+    [COMMAND_RUN] =
+        {
+            "run",
+            "FILE",
+            true,
+            WITH_COMPILER_FLAGS | WITH(OUTPUT) | WITH(JSON) | WITH(THREADS) | WITH(BACKEND),
+            "Compile a program and run it on data",
+            "VALUE is JSON (with NaN and Infinity), FILE.npy or FILE.nc:VARIABLE. A value given for an output is its\n"
+            "shape and first contents; otherwise it starts as zeros. Without --json or -o, each output's shape, range\n"
+            "and mean are printed.\n",
+            "scanjit run examples/tridiag.scan a=[[0,1]] b=[[2,2]] c=[[1,0]] d=[[4,5]] --json",
+        },
+    [COMMAND_CHECK] =
+        {
+            "check",
+            "FILE",
+            false,
+            0,
+            "Check a program's syntax and types, and list its arguments",
+            "",
+            "scanjit check examples/kessler.scan",
+        },
+    [COMMAND_EXPLAIN] =
+        {
+            "explain",
+            "FILE",
+            true,
+            WITH_COMPILER_FLAGS,
+            "Show the rules that fire, the loops and temporaries, and a strategy that repeats them",
+            "Values, as for 'run', are optional and give the memory layout.\n",
+            "scanjit explain examples/tridiag.scan --order f",
+        },
+    [COMMAND_EMIT] =
+        {
+            "emit",
+            "FILE",
+            true,
+            WITH_COMPILER_FLAGS | WITH(LANG),
+            "Print a program at a stage of compilation",
+            "--lang is required. Values, as for 'run', are optional and give the memory layout.\n",
+            "scanjit emit examples/tridiag.scan --lang asm --target avx512 --order f",
+        },
+    [COMMAND_RULES] = {"rules", NULL, false, 0, "List the rules and named strategies", "", "scanjit rules"},
+    [COMMAND_TUNE] =
+        {
+            "tune",
+            "FILE",
+            true,
+            WITH(INPUT) | WITH(ORDER) | WITH(TARGET) | WITH(THREADS) | WITH(SECONDS),
+            "Search for the fastest strategy for given sizes and layout",
+            "Give sizes as NAME=N, or values as for 'run'. Inputs without a value are made up: floats between 0.5 and\n"
+            "1.5, and ones in integer arrays. Give real values where the work depends on the data.\n",
+            "scanjit tune examples/tridiag.scan n=4096 nz=80 --order f --seconds 2",
+        },
+    [COMMAND_CACHE] =
+        {
+            "cache",
+            "info|clear",
+            false,
+            0,
+            "Describe or empty the disk cache of compiled kernels",
+            "SCAN_CACHE_DIR names its folder; 'off' disables it.\n",
+            "scanjit cache info",
+        },
+};
+
+bool command_takes(command which, flag option)
+{
+    return option == FLAG_HELP || (commands[which].flags >> option & 1);
+}
+
+void print_overview(void)
+{
+    printf("scanjit compiles column scans to threaded vector code.\n\n"
+           "Usage: scanjit COMMAND [ARGUMENT]...\n"
+           "       scanjit --version\n\n");
+    for (int i = 0; i < COMMAND_NONE; i++)
+        printf("  %-8s %s\n", commands[i].name, commands[i].summary);
+    printf(
+        "\n'scanjit COMMAND --help' has the details. The exit status is 0, 1 for an error in a program or its data,\n"
+        "or 2 for one in the command line.\n\nExample:\n  %s\n",
+        commands[COMMAND_RUN].example);
+}
+
+static void print_flag(const flag_about *about)
+{
+    enum { SUMMARY_COLUMN = 28 };
+    int width = about->letter ? printf("  -%c, ", about->letter) : printf("      ");
+    width += printf("--%s %s", about->name, about->value ? about->value : "");
+    if (width >= SUMMARY_COLUMN) {
+        putchar('\n');
+        width = 0;
+    }
+    printf("%*s%s\n", SUMMARY_COLUMN - width, "", about->summary);
+}
+
+void print_help(command which)
+{
+    const command_about *about = &commands[which];
+    printf("Usage: scanjit %s%s%s%s%s\n\n%s.\n%s\n", about->name, about->operand ? " " : "",
+           about->operand ? about->operand : "", about->takes_values ? " [NAME=VALUE]..." : "",
+           about->flags ? " [OPTION]..." : "", about->summary, about->details);
+    for (int i = 0; i < FLAG_COUNT; i++)
+        if (command_takes(which, i))
+            print_flag(&flags[i]);
+    printf("\nExample:\n  %s\n", about->example);
+}

@@ -1,0 +1,168 @@
+#include "cli/request.h"
+
+#include "base/text.h"
+#include "cli/help.h"
+
+#include <getopt.h>
+#include <limits.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum { DEFAULT_SECONDS = 10, FIRST_FLAG_CODE = 256 };
+
+bool ends_with(const char *path, const char *suffix)
+{
+    size_t length = strlen(path), suffix_length = strlen(suffix);
+    return length >= suffix_length && strcasecmp(path + length - suffix_length, suffix) == 0;
+}
+
+/* The entry of "a|b|c" that `value` is, ignoring case. */
+static const char *choose(arena *memory, const char *what, const char *choices, const char *value)
+{
+    char *rest = arena_string(memory, choices);
+    for (const char *choice; (choice = strsep(&rest, "|"));)
+        if (strcasecmp(choice, value) == 0)
+            return choice;
+    fail(SCAN_ERROR_USAGE, "%s takes %s, not '%s'", what, choices, value);
+}
+
+static double positive_number(const char *what, const char *value, bool whole)
+{
+    char *end;
+    double number = strtod(value, &end);
+    if (*end || !(number > 0 && number <= INT_MAX) || (whole && number != floor(number)))
+        fail(SCAN_ERROR_USAGE, "%s takes a positive %s, not '%s'", what, whole ? "integer" : "number", value);
+    return number;
+}
+
+static void set_flag(arena *memory, request *asked, flag which, const char *value)
+{
+    const char *what = arena_format(memory, "--%s", flags[which].name);
+    if (!command_takes(asked->command, which))
+        fail(SCAN_ERROR_USAGE, "'%s' does not take %s", commands[asked->command].name, what);
+    if (flags[which].value && strchr(flags[which].value, '|'))
+        value = choose(memory, what, flags[which].value, value);
+    if ((which == FLAG_INPUT || which == FLAG_OUTPUT) && !*value)
+        fail(SCAN_ERROR_USAGE, "%s needs a value", what);
+    switch (which) {
+    case FLAG_INPUT: vec_push(memory, asked->inputs, value); break;
+    case FLAG_OUTPUT: asked->output = value; break;
+    case FLAG_JSON: asked->json = true; break;
+    case FLAG_LANG: asked->language = value; break;
+    case FLAG_SECONDS: asked->seconds = positive_number(what, value, false); break;
+    case FLAG_STRATEGY: asked->strategy = value; break;
+    case FLAG_THREADS: asked->threads = (int)positive_number(what, value, true); break;
+    case FLAG_BACKEND: asked->backend = strcmp(value, "jit") == 0 ? SCAN_BACKEND_JIT : SCAN_BACKEND_INTERPRETER; break;
+    case FLAG_TARGET: asked->target = value; break;
+    case FLAG_ORDER:
+        asked->order = strcmp(value, "f") == 0 ? SCAN_ORDER_FORTRAN : SCAN_ORDER_C;
+        asked->has_order = true;
+        break;
+    default: print_help(asked->command); asked->command = COMMAND_NONE;
+    }
+}
+
+static void add_operand(arena *memory, request *asked, const char *word)
+{
+    const command_about *about = &commands[asked->command];
+    if (about->operand && !asked->operand) {
+        asked->operand = strchr(about->operand, '|') ? choose(memory, about->name, about->operand, word) : word;
+        return;
+    }
+    const char *equals = strchr(word, '=');
+    if (!about->takes_values)
+        fail(SCAN_ERROR_USAGE, "'%s' does not take '%s'", about->name, word);
+    if (!equals || equals == word)
+        fail(SCAN_ERROR_USAGE, "expected NAME=VALUE, not '%s'; put quotes around a value that has spaces", word);
+    size_t name_length = strcspn(word, "= \t");
+    assignment given = {arena_substring(memory, word, name_length), equals + 1 + strspn(equals + 1, " \t")};
+    vec_each (earlier, asked->assignments)
+        if (strcmp(earlier->name, given.name) == 0)
+            fail(SCAN_ERROR_USAGE, "'%s' is given twice", given.name);
+    vec_push(memory, asked->assignments, given);
+}
+
+static _Noreturn void unknown_flag(arena *memory, const char *word)
+{
+    if (optopt >= FIRST_FLAG_CODE)
+        fail(SCAN_ERROR_USAGE, "--%s takes no value", flags[optopt - FIRST_FLAG_CODE].name);
+    if (optopt)
+        fail(SCAN_ERROR_USAGE, "unknown option '-%c'", optopt);
+    suggestion nearest = {.wanted = arena_substring(memory, word, strcspn(word, "="))};
+    for (int i = 0; i < FLAG_COUNT; i++)
+        suggestion_offer(&nearest, arena_format(memory, "--%s", flags[i].name));
+    fail(SCAN_ERROR_USAGE, "unknown option '%s'%s", nearest.wanted, suggestion_phrase(&nearest));
+}
+
+static void read_words(arena *memory, request *asked, int argc, char **argv)
+{
+    struct option options[FLAG_COUNT + 1] = {{0}};
+    text letters = {.memory = memory};
+    text_printf(&letters, "-:"); /* operands come back in their order, and errors are ours to word */
+    for (int i = 0; i < FLAG_COUNT; i++) {
+        options[i] = (struct option){flags[i].name, flags[i].value != NULL, NULL, FIRST_FLAG_CODE + i};
+        if (flags[i].letter)
+            text_printf(&letters, "%c%s", flags[i].letter, flags[i].value ? ":" : "");
+    }
+    for (int code; (code = getopt_long(argc, argv, text_string(&letters), options, NULL)) != -1;) {
+        if (code == ':')
+            fail(SCAN_ERROR_USAGE, "%s needs a value", argv[optind - 1]);
+        if (code == '?')
+            unknown_flag(memory, argv[optind - 1]);
+        if (code == 1)
+            add_operand(memory, asked, optarg);
+        for (int i = 0; i < FLAG_COUNT; i++)
+            if (code == FIRST_FLAG_CODE + i || code == flags[i].letter)
+                set_flag(memory, asked, i, optarg ? optarg : "");
+        if (asked->command == COMMAND_NONE)
+            return;
+    }
+    for (int i = optind; i < argc; i++)
+        add_operand(memory, asked, argv[i]);
+}
+
+static command find_command(const char *name)
+{
+    suggestion nearest = {.wanted = name};
+    for (int i = 0; i < COMMAND_NONE; i++) {
+        if (strcmp(name, commands[i].name) == 0)
+            return i;
+        suggestion_offer(&nearest, commands[i].name);
+    }
+    fail(SCAN_ERROR_USAGE, "unknown command '%s'%s", name, suggestion_phrase(&nearest));
+}
+
+/* Answers --version, --help and "help [COMMAND]". */
+static bool answer_question(int argc, char **argv)
+{
+    if (strcmp(argv[1], "--version") == 0)
+        printf("scanjit %s\n", scan_version());
+    else if (strcmp(argv[1], "--help") != 0 && strcmp(argv[1], "-h") != 0 && strcmp(argv[1], "help") != 0)
+        return false;
+    else if (argc > 2)
+        print_help(find_command(argv[2]));
+    else
+        print_overview();
+    return true;
+}
+
+request request_parse(arena *memory, int argc, char **argv)
+{
+    if (argc < 2)
+        fail(SCAN_ERROR_USAGE, "a command is needed, such as 'scanjit run FILE'");
+    if (answer_question(argc, argv))
+        return (request){.command = COMMAND_NONE};
+    request asked = {.command = find_command(argv[1]), .seconds = DEFAULT_SECONDS};
+    read_words(memory, &asked, argc - 1, argv + 1);
+    if (asked.command == COMMAND_NONE)
+        return asked;
+    const command_about *about = &commands[asked.command];
+    if (about->operand && !asked.operand)
+        fail(SCAN_ERROR_USAGE, "'%s' needs %s, as in: %s", about->name, about->operand, about->example);
+    if (asked.command == COMMAND_EMIT && !asked.language)
+        fail(SCAN_ERROR_USAGE, "'emit' needs --lang %s", flags[FLAG_LANG].value);
+    return asked;
+}
