@@ -8,6 +8,11 @@ test_include = include_directories('.')
 test_args = ['-DCASES_DIR="@0@"'.format(meson.current_source_dir() / 'cases')]
 test_sources = []
 test_deps = []
+python = find_program('python3')
+python_suite = files('support/suite.py')
+# Real model output belongs to others and is not in the repository. Tests that need it skip without it.
+outside = meson.project_source_root() / '../shared'
+test_env.set('SCANJIT_TEST_DATA', outside / 'data')
 
 # Free of Criterion, so that plain executables can use it too.
 support_dep = declare_dependency(
@@ -22,11 +27,16 @@ support_dep = declare_dependency(
   dependencies: internal_dep,
 )
 
-foreach folder : ['support', 'base', 'ir', 'build', 'parse', 'interp', 'rewrite', 'lower', 'jit', 'random', 'fuzz', 'cli']
+foreach folder : ['support', 'base', 'ir', 'build', 'parse', 'interp', 'rewrite', 'lower', 'jit', 'random', 'fuzz']
   if fs.exists(folder / 'meson.build')
     subdir(folder)
   endif
 endforeach
+subdir('project')
+if json_dep.found()
+  subdir('cli')
+  subdir('cases')
+endif
 
 unit_tests = executable('unit-tests', test_sources, dependencies: [support_dep, criterion_dep, test_deps])
 test('unit', unit_tests, env: test_env, timeout: 900, priority: 1)

@@ -1,0 +1,118 @@
+#!/usr/bin/env python3
+"""Run worked programs through the scanjit command and compare their answers.
+
+A case is a program whose comments hold its runs:
+  #> name = VALUE     an argument: JSON, or FILE.nc:VARIABLE in the --data folder
+  #< name = JSON      an expected output
+  #~ 1e-12            the error allowed, relative to each output's largest expected magnitude; without it, none
+  #! WORD...          expect exit status 1, and each word in the message
+  #--                 start the next run
+"""
+
+import argparse
+import json
+import math
+import shlex
+import subprocess
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+
+SKIPPED = 77  # the exit status that Meson reads as a skip
+
+
+@dataclass
+class Run:
+    arguments: dict[str, str] = field(default_factory=dict)
+    outputs: dict[str, str] = field(default_factory=dict)
+    tolerance: float = 0.0
+    error_words: list[str] = field(default_factory=list)
+
+
+def read_runs(path: Path) -> list[Run]:
+    runs = [Run()]
+    for line in path.read_text(encoding="utf-8").splitlines():
+        mark, rest = line[:2], line[2:]
+        name, _, value = (part.strip() for part in rest.partition("="))
+        if line.startswith("#--"):
+            runs.append(Run())
+        elif mark == "#>":
+            runs[-1].arguments[name] = value
+        elif mark == "#<":
+            runs[-1].outputs[name] = value
+        elif mark == "#~":
+            runs[-1].tolerance = float(rest)
+        elif mark == "#!":
+            runs[-1].error_words += rest.split()
+    return runs
+
+
+def largest_magnitude(value: object) -> float:
+    if isinstance(value, list):
+        return max(map(largest_magnitude, value), default=0.0)
+    return abs(value) if isinstance(value, int | float) and math.isfinite(value) else 0.0
+
+
+def mismatch(where: str, got: object, expected: object, allowed: float) -> str | None:
+    if isinstance(got, list) and isinstance(expected, list) and len(got) == len(expected):
+        problems = (mismatch(f"{where}[{i}]", got[i], expected[i], allowed) for i in range(len(got)))
+        return next(filter(None, problems), None)
+    if isinstance(got, int | float) and isinstance(expected, int | float):
+        if got == expected or abs(got - expected) <= allowed or (math.isnan(got) and math.isnan(expected)):
+            return None
+    return f"{where} is {got!s:.80}, not {expected!s:.80}"
+
+
+def judge(run: Run, path: Path, result: subprocess.CompletedProcess[str]) -> str | None:
+    """Say what is wrong with the result, if anything is."""
+    ending = f"exit status {result.returncode}: {result.stderr.strip()[:2000]}"
+    if run.error_words:
+        message = result.stderr.replace(str(path), "")
+        as_expected = result.returncode == 1 and all(word in message for word in run.error_words)
+        return None if as_expected else f"expected an error with {run.error_words}; {ending}"
+    if result.returncode != 0:
+        return ending
+    if not run.outputs:
+        return "the run expects neither outputs nor an error"
+    printed = json.loads(result.stdout)
+    for name, text in run.outputs.items():
+        expected = json.loads(text)
+        if problem := mismatch(name, printed.get(name), expected, run.tolerance * largest_magnitude(expected)):
+            return problem
+    return None
+
+
+def attempt(options: argparse.Namespace, path: Path, run: Run) -> str | None:
+    values = [f"{name}={options.data / value if '.nc:' in value else value}" for name, value in run.arguments.items()]
+    command = [options.scanjit, "run", str(path), *values, "--json", *shlex.split(options.flags)]
+    try:
+        return judge(run, path, subprocess.run(command, capture_output=True, text=True, timeout=120))
+    except subprocess.TimeoutExpired as error:
+        return f"no answer in {error.timeout} s"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("scanjit")
+    parser.add_argument("cases", type=Path, help="a case, or a folder of them; a skip if it does not exist")
+    parser.add_argument("--data", type=Path, default=Path(), help="the folder of the NetCDF files that cases name")
+    parser.add_argument("--flags", default="", help="for 'scanjit run', as in --flags='--order f'")
+    options = parser.parse_args()
+    if not options.cases.exists():
+        print(f"skipped: there is no {options.cases}")
+        return SKIPPED
+
+    passed = failed = 0
+    for path in sorted(options.cases.rglob("*.scan")) if options.cases.is_dir() else [options.cases]:
+        for number, run in enumerate(read_runs(path), start=1):
+            if problem := attempt(options, path, run):
+                print(f"{path}, run {number}: {problem}")
+                failed += 1
+            else:
+                passed += 1
+    print(f"{passed} passed, {failed} failed")
+    return 0 if passed and not failed else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,15 @@
+test_sources += files('test_npy.c') + npy_sources
+
+command_env = test_env
+command_env.set('SCANJIT', scanjit_command.full_path())
+foreach topic : ['usage', 'values', 'npy', 'subcommands'] + (netcdf_dep.found() ? ['netcdf'] : [])
+  test(
+    'command-' + topic,
+    python,
+    args: [python_suite, files('test_@0@.py'.format(topic))],
+    env: command_env,
+    depends: scanjit_command,
+    timeout: 600,
+    suite: 'command',
+  )
+endforeach

@@ -1,0 +1,61 @@
+"""The directions in which the folders may include each other."""
+
+import os
+import re
+import unittest
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+PUBLIC = "include/scanjit"
+ON_IR = {"src/base", "src/ir"}
+
+# Besides itself, the public headers and the system's.
+MAY_USE = {
+    PUBLIC: set(),
+    "src/base": set(),
+    "src/ir": {"src/base"},
+    "src/build": ON_IR,
+    "src/parse": {"src/base"},
+    "src/interp": ON_IR,
+    "src/rewrite": ON_IR,
+    "src/lir": ON_IR,
+    "src/lower": ON_IR | {"src/lir"},
+    "src/cli": {"src/base"},
+    "jit": ON_IR | {"src/build", "src/parse", "src/interp", "src/rewrite", "src/lir", "src/lower", "LLVM"},
+    "examples": set(),
+}
+
+
+def layer_of(path):
+    parts = Path(os.path.relpath(path, ROOT)).parts
+    return "/".join(parts[:2]) if parts[0] in ("src", "include") else parts[0]
+
+
+def layers_used_by(path):
+    for name in re.findall(r'^\s*#\s*include\s*["<]([^">]+)', path.read_text(encoding="utf-8"), re.MULTILINE):
+        if name.startswith(("llvm/", "llvm-c/")):
+            yield name, "LLVM"
+        for folder in (path.parent, ROOT / "include", ROOT / "src", ROOT):
+            if (folder / name).is_file():
+                yield name, layer_of(folder / name)
+                break
+
+
+def sources():
+    folders = ("include", "src", "jit", "examples")
+    return [path for folder in folders for path in (ROOT / folder).rglob("*") if path.suffix in (".c", ".h", ".def")]
+
+
+class Layering(unittest.TestCase):
+    def test_every_folder_has_a_place(self):
+        self.assertEqual({layer_of(path) for path in sources()} - MAY_USE.keys(), set())
+
+    def test_includes_keep_their_directions(self):
+        uses = [(path, name, used) for path in sources() for name, used in layers_used_by(path)]
+        self.assertIn("src/base", {used for _, _, used in uses})
+        wrong = [
+            f"{path.relative_to(ROOT)} includes {name}"
+            for path, name, used in uses
+            if used not in MAY_USE.get(layer_of(path), set()) | {PUBLIC, layer_of(path)}
+        ]
+        self.assertEqual(wrong, [])
