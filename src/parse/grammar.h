@@ -1,0 +1,66 @@
+/* Recursive descent from tokens to the syntax tree, with one token of lookahead.
+ *
+ * A new line is no token. It matters only where the statement could end, and then only if the innermost open bracket
+ * is a brace. */
+#ifndef SCAN_PARSE_GRAMMAR_H
+#define SCAN_PARSE_GRAMMAR_H
+
+#include "parse/syntax.h"
+
+typedef struct grammar {
+    arena *memory;
+    const source *file;
+    lexer reader;
+    token next;
+    bool lines_end_statements;
+    int64_t nesting_left;
+} grammar;
+
+/* An open bracket, and what its closing restores. */
+typedef struct bracket {
+    token_kind kind;
+    place at;
+    bool lines_ended_statements;
+} bracket;
+
+/* How a block may end. */
+typedef enum block_role { BLOCK_OF_VALUE, BLOCK_OF_BRANCH, BLOCK_OF_SCAN, BLOCK_OF_BINDINGS } block_role;
+
+#define grammar_fail(g, at, ...) source_fail((g)->file, at, SCAN_ERROR_SYNTAX, __VA_ARGS__)
+
+token grammar_take(grammar *g);
+bool grammar_accept(grammar *g, token_kind kind);
+token grammar_expect(grammar *g, token_kind kind);
+void grammar_skip_semicolons(grammar *g);
+syntax_name grammar_name(grammar *g, const char *wanted);
+syntax_names grammar_names(grammar *g, const char *wanted);
+_Noreturn void grammar_unexpected(const grammar *g, const char *wanted);
+
+/* Whether the next token is `kind` and belongs to the current statement. */
+bool grammar_continues_with(const grammar *g, token_kind kind);
+
+/* Every recursion passes between these two. */
+void grammar_descend(grammar *g);
+void grammar_ascend(grammar *g);
+
+bracket grammar_open(grammar *g, token_kind kind);
+void grammar_close(grammar *g, bracket open);
+
+/* For lists in brackets, which may end in a comma: whether another item follows the `count` so far. If none does, the
+ * bracket is closed. */
+bool grammar_more_items(grammar *g, bracket open, int count);
+
+syntax *grammar_node(grammar *g, syntax_kind kind, place at);
+const syntax *grammar_expression(grammar *g);
+syntax_list grammar_bracketed_list(grammar *g, token_kind opening);
+syntax_block grammar_block(grammar *g, block_role role);
+syntax_block grammar_opened_block(grammar *g, bracket open, block_role role);
+const syntax *grammar_if(grammar *g);
+
+/* A map, reduce or scatter. */
+const syntax *grammar_loop(grammar *g);
+
+/* A while, or a chain of scans and folds, with any `final`. */
+const syntax *grammar_merge(grammar *g);
+
+#endif

@@ -1,0 +1,153 @@
+/* Generators, and the loops that take them. */
+#include "parse/grammar.h"
+
+#include <string.h>
+
+static syntax_generator zip_generator(grammar *g)
+{
+    syntax_generator out = {.is_zip = true};
+    bracket open = grammar_open(g, TOKEN_OPEN_PAREN);
+    out.names = grammar_names(g, "a name for an element");
+    grammar_close(g, open);
+    grammar_expect(g, TOKEN_IN);
+    if (g->next.kind != TOKEN_NAME || strcmp(g->next.name->name, "zip") != 0)
+        grammar_unexpected(g, "'zip'");
+    place at = grammar_take(g).at;
+    out.sources = grammar_bracketed_list(g, TOKEN_OPEN_PAREN);
+    if (out.sources.count != out.names.count)
+        grammar_fail(g, at, "zip needs one array for each of the %d names, but has %d", out.names.count,
+                     out.sources.count);
+    return out;
+}
+
+static syntax_generator generator(grammar *g)
+{
+    if (g->next.kind == TOKEN_OPEN_PAREN)
+        return zip_generator(g);
+    syntax_generator out = {0};
+    vec_push(g->memory, out.names, grammar_name(g, "a generator such as 'i in n'"));
+    grammar_expect(g, TOKEN_IN);
+    const syntax *first = grammar_expression(g);
+    if (grammar_accept(g, TOKEN_DOTS)) {
+        out.lo = first;
+        out.hi = grammar_expression(g);
+    } else {
+        vec_push(g->memory, out.sources, first);
+    }
+    return out;
+}
+
+static void combiner_and_start(grammar *g, syntax_kind kind, syntax_loop *loop)
+{
+    static const char combiner[] = "add, mul, min, max or the name of a function";
+    bracket open = grammar_open(g, TOKEN_OPEN_PAREN);
+    if (kind == SYNTAX_REDUCE) {
+        loop->combiner = grammar_name(g, combiner);
+        if (!grammar_accept(g, TOKEN_COMMA))
+            grammar_unexpected(g, "',' and the initial value");
+    }
+    loop->start = grammar_expression(g);
+    if (kind == SYNTAX_SCATTER && grammar_accept(g, TOKEN_COMMA))
+        loop->combiner = grammar_name(g, combiner);
+    grammar_close(g, open);
+}
+
+const syntax *grammar_loop(grammar *g)
+{
+    token_kind keyword = g->next.kind;
+    syntax_kind kind = keyword == TOKEN_MAP ? SYNTAX_MAP : keyword == TOKEN_REDUCE ? SYNTAX_REDUCE : SYNTAX_SCATTER;
+    syntax *node = grammar_node(g, kind, grammar_take(g).at);
+    syntax_loop *loop = NEW(g->memory, syntax_loop);
+    node->loop = loop;
+    if (kind != SYNTAX_MAP)
+        combiner_and_start(g, kind, loop);
+    do
+        vec_push(g->memory, loop->generators, generator(g));
+    while (grammar_accept(g, TOKEN_COMMA));
+    if (kind == SYNTAX_MAP && g->next.kind == TOKEN_WHERE)
+        grammar_fail(g, g->next.at, "a map gives every element, so it takes no 'where'; use 'if' in its body");
+    if (grammar_accept(g, TOKEN_WHERE))
+        loop->where = grammar_expression(g);
+    loop->body = grammar_block(g, BLOCK_OF_VALUE);
+    return node;
+}
+
+static void states(grammar *g, syntax_stage *stage)
+{
+    bracket open = grammar_open(g, TOKEN_OPEN_PAREN);
+    while (grammar_more_items(g, open, stage->states.count)) {
+        vec_push(g->memory, stage->states, grammar_name(g, "a state's name"));
+        if (!grammar_accept(g, TOKEN_ASSIGN))
+            grammar_unexpected(g, "'=' and the state's initial value");
+        vec_push(g->memory, stage->initials, grammar_expression(g));
+    }
+}
+
+static void named_pass(grammar *g, syntax_stage *stage, block_role role)
+{
+    token_kind keyword = grammar_take(g).kind;
+    vec_push(g->memory, stage->passes, (syntax_pass){keyword, grammar_block(g, role)});
+    grammar_skip_semicolons(g);
+}
+
+static void passes(grammar *g, syntax_stage *stage)
+{
+    block_role role = stage->keyword == TOKEN_SCAN ? BLOCK_OF_SCAN : BLOCK_OF_BINDINGS;
+    bracket open = grammar_open(g, TOKEN_OPEN_BRACE);
+    token_kind first = g->next.kind;
+    if (first != TOKEN_PROLOGUE && first != TOKEN_BODY && first != TOKEN_EPILOGUE) {
+        vec_push(g->memory, stage->passes, (syntax_pass){TOKEN_BODY, grammar_opened_block(g, open, role)});
+        return;
+    }
+    if (stage->keyword == TOKEN_WHILE)
+        grammar_fail(g, g->next.at, "a while loop has one plain block, and no named passes");
+    while (g->next.kind == TOKEN_PROLOGUE)
+        named_pass(g, stage, role);
+    if (g->next.kind != TOKEN_BODY)
+        grammar_unexpected(g, "'body', which comes between the prologues and the epilogues");
+    named_pass(g, stage, role);
+    while (g->next.kind == TOKEN_EPILOGUE)
+        named_pass(g, stage, role);
+    if (g->next.kind == TOKEN_PROLOGUE || g->next.kind == TOKEN_BODY)
+        grammar_fail(g, g->next.at, "passes are listed as they run: the prologues, one body, then the epilogues");
+    grammar_close(g, open);
+}
+
+static void stage(grammar *g, syntax_stage *out)
+{
+    out->at = g->next.at;
+    out->keyword = grammar_take(g).kind;
+    if (out->keyword == TOKEN_WHILE) {
+        out->condition = grammar_expression(g);
+    } else {
+        out->generator = generator(g);
+        if (!grammar_accept(g, TOKEN_FORWARD) && grammar_accept(g, TOKEN_BACKWARD))
+            out->direction = SCAN_BACKWARD;
+    }
+    if (grammar_accept(g, TOKEN_WITH))
+        states(g, out);
+    passes(g, out);
+}
+
+const syntax *grammar_merge(grammar *g)
+{
+    syntax *node = grammar_node(g, SYNTAX_MERGE, g->next.at);
+    syntax_merge *merge = NEW(g->memory, syntax_merge);
+    node->merge = merge;
+    for (;;) {
+        vec_push(g->memory, merge->stages, (syntax_stage){0});
+        stage(g, &vec_last(merge->stages));
+        if (g->next.kind != TOKEN_THEN)
+            break;
+        place then = grammar_take(g).at;
+        if (merge->stages.at[0].keyword == TOKEN_WHILE || (g->next.kind != TOKEN_SCAN && g->next.kind != TOKEN_FOLD))
+            grammar_fail(g, then, "'then' can only stand between scans and folds");
+    }
+    if (g->next.kind == TOKEN_FINAL) {
+        place final = grammar_take(g).at;
+        merge->finals = grammar_bracketed_list(g, TOKEN_OPEN_PAREN);
+        if (!merge->finals.count)
+            grammar_fail(g, final, "'final' needs at least one value");
+    }
+    return node;
+}

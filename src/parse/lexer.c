@@ -1,0 +1,225 @@
+#include "parse/lexer.h"
+
+#include "base/text.h"
+
+#include <math.h>
+#include <string.h>
+
+#define TOKEN_SPELLING(name, spelling) [TOKEN_##name] = (spelling),
+static const char *const spellings[TOKEN_KINDS] = {TOKEN_MARKS(TOKEN_SPELLING) TOKEN_KEYWORDS(TOKEN_SPELLING)};
+
+enum { FIRST_MARK = TOKEN_END + 1, FIRST_KEYWORD = TOKEN_PROGRAM };
+
+const char *token_spelling(token_kind kind)
+{
+    return spellings[kind];
+}
+
+/* <ctype.h> would follow the caller's locale. */
+static bool is_digit(int c)
+{
+    return c >= '0' && c <= '9';
+}
+
+static bool is_letter(int c)
+{
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_';
+}
+
+/* 0 past the end. */
+static int peek(const lexer *reader, ptrdiff_t ahead)
+{
+    return ahead < reader->end - reader->next ? (unsigned char)reader->next[ahead] : 0;
+}
+
+/* The bytes of the next character; 0 for NUL, the end, and whatever is not UTF-8. */
+static int character_bytes(const lexer *reader)
+{
+    int lead = peek(reader, 0);
+    if (lead < 0x80)
+        return lead != 0;
+    if (lead < 0xC2 || lead > 0xF4)
+        return 0;
+    int bytes = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
+    /* These bounds rule out overlong forms, surrogates and anything past U+10FFFF. */
+    int lowest = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
+    int highest = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
+    if (peek(reader, 1) < lowest || peek(reader, 1) > highest)
+        return 0;
+    for (int i = 2; i < bytes; i++)
+        if ((peek(reader, i) & 0xC0) != 0x80)
+            return 0;
+    return bytes;
+}
+
+static bool at_line_end(const lexer *reader)
+{
+    return peek(reader, 0) == '\n' || peek(reader, 0) == '\r';
+}
+
+static void skip_character(lexer *reader)
+{
+    if (at_line_end(reader)) {
+        reader->next += peek(reader, 0) == '\r' && peek(reader, 1) == '\n' ? 2 : 1;
+        reader->at = (place){reader->at.line + 1, 1};
+    } else {
+        reader->next += character_bytes(reader);
+        reader->at.column++;
+    }
+}
+
+static void check_encoding(lexer reader)
+{
+    while (character_bytes(&reader))
+        skip_character(&reader);
+    if (reader.next == reader.end)
+        return;
+    source valid_part = *reader.file;
+    valid_part.length = (size_t)(reader.next - valid_part.text);
+    if (!peek(&reader, 0))
+        source_fail(&valid_part, reader.at, SCAN_ERROR_SYNTAX, "a NUL byte cannot be part of a program");
+    source_fail(&valid_part, reader.at, SCAN_ERROR_SYNTAX, "the text is not UTF-8: byte 0x%02X starts no character",
+                peek(&reader, 0));
+}
+
+symbol *lexer_symbol(lexer *reader, const char *start, size_t length)
+{
+    void **known = table_place(&reader->symbol_table, start, length);
+    if (!*known) {
+        symbol *fresh = NEW(reader->memory, symbol);
+        fresh->name = arena_substring(reader->memory, start, length);
+        vec_push(reader->memory, reader->symbols, fresh);
+        *known = fresh;
+    }
+    return *known;
+}
+
+void lexer_start(lexer *reader, arena *memory, const source *file)
+{
+    *reader = (lexer){
+        .memory = memory,
+        .file = file,
+        .next = file->text,
+        .end = file->text + file->length,
+        .at = {1, 1},
+        .symbol_table = {.memory = memory},
+    };
+    if (file->length >= 3 && memcmp(file->text, "\xEF\xBB\xBF", 3) == 0)
+        reader->next += 3;
+    check_encoding(*reader);
+    for (int kind = FIRST_KEYWORD; kind < TOKEN_KINDS; kind++)
+        lexer_symbol(reader, spellings[kind], strlen(spellings[kind]))->token = (token_kind)kind;
+}
+
+static void skip_blanks(lexer *reader)
+{
+    bool in_comment = false;
+    for (int c; (c = peek(reader, 0)); skip_character(reader)) {
+        if (at_line_end(reader))
+            in_comment = false;
+        else if (c == '#')
+            in_comment = true;
+        else if (!in_comment && c != ' ' && c != '\t')
+            return;
+    }
+}
+
+static ptrdiff_t past_digits(const lexer *reader, ptrdiff_t from)
+{
+    while (is_digit(peek(reader, from)))
+        from++;
+    return from;
+}
+
+static ptrdiff_t past_word(const lexer *reader, ptrdiff_t from)
+{
+    while (is_letter(peek(reader, from)) || is_digit(peek(reader, from)))
+        from++;
+    return from;
+}
+
+static uint64_t saturating_integer(const char *digits, size_t length)
+{
+    uint64_t value = 0;
+    for (size_t i = 0; i < length; i++)
+        if (__builtin_mul_overflow(value, 10, &value) || __builtin_add_overflow(value, digits[i] - '0', &value))
+            return UINT64_MAX;
+    return value;
+}
+
+static void read_number(const lexer *reader, token *out)
+{
+    ptrdiff_t whole = past_digits(reader, 0), length = whole;
+    if (peek(reader, length) == '.' && peek(reader, length + 1) != '.')
+        length = past_digits(reader, length + 1);
+    if (peek(reader, length) == 'e' || peek(reader, length) == 'E') {
+        ptrdiff_t exponent = length + 1 + (peek(reader, length + 1) == '+' || peek(reader, length + 1) == '-');
+        if (is_digit(peek(reader, exponent)))
+            length = past_digits(reader, exponent);
+    }
+    if (is_letter(peek(reader, length)))
+        source_fail(reader->file, out->at, SCAN_ERROR_SYNTAX, "'%.*s' is not a number", (int)past_word(reader, length),
+                    out->start);
+    out->length = (size_t)length;
+    out->kind = length == whole ? TOKEN_INTEGER : TOKEN_FLOAT;
+    if (out->kind == TOKEN_INTEGER) {
+        out->integer = saturating_integer(out->start, out->length);
+        return;
+    }
+    out->number = text_parse_float(arena_substring(reader->memory, out->start, out->length), NULL);
+    if (isinf(out->number))
+        source_fail(reader->file, out->at, SCAN_ERROR_SYNTAX, "this number is too large for f64; infinity is 'inf'");
+}
+
+/* For the habits that people bring from other languages. */
+static const char *advice_for(int c)
+{
+    switch (c) {
+    case '&': return "; write 'and'";
+    case '|': return "; write 'or'";
+    case '!': return "; write 'not', or '#' for a comment";
+    case '^': return "; write pow(x, y)";
+    case '?': return "; write if c { a } else { b }";
+    default: return c < 0x80 ? "" : "; only comments may go beyond ASCII";
+    }
+}
+
+static void read_mark(const lexer *reader, token *out)
+{
+    int c = peek(reader, 0);
+    for (int kind = FIRST_MARK; kind < FIRST_KEYWORD; kind++) {
+        const char *mark = spellings[kind];
+        if (mark[0] == c && (!mark[1] || mark[1] == peek(reader, 1))) {
+            out->kind = (token_kind)kind;
+            out->length = strlen(mark);
+            return;
+        }
+    }
+    if (c < ' ' || c == 0x7F)
+        source_fail(reader->file, out->at, SCAN_ERROR_SYNTAX, "unexpected control character 0x%02X", c);
+    source_fail(reader->file, out->at, SCAN_ERROR_SYNTAX, "unexpected character '%.*s'%s", character_bytes(reader),
+                out->start, advice_for(c));
+}
+
+token lexer_next(lexer *reader)
+{
+    place previous_end = reader->at;
+    skip_blanks(reader);
+    token out = {.at = reader->at, .starts_line = reader->at.line > previous_end.line, .start = reader->next};
+    int c = peek(reader, 0);
+    if (!c) {
+        out.kind = TOKEN_END;
+        out.at = previous_end;
+    } else if (is_letter(c)) {
+        out.length = (size_t)past_word(reader, 0);
+        out.name = lexer_symbol(reader, out.start, out.length);
+        out.kind = out.name->token;
+    } else if (is_digit(c) || (c == '.' && is_digit(peek(reader, 1)))) {
+        read_number(reader, &out);
+    } else {
+        read_mark(reader, &out);
+    }
+    reader->next += out.length;
+    reader->at.column += (int)out.length;
+    return out;
+}

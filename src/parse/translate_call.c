@@ -1,0 +1,199 @@
+/* Calls: the user's functions, which are inlined; then casts, views and the functions on elements. */
+#include "parse/translate.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+static const struct view {
+    const char *name;
+    scan_value (*of_one)(scan_value array);
+    scan_value (*of_two)(scan_value array, scan_value other);
+} views[] = {
+    {"len", .of_one = scan_len},       {"reverse", .of_one = scan_reverse}, {"join", .of_one = scan_join},
+    {"concat", .of_two = scan_concat}, {"split", .of_two = scan_split},     {"slide", .of_two = scan_slide},
+};
+
+/* The name by which a program calls `op`; "" if it is only an operator, and NULL past the last one. */
+static const char *function_name(scan_op op)
+{
+    if (op == SCAN_OP_ADD || op == SCAN_OP_MUL)
+        return op == SCAN_OP_ADD ? "add" : "mul";
+    return op < SCAN_OP_SELECT ? "" : scan_op_name(op);
+}
+
+static bool find_op(const char *name, scan_op *op)
+{
+    for (*op = SCAN_OP_ADD; function_name(*op); ++*op)
+        if (strcmp(function_name(*op), name) == 0)
+            return true;
+    return false;
+}
+
+static void offer_user_functions(const translator *t, suggestion *nearest)
+{
+    vec_each (known, t->tree->symbols)
+        if ((*known)->function)
+            suggestion_offer(nearest, (*known)->name);
+}
+
+static _Noreturn void refuse_unknown(const translator *t, const syntax *call)
+{
+    const char *name = call->name->name;
+    if (strcmp(name, "zip") == 0)
+        translate_fail(t, call->at, "zip can only be a loop's generator, as in '(x, y) in zip(a, b)'");
+    if (names_find(t, call->name))
+        translate_fail(t, call->at, "'%s' is not a function; an array is indexed with [ ]", name);
+    suggestion nearest = {.wanted = name};
+    offer_user_functions(t, &nearest);
+    for (scan_op op = SCAN_OP_ADD; function_name(op); op++)
+        if (*function_name(op))
+            suggestion_offer(&nearest, function_name(op));
+    for (int i = 0; i < COUNT_OF(views); i++)
+        suggestion_offer(&nearest, views[i].name);
+    suggestion_offer(&nearest, "transpose");
+    vec_each (known, t->tree->symbols)
+        if ((*known)->is_type)
+            suggestion_offer(&nearest, (*known)->name);
+    translate_fail(t, call->at, "unknown function '%s'%s", name, suggestion_phrase(&nearest));
+}
+
+static void check_argument_count(const translator *t, syntax_name function, int given, int wanted)
+{
+    if (given != wanted)
+        translate_fail(t, function.at, "'%s' takes %d argument%s, but is given %d", function.symbol->name, wanted,
+                       translate_plural(wanted), given);
+}
+
+int translate_inline(translator *t, syntax_name call, int count)
+{
+    syntax_function *function = call.symbol->function;
+    check_argument_count(t, call, count, function->parameters.count);
+    if (function->is_being_inlined)
+        translate_fail(t, call.at, "this call of '%s' is recursive, but functions are inlined; use a loop",
+                       call.symbol->name);
+    function->is_being_inlined = true;
+    vec_push(t->memory, t->calls, call);
+    name_scope outer = names_enter(t, SCOPE_OF_FUNCTION);
+    const scan_value *arguments = translate_pop(t, count);
+    for (int i = 0; i < count; i++)
+        names_declare(t, function->parameters.at[i], arguments[i]);
+    int results = translate_block(t, &function->body);
+    names_leave(t, outer);
+    t->calls.count--;
+    function->is_being_inlined = false;
+    return results;
+}
+
+static int axis_number(const translator *t, const syntax *node)
+{
+    const syntax *literal = node;
+    if (node->kind == SYNTAX_NAME && !names_find(t, node->name) && node->name->constant)
+        literal = node->name->constant;
+    if (literal->kind != SYNTAX_INTEGER || literal->integer < 0 || literal->integer >= SCAN_MAX_RANK)
+        translate_fail(t, node->at, "an axis of transpose is written as a number from 0 to %d", SCAN_MAX_RANK - 1);
+    return (int)literal->integer;
+}
+
+static scan_value transposed(translator *t, const syntax *call)
+{
+    int axes[SCAN_MAX_RANK], count = call->items.count - 1;
+    if (count < 0 || count > SCAN_MAX_RANK)
+        translate_fail(t, call->at, "'transpose' takes an array, and then either nothing or each of its axes");
+    scan_value array = translate_single(t, call->items.at[0]);
+    for (int i = 0; i < count; i++)
+        axes[i] = axis_number(t, call->items.at[i + 1]);
+    return BUILD(t, call->at, scan_transpose(array, count, axes));
+}
+
+static const scan_value *exactly(translator *t, const syntax *call, int count)
+{
+    check_argument_count(t, (syntax_name){call->name, call->at}, call->items.count, count);
+    translate_singles(t, call->items);
+    return translate_pop(t, count);
+}
+
+static scan_value viewed(translator *t, const syntax *call, const struct view *view)
+{
+    const scan_value *operands = exactly(t, call, view->of_one ? 1 : 2);
+    return BUILD(t, call->at, view->of_one ? view->of_one(operands[0]) : view->of_two(operands[0], operands[1]));
+}
+
+static int operand_count(scan_op op)
+{
+    switch (op) {
+    case SCAN_OP_SELECT:
+    case SCAN_OP_FMA: return 3;
+    case SCAN_OP_ADD:
+    case SCAN_OP_MUL:
+    case SCAN_OP_MIN:
+    case SCAN_OP_MAX:
+    case SCAN_OP_POW:
+    case SCAN_OP_ATAN2:
+    case SCAN_OP_COPYSIGN:
+    case SCAN_OP_FMOD: return 2;
+    default: return 1;
+    }
+}
+
+static scan_value built_in(translator *t, const syntax *call)
+{
+    const symbol *name = call->name;
+    if (name->is_type) {
+        scan_value operand = *exactly(t, call, 1);
+        return BUILD(t, call->at, scan_cast(operand, name->dtype));
+    }
+    if (strcmp(name->name, "transpose") == 0)
+        return transposed(t, call);
+    for (int i = 0; i < COUNT_OF(views); i++)
+        if (strcmp(name->name, views[i].name) == 0)
+            return viewed(t, call, &views[i]);
+    scan_op op;
+    if (!find_op(name->name, &op))
+        refuse_unknown(t, call);
+    const scan_value *operands = exactly(t, call, operand_count(op));
+    return BUILD(t, call->at, scan_apply(op, operand_count(op), operands));
+}
+
+int translate_call(translator *t, const syntax *node)
+{
+    if (node->name->function) {
+        translate_singles(t, node->items);
+        return translate_inline(t, (syntax_name){node->name, node->at}, node->items.count);
+    }
+    translate_push(t, built_in(t, node));
+    return 1;
+}
+
+static void combine_by_function(translator *t, syntax_name combiner, place element_at, scan_value element)
+{
+    scan_value left = NULL, right = NULL;
+    BUILD_VOID(t, element_at, scan_combine_by(t->builder, element, &left, &right));
+    translate_push(t, left);
+    translate_push(t, right);
+    int count = translate_inline(t, combiner, 2);
+    if (count != 1)
+        translate_fail(t, combiner.at, "'%s' gives %d values, but must combine two into one", combiner.symbol->name,
+                       count);
+    BUILD_VOID(t, combiner.at, scan_yield(t->builder, *translate_pop(t, 1)));
+}
+
+void translate_combine(translator *t, syntax_name combiner, place element_at, scan_value element)
+{
+    static const scan_op associative[] = {SCAN_OP_ADD, SCAN_OP_MUL, SCAN_OP_MIN, SCAN_OP_MAX};
+    if (combiner.symbol->function) {
+        combine_by_function(t, combiner, element_at, element);
+        return;
+    }
+    suggestion nearest = {.wanted = combiner.symbol->name};
+    for (int i = 0; i < COUNT_OF(associative); i++) {
+        if (strcmp(function_name(associative[i]), nearest.wanted) == 0) {
+            BUILD_VOID(t, element_at, scan_combine(t->builder, associative[i], element));
+            return;
+        }
+        suggestion_offer(&nearest, function_name(associative[i]));
+    }
+    offer_user_functions(t, &nearest);
+    translate_fail(t, combiner.at, "'%s' is not add, mul, min, max or one of the file's functions%s", nearest.wanted,
+                   suggestion_phrase(&nearest));
+}
