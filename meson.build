@@ -74,6 +74,7 @@ import('pkgconfig').generate(
   description: 'Column scans compiled to threaded vector code',
   libraries: ['-L${libdir}', '-lscanjit'],
 )
+subdir('scripts/packaging')
 
 # A project that takes scanjit as a subproject gets the library alone, unless it enables more.
 fs = import('fs')
@@ -81,6 +82,18 @@ is_subproject = meson.is_subproject()
 json_dep = dependency('json-c', required: get_option('cli').disable_auto_if(is_subproject))
 if json_dep.found()
   subdir('src/cli')
+endif
+fortran_dep = dependency('', required: false)
+has_examples = get_option('examples').disable_auto_if(is_subproject).allowed()
+# The sanitizers' runtime comes from the C compiler, and a Fortran program would not link it.
+if has_examples and get_option('b_sanitize') == 'none' and add_languages('fortran', required: false, native: false)
+  fortran_dep = declare_dependency(
+    link_with: static_library('scanjit-fortran', 'include/scanjit/scanjit.f90'),
+    dependencies: scanjit_dep,
+  )
+endif
+if has_examples
+  subdir('examples')
 endif
 if get_option('bench').disable_auto_if(is_subproject).allowed() and fs.exists('bench/meson.build')
   subdir('bench')

@@ -37,6 +37,9 @@ if json_dep.found()
   subdir('cli')
   subdir('cases')
 endif
+if fortran_dep.found()
+  subdir('fortran')
+endif
 
 unit_tests = executable('unit-tests', test_sources, dependencies: [support_dep, criterion_dep, test_deps])
 test('unit', unit_tests, env: test_env, timeout: 900, priority: 1)

@@ -1,0 +1,14 @@
+# Plain C gets the compiler's best, so that the comparison is fair.
+tridiag_example = executable(
+  'tridiag',
+  'tridiag.c',
+  c_args: cc.get_supported_arguments('-O3', '-march=native'),
+  dependencies: [scanjit_dep, openmp_dep, math_dep],
+)
+if fortran_dep.found()
+  blocks_example = executable(
+    'blocks',
+    'blocks.f90',
+    dependencies: [fortran_dep, dependency('openmp', language: 'fortran')],
+  )
+endif

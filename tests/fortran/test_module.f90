@@ -1,0 +1,106 @@
+! The Fortran module on each element type, on sections of every kind, and on mistakes.
+program test_module
+  use, intrinsic :: iso_c_binding
+  use scanjit
+  implicit none
+  integer :: passed = 0, failed = 0
+
+  call test_element_types()
+  call test_sections()
+  call test_highest_rank()
+  call test_mistakes()
+  print '(i0, a, i0, a)', passed, ' passed, ', failed, ' failed'
+  if (failed > 0) error stop 1
+
+contains
+
+  subroutine expect(holds, what)
+    logical, intent(in) :: holds
+    character(*), intent(in) :: what
+
+    if (holds) then
+      passed = passed + 1
+    else
+      failed = failed + 1
+      print '(2a)', 'failed: ', what
+    end if
+  end subroutine
+
+  subroutine test_element_types()
+    logical(c_bool), target :: keep(3)
+    integer(c_int32_t), target :: small(3)
+    integer(c_int64_t), target :: total
+    real(c_float), target :: half(3)
+    type(scan_kernel) :: kernel
+
+    keep = [.true., .false., .true.]
+    small = [1, 2, 4]
+    call scan_compile(kernel, 'program p(keep: bool[n], small: i32[n], scale: f64) -> (total: i64, half: f32[n]) {' &
+                      //'total = reduce(add, 0) i in n where keep[i] { i64(small[i]) };' &
+                      //'half = f32(scale * f64(small)) }', strategy='id', threads=1)
+    call scan_run(kernel, [scan_arg(keep), scan_arg(small), scan_arg(0.5_c_double), scan_arg(total), scan_arg(half)])
+    call expect(total == 5 .and. all(nint(2 * half) == small), 'arguments in order')
+    call scan_run(kernel, [scan_arg(half, 'half'), scan_arg(total, 'total  '), scan_arg(2.0_c_double, 'scale'), &
+                           scan_arg(small, 'small'), scan_arg(keep, 'keep')])
+    call expect(all(nint(half) == 2 * small), 'arguments by name')
+    call scan_free(kernel)
+  end subroutine
+
+  subroutine test_sections()
+    integer(c_int32_t), allocatable, target :: x(:, :), expected(:, :)
+    integer(c_int32_t), pointer :: window(:, :)
+    integer(c_int32_t), target :: cube(4, 3, 5)
+    type(scan_kernel) :: kernel
+
+    allocate (x(-2:7, 0:4), source=0)
+    call scan_compile(kernel, 'program p(x: i32[n, m]) -> (x: i32[n, m]) {' &
+                      //'x = map i in n, k in m { x[i, k] + i32(10 * i + k + 11) } }')
+    call scan_run(kernel, [scan_arg(x)])
+    call expect(x(-2, 0) == 11 .and. x(7, 4) == 105, 'bounds that do not start at 1')
+    expected = x
+    call scan_run(kernel, [scan_arg(x(0:4:4, 3:2:-1))])
+    expected(0:4:4, 3:2:-1) = expected(0:4:4, 3:2:-1) + reshape([11, 21, 12, 22], [2, 2])
+    call expect(all(x == expected), 'a section with steps of either sign')
+    call scan_run(kernel, [scan_arg(x(5:4, :))])
+    call expect(all(x == expected), 'an empty section')
+    window(5:, 8:) => x(1:1, 1:2)
+    call scan_run(kernel, [scan_arg(window)])
+    expected(1, 1:2) = expected(1, 1:2) + [11, 12]
+    call expect(all(x == expected), 'a pointer to one row')
+    cube = 0
+    call scan_run(kernel, [scan_arg(cube(2, :, :))])
+    call expect(cube(2, 3, 5) == 35 .and. count(cube /= 0) == 15, 'a plane of a cube')
+    call scan_free(kernel)
+  end subroutine
+
+  subroutine test_highest_rank()
+    integer(c_int64_t), target :: x(2, 2, 2, 2, 2, 2, 2, 3), picked
+    type(scan_kernel) :: kernel
+    integer :: i
+
+    x = reshape([(i, i=1, size(x))], shape(x))
+    call scan_compile(kernel, 'program p(x: i64[a, b, c, d, e, f, g, h]) -> (y: i64) { y = x[1, 0, 1, 1, 0, 0, 1, 2] }')
+    call scan_run(kernel, [scan_arg(x), scan_arg(picked)])
+    call expect(picked == x(2, 1, 2, 2, 1, 1, 2, 3), 'rank 8')
+    call scan_free(kernel)
+  end subroutine
+
+  subroutine test_mistakes()
+    real(c_float), target :: single(2)
+    type(scan_kernel) :: kernel
+    character(200) :: message
+    integer :: stat
+
+    call scan_load(kernel, 'absent.scan   ', stat=stat, errmsg=message)
+    call expect(stat /= 0 .and. index(message, 'absent.scan') > 0, 'a file that does not exist')
+    call scan_run(kernel, [scan_arg(single)], stat)
+    call expect(stat /= 0, 'a kernel that was never compiled')
+    call scan_compile(kernel, 'program p(x: f64[n]) -> (x: f64[n]) { x = -x }', 'mapPra', stat=stat, errmsg=message)
+    call expect(stat /= 0 .and. index(message, 'mapPra') > 0, 'an unknown rule')
+    call scan_compile(kernel, 'program p(x: f64[n]) -> (x: f64[n]) { x = -x }', stat=stat)
+    call expect(stat == 0, 'stat after success')
+    call scan_run(kernel, [scan_arg(single)], stat, message)
+    call expect(stat /= 0 .and. index(message, 'f32') > 0, 'the wrong kind of real')
+    call scan_free(kernel)
+  end subroutine
+end program
