@@ -2,7 +2,7 @@ test_sources += files('test_npy.c') + npy_sources
 
 command_env = test_env
 command_env.set('SCANJIT', scanjit_command.full_path())
-foreach topic : ['usage', 'values', 'npy', 'subcommands'] + (netcdf_dep.found() ? ['netcdf'] : [])
+foreach topic : ['usage', 'values', 'npy', 'subcommands', 'docs'] + (netcdf_dep.found() ? ['netcdf'] : [])
   test(
     'command-' + topic,
     python,

@@ -9,3 +9,17 @@ test(
   depends: scanjit_library,
   suite: 'project',
 )
+
+if has_examples
+  test('example-c', tridiag_example, args: '1001', env: test_env, suite: 'project')
+endif
+if fortran_dep.found()
+  test('example-fortran', blocks_example, args: files('../../examples/tridiag.scan'), env: test_env, suite: 'project')
+endif
+
+tutorial = custom_target(
+  input: ['extract_c.py', '../../docs/builder.md'],
+  output: 'tutorial.c',
+  command: [python, '@INPUT@', '@OUTPUT@'],
+)
+test('builder-tutorial', executable('tutorial', tutorial, dependencies: scanjit_dep), env: test_env, suite: 'project')
