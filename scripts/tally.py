@@ -1,0 +1,36 @@
+"""Add up the tests inside each of Meson's, from its testlog.json."""
+
+import json
+import re
+import sys
+from pathlib import Path
+
+COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+CRITERION_LINE = re.compile(r"^.*Synthesis: Tested: \d+ \| Passing: (\d+) \| Failing: (\d+).*$", re.MULTILINE)
+PLAIN_LINE = re.compile(r"^(\d+) passed, (\d+) failed$", re.MULTILINE)
+
+
+def count(output: str, succeeded: bool) -> tuple[int, int]:
+    """Give the tests that passed and failed. A program that prints no count is one test."""
+    if criterion := CRITERION_LINE.search(output):
+        print(criterion[0])
+    line = criterion or PLAIN_LINE.search(output)
+    passed, failed = (int(line[1]), int(line[2])) if line else (int(succeeded), 0)
+    return passed, failed if succeeded else max(failed, 1)
+
+
+def main(log: Path) -> int:
+    counts = []
+    for test in map(json.loads, log.read_text(encoding="utf-8").splitlines()):
+        if test["result"] == "SKIP":
+            print(f"skipped: {test['name']}")
+        else:
+            output = COLOUR.sub("", f"{test.get('stdout', '')}\n{test.get('stderr', '')}")
+            counts.append(count(output, test["result"] == "OK"))
+    passed, failed = sum(passed for passed, _ in counts), sum(failed for _, failed in counts)
+    print(f"{passed} passed, {failed} failed")
+    return 0 if passed and not failed else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1])))

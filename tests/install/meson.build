@@ -1,0 +1,3 @@
+# An outside project.
+project('outside', 'cpp')
+executable('cumulative', 'cumulative.cpp', dependencies: dependency('scanjit'))
