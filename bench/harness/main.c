@@ -1,0 +1,131 @@
+/* scanjit-bench: see docs/benchmarking.md. */
+#include "host.h"
+#include "measure.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { EXIT_USAGE = 2 };
+
+static void describe_run(run_result *run, int argc, char **argv)
+{
+    snprintf(run->command, sizeof run->command, "scanjit-bench");
+    for (int i = 1; i < argc; i++) {
+        size_t used = strlen(run->command);
+        const char *quote = strpbrk(argv[i], " ;()<>|`") ? "'" : "";
+        snprintf(run->command + used, sizeof run->command - used, " %s%s%s", quote, argv[i], quote);
+    }
+    host_cpu_name(run->cpu, sizeof run->cpu);
+    time_t now = time(NULL);
+    struct tm utc;
+    strftime(run->date, sizeof run->date, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&now, &utc));
+}
+
+static bool save(const char *path, void (*write_run)(FILE *, const run_result *), const run_result *run)
+{
+    if (!path)
+        return true;
+    FILE *file = fopen(path, "w");
+    if (file) {
+        write_run(file, run);
+        bool written = !ferror(file);
+        if (fclose(file) == 0 && written)
+            return true;
+    }
+    fprintf(stderr, "scanjit-bench: cannot write %s: %s\n", path, strerror(errno));
+    return false;
+}
+
+static bool save_all(const bench_options *options, const run_result *run)
+{
+    return save(options->json, json_write, run) && save(options->svg, svg_write, run);
+}
+
+/* A missing peer is reported once, not under every case. */
+static void hide_repeated_skips(case_result *result, word_list *reported)
+{
+    int kept = 0;
+    for (int i = 0; i < result->row_count; i++) {
+        const result_row *row = &result->rows[i];
+        if (row->status == RESULT_SKIPPED) {
+            if (reported->count > 0 && filter_allows(reported, row->name))
+                continue;
+            reported->words[reported->count++] = row->name;
+        }
+        result->rows[kept++] = *row;
+    }
+    result->row_count = kept;
+}
+
+/* The files are written after every case, so that a bad path shows at once and an interrupted run leaves its part. */
+static int run_cases(const bench_options *options, const bench_case *cases, int count, run_result *run)
+{
+    if (!save_all(options, run))
+        return EXIT_FAILURE;
+    printf("scanjit %s on %s; C peers built by %s\n\n", scan_version(), run->cpu, BENCH_COMPILER);
+    word_list reported = {0};
+    int failures = 0;
+    while (run->count < count) {
+        char progress[32];
+        snprintf(progress, sizeof progress, "[%d/%d]", run->count + 1, count);
+        fflush(stdout);
+        case_result *result = &run->cases[run->count];
+        measure_case(&cases[run->count++], options, progress, result);
+        hide_repeated_skips(result, &reported);
+        printf("%s ", progress);
+        table_write_case(stdout, result);
+        failures += result->status == RESULT_FAILED;
+        if (!save_all(options, run))
+            return EXIT_FAILURE;
+    }
+    if (failures)
+        printf("%d of %d cases had a failure\n", failures, count);
+    return failures ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static int list_cases(const bench_case *cases, int count)
+{
+    for (int i = 0; i < count; i++)
+        printf("%-22s %-7s %s\n", cases[i].kernel->name, layout_name(cases[i].layout), cases[i].scenario);
+    return EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+    run_result run = {0};
+    describe_run(&run, argc, argv);
+    bench_options options;
+    if (!options_parse(argc, argv, &options) || !case_filters_are_valid(&options) ||
+        !contender_filter_is_valid(&options))
+        return EXIT_USAGE;
+    if (options.help) {
+        options_print_help();
+        return EXIT_SUCCESS;
+    }
+    /* The compile cases empty the cache that they use, which must never be the user's. */
+    unsetenv("SCAN_CACHE_DIR");
+    unsetenv("SCAN_CACHE_ONLY");
+    /* A peer that has died is noticed by its missing reply. */
+    signal(SIGPIPE, SIG_IGN);
+
+    int count, status = EXIT_USAGE;
+    bench_case *cases = cases_select(&options, &count);
+    run.cases = calloc((size_t)count + 1, sizeof *run.cases);
+    if (!cases || !run.cases) {
+        fputs("scanjit-bench: out of memory\n", stderr);
+        status = EXIT_FAILURE;
+    } else if (count == 0) {
+        fputs("scanjit-bench: no case passes all the filters; --list shows the cases\n", stderr);
+    } else {
+        status = options.list ? list_cases(cases, count) : run_cases(&options, cases, count, &run);
+    }
+    for (int i = 0; run.cases && i < run.count; i++)
+        free(run.cases[i].rows);
+    free(run.cases);
+    free(cases);
+    return status;
+}

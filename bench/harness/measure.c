@@ -1,0 +1,302 @@
+#include "measure.h"
+
+#include "contender.h"
+#include "host.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+/* Idle OpenMP threads spin for some milliseconds, and would take a core from the next process. */
+static const struct timespec settling_time = {.tv_nsec = 20000000};
+static const double shortest_sample = 0.01;
+enum { TRIALS = 3, MOST_CALLS = 10000 };
+
+typedef struct entrant {
+    const char *name;
+    contender_opener *open;
+    const char *detail;
+} entrant;
+
+static const entrant peers[] = {
+    {"plain-c", plain_open, "plain-c"}, {"tiled-c", plain_open, "tiled-c"}, {"gridtools", worker_open, "gridtools"},
+    {"halide", worker_open, "halide"},  {"blas", worker_open, "blas"},      {"gt4py", worker_open, "gt4py"},
+};
+
+/* A contender that has passed its check. */
+typedef struct runner {
+    contender contender;
+    int calls; /* in one sample */
+    double trial_time, extra_bytes;
+} runner;
+
+typedef struct race {
+    bench_problem problem;
+    runner runners[MAX_ROWS]; /* one for each row, open while the row's status is "measured" */
+    case_result *result;
+    const char *progress;
+} race;
+
+bool contender_filter_is_valid(const bench_options *options)
+{
+    word_list names = {{"scanjit"}, 1};
+    for (int i = 0; i < COUNT_OF(peers); i++)
+        names.words[names.count++] = peers[i].name;
+    return filter_is_valid(&options->contenders, "contender", &names);
+}
+
+/* On a terminal, one line that is overwritten; NULL erases it. */
+static void show_progress(const race *r, const char *doing, const char *what)
+{
+    if (!isatty(STDERR_FILENO))
+        return;
+    fputs("\r\033[K", stderr);
+    if (doing)
+        fprintf(stderr, "%s %s: %s %s", r->progress, r->result->setup.kernel->name, doing, what);
+}
+
+static void close_contender(contender *self)
+{
+    if (self->close)
+        self->close(self);
+    self->close = NULL;
+}
+
+static open_result open_contender(race *r, const entrant *who, int variant, contender *self)
+{
+    *self = (contender){.problem = &r->problem, .tolerance = r->problem.setup.kernel->tolerance};
+    return who->open(self, who->detail, variant);
+}
+
+static bool compute_answer(contender *self)
+{
+    return self->answer ? self->answer(self) : self->time(self, 1) >= 0;
+}
+
+/* Plain C gives the answer for the built-in kernels, and the unoptimised strategy for a user's. */
+static bool keep_reference(race *r)
+{
+    static const entrant unoptimised = {"scanjit", jit_open, "id"};
+    contender reference;
+    show_progress(r, "computing", "the reference");
+    problem_reset(&r->problem);
+    const entrant *who = r->problem.setup.kernel->traits & KERNEL_USER ? &unoptimised : &peers[0];
+    bool good = open_contender(r, who, 0, &reference) == OPEN_READY && compute_answer(&reference);
+    close_contender(&reference);
+    if (!good)
+        return problem_fail(&r->problem, "%s", reference.message);
+    problem_keep_answer(&r->problem);
+    return true;
+}
+
+/* Seconds a call, or a negative number. Short calls follow an untimed one, which wakes the threads and fills the
+ * caches. */
+static double take_sample(race *r, runner *who)
+{
+    contender *self = &who->contender;
+    if (r->problem.setup.kernel->traits & KERNEL_EVOLVES)
+        problem_restore(&r->problem);
+    if (!r->problem.options->quick)
+        nanosleep(&settling_time, NULL);
+    if (who->calls > 1 && self->time(self, 1) < 0)
+        return -1;
+    return self->time(self, who->calls) / who->calls;
+}
+
+static bool updates_in_place(const bench_problem *problem)
+{
+    for (int i = 0; i < problem->count; i++)
+        if (problem->fields[i].role == SCAN_IN_PLACE)
+            return true;
+    return false;
+}
+
+/* Warms up, sets the calls in a sample, and finds the best of a few times. */
+static bool run_trials(race *r, runner *who)
+{
+    const bench_problem *problem = &r->problem;
+    bool quick = problem->options->quick;
+    bool may_repeat = !quick && !(problem->setup.kernel->traits & KERNEL_EVOLVES && updates_in_place(problem));
+    who->calls = 1;
+    who->trial_time = INFINITY;
+    for (int trial = 0; trial < (quick ? 1 : TRIALS); trial++) {
+        double seconds = take_sample(r, who);
+        if (seconds < 0)
+            return false;
+        who->trial_time = fmin(who->trial_time, seconds);
+        if (may_repeat)
+            who->calls = (int)fmin(ceil(shortest_sample / who->trial_time), MOST_CALLS);
+    }
+    return true;
+}
+
+static bool check(race *r, runner *who)
+{
+    contender *self = &who->contender;
+    problem_reset(&r->problem);
+    double before = host_private_bytes();
+    if (!compute_answer(self))
+        return false;
+    who->extra_bytes = self->answer ? NAN : fmax(host_private_bytes() - before, 0);
+    return problem_check(&r->problem, self->tolerance, self->message);
+}
+
+/* Checks and tries every variant, and leaves the fastest open in `best`. Gives OPEN_READY, or the reason why not. */
+static open_result choose_variant(race *r, const entrant *who, runner *best, result_row *row)
+{
+    for (int variant = 0;; variant++) {
+        runner next = {.extra_bytes = NAN};
+        open_result opened = open_contender(r, who, variant, &next.contender);
+        if (opened == OPEN_READY && !((who->open == stream_open || check(r, &next)) && run_trials(r, &next)))
+            opened = OPEN_FAILED;
+        if (opened == OPEN_READY && r->problem.options->variants) {
+            show_progress(r, NULL, NULL);
+            fprintf(stderr, "  trial %10.3f ms  %s: %s\n", next.trial_time * 1e3, who->name, next.contender.label);
+        }
+        if (opened == OPEN_READY && (variant == 0 || next.trial_time < best->trial_time)) {
+            close_contender(&best->contender);
+            *best = next;
+            continue;
+        }
+        close_contender(&next.contender);
+        if (opened == OPEN_READY)
+            continue;
+        if (opened == OPEN_NONE)
+            return variant > 0 ? OPEN_READY : OPEN_NONE;
+        close_contender(&best->contender);
+        memcpy(row->label, next.contender.label, sizeof row->label);
+        memcpy(row->message, next.contender.message, sizeof row->message);
+        return opened;
+    }
+}
+
+static void enter(race *r, const entrant *who)
+{
+    if (who->open != stream_open && !filter_allows(&r->problem.options->contenders, who->name))
+        return;
+    show_progress(r, "checking", who->name);
+    runner *best = &r->runners[r->result->row_count];
+    result_row *row = &r->result->rows[r->result->row_count];
+    *row = (result_row){.name = who->name};
+    open_result opened = choose_variant(r, who, best, row);
+    if (opened == OPEN_NONE)
+        return;
+    r->result->row_count++;
+    if (opened == OPEN_READY) {
+        memcpy(row->label, best->contender.label, sizeof row->label);
+        row->extra_bytes = best->extra_bytes;
+    } else {
+        row->status = opened == OPEN_ABSENT ? RESULT_SKIPPED : RESULT_FAILED;
+    }
+}
+
+static void enter_everyone(race *r)
+{
+    const bench_kernel *kernel = r->problem.setup.kernel;
+    word_list strategies = r->problem.options->strategies;
+    if (strategies.count == 0)
+        strategies = (word_list){{"auto", kernel->extra_strategy}, kernel->extra_strategy ? 2 : 1};
+    enter(r, &(entrant){"stream", stream_open, NULL});
+    for (int i = 0; i < strategies.count; i++) {
+        enter(r, &(entrant){"scanjit", jit_open, strategies.words[i]});
+        enter(r, &(entrant){"scanjit", disk_hit_open, strategies.words[i]});
+    }
+    for (int i = 0; i < COUNT_OF(peers); i++)
+        if (!(kernel->traits & KERNEL_COMPILE && peers[i].open == plain_open))
+            enter(r, &peers[i]);
+}
+
+/* Each round takes one sample of everyone, starting one place later, so that a slow spell or a neighbour's leavings
+ * in the cache fall on all alike. */
+static void run_rounds(race *r)
+{
+    int rounds = r->problem.options->rounds, count = r->result->row_count;
+    for (int round = 0; round < rounds; round++) {
+        char text[32];
+        snprintf(text, sizeof text, "%d of %d", round + 1, rounds);
+        show_progress(r, "round", text);
+        for (int step = 0; step < count; step++) {
+            runner *who = &r->runners[(round + step) % count];
+            result_row *row = &r->result->rows[(round + step) % count];
+            if (row->status != RESULT_MEASURED)
+                continue;
+            if ((row->samples[row->sample_count++] = take_sample(r, who)) < 0) {
+                row->status = RESULT_FAILED;
+                memcpy(row->message, who->contender.message, sizeof row->message);
+            }
+        }
+    }
+}
+
+static int compare_times(const void *left, const void *right)
+{
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+static double quantile(const result_row *row, double share)
+{
+    double sorted[MAX_ROUNDS], place = share * (row->sample_count - 1);
+    memcpy(sorted, row->samples, sizeof sorted);
+    qsort(sorted, (size_t)row->sample_count, sizeof *sorted, compare_times);
+    double below = sorted[(int)floor(place)], above = sorted[(int)ceil(place)];
+    return below + (above - below) * (place - floor(place));
+}
+
+static double first_median(const case_result *result, const char *name)
+{
+    for (const result_row *row = result->rows; row < result->rows + result->row_count; row++)
+        if (strcmp(row->name, name) == 0)
+            return row->status == RESULT_MEASURED ? quantile(row, 0.5) : NAN;
+    return NAN;
+}
+
+static void summarise(const bench_problem *problem, case_result *result)
+{
+    grid_size grid = problem->setup.grid;
+    unsigned traits = problem->setup.kernel->traits;
+    double points = traits & (KERNEL_COMPILE | KERNEL_USER) ? NAN : (double)(grid.nx * grid.ny * grid.nz);
+    double traffic = traits & KERNEL_COMPILE ? NAN : problem_traffic(problem);
+    for (result_row *row = result->rows; row < result->rows + result->row_count; row++) {
+        if (row->status == RESULT_FAILED)
+            result->status = RESULT_FAILED;
+        if (row->status != RESULT_MEASURED)
+            continue;
+        row->median = quantile(row, 0.5);
+        row->spread = (quantile(row, 0.75) - quantile(row, 0.25)) / row->median;
+        row->bandwidth = traffic / row->median / 1e9;
+        row->point_time = row->median / points * 1e9;
+        row->passes = row->median / first_median(result, "stream");
+        row->relative = row->median / first_median(result, "scanjit");
+    }
+}
+
+void measure_case(const bench_case *setup, const bench_options *options, const char *progress, case_result *result)
+{
+    *result = (case_result){*setup, RESULT_FAILED, "out of memory", calloc(MAX_ROWS, sizeof(result_row)), 0};
+    race *r = calloc(1, sizeof *r);
+    if (!r || !result->rows) {
+        free(r);
+        return;
+    }
+    r->result = result;
+    r->progress = progress;
+    show_progress(r, "making", "the inputs");
+    if (problem_open(&r->problem, setup, options) && keep_reference(r)) {
+        result->status = RESULT_MEASURED;
+        enter_everyone(r);
+        run_rounds(r);
+        summarise(&r->problem, result);
+    } else if (r->problem.too_large) {
+        result->status = RESULT_SKIPPED;
+    }
+    show_progress(r, NULL, NULL);
+    result->setup = r->problem.setup;
+    memcpy(result->note, r->problem.note, sizeof result->note);
+    for (int i = 0; i < result->row_count; i++)
+        close_contender(&r->runners[i].contender);
+    problem_close(&r->problem);
+    free(r);
+}

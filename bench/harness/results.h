@@ -1,0 +1,50 @@
+/* What was measured, and the three ways to write it. */
+#ifndef BENCH_RESULTS_H
+#define BENCH_RESULTS_H
+
+#include "problem.h"
+
+#include <stdio.h>
+
+enum { MAX_ROWS = 2 * MAX_WORDS + 8 };
+
+typedef enum result_status { RESULT_MEASURED, RESULT_SKIPPED, RESULT_FAILED } result_status;
+
+/* One contender in one case. Times are seconds a call. A figure that does not apply is NaN. */
+typedef struct result_row {
+    const char *name;
+    result_status status;
+    char label[MESSAGE_SIZE], message[MESSAGE_SIZE];
+    double samples[MAX_ROUNDS];
+    int sample_count;
+    double median;
+    double spread;      /* the interquartile range over the median */
+    double bandwidth;   /* GB/s */
+    double point_time;  /* nanoseconds for each point of the grid */
+    double passes;      /* the median over the streaming pass's */
+    double relative;    /* the median over that of scanjit's first strategy */
+    double extra_bytes; /* the growth of private memory in the first call */
+} result_row;
+
+typedef struct case_result {
+    bench_case setup;
+    result_status status; /* failed if any row failed */
+    char note[MESSAGE_SIZE];
+    result_row *rows;
+    int row_count;
+} case_result;
+
+typedef struct run_result {
+    char command[1024], cpu[128], date[32];
+    case_result *cases;
+    int count;
+} run_result;
+
+/* Such as "tridiag, column fastest, f64, 512x512x80, 2 threads (base)". */
+void case_title(const bench_case *setup, char title[MESSAGE_SIZE]);
+
+void table_write_case(FILE *out, const case_result *result);
+void json_write(FILE *out, const run_result *run);
+void svg_write(FILE *out, const run_result *run);
+
+#endif
