@@ -55,8 +55,9 @@ static void read_string(header *in, char *out, size_t capacity)
     for (in->at++; in->at < in->end && *in->at != quote && isprint(*in->at) && length + 1 < capacity; in->at++)
         out[length++] = (char)*in->at;
     out[length] = '\0';
-    if (in->at == in->end || *in->at++ != quote)
+    if (in->at == in->end || *in->at != quote)
         damaged(in, "the end of a string");
+    in->at++;
 }
 
 static stored_type read_type(header *in)
