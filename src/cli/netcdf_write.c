@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct dimension {
@@ -256,6 +257,11 @@ static void write_contents(void *context)
             write_output(out, i);
 }
 
+static void skip_later_exit_handlers(void)
+{
+    _Exit(EXIT_FAILURE);
+}
+
 void netcdf_write(arena *memory, const char *path, const char *name, const scan_program *program,
                   const field *arguments)
 {
@@ -264,6 +270,9 @@ void netcdf_write(arena *memory, const char *path, const char *name, const scan_
     check(&out, nc_create(path, NC_CLOBBER | NC_NETCDF4, &out.file));
     scan_status status = error_guard(write_contents, &out);
     int closed = nc_close(out.file);
+    /* HDF5's own handler crashes on a file that it could not close, as on a full disk. */
+    if (closed != NC_NOERR)
+        atexit(skip_later_exit_handlers);
     fail_unless_ok(status);
     check(&out, closed);
 }
