@@ -30,7 +30,7 @@ const command_about commands[COMMAND_NONE] = {
             "VALUE is JSON (with NaN and Infinity), FILE.npy or FILE.nc:VARIABLE. A value given for an output is its\n"
             "shape and first contents; otherwise it starts as zeros. Without --json or -o, each output's shape, range\n"
             "and mean are printed.\n",
-            "scanjit run examples/tridiag.scan a=[[0,1]] b=[[2,2]] c=[[1,0]] d=[[4,5]] --json",
+            "scanjit run examples/tridiag.scan a='[[0,1]]' b='[[2,2]]' c='[[1,0]]' d='[[4,5]]' --json",
         },
     [COMMAND_CHECK] =
         {

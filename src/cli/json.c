@@ -32,6 +32,15 @@ static const char *with_integers_protected(arena *memory, const char *source)
     return text_string(&out);
 }
 
+/* The text around `at`, on one line. */
+static const char *excerpt(arena *memory, const char *source, size_t at)
+{
+    char *piece = arena_format(memory, "%.24s", source + (at > 12 ? at - 12 : 0));
+    for (char *line_end; (line_end = strpbrk(piece, "\r\n"));)
+        *line_end = ' ';
+    return piece;
+}
+
 static json_object *parse(arena *memory, const char *source, const char *name)
 {
     source = with_integers_protected(memory, source);
@@ -45,9 +54,9 @@ static json_object *parse(arena *memory, const char *source, const char *name)
     json_tokener_free(tokener);
     if (error != json_tokener_success)
         fail(SCAN_ERROR_ARGUMENT,
-             "the value of '%s' is not JSON (%s near '%.24s'); give a value such as 1.5e-3, true or [[1, NaN]], "
+             "the value of '%s' is not JSON (%s near '%s'); give a value such as 1.5e-3, true or [[1, NaN]], "
              "or FILE.npy or FILE.nc:VARIABLE",
-             name, json_tokener_error_desc(error), source + (stop > 12 ? stop - 12 : 0));
+             name, json_tokener_error_desc(error), excerpt(memory, source, stop));
     return root;
 }
 
