@@ -77,3 +77,7 @@ test(
   suite: 'bench',
   timeout: 300,
 )
+
+if get_option('bench_peers').allowed() and add_languages('cpp', native: false, required: get_option('bench_peers'))
+  subdir('peers')
+endif

@@ -113,14 +113,17 @@ static bool updates_in_place(const bench_problem *problem)
     return false;
 }
 
-/* Warms up, sets the calls in a sample, and finds the best of a few times. */
-static bool run_trials(race *r, runner *who)
+/* Warms up, sets the calls in a sample, and finds the best of a few times. The rival, if any, is timed afresh in
+ * between, since the machine's speed drifts. */
+static bool run_trials(race *r, runner *who, runner *rival)
 {
     const bench_problem *problem = &r->problem;
     bool quick = problem->options->quick;
     bool may_repeat = !quick && !(problem->setup.kernel->traits & KERNEL_EVOLVES && updates_in_place(problem));
     who->calls = 1;
     who->trial_time = INFINITY;
+    if (rival)
+        rival->trial_time = INFINITY;
     for (int trial = 0; trial < (quick ? 1 : TRIALS); trial++) {
         double seconds = take_sample(r, who);
         if (seconds < 0)
@@ -128,6 +131,8 @@ static bool run_trials(race *r, runner *who)
         who->trial_time = fmin(who->trial_time, seconds);
         if (may_repeat)
             who->calls = (int)fmin(ceil(shortest_sample / who->trial_time), MOST_CALLS);
+        if (rival)
+            rival->trial_time = fmin(rival->trial_time, take_sample(r, rival));
     }
     return true;
 }
@@ -149,7 +154,8 @@ static open_result choose_variant(race *r, const entrant *who, runner *best, res
     for (int variant = 0;; variant++) {
         runner next = {.extra_bytes = NAN};
         open_result opened = open_contender(r, who, variant, &next.contender);
-        if (opened == OPEN_READY && !((who->open == stream_open || check(r, &next)) && run_trials(r, &next)))
+        if (opened == OPEN_READY &&
+            !((who->open == stream_open || check(r, &next)) && run_trials(r, &next, variant > 0 ? best : NULL)))
             opened = OPEN_FAILED;
         if (opened == OPEN_READY && r->problem.options->variants) {
             show_progress(r, NULL, NULL);

@@ -1,5 +1,5 @@
 /* Peers that run in a process of their own, since they bring their own LLVM, thread pool or interpreter.
- * peers/serve.h describes the conversation. */
+ * peers/serve.hpp describes the conversation. */
 #include "contender.h"
 
 #include <errno.h>
@@ -149,7 +149,7 @@ static open_result launch(contender *self, const char *name)
     const char *python = self->problem->options->python;
     bool is_python = strcmp(name, "gt4py") == 0;
     if (!is_python)
-        snprintf(program, sizeof program, "%s/peer-%s", BENCH_BUILD_DIR, name);
+        snprintf(program, sizeof program, "%s/peers/peer-%s", BENCH_BUILD_DIR, name);
     else if (python)
         snprintf(program, sizeof program, "%s", python);
     else
