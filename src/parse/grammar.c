@@ -156,7 +156,6 @@ static void type_declaration(grammar *g)
 {
     syntax_name name = grammar_name(g, "the type's name");
     refuse_second(g, name, name.symbol->is_type, "a type");
-    refuse_second(g, name, name.symbol->function, "a function");
     grammar_expect(g, TOKEN_ASSIGN);
     name.symbol->dtype = element_type(g);
     name.symbol->is_type = true;
@@ -167,7 +166,6 @@ static void function_declaration(grammar *g)
     syntax_function *function = NEW(g->memory, syntax_function);
     syntax_name name = function->name = grammar_name(g, "the function's name");
     refuse_second(g, name, name.symbol->function, "a function");
-    refuse_second(g, name, name.symbol->is_type, "a type");
     bracket open = grammar_open(g, TOKEN_OPEN_PAREN);
     while (grammar_more_items(g, open, function->parameters.count))
         vec_push(g->memory, function->parameters, grammar_name(g, "a parameter's name"));

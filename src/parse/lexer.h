@@ -89,7 +89,7 @@ typedef struct symbol {
     int listed_at;
 
     /* Set by the translator. */
-    scan_value constant_value;
+    scan_value constant_value, size_value;
     int variable;     /* the newest variable of this name, from 1; 0 if there is none */
     int lost_at_line; /* of an `if` that bound it in only some branches */
 } symbol;

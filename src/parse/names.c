@@ -87,16 +87,18 @@ static _Noreturn void refuse_unknown(const translator *t, syntax_name name)
 
 scan_value names_read(translator *t, syntax_name name)
 {
-    const symbol *wanted = name.symbol;
+    symbol *wanted = name.symbol;
+    bool in_signature = t->declares_sizes && !t->calls.count && !names_is_blank(wanted);
+    /* A size may turn out to be an input that is declared later. All extents keep to the size, so that they match. */
+    if (in_signature && wanted->size_value)
+        return wanted->size_value;
     scan_value value = names_find(t, wanted);
     if (value)
         return value;
-    /* An input that is declared later hides a constant already. The builder ties the size to that input. */
-    bool in_signature = t->declares_sizes && !t->calls.count && !names_is_blank(wanted);
     if (in_signature && (wanted->is_input || !wanted->constant)) {
-        value = BUILD(t, name.at, scan_size(t->builder, wanted->name));
-        add_variable(t, name, value);
-        return value;
+        wanted->size_value = BUILD(t, name.at, scan_size(t->builder, wanted->name));
+        add_variable(t, name, wanted->size_value);
+        return wanted->size_value;
     }
     if (!wanted->constant_value)
         refuse_unknown(t, name);
