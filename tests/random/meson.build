@@ -1,0 +1,20 @@
+random_tests = executable(
+  'scanjit-random',
+  files(
+    'dice.c',
+    'main.c',
+    'program.c',
+    'strategy.c',
+    'trial.c',
+    'write_access.c',
+    'write_expression.c',
+    'write_loop.c',
+    'write_statement.c',
+    'write_sweep.c',
+    'writer.c',
+  ),
+  dependencies: support_dep,
+)
+test('random', random_tests, args: ['--count', '60', '--strategies', '2'], env: test_env, timeout: 900)
+
+scheme_printer = executable('scanjit-scheme', files('dice.c', 'scheme.c'))

@@ -1,0 +1,128 @@
+/* Random strategy strings. */
+#include "base/text.h"
+#include "program.h"
+
+typedef struct composer {
+    dice *rolls;
+    const random_program *program;
+    text out;
+} composer;
+
+/* $w is a vector's width, $n any small count, $t a tile's extent, $a an array, $l a loop and $p a predicate. */
+static const char *const rules[] = {
+    "mapPar",        "mapPar",        "`map |-> mapPar`", "mapSeq",        "map -> mapSeq",
+    "reduceSeq",     "unroll($n)",    "unroll($n)",       "split($t)",     "split($t)",
+    "split(auto)",   "tile($t, $t)",  "collapse",         "interchange",   "interchange",
+    "vectorize($w)", "vectorize($w)", "vectorize($w)",    "vectorize($w)", "interleave($n)",
+    "fuse",          "fuse",          "fuseMaps",         "fuseMapReduce", "fuseMapScan",
+    "fuseScans",     "fuseColumns",   "fission",          "toMem($a)",     "peel",
+    "project",       "prefetch($t)",  "stream",           "stream(auto)",  "stage",
+};
+
+/* These run out of places to apply, so they can be repeated. */
+static const char *const settling_rules[] = {"fuse",   "fuse",      "fuseMaps", "fuseColumns", "fuseScans",
+                                             "mapSeq", "reduceSeq", "peel",     "project"};
+
+/* $r is a rule, $q one that settles, and $s any strategy. */
+static const char *const combinations[] = {
+    "$r",
+    "$r",
+    "$r",
+    "$r",
+    "$r",
+    "$r",
+    "$r @ loop($l)",
+    "$r @ loop($l)",
+    "$r @ loop($l)",
+    "$r @ outermost($p)",
+    "$r @ innermost($p)",
+    "topDown($r)",
+    "bottomUp($r)",
+    "tryAll($r)",
+    "tryAll($r)",
+    "one($r)",
+    "some($r)",
+    "all(try($r))",
+    "one(one($r))",
+    "topDown($p; $r)",
+    "repeat($q)",
+    "repeat($q)",
+    "normalize($q)",
+    "$q @ everywhere",
+    "($s; $s)",
+    "($s <+ $s)",
+    "(fail <+ $s)",
+    "(id; $s)",
+    "(split($t); try(mapPar); vectorize($w))",
+    "(try(mapPar); vectorize($w); try(interleave($n)))",
+    "(repeat(fuse); vectorize($w); try(stage))",
+};
+
+static void expand(composer *c, const char *pattern, int depth);
+
+/* The highest score wins, so the choice seldom changes when the program shrinks. */
+static void write_name(composer *c, name_list names)
+{
+    uint64_t salt = dice_next(c->rolls), best_score = 0;
+    const char *best = "none";
+    vec_each (name, names) {
+        uint64_t score = salt;
+        for (const char *letter = *name; *letter; letter++)
+            score = dice_mix(score, (uint64_t)*letter);
+        if (score >= best_score) {
+            best = *name;
+            best_score = score;
+        }
+    }
+    text_printf(&c->out, "%s", best);
+}
+
+static void expand_hole(composer *c, char hole, int depth)
+{
+    static const int widths[] = {2, 4, 4, 8, 8, 16}, tiles[] = {1, 2, 3, 4, 5, 8, 16, 32, 64};
+    static const char *const predicates[] = {"isMap", "isMap", "isReduce", "isScan", "isFold", "not(isMap)"};
+    switch (hole) {
+    case 'w': text_printf(&c->out, "%d", DICE_PICK(c->rolls, widths)); break;
+    case 't': text_printf(&c->out, "%d", DICE_PICK(c->rolls, tiles)); break;
+    case 'n': text_printf(&c->out, "%d", dice_between(c->rolls, 2, 4)); break;
+    case 'p': text_printf(&c->out, "%s", DICE_PICK(c->rolls, predicates)); break;
+    case 'a': write_name(c, c->program->arrays); break;
+    case 'l':
+        write_name(c, c->program->loops);
+        text_printf(&c->out, "%s", dice_percent(c->rolls, 5) ? ".in" : "");
+        break;
+    case 'r': expand(c, DICE_PICK(c->rolls, rules), depth); break;
+    case 'q': expand(c, DICE_PICK(c->rolls, settling_rules), depth); break;
+    default: expand(c, depth > 0 ? DICE_PICK(c->rolls, combinations) : "$r", depth - 1);
+    }
+}
+
+static void expand(composer *c, const char *pattern, int depth)
+{
+    for (const char *at = pattern; *at; at++) {
+        if (*at == '$')
+            expand_hole(c, *++at, depth);
+        else
+            text_append(&c->out, at, 1);
+    }
+}
+
+static void add_step(composer *c, const char *pattern)
+{
+    part entered = dice_enter(c->rolls);
+    if (!entered.is_pruned) {
+        text_printf(&c->out, "%s", c->out.length ? "; " : "");
+        expand(c, pattern, 2);
+    }
+    dice_leave(c->rolls, entered);
+}
+
+const char *random_strategy(arena *memory, dice *rolls, const random_program *program)
+{
+    composer c = {rolls, program, {.memory = memory}};
+    for (int steps = dice_between(rolls, 1, 6); steps > 0; steps--)
+        add_step(&c, dice_percent(rolls, 96) ? "try($s)" : "$s");
+    if (dice_percent(rolls, 35))
+        add_step(&c, "auto");
+    return c.out.length ? text_string(&c.out) : "id";
+}

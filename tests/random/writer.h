@@ -1,0 +1,163 @@
+/* What the parts of the program generator share. Each write_* function is asked for a type and appends text that has
+ * it. `depth` is how much further constructs may nest. */
+#ifndef SCAN_TESTS_WRITER_H
+#define SCAN_TESTS_WRITER_H
+
+#include "base/text.h"
+#include "program.h"
+
+#include <scanjit/scanjit.h>
+
+enum { MOST_AXES = 3, MOST_RESULTS = 3 };
+
+/* What a range's upper end is counted from. SIZE_PART is first..past, which lies within the levels. */
+typedef enum size_kind { SIZE_FIXED, SIZE_COLUMNS, SIZE_ROWS, SIZE_LEVELS, SIZE_PART } size_kind;
+
+/* lo..size + hi */
+typedef struct span {
+    size_kind size;
+    int lo, hi;
+} span;
+
+typedef struct value_type {
+    scan_dtype dtype;
+    int rank;
+    span axes[MOST_AXES];
+} value_type;
+
+typedef struct known_value {
+    const char *name;
+    uint64_t id;
+    value_type type;
+    bool is_index; /* it stays within `bounds`, and is never rebound */
+    span bounds;
+    bool is_read;
+} known_value;
+
+typedef struct writer {
+    arena *memory;
+    dice *rolls;
+    text out;
+    int indent;
+    VEC(known_value) known;
+    int first_writable;
+    name_list taken, loops, arrays;
+    scan_dtype usual_dtype;
+    int iterations;   /* about how often the current place runs */
+    bool is_reckless; /* some guards are left out */
+} writer;
+
+/* What a block or a loop's generators change, to be put back. */
+typedef struct writer_scope {
+    int known, first_writable, iterations;
+} writer_scope;
+
+/* ---- writer.c ---- */
+
+#define write_text(w, ...) text_printf(&(w)->out, __VA_ARGS__)
+#define chance(w, percent) dice_percent((w)->rolls, percent)
+void write_new_line(writer *w);
+void write_open_brace(writer *w);
+void write_close_brace(writer *w);
+
+writer_scope scope_open(writer *w);
+void scope_close(writer *w, writer_scope outer);
+
+/* A value with a name that no other has. It is not in scope until value_declare. */
+known_value value_new(writer *w, const char *stem, value_type type);
+known_value index_new(writer *w, span bounds);
+void value_declare(writer *w, known_value value);
+
+/* One of the values in scope, from position `first` on, that `fits`; most often one that is still unread. The result,
+ * or NULL, lasts until the next declaration. */
+typedef bool value_test(const writer *w, const known_value *value, const void *wanted);
+known_value *value_pick(writer *w, int first, value_test *fits, const void *wanted);
+bool value_has_type(const writer *w, const known_value *value, const void *type);
+
+value_type scalar_type(scan_dtype dtype);
+value_type row_type(value_type array);
+value_type array_type(span axis, value_type row);
+bool spans_equal(span a, span b);
+bool is_float(scan_dtype dtype);
+scan_dtype random_dtype(writer *w);
+scan_dtype random_number_dtype(writer *w);
+
+/* One that keeps a loop at the current place affordable. */
+span random_span(writer *w);
+value_type random_type(writer *w, int percent_arrays);
+void count_iterations(writer *w, span range);
+
+const char *span_lo(writer *w, span range);
+const char *span_hi(writer *w, span range);
+const char *span_text(writer *w, span range);
+const char *span_extent(writer *w, span range);
+
+/* ---- write_access.c ---- */
+
+typedef enum subscript_kind { BY_TEXT, BY_REMAINDER, BY_CLAMPING } subscript_kind;
+
+/* Subscripts that are in range wherever `guard`, if there is one, holds. */
+typedef struct access {
+    const char *array, *guard;
+    int count;
+    struct subscript {
+        subscript_kind kind;
+        const char *text;
+        span axis;
+    } subscripts[MOST_AXES];
+} access;
+
+/* For the first `count` axes. */
+access access_plan(writer *w, known_value array, int count);
+void write_access(writer *w, const access *plan, int depth);
+
+/* Each writes nothing and returns false if no array in scope will do. */
+bool write_element(writer *w, scan_dtype dtype, int depth);
+bool write_view(writer *w, value_type type);
+
+/* ---- write_expression.c ---- */
+
+void write_value(writer *w, value_type type, int depth);
+void write_scalar(writer *w, scan_dtype dtype, int depth);
+void write_literal(writer *w, scan_dtype dtype);
+
+/* Expands $x to a value of `type`, $y to one of those or a scalar, $b to a scalar bool, $i to a scalar integer and $c
+ * to a literal. */
+void write_pattern(writer *w, const char *pattern, value_type type, int depth);
+
+/* The definitions that `body` uses. */
+void write_preamble(text *out, const char *body);
+
+/* ---- write_statement.c ---- */
+
+void write_statements(writer *w, int depth);
+void write_rebinding(writer *w, known_value target, int depth);
+
+/* Braces around statements and one value of each type, in the current scope. */
+void write_block(writer *w, int count, const value_type *types, int depth);
+void write_branch(writer *w, int count, const value_type *types, int depth);
+void write_targets(writer *w, int count, const known_value *targets);
+
+/* ---- write_loop.c ---- */
+
+/* Writes "name in ..." over exactly `range`, and gives the one or two values that it names, not yet declared. */
+int write_generator(writer *w, span range, known_value *named, int depth);
+
+/* The same over a part of `range` that may depend on data. */
+int write_loose_generator(writer *w, span range, known_value *named, int depth);
+
+/* For up to MOST_RESULTS types, which agree on their first `axes`. */
+void write_map(writer *w, int axes, int count, const value_type *types, int depth);
+void write_reduce(writer *w, value_type type, int depth);
+void write_scatter(writer *w, value_type type, int depth);
+
+/* ---- write_sweep.c: the loops with state ---- */
+
+void write_scan(writer *w, value_type type, int depth);
+void write_fold(writer *w, value_type type, int depth);
+void write_while(writer *w, value_type type, int depth);
+
+/* A statement that binds the several values of merged stages. */
+void write_merge_statement(writer *w, int depth);
+
+#endif
