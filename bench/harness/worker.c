@@ -48,6 +48,8 @@ static void set_peer_environment(int threads)
     setenv("HL_NUM_THREADS", count, 1);
     setenv("MALLOC_MMAP_MAX_", "0", 1);
     setenv("MALLOC_TRIM_THRESHOLD_", "68719476736", 1);
+    /* Takes GT4Py's assertions out of each call. */
+    setenv("PYTHONOPTIMIZE", "1", 1);
 }
 
 /* Gives 0 or an error number. */
@@ -102,7 +104,7 @@ static void close_worker(contender *self)
 static const char *expect(contender *self, const char *word, char reply[REPLY_SIZE])
 {
     const worker *peer = self->state;
-    if (!fgets(reply, REPLY_SIZE, peer->replies))
+    if (!peer->replies || !fgets(reply, REPLY_SIZE, peer->replies))
         snprintf(reply, REPLY_SIZE, "the peer's process ended early");
     reply[strcspn(reply, "\n")] = '\0';
     if (strncmp(reply, word, strlen(word)) == 0)
