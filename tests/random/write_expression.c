@@ -163,7 +163,7 @@ static void write_cast(writer *w, value_type type, int depth)
 {
     write_text(w, "%s", type.dtype == SCAN_F64 && chance(w, 20) ? "real" : scan_dtype_name(type.dtype));
     type.dtype = random_dtype(w);
-    write_pattern(w, type.dtype == SCAN_BOOL ? "(select($x, 1, 0))" : "($x)", type, depth);
+    write_pattern(w, type.dtype == SCAN_BOOL && chance(w, 50) ? "(select($x, 1, 0))" : "($x)", type, depth);
 }
 
 static void write_operation(writer *w, value_type type, int depth)

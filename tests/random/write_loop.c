@@ -44,10 +44,22 @@ static bool is_index_within(const writer *w, const known_value *value, const voi
            value->bounds.hi <= range->hi;
 }
 
+/* The elements of a slice whose length differs from column to column. */
+static int write_slice_generator(writer *w, span range, known_value *named)
+{
+    named[0] = named_loop(w, value_new(w, "e", scalar_type(random_dtype(w))));
+    const char *pattern = arena_format(w->memory, "%s in ($x)[:max(min(i64($i), %s), %s):%d]", named[0].name,
+                                       span_hi(w, range), span_lo(w, range), chance(w, 70) ? 1 : 2);
+    write_pattern(w, pattern, array_type(range, named[0].type), 1);
+    return 1;
+}
+
 int write_loose_generator(writer *w, span range, known_value *named, int depth)
 {
     if (chance(w, 55))
         return write_generator(w, range, named, depth);
+    if (depth > 0 && chance(w, 12))
+        return write_slice_generator(w, range, named);
     const known_value *outer = value_pick(w, 0, is_index_within, &range);
     const char *lo = span_lo(w, range), *hi = span_hi(w, range);
     bool from_start = chance(w, 60);
