@@ -41,6 +41,14 @@ private_include = include_directories('include', 'src', '.')
 
 library_sources = []
 subdir('src/base')
+subdir('src/ir')
+subdir('src/build')
+subdir('src/parse')
+subdir('src/interp')
+subdir('src/rewrite')
+subdir('src/lower')
+subdir('src/lir')
+subdir('jit')
 
 # The tests link these objects directly, to reach what the shared library hides.
 library_objects = static_library(

@@ -51,16 +51,22 @@ static void free_tree(arena *memory)
     free(memory);
 }
 
+void arena_detach(arena *memory)
+{
+    if (!memory->link)
+        return;
+    *memory->link = memory->next_sibling;
+    if (memory->next_sibling)
+        memory->next_sibling->link = memory->link;
+    memory->link = NULL;
+}
+
 void arena_free(arena *memory)
 {
-    if (!memory)
-        return;
-    if (memory->link) {
-        *memory->link = memory->next_sibling;
-        if (memory->next_sibling)
-            memory->next_sibling->link = memory->link;
+    if (memory) {
+        arena_detach(memory);
+        free_tree(memory);
     }
-    free_tree(memory);
 }
 
 typedef struct guarded_work {

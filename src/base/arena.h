@@ -11,6 +11,9 @@ typedef struct arena arena;
 arena *arena_new(arena *parent);
 void arena_free(arena *memory);
 
+/* Lets an arena outlive its parent. */
+void arena_detach(arena *memory);
+
 /* Runs `work` under a guard, with an arena that lasts as long. */
 scan_status arena_guard(void (*work)(arena *memory, void *context), void *context);
 
@@ -47,6 +50,6 @@ void *vec_make_room(arena *memory, void *items, int count, int *capacity, size_t
 
 /* `item` points at each entry in turn. The list must not grow meanwhile. */
 #define vec_each(item, list) /* NOLINTNEXTLINE(bugprone-macro-parentheses): item is a declarator */ \
-    for (__typeof__((list).at) item = (list).at; (item) && (item) < (list).at + (list).count; (item)++)
+    for (__typeof__(*(list).at) *item = (list).at; (item) && (item) < (list).at + (list).count; (item)++)
 
 #endif

@@ -1,5 +1,7 @@
 #include "base/error.h"
 
+#include "base/floats.h"
+
 #include <scanjit/scanjit.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -28,13 +30,14 @@ scan_status error_guard(void (*work)(void *context), void *context)
     jmp_buf here;
     jmp_buf *outer = nearest_guard;
     nearest_guard = &here;
-    if (setjmp(here)) {
-        nearest_guard = outer;
-        return unwinding_status;
+    float_environment callers = floats_enter();
+    if (setjmp(here) == 0) {
+        work(context);
+        unwinding_status = SCAN_OK;
     }
-    work(context);
+    floats_leave(callers);
     nearest_guard = outer;
-    return SCAN_OK;
+    return unwinding_status;
 }
 
 void fail(scan_status status, const char *format, ...)

@@ -9,7 +9,7 @@
 
 enum { ERROR_MESSAGE_BYTES = 2048 };
 
-/* Runs `work`, and gives SCAN_OK or the status that it failed with. */
+/* Runs `work` in the default floating-point environment, and gives SCAN_OK or the status that it failed with. */
 scan_status error_guard(void (*work)(void *context), void *context);
 
 /* Sets this thread's message and unwinds to the nearest guard. The arguments may point into the old message. */

@@ -15,10 +15,10 @@ static const struct {
     [LIMIT_NESTING] = {"SCAN_MAX_NESTING", "levels of nesting", 256},
     [LIMIT_NODES] = {"SCAN_MAX_NODES", "nodes after inlining", 2000000},
     [LIMIT_CODE] = {"SCAN_MAX_CODE", "operations of unrolled code", 1000000},
-    [LIMIT_STEPS] = {"SCAN_MAX_STEPS", "steps in its strategy's budget", 100000},
+    [LIMIT_STEPS] = {"SCAN_MAX_STEPS", "steps in its strategy's budget", 10000},
     [LIMIT_SCRATCH] = {"SCAN_MAX_SCRATCH", "bytes of scratch memory", INT64_C(16) << 30},
     [LIMIT_CACHE_MEMORY] = {"SCAN_MAX_CACHE_MEMORY", "bytes of idle code", INT64_C(16) << 20},
-    [LIMIT_CACHE_DISK] = {"SCAN_MAX_CACHE_DISK", "bytes of cached code", INT64_C(512) << 20},
+    [LIMIT_CACHE_DISK] = {"SCAN_MAX_CACHE_DISK", "bytes of cached code", INT64_C(256) << 20},
 };
 
 int64_t limit_value(limit which)

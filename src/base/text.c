@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <fenv.h>
 #include <locale.h>
 #include <pthread.h>
 #include <stdarg.h>
@@ -69,7 +70,10 @@ static locale_t use_c_locale(void)
 double text_parse_float(const char *start, char **end)
 {
     locale_t before = use_c_locale();
+    int rounding = fegetround();
+    fesetround(FE_TONEAREST);
     double value = strtod(start, end);
+    fesetround(rounding);
     uselocale(before);
     return value;
 }

@@ -7,11 +7,6 @@
 
 #include <scanjit/scanjit.h>
 
-/* The tree is const, and base's vec_each would make its cursor so too. */
-#undef vec_each
-#define vec_each(item, list) /* NOLINTNEXTLINE(bugprone-macro-parentheses): item is a declarator */ \
-    for (__typeof__(*(list).at) *item = (list).at; (item) && (item) < (list).at + (list).count; (item)++)
-
 typedef struct syntax syntax;
 typedef VEC(const syntax *) syntax_list;
 

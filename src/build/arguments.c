@@ -1,0 +1,216 @@
+/* Sizes, inputs and outputs. */
+#include "build/builder.h"
+#include "ir/print.h"
+
+#include <string.h>
+
+typedef struct declaration {
+    value *size;
+    int argument; /* its place in b->arguments, plus one */
+} declaration;
+
+static declaration *declaration_of(scan_builder *b, const step *self)
+{
+    if (!self->name || !*self->name)
+        usage_error("it needs a name");
+    if (b->scopes.count)
+        usage_error("'%s' cannot be declared inside a loop or branch", self->name);
+    void **known = table_place(&b->names, self->name, strlen(self->name));
+    if (!*known)
+        *known = NEW(b->memory, declaration);
+    return *known;
+}
+
+static void run_size(scan_builder *b, step *self)
+{
+    declaration *known = declaration_of(b, self);
+    if (!known->size && known->argument) {
+        value *input = b->arguments.at[known->argument - 1].input;
+        if (!input || input->rank || !dtype_is_integer(input->type.dtype))
+            type_error("'%s' cannot be a size: it is an argument, and no integer scalar input", self->name);
+        known->size = value_of(b, ir_cast(b->graph, input->node, SCAN_I64), false);
+    }
+    if (!known->size) {
+        ir_node model = {.kind = IR_SIZE,
+                         .dtype = SCAN_I64,
+                         .value.i = b->program->sizes.count,
+                         .magnitude = IR_SIZE_MAGNITUDE,
+                         .nonnegative = true,
+                         .name = self->name};
+        known->size = value_of(b, ir_add(b->graph, &model), false);
+        vec_push(b->program->memory, b->program->sizes, ((program_size){self->name, -1}));
+    }
+    self->result = known->size;
+}
+
+scan_value scan_size(scan_builder *builder, const char *name)
+{
+    return record(builder, (step){.call = __func__, .run = run_size, .name = name});
+}
+
+void note_loop_bound(scan_builder *b, ir_node *bound)
+{
+    ir_sum sum;
+    ir_sum_of(bound, &sum);
+    for (int i = 0; i < sum.count; i++)
+        if (sum.atoms[i]->kind == IR_ARGUMENT)
+            b->arguments.at[sum.atoms[i]->value.i].declared.bounds_loop = true;
+}
+
+/* The type in a declaration, as a node that is in no graph yet. */
+static ir_node declared_type(scan_builder *b, const step *self, ir_node **range)
+{
+    scan_dtype dtype = (scan_dtype)self->numbers[0].i;
+    if (!scan_dtype_name(dtype))
+        usage_error("%d is not an element type", (int)dtype);
+    if (self->count > SCAN_MAX_RANK)
+        type_error("'%s' has %d axes, but an array can have at most %d", self->name, self->count, SCAN_MAX_RANK);
+    for (ptrdiff_t axis = 0; axis < self->count; axis++) {
+        ir_node *extent = index_operand(b, self, (int)axis, "an extent");
+        if (!ir_is_invariant(extent))
+            type_error("an extent of '%s' depends on more than sizes, integer scalar inputs and constants", self->name);
+        if (extent->kind == IR_CONST && extent->value.i < 0)
+            type_error("an extent of '%s' is negative", self->name);
+        note_loop_bound(b, extent);
+        extent->nonnegative = true; /* a call shows that it equals a shape */
+        range[2 * axis] = ir_int(b->graph, 0);
+        range[2 * axis + 1] = extent;
+    }
+    return (ir_node){.kind = IR_ARGUMENT,
+                     .value.i = b->arguments.count,
+                     .dtype = dtype,
+                     .rank = self->count,
+                     .range = range,
+                     .name = self->name};
+}
+
+static argument *add_argument(scan_builder *b, step *self, declaration *known, ir_node type, scan_role role)
+{
+    type.op = type.rank > 0 || role == SCAN_OUTPUT;
+    argument added = {.declared = {.name = self->name, .role = role}, .at = self->at, .node = ir_add(b->graph, &type)};
+    for (int axis = 0; axis < type.rank; axis++) {
+        text extent = {.memory = b->program->memory};
+        ir_print_value(&extent, ir_hi(&type, axis));
+        added.declared.extents[axis] = text_string(&extent);
+    }
+    vec_push(b->memory, b->arguments, added);
+    known->argument = b->arguments.count;
+    return &vec_last(b->arguments);
+}
+
+/* A scalar input that an earlier extent has already named as a size. */
+static value *adopt_size(scan_builder *b, value *size, argument *input)
+{
+    if (input->node->rank || !dtype_is_integer(input->node->dtype))
+        type_error("'%s' is used as a size, so as an input it must be an integer scalar", input->declared.name);
+    b->program->sizes.at[size->node->value.i].argument = (int)input->node->value.i;
+    /* What was known of its sign came from its being a size. Being an extent shows it again. */
+    vec_each (node, b->graph->top->nodes)
+        (*node)->nonnegative = (*node)->nonnegative && (*node)->kind <= IR_SETTING && *node != size->node;
+    vec_each (each, b->arguments)
+        for (int axis = 0; axis < each->node->rank; axis++)
+            ir_hi(each->node, axis)->nonnegative = true;
+    return input->node->dtype == SCAN_I64 ? size : input->input;
+}
+
+static void run_input(scan_builder *b, step *self)
+{
+    declaration *known = declaration_of(b, self);
+    if (known->argument)
+        type_error("there is already an argument '%s'; an input must be declared before an output of its name",
+                   self->name);
+    ir_node *range[2 * SCAN_MAX_RANK];
+    argument *input = add_argument(b, self, known, declared_type(b, self, range), SCAN_INPUT);
+    input->input = value_of(b, input->node, false);
+    input->input->name = self->name;
+    self->result = known->size ? adopt_size(b, known->size, input) : input->input;
+}
+
+scan_value scan_input(scan_builder *builder, const char *name, scan_dtype dtype, int rank, const scan_value *extents)
+{
+    return record(builder, (step){.call = __func__,
+                                  .run = run_input,
+                                  .name = name,
+                                  .numbers = {{dtype}},
+                                  .count = rank,
+                                  .operands = extents});
+}
+
+static void update_in_place(argument *input, const ir_node *type)
+{
+    if (input->declared.role != SCAN_INPUT)
+        type_error("there is already an output '%s'", input->declared.name);
+    bool same = type->dtype == input->node->dtype && type->rank == input->node->rank;
+    for (int axis = 0; same && axis < type->rank; axis++)
+        same = ir_hi(type, axis) == ir_hi(input->node, axis);
+    if (!same)
+        type_error("'%s' is updated in place, so it must have one type as an input and as an output",
+                   input->declared.name);
+    input->declared.role = SCAN_IN_PLACE;
+    input->bound = input->node;
+}
+
+static void run_output(scan_builder *b, step *self)
+{
+    declaration *known = declaration_of(b, self);
+    ir_node *range[2 * SCAN_MAX_RANK], type = declared_type(b, self, range);
+    if (known->argument)
+        update_in_place(&b->arguments.at[known->argument - 1], &type);
+    else if (known->size)
+        type_error("'%s' is a size, so it cannot be an output", self->name);
+    else
+        add_argument(b, self, known, type, SCAN_OUTPUT);
+    self->numbers[1].i = known->argument - 1;
+}
+
+scan_value scan_output(scan_builder *builder, const char *name, scan_dtype dtype, int rank, const scan_value *extents)
+{
+    return record(builder, (step){.call = __func__,
+                                  .run = run_output,
+                                  .name = name,
+                                  .numbers = {{dtype}},
+                                  .count = rank,
+                                  .operands = extents});
+}
+
+static void require_inside(scan_builder *b, value *bound, const ir_node *output)
+{
+    ir_graph *g = b->graph;
+    ir_node *has_elements = ir_bool(g, true);
+    for (int axis = 0; axis < bound->rank; axis++)
+        has_elements = ir_binary(g, OP_AND, has_elements,
+                                 ir_binary(g, OP_LT, axis_range(bound, axis)[0], axis_range(bound, axis)[1]));
+    for (int end = 0; end < 2 * bound->rank; end++)
+        require_within(b, FAULT_OUTPUT_RANGE, arena_format(b->memory, "'%s'", output->name),
+                       bound->rank > 1 ? end / 2 : -1, ir_offset(g, bound->range[end], -(end % 2)),
+                       ir_lo(output, end / 2), ir_hi(output, end / 2), has_elements);
+}
+
+static void run_bind(scan_builder *b, step *self)
+{
+    if (!self->operands[0] || self->operands[0]->run != run_output)
+        usage_error("its first operand must come from scan_output");
+    if (b->scopes.count)
+        usage_error("an output cannot be bound inside a loop or branch");
+    argument *output = &b->arguments.at[self->operands[0]->numbers[1].i];
+    const char *name = output->declared.name;
+    value *bound = operand(b, self, 1);
+    element_type type = {output->node->dtype, false};
+    if (bound->rank != output->node->rank)
+        type_error("output '%s' has rank %d, but its value has rank %d", name, output->node->rank, bound->rank);
+    if (bound->type.dtype != type.dtype && !bound->type.untyped)
+        type_error("output '%s' is %s, but its value is %s; cast it with %s(x)", name, describe_type(type),
+                   describe_type(bound->type), describe_type(type));
+    bound = convert(b, bound, common_type(type, bound->type, arena_format(b->memory, "output '%s'", name)));
+    require_inside(b, bound, output->node);
+    if (!bound->name)
+        bound->name = name;
+    output->bound = bound->node == output->node ? bound->node : own_node_of(b, bound);
+    if (!output->bound->name)
+        output->bound->name = name;
+}
+
+void scan_bind(scan_value output, scan_value value)
+{
+    record(NULL, (step){.call = __func__, .run = run_bind, .count = 2, .operands = (scan_value[]){output, value}});
+}

@@ -1,0 +1,127 @@
+/* From the builder's graph to the program's: arguments in call order, nothing dead, every loop named, checks settled.
+ */
+#include "build/builder.h"
+#include "ir/call.h"
+#include "ir/clone.h"
+#include "ir/uses.h"
+#include "ir/verify.h"
+
+static _Noreturn void argument_error(scan_builder *b, const argument *about, const char *message)
+{
+    if (b->program->file.name && about->at.line)
+        source_fail(&b->program->file, about->at, SCAN_ERROR_TYPE, "%s", message);
+    type_error("scan_builder_finish: %s", message);
+}
+
+static void require_readable_sizes(scan_builder *b)
+{
+    bool *readable = NEW_ARRAY(b->memory, bool, b->program->sizes.count + 1) + 1;
+    int64_t offset;
+    vec_each (each, b->arguments)
+        for (int axis = 0; axis < each->node->rank; axis++)
+            readable[extent_size(ir_hi(each->node, axis), &offset)] = true;
+    for (int size = 0; size < b->program->sizes.count; size++)
+        if (!readable[size] && b->program->sizes.at[size].argument < 0)
+            argument_error(b, b->arguments.count ? &b->arguments.at[0] : &(argument){0},
+                           arena_format(b->memory,
+                                        "no call could give size '%s': it must be some argument's extent, alone or "
+                                        "plus or minus a constant",
+                                        b->program->sizes.at[size].name));
+}
+
+static void list_arguments(scan_builder *b)
+{
+    scan_program *program = b->program;
+    int *number = NEW_ARRAY(b->memory, int, b->arguments.count);
+    for (int outputs = 0; outputs < 2; outputs++) {
+        vec_each (each, b->arguments) {
+            if ((each->declared.role == SCAN_OUTPUT) != outputs)
+                continue;
+            if (each->declared.role != SCAN_INPUT && !each->bound)
+                argument_error(b, each, arena_format(b->memory, "output '%s' is never bound", each->declared.name));
+            each->node->value.i = number[each - b->arguments.at] = program->arguments.count;
+            if (each->declared.bounds_loop)
+                each->node->magnitude = IR_SIZE_MAGNITUDE;
+            vec_push(program->memory, program->arguments, each->declared);
+            vec_push(b->graph->memory, b->graph->arguments, each->node);
+            if (each->bound)
+                ir_add_result(b->graph, b->graph->body, each->bound);
+        }
+    }
+    vec_each (size, program->sizes)
+        size->argument = size->argument < 0 ? -1 : number[size->argument];
+}
+
+typedef struct naming {
+    scan_program *program;
+    int unnamed;
+} naming;
+
+/* A loop with no generator is called after the array that it makes, or else numbered. */
+static void name_loop(ir_node *node, void *context)
+{
+    naming *names = context;
+    const char *stem = NULL;
+    for (int dim = 0; node->kind == IR_LOOP && dim < node->loop->dims; dim++) {
+        if (node->loop->names[dim])
+            continue;
+        bool is_while = node->loop->kind == LOOP_WHILE;
+        if (!stem && !is_while && node->result_count)
+            stem = node->results[node->result_count - 1]->name;
+        if (!stem)
+            stem = arena_format(names->program->memory, "%s%d", is_while ? "while" : "loop", ++names->unnamed);
+        int axis = node->loop->kind == LOOP_MAP ? dim : -1;
+        node->loop->names[dim] = axis < 0 ? stem : arena_format(names->program->memory, "%s_%d", stem, axis);
+        ir_index(node, dim)->name = node->loop->names[dim];
+    }
+}
+
+static void keep_site(ir_node *node, void *context)
+{
+    scan_program *program = context;
+    if (node->kind != IR_CHECK || node->site->number >= 0)
+        return;
+    ir_site *kept = COPY_ARRAY(program->memory, node->site, 1);
+    kept->number = program->sites.count;
+    kept->subject = arena_string(program->memory, kept->subject);
+    vec_push(program->memory, program->sites, kept);
+    node->site = kept;
+}
+
+static void finish(void *context)
+{
+    scan_builder *b = context;
+    scan_program *program = b->program;
+    if (b->scopes.count) {
+        b->running = vec_last(b->scopes)->opener;
+        usage_error("it has no scan_end");
+    }
+    require_readable_sizes(b);
+    list_arguments(b);
+    /* The first copy folds the branches around passes, which lets the second merge and drop more. */
+    program->graph = ir_simplified(program->memory, ir_simplified(b->memory, b->graph));
+    ir_visit(program->graph->body, name_loop, &(naming){.program = program});
+    const char *fault = ir_verify(b->memory, program->graph);
+    if (fault)
+        fail(SCAN_ERROR_INTERNAL, "the builder has made a faulty program: %s", fault);
+    program_settle_checks(program);
+    ir_visit(program->graph->body, keep_site, program);
+    vec_each (violation, program->violations)
+        keep_site((ir_node *)violation->check, program);
+}
+
+scan_status scan_builder_finish(scan_builder *builder, scan_program **out)
+{
+    if (out)
+        *out = NULL;
+    if (builder && !builder->status)
+        keep_error(builder, out ? error_guard(finish, builder)
+                                : error_set(SCAN_ERROR_USAGE, "scan_builder_finish needs a place for the program"));
+    scan_status status = scan_builder_status(builder);
+    if (status == SCAN_OK && builder && out) {
+        *out = builder->program;
+        arena_detach(builder->program->memory);
+    }
+    scan_builder_free(builder);
+    return status;
+}

@@ -1,0 +1,99 @@
+/* How types meet, and the checks that ranges need. */
+#include "build/builder.h"
+#include "ir/print.h"
+
+value *value_of(scan_builder *b, ir_node *node, bool untyped)
+{
+    value *made = NEW(b->memory, value);
+    *made = (value){.type = {node->dtype, untyped}, .rank = node->rank, .node = node, .home = node->region};
+    for (int bound = 0; bound < 2 * node->rank; bound++)
+        made->range[bound] = node->range[bound];
+    return made;
+}
+
+const char *describe_type(element_type type)
+{
+    if (type.untyped)
+        return type.dtype == SCAN_I64 ? "an integer literal" : "a float literal";
+    return scan_dtype_name(type.dtype);
+}
+
+const char *describe_array(scan_builder *b, const value *array)
+{
+    while (!array->name && !array->computes && array->parts[0])
+        array = array->parts[0];
+    return array->name ? arena_format(b->memory, "'%s'", array->name) : "an array";
+}
+
+static bool can_become(element_type from, scan_dtype to)
+{
+    return from.dtype == to || (from.untyped && (dtype_is_float(to) || (from.dtype == SCAN_I64 && to == SCAN_I32)));
+}
+
+element_type common_type(element_type a, element_type b, const char *what)
+{
+    if (a.untyped && b.untyped)
+        return a.dtype == SCAN_F64 ? a : b;
+    if (!b.untyped && can_become(a, b.dtype))
+        return b;
+    if (!a.untyped && can_become(b, a.dtype))
+        return a;
+    type_error("%s mixes %s and %s; cast one of them, as in %s(x)", what, describe_type(a), describe_type(b),
+               scan_dtype_name(a.dtype > b.dtype ? a.dtype : b.dtype));
+}
+
+value *convert(scan_builder *b, value *from, element_type to)
+{
+    return from->type.dtype == to.dtype ? from : cast_value(b, from, to);
+}
+
+void require_within(scan_builder *b, fault_kind kind, const char *subject, int axis, ir_node *checked, ir_node *lo,
+                    ir_node *hi, ir_node *when)
+{
+    ir_node *operands[CHECK_INDICES + CHECK_MOST_INDICES] = {checked, lo, hi, when ? when : ir_bool(b->graph, true)};
+    ir_site *site = NEW(b->memory, ir_site);
+    *site = (ir_site){.number = -1, .kind = kind, .subject = subject, .axis = axis, .at = b->running->at};
+    vec_each (open, b->indices) {
+        if (site->index_count < CHECK_MOST_INDICES && ir_encloses(open->body, b->graph->current)) {
+            operands[CHECK_INDICES + site->index_count] = open->index;
+            site->index_names[site->index_count++] = open->name ? open->name : "element";
+        }
+    }
+    ir_check(b->graph, site, operands);
+}
+
+static const char *describe_range(scan_builder *b, ir_node *const *range)
+{
+    text out = {.memory = b->memory};
+    ir_print_value(&out, range[0]);
+    text_printf(&out, "..");
+    ir_print_value(&out, range[1]);
+    return text_string(&out);
+}
+
+void require_same_range(scan_builder *b, ir_node *const *first, ir_node *const *second, int axis, const char *what)
+{
+    ir_graph *g = b->graph;
+    if (first[0] == second[0] && first[1] == second[1])
+        return;
+    ir_node *extent = ir_extent(g, first[0], first[1]), *other = ir_extent(g, second[0], second[1]);
+    for (int bound = 0; bound < 2 && !(ir_is_const(extent, 0) && ir_is_const(other, 0)); bound++) {
+        ir_node *difference = ir_minus(g, first[bound], second[bound]);
+        if (difference->kind == IR_CONST && difference->value.i != 0)
+            type_error("%s needs equal ranges, but %s and %s cannot be equal%s", what, describe_range(b, first),
+                       describe_range(b, second), axis < 0 ? "" : arena_format(b->memory, " (axis %d)", axis));
+    }
+    require_within(b, FAULT_UNEQUAL_RANGES, arena_format(b->memory, "the extents in %s", what), axis, other, extent,
+                   ir_offset(g, extent, 1), NULL);
+    require_within(b, FAULT_UNEQUAL_RANGES, arena_format(b->memory, "the first indices in %s", what), axis, second[0],
+                   first[0], ir_offset(g, first[0], 1), ir_binary(g, OP_LT, first[0], first[1]));
+}
+
+void require_same_shape(scan_builder *b, const value *first, const value *second, const char *what)
+{
+    if (first->rank != second->rank)
+        type_error("%s mixes values of rank %d and rank %d", what, first->rank, second->rank);
+    for (ptrdiff_t axis = 0; axis < first->rank; axis++)
+        require_same_range(b, first->range + 2 * axis, second->range + 2 * axis, first->rank > 1 ? (int)axis : -1,
+                           what);
+}

@@ -1,0 +1,340 @@
+/* Views: index arithmetic over another array. An index is checked against the view as written, before it is folded. */
+#include "build/builder.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+typedef ir_node *index_list[SCAN_MAX_RANK];
+
+static void set_range(value *view, int axis, ir_node *lo, ir_node *hi)
+{
+    axis_range(view, axis)[0] = lo;
+    axis_range(view, axis)[1] = hi;
+}
+
+static ir_node *extent_of(scan_builder *b, value *array, int axis)
+{
+    return ir_extent(b->graph, axis_range(array, axis)[0], axis_range(array, axis)[1]);
+}
+
+/* Replaces `removed` axes of the view, from `axis` on, with `added` whose ranges are still to be set. */
+static void reshape_axes(value *view, int axis, int removed, int added)
+{
+    if (view->rank - removed + added > SCAN_MAX_RANK)
+        type_error("an array can have at most %d axes", SCAN_MAX_RANK);
+    memmove(axis_range(view, axis + added), axis_range(view, axis + removed),
+            2 * (size_t)(view->rank - axis - removed) * sizeof(ir_node *));
+    view->rank += added - removed;
+}
+
+static void copy_indices(ir_node **to, ir_node *const *from, int count)
+{
+    for (int i = 0; i < count; i++)
+        to[i] = from[i];
+}
+
+static int axis_number(scan_builder *b, const step *self, const value *array, int end)
+{
+    if (self->numbers[0].i < 0 || self->numbers[0].i >= end)
+        type_error("%s has rank %d, so it has no axis %" PRId64, describe_array(b, array), array->rank,
+                   self->numbers[0].i);
+    return (int)self->numbers[0].i;
+}
+
+static ir_node *read_part(scan_builder *b, value *view, ir_node *const *indices)
+{
+    index_list all;
+    for (int axis = 0; axis < view->parts[0]->rank; axis++)
+        all[axis] = view->nodes[axis] ? view->nodes[axis] : *indices++;
+    return element_of(b, view->parts[0], all);
+}
+
+static void run_index(scan_builder *b, step *self)
+{
+    value *array = array_operand(b, self, 0);
+    const char *subject = describe_array(b, array);
+    if (self->count - 1 > array->rank)
+        type_error("%s has rank %d, but is given %d indices", subject, array->rank, self->count - 1);
+    value *view = view_of(b, array, read_part);
+    view->rank = 0;
+    for (int axis = 0; axis < array->rank; axis++) {
+        ir_node **range = axis_range(array, axis);
+        if (1 + axis >= self->count || !self->operands[1 + axis]) {
+            set_range(view, view->rank++, range[0], range[1]);
+            continue;
+        }
+        view->nodes[axis] = index_operand(b, self, 1 + axis, "an index");
+        require_within(b, FAULT_INDEX, subject, array->rank > 1 ? axis : -1, view->nodes[axis], range[0], range[1],
+                       NULL);
+    }
+    self->result = view->rank ? view : value_of(b, element_of(b, array, view->nodes), array->type.untyped);
+}
+
+scan_value scan_index(scan_value array, int count, const scan_value *indices)
+{
+    scan_value operands[2 + SCAN_MAX_RANK] = {array};
+    if (count < 0 || (count && !indices))
+        return refuse(NULL, array, __func__, "it needs a list of indices and their count");
+    count = count > SCAN_MAX_RANK ? SCAN_MAX_RANK + 1 : count;
+    for (int i = 0; i < count; i++)
+        operands[1 + i] = indices[i];
+    return record(NULL, (step){.call = __func__, .run = run_index, .count = 1 + count, .operands = operands});
+}
+
+/* Along axis numbers[0], element i is the base's element nodes[0] + numbers[1] * i. */
+static ir_node *read_linear(scan_builder *b, value *view, ir_node *const *indices)
+{
+    index_list moved;
+    copy_indices(moved, indices, view->rank);
+    moved[view->numbers[0]] =
+        ir_plus(b->graph, view->nodes[0], ir_scaled(b->graph, indices[view->numbers[0]], view->numbers[1]));
+    return element_of(b, view->parts[0], moved);
+}
+
+static value *linear_view(scan_builder *b, value *array, int axis, ir_node *origin, int64_t stride, ir_node *lo,
+                          ir_node *hi)
+{
+    value *view = view_of(b, array, read_linear);
+    view->numbers[0] = axis;
+    view->numbers[1] = stride;
+    view->nodes[0] = origin;
+    set_range(view, axis, lo, hi);
+    return view;
+}
+
+static void run_slice(scan_builder *b, step *self)
+{
+    ir_graph *g = b->graph;
+    value *array = array_operand(b, self, 0);
+    int axis = axis_number(b, self, array, array->rank);
+    ir_node **range = axis_range(array, axis);
+    ir_node *lo = self->operands[1] ? index_operand(b, self, 1, "a slice's bound") : range[0];
+    ir_node *hi = self->operands[2] ? index_operand(b, self, 2, "a slice's bound") : range[1];
+    ir_node *stride = self->operands[3] ? index_operand(b, self, 3, "a slice's step") : ir_int(g, 1);
+    if (stride->kind != IR_CONST || stride->value.i < 1 || stride->magnitude > IR_SIZE_MAGNITUDE)
+        type_error("a slice's step must be a positive constant");
+    ir_node *has_elements = ir_binary(g, OP_LT, lo, hi), *ends[] = {lo, ir_offset(g, hi, -1)};
+    for (int i = 0; i < 2; i++)
+        require_within(b, FAULT_SLICE, describe_array(b, array), array->rank > 1 ? axis : -1, ends[i], range[0],
+                       range[1], has_elements);
+    note_loop_bound(b, lo);
+    note_loop_bound(b, hi);
+    self->result =
+        linear_view(b, array, axis, lo, stride->value.i, ir_int(g, 0), ir_ceil_div(g, ir_extent(g, lo, hi), stride));
+}
+
+scan_value scan_slice(scan_value array, int axis, scan_value lo, scan_value hi, scan_value stride)
+{
+    return record(NULL, (step){.call = __func__,
+                               .run = run_slice,
+                               .numbers = {{axis}},
+                               .count = 4,
+                               .operands = (scan_value[]){array, lo, hi, stride}});
+}
+
+static void run_reverse(scan_builder *b, step *self)
+{
+    value *array = array_operand(b, self, 0);
+    self->result = linear_view(b, array, 0, ir_offset(b->graph, array->range[1], -1), -1, ir_int(b->graph, 0),
+                               extent_of(b, array, 0));
+}
+
+scan_value scan_reverse(scan_value array)
+{
+    return record(NULL, (step){.call = __func__, .run = run_reverse, .count = 1, .operands = &array});
+}
+
+static void run_shift(scan_builder *b, step *self)
+{
+    ir_graph *g = b->graph;
+    value *field = array_operand(b, self, 0);
+    int axis = axis_number(b, self, field, field->rank);
+    ir_node *offset = ir_int(g, self->numbers[1].i), **range = axis_range(field, axis);
+    if (offset->magnitude > IR_SIZE_MAGNITUDE)
+        type_error("a shift by %" PRId64 " is past the end of any field", offset->value.i);
+    self->result = linear_view(b, field, axis, offset, 1, ir_minus(g, range[0], offset), ir_minus(g, range[1], offset));
+    self->result->is_field = true;
+}
+
+scan_value scan_shift(scan_value field, int axis, int64_t offset)
+{
+    return record(
+        NULL,
+        (step){.call = __func__, .run = run_shift, .numbers = {{axis}, {offset}}, .count = 1, .operands = &field});
+}
+
+static ir_node *read_broadcast(scan_builder *b, value *view, ir_node *const *indices)
+{
+    index_list fewer = {0};
+    for (int axis = 0; axis < view->parts[0]->rank; axis++)
+        fewer[axis] = indices[axis + (axis >= view->numbers[0])];
+    return element_of(b, view->parts[0], fewer);
+}
+
+static void run_broadcast(scan_builder *b, step *self)
+{
+    value *field = operand(b, self, 0), *view = self->result = view_of(b, field, read_broadcast);
+    int axis = axis_number(b, self, field, field->rank + 1);
+    view->numbers[0] = axis;
+    reshape_axes(view, axis, 0, 1);
+    set_range(view, axis, index_operand(b, self, 1, "a bound"), index_operand(b, self, 2, "a bound"));
+}
+
+scan_value scan_broadcast(scan_value field, int axis, scan_range range)
+{
+    return record(NULL, (step){.call = __func__,
+                               .run = run_broadcast,
+                               .numbers = {{axis}},
+                               .count = 3,
+                               .operands = (scan_value[]){field, range.lo, range.hi}});
+}
+
+static ir_node *read_transposed(scan_builder *b, value *view, ir_node *const *indices)
+{
+    index_list moved;
+    for (int axis = 0; axis < view->rank; axis++)
+        moved[view->numbers[axis]] = indices[axis];
+    return element_of(b, view->parts[0], moved);
+}
+
+/* numbers[0] counts the axes that are named, and numbers[1] has a byte for each. */
+static void run_transpose(scan_builder *b, step *self)
+{
+    value *array = array_operand(b, self, 0), *view = self->result = view_of(b, array, read_transposed);
+    bool swaps = self->numbers[0].i == 0;
+    if (swaps ? array->rank < 2 : self->numbers[0].i != array->rank)
+        type_error("transpose needs %s, but %s has rank %d", swaps ? "two axes to swap" : "each axis named once",
+                   describe_array(b, array), array->rank);
+    for (int axis = 0, named = 0; axis < array->rank; axis++) {
+        int from = swaps ? axis ^ (axis < 2) : (int)((uint64_t)self->numbers[1].i >> 8 * axis & 0xFF);
+        if (from >= array->rank || (named >> from & 1))
+            type_error("transpose needs each of the axes 0 to %d named once", array->rank - 1);
+        named |= 1 << from;
+        view->numbers[axis] = from;
+        set_range(view, axis, axis_range(array, from)[0], axis_range(array, from)[1]);
+    }
+    if (array->node)
+        view->node = ir_transpose(b->graph, array->node, view->numbers);
+}
+
+scan_value scan_transpose(scan_value array, int count, const int *axes)
+{
+    uint64_t packed = 0;
+    for (int i = 0; i < count && i < SCAN_MAX_RANK; i++)
+        packed |= (uint64_t)(axes && axes[i] >= 0 && axes[i] < SCAN_MAX_RANK ? axes[i] : SCAN_MAX_RANK) << 8 * i;
+    return record(NULL, (step){.call = __func__,
+                               .run = run_transpose,
+                               .numbers = {{count}, {(int64_t)packed}},
+                               .count = 1,
+                               .operands = &array});
+}
+
+static ir_node *read_concatenated(scan_builder *b, value *view, ir_node *const *indices)
+{
+    ir_graph *g = b->graph;
+    ir_node *first_extent = extent_of(b, view->parts[0], 0), *in_first = ir_binary(g, OP_LT, indices[0], first_extent);
+    ir_region *sides[2];
+    index_list moved;
+    copy_indices(moved, indices, view->rank);
+    for (int side = 0; side < 2; side++) {
+        moved[0] = ir_plus(g, view->parts[side]->range[0], side ? ir_minus(g, indices[0], first_extent) : indices[0]);
+        sides[side] = ir_open(g);
+        ir_add_result(g, sides[side], element_of(b, view->parts[side], moved));
+        ir_close(g);
+    }
+    return ir_add_if(g, in_first, sides[0], sides[1])[0];
+}
+
+static void run_concat(scan_builder *b, step *self)
+{
+    value *first = array_operand(b, self, 0), *second = array_operand(b, self, 1);
+    element_type type = common_type(first->type, second->type, "concat");
+    if (first->rank != second->rank)
+        type_error("concat mixes arrays of rank %d and rank %d", first->rank, second->rank);
+    for (int axis = 1; axis < first->rank; axis++)
+        require_same_range(b, axis_range(first, axis), axis_range(second, axis), axis, "concat");
+    value *view = self->result = view_of(b, convert(b, first, type), read_concatenated);
+    value *other = view_of(b, convert(b, second, type), NULL);
+    view->type = type;
+    view->parts[1] = other->parts[0];
+    view->depth = other->depth > view->depth ? other->depth : view->depth;
+    set_range(view, 0, ir_int(b->graph, 0), ir_plus(b->graph, extent_of(b, first, 0), extent_of(b, second, 0)));
+}
+
+scan_value scan_concat(scan_value first, scan_value second)
+{
+    return record(NULL,
+                  (step){.call = __func__, .run = run_concat, .count = 2, .operands = (scan_value[]){first, second}});
+}
+
+static ir_node *read_joined(scan_builder *b, value *view, ir_node *const *indices)
+{
+    ir_graph *g = b->graph;
+    value *base = view->parts[0];
+    ir_node *width = extent_of(b, base, 1), *row = ir_binary(g, OP_FLOOR_DIV, indices[0], width);
+    index_list both = {ir_plus(g, base->range[0], row),
+                       ir_plus(g, base->range[2], ir_minus(g, indices[0], ir_times(g, row, width)))};
+    copy_indices(both + 2, indices + 1, view->rank - 1);
+    return element_of(b, base, both);
+}
+
+static void run_join(scan_builder *b, step *self)
+{
+    value *array = array_operand(b, self, 0), *view = self->result = view_of(b, array, read_joined);
+    if (array->rank < 2)
+        type_error("join needs two axes to merge, but %s has one", describe_array(b, array));
+    ir_node *count = ir_times(b->graph, extent_of(b, array, 0), extent_of(b, array, 1));
+    reshape_axes(view, 0, 2, 1);
+    set_range(view, 0, ir_int(b->graph, 0), count);
+}
+
+scan_value scan_join(scan_value array)
+{
+    return record(NULL, (step){.call = __func__, .run = run_join, .count = 1, .operands = &array});
+}
+
+/* Row i starts at the base's element nodes[0] * i. */
+static ir_node *read_rows(scan_builder *b, value *view, ir_node *const *indices)
+{
+    ir_graph *g = b->graph;
+    index_list flat = {
+        ir_plus(g, view->parts[0]->range[0], ir_plus(g, ir_times(g, indices[0], view->nodes[0]), indices[1]))};
+    copy_indices(flat + 1, indices + 2, view->rank - 2);
+    return element_of(b, view->parts[0], flat);
+}
+
+static void run_rows(scan_builder *b, step *self)
+{
+    ir_graph *g = b->graph;
+    value *array = array_operand(b, self, 0), *view = self->result = view_of(b, array, read_rows);
+    ir_node *width = index_operand(b, self, 1, "a width"), *extent = extent_of(b, array, 0);
+    ir_node *zero = ir_int(g, 0), *one = ir_int(g, 1);
+    bool disjoint = self->numbers[0].i != 0;
+    if (width->kind == IR_CONST && width->value.i < 1)
+        type_error("the width of a row must be positive, not %" PRId64, width->value.i);
+    const char *subject = describe_array(b, array);
+    require_within(b, FAULT_WIDTH, subject, -1, width, one, one, ir_binary(g, OP_LT, width, one));
+    if (disjoint)
+        require_within(b, FAULT_UNEVEN_SPLIT, subject, -1, ir_binary(g, OP_MOD, extent, width), zero, one, NULL);
+    note_loop_bound(b, width);
+    view->nodes[0] = disjoint ? width : one;
+    reshape_axes(view, 0, 1, 2);
+    set_range(view, 0, zero,
+              disjoint ? ir_binary(g, OP_FLOOR_DIV, extent, width) : ir_extent(g, width, ir_offset(g, extent, 1)));
+    set_range(view, 1, zero, width);
+}
+
+scan_value scan_split(scan_value array, scan_value width)
+{
+    return record(NULL, (step){.call = __func__,
+                               .run = run_rows,
+                               .numbers = {{true}},
+                               .count = 2,
+                               .operands = (scan_value[]){array, width}});
+}
+
+scan_value scan_slide(scan_value array, scan_value width)
+{
+    return record(NULL,
+                  (step){.call = __func__, .run = run_rows, .count = 2, .operands = (scan_value[]){array, width}});
+}

@@ -1,0 +1,262 @@
+#include "interp/interpret.h"
+
+#include "base/limit.h"
+#include "ir/call.h"
+
+#include <inttypes.h>
+#include <scanjit/scanjit.h>
+#include <string.h>
+
+typedef struct array {
+    void *data; /* the element at the start of every range */
+    scan_dtype dtype;
+    int rank;
+    int64_t lo[SCAN_MAX_RANK], extent[SCAN_MAX_RANK], strides[SCAN_MAX_RANK];
+} array;
+
+/* Each array node owns one block of memory, and fills it anew whenever it is evaluated. */
+typedef struct machine {
+    arena *memory;
+    const scan_program *program;
+    scalar *scalars, *pending; /* by id; `pending` holds a state's next value until all are known */
+    array **arrays, **pending_arrays;
+    double bytes_left;
+} machine;
+
+static int64_t integer(const machine *m, const ir_node *node)
+{
+    return m->scalars[node->id].i;
+}
+
+static array *memory_for(machine *m, array **owners, const ir_node *node)
+{
+    if (owners[node->id])
+        return owners[node->id];
+    array *made = owners[node->id] = NEW(m->memory, array);
+    *made = (array){.dtype = node->dtype, .rank = node->rank};
+    double count = 1;
+    for (int axis = node->rank - 1; axis >= 0; axis--) {
+        int64_t lo = integer(m, ir_lo(node, axis)), hi = integer(m, ir_hi(node, axis));
+        made->lo[axis] = lo;
+        made->extent[axis] = lo < hi ? (int64_t)((uint64_t)hi - (uint64_t)lo) : 0;
+        made->strides[axis] = count < 0x1p62 ? (int64_t)count : 0;
+        count *= lo < hi ? (double)hi - (double)lo : 0;
+    }
+    m->bytes_left -= count * (double)scan_dtype_size(node->dtype);
+    if (m->bytes_left < 0)
+        limit_exceeded(LIMIT_SCRATCH);
+    made->data = arena_alloc(m->memory, (size_t)count, scan_dtype_size(node->dtype));
+    return made;
+}
+
+static int64_t steps_to(const array *whole, int axis, int64_t index)
+{
+    if (index < whole->lo[axis] || index - whole->lo[axis] >= whole->extent[axis])
+        fail(SCAN_ERROR_INTERNAL, "index %" PRId64 " is out of range, although no check has failed", index);
+    return (index - whole->lo[axis]) * whole->strides[axis];
+}
+
+static array row_of(const array *whole, int64_t index)
+{
+    array row = {.dtype = whole->dtype, .rank = whole->rank - 1};
+    row.data = (char *)whole->data + steps_to(whole, 0, index) * (int64_t)scan_dtype_size(whole->dtype);
+    for (int axis = 0; axis < row.rank; axis++) {
+        row.lo[axis] = whole->lo[axis + 1];
+        row.extent[axis] = whole->extent[axis + 1];
+        row.strides[axis] = whole->strides[axis + 1];
+    }
+    return row;
+}
+
+/* Copies the elements of `from` to the same indices of `to`. */
+static void copy_elements(const array *to, const array *from)
+{
+    for (int axis = 0; axis < from->rank; axis++)
+        if (from->extent[axis] == 0)
+            return;
+    for (int64_t i = 0; i < from->extent[0]; i++) {
+        if (from->rank == 1) {
+            scalar element = scalar_load(from->data, i * from->strides[0], from->dtype);
+            scalar_store(to->data, steps_to(to, 0, from->lo[0] + i), to->dtype, element);
+        } else {
+            array to_row = row_of(to, from->lo[0] + i), from_row = row_of(from, from->lo[0] + i);
+            copy_elements(&to_row, &from_row);
+        }
+    }
+}
+
+static void store(const machine *m, const array *to, const ir_node *value)
+{
+    if (value->rank)
+        copy_elements(to, m->arrays[value->id]);
+    else
+        scalar_store(to->data, 0, to->dtype, m->scalars[value->id]);
+}
+
+static void store_at(const machine *m, array to, ir_node *const *indices, int count, const ir_node *value)
+{
+    for (int i = 0; i < count; i++)
+        to = row_of(&to, integer(m, indices[i]));
+    store(m, &to, value);
+}
+
+static void assign(machine *m, const ir_node *to, const ir_node *from)
+{
+    m->scalars[to->id] = m->scalars[from->id];
+    if (to->rank)
+        copy_elements(memory_for(m, m->arrays, to), m->arrays[from->id]);
+}
+
+static void run_region(machine *m, const ir_region *region);
+
+static void advance_states(machine *m, const ir_node *node)
+{
+    for (int i = 0; i < node->loop->states; i++) {
+        const ir_node *state = ir_state(node, i), *next = ir_body(node)->results.at[i];
+        m->pending[state->id] = m->scalars[next->id];
+        if (state->rank && next != state)
+            copy_elements(memory_for(m, m->pending_arrays, state), m->arrays[next->id]);
+    }
+    for (int i = 0; i < node->loop->states; i++) {
+        const ir_node *state = ir_state(node, i);
+        m->scalars[state->id] = m->pending[state->id];
+        if (state->rank && ir_body(node)->results.at[i] != state) {
+            array *old = m->arrays[state->id];
+            m->arrays[state->id] = m->pending_arrays[state->id];
+            m->pending_arrays[state->id] = old;
+        }
+    }
+}
+
+/* Returns whether the loop goes on. */
+static bool run_iteration(machine *m, const ir_node *node)
+{
+    const ir_loop *loop = node->loop;
+    const ir_region *body = ir_body(node);
+    run_region(m, body);
+    for (int i = loop->states; i < node->result_count; i++)
+        store_at(m, *m->arrays[node->results[i]->id], body->params.at, loop->dims, body->results.at[i]);
+    bool goes_on = loop->kind != LOOP_WHILE || integer(m, vec_last(body->results));
+    advance_states(m, node);
+    return goes_on;
+}
+
+static void run_dimension(machine *m, const ir_node *node, int dim)
+{
+    int64_t lo = integer(m, ir_lo(node, dim)), hi = integer(m, ir_hi(node, dim));
+    while (lo < hi) {
+        m->scalars[ir_index(node, dim)->id].i = node->loop->backward ? --hi : lo++;
+        if (dim + 1 < node->loop->dims)
+            run_dimension(m, node, dim + 1);
+        else if (!run_iteration(m, node))
+            break;
+    }
+}
+
+static void run_loop(machine *m, const ir_node *node)
+{
+    for (int i = 0; i < node->loop->states; i++)
+        assign(m, ir_state(node, i), ir_initial(node, i));
+    for (int i = node->loop->states; i < node->result_count; i++)
+        memory_for(m, m->arrays, node->results[i]);
+    run_dimension(m, node, 0);
+    for (int i = 0; i < node->loop->states; i++)
+        assign(m, node->results[i], ir_state(node, i));
+}
+
+static void run_check(const machine *m, const ir_node *node)
+{
+    int64_t operands[CHECK_INDICES + CHECK_MOST_INDICES] = {0};
+    for (int i = 0; i < node->count; i++)
+        operands[i] = integer(m, node->args[i]);
+    int64_t value = operands[CHECK_VALUE], lo = operands[CHECK_LO], hi = operands[CHECK_HI];
+    if (operands[CHECK_WHEN] && (value < lo || value >= hi))
+        fail_unless_ok(program_fault(m->program, SCAN_ERROR_RUN, node->site, value, lo, hi, operands + CHECK_INDICES));
+}
+
+static void run_transpose(machine *m, const ir_node *node)
+{
+    const array *base = m->arrays[node->args[0]->id];
+    array view = *base;
+    for (int axis = 0; axis < node->rank; axis++) {
+        view.lo[axis] = base->lo[node->coefficients[axis]];
+        view.extent[axis] = base->extent[node->coefficients[axis]];
+        view.strides[axis] = base->strides[node->coefficients[axis]];
+    }
+    copy_elements(memory_for(m, m->arrays, node), &view);
+}
+
+static scalar run_scalar(const machine *m, const ir_node *node)
+{
+    if (node->kind != IR_LOAD)
+        return ir_evaluate(node, m->scalars, false);
+    const array *from = m->arrays[node->args[0]->id];
+    int64_t offset = 0;
+    for (int axis = 0; axis < from->rank; axis++)
+        offset += steps_to(from, axis, integer(m, node->args[1 + axis]));
+    return scalar_load(from->data, offset, from->dtype);
+}
+
+static void run_node(machine *m, const ir_node *node)
+{
+    switch (node->kind) {
+    case IR_LOOP: run_loop(m, node); break;
+    case IR_CHECK: run_check(m, node); break;
+    case IR_TRANSPOSE: run_transpose(m, node); break;
+    case IR_IF: {
+        const ir_region *taken = node->regions[!integer(m, node->args[0])];
+        run_region(m, taken);
+        for (int i = 0; i < node->result_count; i++)
+            assign(m, node->results[i], taken->results.at[i]);
+        break;
+    }
+    case IR_UPDATE:
+        assign(m, node, node->args[0]);
+        store_at(m, *m->arrays[node->id], node->args + 1, node->count - 2, node->args[node->count - 1]);
+        break;
+    case IR_STACK:
+        for (int i = 0; i < node->count; i++) {
+            array row = row_of(memory_for(m, m->arrays, node), i);
+            store(m, &row, node->args[i]);
+        }
+        break;
+    default: m->scalars[node->id] = run_scalar(m, node);
+    }
+}
+
+static void run_region(machine *m, const ir_region *region)
+{
+    vec_each (each, region->nodes)
+        run_node(m, *each);
+}
+
+static array *array_of_argument(arena *memory, const scan_array *argument)
+{
+    array *view = NEW(memory, array);
+    *view = (array){.data = argument->data, .dtype = argument->dtype, .rank = argument->rank};
+    array_strides(argument, view->strides);
+    for (int axis = 0; axis < argument->rank; axis++)
+        view->extent[axis] = argument->shape[axis];
+    return view;
+}
+
+void interpret(arena *memory, const scan_program *program, const ir_graph *graph, const scan_array *args,
+               const int64_t *sizes, int64_t while_limit)
+{
+    machine m = {.memory = memory, .program = program, .bytes_left = (double)limit_value(LIMIT_SCRATCH)};
+    m.scalars = NEW_ARRAY(memory, scalar, graph->node_count);
+    m.pending = NEW_ARRAY(memory, scalar, graph->node_count);
+    m.arrays = NEW_ARRAY(memory, array *, graph->node_count);
+    m.pending_arrays = NEW_ARRAY(memory, array *, graph->node_count);
+    scalar *frame = NEW_ARRAY(memory, scalar, graph->top->nodes.count);
+    call_evaluate_top(graph, args, sizes, frame);
+    vec_each (node, graph->top->nodes)
+        m.scalars[(*node)->id] = (*node)->kind == IR_SETTING ? (scalar){while_limit} : frame[(*node)->position];
+    for (int i = 0; i < graph->arguments.count; i++)
+        m.arrays[graph->arguments.at[i]->id] = array_of_argument(memory, &args[i]);
+    run_region(&m, graph->body);
+    ir_node **value = graph->body->results.at;
+    for (int i = 0; i < graph->arguments.count; i++)
+        if (program->arguments.at[i].role != SCAN_INPUT)
+            store(&m, m.arrays[graph->arguments.at[i]->id], *value++);
+}

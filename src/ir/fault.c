@@ -1,0 +1,68 @@
+/* The message for each kind of failed check. Nothing here allocates, so a call can always say what went wrong. */
+#include "ir/program.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum { PART_BYTES = 512 };
+
+static void describe(char *out, const ir_site *site, int64_t value, int64_t lo, int64_t hi)
+{
+    char axis[32] = "", range[64];
+    if (site->axis >= 0)
+        snprintf(axis, sizeof axis, " on axis %d", site->axis);
+    snprintf(range, sizeof range, "%" PRId64 "..%" PRId64, lo, hi);
+    const char *subject = site->subject;
+    switch (site->kind) {
+    case FAULT_INDEX:
+        snprintf(out, PART_BYTES, "index %" PRId64 "%s of %.99s is outside its range %s", value, axis, subject, range);
+        break;
+    case FAULT_SLICE:
+        snprintf(out, PART_BYTES, "a slice reaches index %" PRId64 "%s of %.99s, outside its range %s", value, axis,
+                 subject, range);
+        break;
+    case FAULT_KEY:
+        snprintf(out, PART_BYTES, "key %" PRId64 " of a scatter is outside the range %s of %.99s", value, range,
+                 subject);
+        break;
+    case FAULT_ZERO_DIVISOR: snprintf(out, PART_BYTES, "integer division by zero in %.99s", subject); break;
+    case FAULT_WHILE_LIMIT:
+        snprintf(out, PART_BYTES,
+                 "a while loop has not ended after %" PRId64
+                 " iterations; scan_options_set_while_limit raises that limit",
+                 hi);
+        break;
+    case FAULT_SHORT_COLUMN:
+        snprintf(out, PART_BYTES, "loop %.99s has %" PRId64 " levels, but its prologues and epilogues need %" PRId64,
+                 subject, value, lo);
+        break;
+    case FAULT_UNEQUAL_RANGES:
+        snprintf(out, PART_BYTES, "%.199s must be equal%s, but are %" PRId64 " and %" PRId64, subject, axis, lo, value);
+        break;
+    case FAULT_OUTPUT_RANGE:
+        snprintf(out, PART_BYTES, "the value for %.99s reaches index %" PRId64 "%s, outside that output's range %s",
+                 subject, value, axis, range);
+        break;
+    case FAULT_WIDTH:
+        snprintf(out, PART_BYTES, "rows of %.99s must have a positive width, not %" PRId64, subject, value);
+        break;
+    case FAULT_UNEVEN_SPLIT:
+        snprintf(out, PART_BYTES, "the width of a split must divide the extent of %.99s, but leaves %" PRId64 " over",
+                 subject, value);
+        break;
+    }
+}
+
+scan_status program_fault(const scan_program *program, scan_status status, const ir_site *site, int64_t value,
+                          int64_t lo, int64_t hi, const int64_t *indices)
+{
+    char cause[PART_BYTES], where[PART_BYTES] = "";
+    describe(cause, site, value, lo, hi);
+    for (int i = 0, length = 0; indices && i < site->index_count; i++)
+        length += snprintf(where + length, sizeof where - (size_t)length, "%s %.40s = %" PRId64, i ? "," : ", at",
+                           site->index_names[i], indices[i]);
+    if (!program->file.name || !site->at.line)
+        return error_set(status, "in '%s': %s%s", program->name, cause, where);
+    error_set(status, "%s%s", cause, where);
+    return source_error(&program->file, site->at, status, error_message());
+}

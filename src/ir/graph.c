@@ -1,0 +1,404 @@
+/* Regions, the table that shares equal nodes, and the constructors of arrays and control. */
+#include "ir/graph.h"
+
+#include "base/limit.h"
+
+#include <string.h>
+
+enum { SHORTEST_TABLE = 8 };
+
+ir_graph *ir_graph_new(arena *parent, bool lowered)
+{
+    arena *memory = arena_new(parent);
+    ir_graph *graph = NEW(memory, ir_graph);
+    graph->memory = memory;
+    graph->lowered = lowered;
+    graph->node_limit = limit_value(lowered ? LIMIT_CODE : LIMIT_NODES);
+    graph->current = graph->top = NEW(memory, ir_region);
+    graph->body = ir_open(graph);
+    graph->body->is_barrier = true;
+    return graph;
+}
+
+void ir_graph_free(ir_graph *graph)
+{
+    if (graph)
+        arena_free(graph->memory);
+}
+
+ir_region *ir_enter(ir_graph *graph, ir_region *region)
+{
+    ir_region *before = graph->current;
+    graph->current = region;
+    return before;
+}
+
+ir_region *ir_open(ir_graph *graph)
+{
+    ir_region *region = NEW(graph->memory, ir_region);
+    region->parent = graph->current;
+    region->depth = graph->current->depth + 1;
+    return graph->current = region;
+}
+
+void ir_close(ir_graph *graph)
+{
+    graph->current = graph->current->parent;
+}
+
+void ir_add_result(ir_graph *graph, ir_region *region, ir_node *value)
+{
+    vec_push(graph->memory, region->results, value);
+}
+
+static int coefficient_count(const ir_node *node)
+{
+    return node->kind == IR_AFFINE ? node->count : node->kind == IR_TRANSPOSE ? node->rank : 0;
+}
+
+static int bit_length(int64_t value)
+{
+    uint64_t size = value < 0 ? -(uint64_t)value : (uint64_t)value;
+    return size ? 64 - __builtin_clzll(size) : 0;
+}
+
+static int larger(int a, int b)
+{
+    return a > b ? a : b;
+}
+
+static int magnitude_of_op(const ir_node *node)
+{
+    int last = node->args[node->count - 1]->magnitude, first = node->args[node->op == OP_SELECT]->magnitude;
+    switch (node->op) {
+    case OP_MUL: return first + last;
+    case OP_MOD: return last;
+    case OP_FLOOR_DIV:
+    case OP_ABS: return first;
+    case OP_MIN:
+    case OP_MAX:
+    case OP_SELECT: return larger(first, last);
+    default: return 64;
+    }
+}
+
+static int magnitude_of(const ir_node *node)
+{
+    if (node->dtype != SCAN_I64)
+        return dtype_is_float(node->dtype) ? 64 : 32;
+    switch (node->kind) {
+    case IR_CONST: return bit_length(node->value.i);
+    case IR_CAST: return node->args[0]->magnitude;
+    case IR_OP: return magnitude_of_op(node);
+    case IR_AFFINE: {
+        double bound = node->value.i < 0 ? -(double)node->value.i : (double)node->value.i;
+        for (int i = 0; i < node->count; i++)
+            bound += __builtin_ldexp(__builtin_fabs((double)node->coefficients[i]), node->args[i]->magnitude);
+        return bound < 0x1p62 ? bit_length((int64_t)bound) : 64;
+    }
+    default: return node->magnitude ? node->magnitude : 64;
+    }
+}
+
+static bool is_nonnegative(const ir_node *node)
+{
+    if (node->dtype != SCAN_I64 || node->magnitude == 64)
+        return ir_is_op(node, OP_MAX) && node->dtype == SCAN_I64 && ir_is_const(node->args[1], 0);
+    if (ir_is_op(node, OP_MAX))
+        return node->args[0]->nonnegative || node->args[1]->nonnegative;
+    bool all = node->value.i >= 0;
+    for (int i = 0; i < node->count; i++)
+        all = all && node->args[i]->nonnegative && (node->kind != IR_AFFINE || node->coefficients[i] > 0);
+    return all && (node->kind == IR_CONST || node->kind == IR_AFFINE || ir_is_op(node, OP_MUL) ||
+                   ir_is_op(node, OP_MIN) || ir_is_op(node, OP_FLOOR_DIV));
+}
+
+static ir_node *make_node(ir_graph *graph, const ir_node *model, ir_region *region)
+{
+    if (graph->node_count >= graph->node_limit)
+        limit_exceeded(graph->lowered ? LIMIT_CODE : LIMIT_NODES);
+    ir_node *node = COPY_ARRAY(graph->memory, model, 1);
+    node->id = graph->node_count++;
+    node->region = region;
+    node->position = -1;
+    node->lanes = larger(node->lanes, 1);
+    node->args = model->count ? COPY_ARRAY(graph->memory, model->args, model->count) : NULL;
+    node->range = model->rank ? COPY_ARRAY(graph->memory, model->range, 2 * model->rank) : NULL;
+    if (coefficient_count(model))
+        node->coefficients = COPY_ARRAY(graph->memory, model->coefficients, coefficient_count(model));
+    node->magnitude = magnitude_of(node) < 63 ? magnitude_of(node) : 64;
+    node->nonnegative = node->nonnegative || is_nonnegative(node);
+    return node;
+}
+
+static ir_node *append(ir_graph *graph, const ir_node *model, ir_region *region)
+{
+    ir_node *node = make_node(graph, model, region);
+    node->position = region->nodes.count;
+    vec_push(graph->memory, region->nodes, node);
+    return node;
+}
+
+static uint32_t hash_of(const ir_node *node)
+{
+    const uint64_t odd = 0x9E3779B97F4A7C15U;
+    uint64_t hash =
+        ((uint64_t)node->value.i * odd) ^ ((uint64_t)node->kind << 24 | (uint64_t)node->op << 8 | node->dtype);
+    for (int i = 0; i < node->count; i++)
+        hash = ((hash ^ (hash >> 29)) + (uint64_t)node->args[i]->id) * odd;
+    for (int i = 0; i < coefficient_count(node); i++)
+        hash = (hash + (uint64_t)node->coefficients[i]) * odd;
+    return (uint32_t)(((hash ^ (hash >> 29)) * odd) >> 32);
+}
+
+static bool same_contents(const ir_node *a, const ir_node *b)
+{
+    if (a->hash != b->hash || a->kind != b->kind || a->op != b->op || a->dtype != b->dtype || a->lanes != b->lanes ||
+        a->value.i != b->value.i || a->count != b->count || a->rank != b->rank)
+        return false;
+    for (int i = 0; i < a->count; i++)
+        if (a->args[i] != b->args[i])
+            return false;
+    for (int i = 0; i < coefficient_count(a); i++)
+        if (a->coefficients[i] != b->coefficients[i])
+            return false;
+    return true;
+}
+
+static ir_node **find_slot(const ir_graph *graph, const ir_node *node)
+{
+    for (size_t at = node->hash;; at++) {
+        ir_node **slot = &graph->interned[at & (graph->interned_capacity - 1)];
+        if (!*slot || same_contents(*slot, node))
+            return slot;
+    }
+}
+
+static void grow_table(ir_graph *graph)
+{
+    size_t old_capacity = graph->interned_capacity, capacity = old_capacity ? 4 * old_capacity : 256;
+    ir_node **old = graph->interned;
+    graph->interned = NEW_ARRAY(graph->memory, ir_node *, capacity);
+    graph->interned_capacity = capacity;
+    for (size_t i = 0; i < old_capacity; i++)
+        if (old[i])
+            *find_slot(graph, old[i]) = old[i];
+}
+
+static bool is_shared(const ir_node *node)
+{
+    switch (node->kind) {
+    case IR_READ: return node->value.i != 0;
+    case IR_BUFFER:
+    case IR_WRITE:
+    case IR_TRANSFER:
+    case IR_UPDATE:
+    case IR_STACK: return false;
+    default: return true;
+    }
+}
+
+/* A long array literal that is the same throughout a call is filled once. */
+static bool is_table(const ir_node *node)
+{
+    bool fixed = node->kind == IR_STACK && node->count > SHORTEST_TABLE;
+    for (int i = 0; fixed && i < node->count; i++)
+        fixed = ir_is_invariant(node->args[i]);
+    return fixed;
+}
+
+static ir_region *home_of(const ir_graph *graph, const ir_node *node)
+{
+    if (node->kind <= IR_SETTING)
+        return graph->top;
+    if (is_table(node))
+        return graph->body;
+    if (!ir_is_pure(node) || node->lanes > 1)
+        return graph->current;
+    int depth = 0;
+    bool on_floats = dtype_is_float(node->dtype);
+    for (int i = 0; i < node->count; i++) {
+        depth = larger(depth, node->args[i]->region->depth);
+        on_floats = on_floats || dtype_is_float(node->args[i]->dtype);
+    }
+    if (depth == 0)
+        return graph->top;
+    ir_region *home = graph->current;
+    while (!on_floats && home->depth > depth && !home->is_barrier)
+        home = home->parent;
+    return home;
+}
+
+ir_node *ir_add(ir_graph *graph, const ir_node *model)
+{
+    ir_node keyed = *model;
+    keyed.lanes = larger(keyed.lanes, 1);
+    ir_region *home = home_of(graph, &keyed);
+    if (!is_shared(&keyed))
+        return append(graph, &keyed, home);
+    if (2 * graph->interned_count >= graph->interned_capacity)
+        grow_table(graph);
+    keyed.hash = hash_of(&keyed);
+    ir_node **slot = find_slot(graph, &keyed);
+    if (*slot && ir_encloses((*slot)->region, graph->current))
+        return *slot;
+    graph->interned_count += !*slot;
+    return *slot = append(graph, &keyed, home);
+}
+
+ir_node *ir_load(ir_graph *graph, ir_node *array, ir_node *const *indices)
+{
+    ir_node *args[1 + SCAN_MAX_RANK] = {array};
+    if (array->kind == IR_TRANSPOSE) {
+        for (int axis = 0; axis < array->rank; axis++)
+            args[array->coefficients[axis]] = indices[axis];
+        return ir_load(graph, array->args[0], args);
+    }
+    if (array->kind == IR_STACK && indices[0]->kind == IR_CONST &&
+        (uint64_t)indices[0]->value.i < (uint64_t)array->count) {
+        ir_node *part = array->args[indices[0]->value.i];
+        return part->rank ? ir_load(graph, part, indices + 1) : part;
+    }
+    for (int axis = 0; axis < array->rank; axis++)
+        args[1 + axis] = indices[axis];
+    return ir_add(graph, &(ir_node){.kind = IR_LOAD, .dtype = array->dtype, .count = 1 + array->rank, .args = args});
+}
+
+ir_node *ir_transpose(ir_graph *graph, ir_node *array, const int64_t *axes)
+{
+    int64_t composed[SCAN_MAX_RANK];
+    ir_node *range[2 * SCAN_MAX_RANK], **next = range;
+    bool moves = false;
+    for (int axis = 0; axis < array->rank; axis++) {
+        composed[axis] = array->kind == IR_TRANSPOSE ? array->coefficients[axes[axis]] : axes[axis];
+        moves = moves || composed[axis] != axis;
+        *next++ = ir_lo(array, (int)axes[axis]);
+        *next++ = ir_hi(array, (int)axes[axis]);
+    }
+    ir_node *base = array->kind == IR_TRANSPOSE ? array->args[0] : array;
+    if (!moves)
+        return base;
+    return ir_add(graph, &(ir_node){.kind = IR_TRANSPOSE,
+                                    .dtype = base->dtype,
+                                    .rank = base->rank,
+                                    .range = range,
+                                    .count = 1,
+                                    .args = &base,
+                                    .coefficients = composed,
+                                    .name = base->name});
+}
+
+ir_node *ir_buffer_node(ir_graph *graph, scan_dtype dtype, ir_node *count, const char *name)
+{
+    ir_buffer *buffer = NEW(graph->memory, ir_buffer);
+    return ir_add(
+        graph,
+        &(ir_node){.kind = IR_BUFFER, .dtype = dtype, .count = 1, .args = &count, .buffer = buffer, .name = name});
+}
+
+ir_node *ir_read(ir_graph *graph, ir_node *memory, ir_node *offset)
+{
+    ir_node *args[] = {memory, offset, ir_bool(graph, true)};
+    return ir_add(graph, &(ir_node){.kind = IR_READ, .dtype = memory->dtype, .count = 3, .args = args});
+}
+
+void ir_write(ir_graph *graph, ir_node *memory, ir_node *offset, ir_node *value)
+{
+    ir_node *args[] = {memory, offset, ir_bool(graph, true), value, ir_bool(graph, false)};
+    ir_add(graph, &(ir_node){.kind = IR_WRITE, .lanes = value->lanes, .count = 5, .args = args});
+}
+
+void ir_check(ir_graph *graph, const ir_site *site, ir_node *const *operands)
+{
+    ir_node *value = operands[CHECK_VALUE], *lo = operands[CHECK_LO], *hi = operands[CHECK_HI];
+    bool inside = value->kind == IR_CONST && lo->kind == IR_CONST && hi->kind == IR_CONST &&
+                  lo->value.i <= value->value.i && value->value.i < hi->value.i;
+    if (!inside && !ir_is_const(operands[CHECK_WHEN], 0))
+        ir_add(graph, &(ir_node){.kind = IR_CHECK,
+                                 .count = CHECK_INDICES + site->index_count,
+                                 .args = (ir_node **)operands,
+                                 .site = site});
+}
+
+static ir_node typed_like(ir_kind kind, int number, const ir_node *like)
+{
+    return (ir_node){.kind = kind,
+                     .value.i = number,
+                     .dtype = like->dtype,
+                     .lanes = like->lanes,
+                     .rank = like->rank,
+                     .range = like->range};
+}
+
+static ir_node *add_param(ir_graph *graph, const ir_node *model)
+{
+    ir_node *param = make_node(graph, model, graph->current);
+    vec_push(graph->memory, graph->current->params, param);
+    return param;
+}
+
+ir_node *ir_add_index(ir_graph *graph, const ir_node *lo, const ir_node *hi)
+{
+    return add_param(graph, &(ir_node){.kind = IR_PARAM,
+                                       .value.i = graph->current->params.count,
+                                       .dtype = SCAN_I64,
+                                       .magnitude = larger(larger(lo->magnitude, hi->magnitude), 1)});
+}
+
+ir_node *ir_add_state(ir_graph *graph, const ir_node *initial, const char *name)
+{
+    ir_node model = typed_like(IR_PARAM, graph->current->params.count, initial);
+    model.name = name;
+    return add_param(graph, &model);
+}
+
+static void add_results(ir_graph *graph, ir_node *owner, int count)
+{
+    const ir_loop *loop = owner->kind == IR_LOOP ? owner->loop : NULL;
+    owner->results = NEW_ARRAY(graph->memory, ir_node *, count);
+    owner->result_count = count;
+    for (int i = 0; i < count; i++) {
+        ir_node model = typed_like(IR_RESULT, i, owner->regions[0]->results.at[i]);
+        ir_node *range[4 * SCAN_MAX_RANK];
+        if (loop && i >= loop->states) {
+            for (int bound = 0; bound < 2 * (loop->dims + model.rank); bound++)
+                range[bound] = bound < 2 * loop->dims ? owner->args[bound] : model.range[bound - 2 * loop->dims];
+            model.range = range;
+            model.rank += loop->dims;
+        }
+        model.count = 1;
+        model.args = &owner;
+        owner->results[i] = make_node(graph, &model, owner->region);
+        owner->results[i]->position = owner->position;
+    }
+}
+
+ir_node *ir_add_loop(ir_graph *graph, const ir_loop *loop, ir_node *const *args, ir_region *body)
+{
+    ir_node model = {.kind = IR_LOOP,
+                     .count = 2 * loop->dims + loop->states,
+                     .args = (ir_node **)args,
+                     .regions = {body},
+                     .loop = COPY_ARRAY(graph->memory, loop, 1)};
+    ir_node *node = body->owner = append(graph, &model, graph->current);
+    add_results(graph, node, loop->states + loop->yields);
+    return node;
+}
+
+ir_node **ir_add_if(ir_graph *graph, ir_node *condition, ir_region *taken, ir_region *otherwise)
+{
+    int count = taken->results.count;
+    bool only_selects = taken->nodes.count + otherwise->nodes.count == 0;
+    for (int i = 0; i < count; i++)
+        only_selects = only_selects && taken->results.at[i]->rank == 0 && taken->results.at[i]->lanes == 1;
+    if (only_selects) {
+        ir_node **results = NEW_ARRAY(graph->memory, ir_node *, count);
+        for (int i = 0; i < count; i++)
+            results[i] = ir_select(graph, condition, taken->results.at[i], otherwise->results.at[i]);
+        return results;
+    }
+    ir_node model = {.kind = IR_IF, .count = 1, .args = &condition, .regions = {taken, otherwise}};
+    ir_node *node = taken->owner = otherwise->owner = append(graph, &model, graph->current);
+    add_results(graph, node, count);
+    return node->results;
+}

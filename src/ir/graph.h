@@ -1,0 +1,96 @@
+/* Making nodes. Each constructor adds to the graph's current region, folds what it can without changing a bit, and
+ * gives an equal node instead if one is in scope. Integer arithmetic, and whatever is known at the start of a call,
+ * goes to the outermost region that has its operands; everything else stays under its guards.
+ * Types are the caller's duty, and ir_verify checks them. */
+#ifndef SCAN_IR_GRAPH_H
+#define SCAN_IR_GRAPH_H
+
+#include "ir/node.h"
+
+enum { IR_SIZE_MAGNITUDE = 44 }; /* calls refuse a size of 2 to this power or more */
+
+/* The graph has an arena of its own under `parent`. */
+ir_graph *ir_graph_new(arena *parent, bool lowered);
+void ir_graph_free(ir_graph *graph);
+
+/* Makes `region` current, and returns the one that was. */
+ir_region *ir_enter(ir_graph *graph, ir_region *region);
+
+/* Starts a region within the current one and enters it; ir_close goes back to its parent. */
+ir_region *ir_open(ir_graph *graph);
+void ir_close(ir_graph *graph);
+void ir_add_result(ir_graph *graph, ir_region *region, ir_node *value);
+
+/* Adds a node like `model`, copying its lists. The general door, for kinds that have no constructor below. */
+ir_node *ir_add(ir_graph *graph, const ir_node *model);
+
+/* ---- Scalars ---- */
+
+ir_node *ir_const(ir_graph *graph, scan_dtype dtype, scalar value);
+ir_node *ir_int(ir_graph *graph, int64_t value);
+ir_node *ir_bool(ir_graph *graph, bool value);
+ir_node *ir_float(ir_graph *graph, scan_dtype dtype, double value);
+ir_node *ir_setting_node(ir_graph *graph, ir_setting setting, int number);
+ir_node *ir_apply(ir_graph *graph, ir_op op, ir_node *const *operands);
+ir_node *ir_unary(ir_graph *graph, ir_op op, ir_node *a);
+ir_node *ir_binary(ir_graph *graph, ir_op op, ir_node *a, ir_node *b);
+ir_node *ir_select(ir_graph *graph, ir_node *condition, ir_node *a, ir_node *b);
+ir_node *ir_cast(ir_graph *graph, ir_node *value, scan_dtype dtype);
+
+/* ---- Index arithmetic, on scalar i64 ---- */
+
+enum { AFFINE_MOST_TERMS = 24 };
+
+typedef struct ir_sum {
+    int64_t constant;
+    int count;
+    ir_node *atoms[AFFINE_MOST_TERMS]; /* outermost first */
+    int64_t coefficients[AFFINE_MOST_TERMS];
+} ir_sum;
+
+/* The terms of any scalar i64. */
+void ir_sum_of(ir_node *value, ir_sum *sum);
+void ir_sum_add(ir_graph *graph, ir_sum *sum, int64_t coefficient, ir_node *value);
+ir_node *ir_sum_node(ir_graph *graph, const ir_sum *sum);
+
+ir_node *ir_plus(ir_graph *graph, ir_node *a, ir_node *b);
+ir_node *ir_minus(ir_graph *graph, ir_node *a, ir_node *b);
+ir_node *ir_offset(ir_graph *graph, ir_node *a, int64_t constant);
+ir_node *ir_scaled(ir_graph *graph, ir_node *a, int64_t factor);
+
+/* a * b multiplied out, so that equal products cancel and a loop's index stays a term of its own. */
+ir_node *ir_times(ir_graph *graph, ir_node *a, ir_node *b);
+
+/* The count of lo..hi, which is never negative. */
+ir_node *ir_extent(ir_graph *graph, ir_node *lo, ir_node *hi);
+ir_node *ir_ceil_div(ir_graph *graph, ir_node *a, ir_node *b);
+
+/* ---- Arrays ---- */
+
+ir_node *ir_load(ir_graph *graph, ir_node *array, ir_node *const *indices);
+ir_node *ir_transpose(ir_graph *graph, ir_node *array, const int64_t *axes);
+
+/* ---- Memory, in the lowered dialect ---- */
+
+ir_node *ir_buffer_node(ir_graph *graph, scan_dtype dtype, ir_node *count, const char *name);
+
+/* Scalar accesses that are neither masked nor streamed. */
+ir_node *ir_read(ir_graph *graph, ir_node *memory, ir_node *offset);
+void ir_write(ir_graph *graph, ir_node *memory, ir_node *offset, ir_node *value);
+
+/* ---- Control ---- */
+
+/* `operands` are as ir_check_operand lists them, with the site's indices. Adds nothing if the check cannot fail. */
+void ir_check(ir_graph *graph, const ir_site *site, ir_node *const *operands);
+
+/* The current region's next parameter: an index that runs over lo..hi, or a state typed like `initial`. */
+ir_node *ir_add_index(ir_graph *graph, const ir_node *lo, const ir_node *hi);
+ir_node *ir_add_state(ir_graph *graph, const ir_node *initial, const char *name);
+
+/* Adds a loop whose body is closed. `args` are the bounds and the initial states. */
+ir_node *ir_add_loop(ir_graph *graph, const ir_loop *loop, ir_node *const *args, ir_region *body);
+
+/* Adds a branch whose regions are closed, and returns its results. One with nothing in it becomes selects. */
+ir_node **ir_add_if(ir_graph *graph, ir_node *condition, ir_region *taken, ir_region *otherwise);
+
+#endif

@@ -1,0 +1,30 @@
+/* What a kernel is compiled for, besides its program: a class of memory layouts, and a processor. */
+#ifndef SCAN_IR_LAYOUT_H
+#define SCAN_IR_LAYOUT_H
+
+#include <scanjit/scanjit.h>
+
+/* One argument's class. An axis is packed if its stride is 1 and it is the fastest, or if it is the next faster axis's
+ * stride times its extent. The other strides are read at each call. Classes compare with memcmp. */
+typedef struct array_layout {
+    uint8_t order[SCAN_MAX_RANK]; /* the axes, from the slowest to the fastest */
+    uint8_t packed;               /* a bit for each axis */
+} array_layout;
+
+array_layout layout_packed(int rank, scan_order order);
+
+/* An axis with fewer than two elements fits any class; `usual` settles what that leaves open. */
+array_layout layout_of(const scan_array *array, scan_order usual);
+bool layout_fits(const array_layout *layout, const scan_array *array);
+
+enum { CACHE_LINE_BYTES = 64 };
+
+typedef struct target {
+    const char *name, *triple, *cpu, *features;
+    const char *vector_math[3]; /* SLEEF's suffix for vectors of 16, 32 and 64 bytes; NULL if it has none */
+    int vector_bytes, vector_registers;
+    bool cheap_masks; /* a masked access costs what a plain one does */
+    bool runs_here;
+} target;
+
+#endif

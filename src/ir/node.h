@@ -1,0 +1,274 @@
+/* The IR: typed nodes in nested regions, each region a list in evaluation order.
+ *
+ * It has two dialects. The functional one has arrays as values; programs are built, interpreted and rewritten in it.
+ * The lowered one has memory, counted loops and vectors instead. Both share scalars, branches and carried state, and so
+ * one set of constructors, one cloner, one prover and one printer. A pass reads one graph and makes another. */
+#ifndef SCAN_IR_NODE_H
+#define SCAN_IR_NODE_H
+
+#include "base/arena.h"
+#include "base/source.h"
+#include "ir/ops.h"
+
+typedef struct ir_node ir_node;
+typedef struct ir_region ir_region;
+typedef struct ir_schedule ir_schedule;
+
+typedef enum ir_kind {
+    /* Known at the start of a call. */
+    IR_CONST,    /* `value` */
+    IR_SIZE,     /* size number `value.i` */
+    IR_ARGUMENT, /* argument number `value.i`: a scalar input, or if `op` is set, the memory of any argument */
+    IR_SETTING,  /* the ir_setting `op`, number `value.i`; the launcher supplies it */
+
+    IR_PARAM,  /* parameter `value.i` of its region */
+    IR_RESULT, /* result `value.i` of args[0], a loop or branch; it is in no region's list */
+    IR_OP,     /* the ir_op `op` */
+    IR_CAST,
+    IR_AFFINE, /* value.i + the sum of coefficients[n] * args[n]: the normal form of scalar i64 sums */
+    IR_CHECK,  /* fails the call at `site`; see ir_check_operand */
+    IR_IF,     /* args[0] picks regions[0] or regions[1] */
+    IR_LOOP,   /* args: lo and hi of each dimension, then the initial states; see ir_loop */
+
+    /* The functional dialect. An index is in range: a check or a proof comes before it. */
+    IR_LOAD,      /* args: array, every index */
+    IR_UPDATE,    /* args: array, leading indices, the new element or row */
+    IR_STACK,     /* args: the elements or rows */
+    IR_TRANSPOSE, /* axis d is axis coefficients[d] of args[0] */
+
+    /* The lowered dialect. Memory is an argument or a buffer, and offsets count elements. A vector access with a
+     * scalar offset is contiguous. A mask is a vector of bools, or the constant true. */
+    IR_BUFFER,   /* args: the count of elements; `buffer` */
+    IR_READ,     /* args: memory, offset, mask; `value.i` says that the memory is never written */
+    IR_WRITE,    /* args: memory, offset, mask, value, whether to bypass the caches */
+    IR_PREFETCH, /* args: memory, offset; for the first lane only if `value.i` */
+    IR_TRANSFER, /* copies a row between memory and a tile; see ir_transfer_operand */
+    IR_SPLAT,    /* args[0] in every lane */
+    IR_IOTA,     /* each lane's number */
+    IR_ANY       /* whether any lane of args[0] is true */
+} ir_kind;
+
+typedef enum ir_setting {
+    SETTING_WHILE_LIMIT,
+    SETTING_STRIDE, /* of axis `number % SCAN_MAX_RANK` of argument `number / SCAN_MAX_RANK` */
+    SETTING_TILE,   /* the width of that automatic tile */
+    SETTING_STREAM  /* whether the data is too large for the caches */
+} ir_setting;
+
+/* A check fails where WHEN holds and VALUE is outside LO..HI. The enclosing loops' indices follow, for the message. */
+typedef enum ir_check_operand { CHECK_VALUE, CHECK_LO, CHECK_HI, CHECK_WHEN, CHECK_INDICES } ir_check_operand;
+enum { CHECK_MOST_INDICES = 6 };
+
+/* COUNT elements from OFFSET in MEMORY, to (or, if value.i, from) TILE_OFFSET in TILE, in the lanes where WHEN holds.
+ * On the way out, STREAM says whether to bypass the caches. If AHEAD_MEMORY is memory, COUNT cache lines from AHEAD
+ * are prefetched meanwhile; until a pass has spread the prefetches, AHEAD is how far on the next lanes' rows are.
+ * Once there are vectors, OFFSET is that of the first lane and each lane's row is LANE_STRIDE further on. */
+typedef enum ir_transfer_operand {
+    TRANSFER_MEMORY,
+    TRANSFER_OFFSET,
+    TRANSFER_WHEN,
+    TRANSFER_TILE,
+    TRANSFER_TILE_OFFSET,
+    TRANSFER_COUNT,
+    TRANSFER_STREAM,
+    TRANSFER_AHEAD_MEMORY,
+    TRANSFER_AHEAD,
+    TRANSFER_LANE_STRIDE,
+    TRANSFER_OPERANDS
+} ir_transfer_operand;
+
+typedef enum fault_kind {
+    FAULT_INDEX,
+    FAULT_SLICE,
+    FAULT_KEY,
+    FAULT_ZERO_DIVISOR,
+    FAULT_WHILE_LIMIT,
+    FAULT_SHORT_COLUMN,
+    FAULT_UNEQUAL_RANGES,
+    FAULT_OUTPUT_RANGE,
+    FAULT_WIDTH,
+    FAULT_UNEVEN_SPLIT
+} fault_kind;
+
+/* What a check guards, as the program wrote it. Sites belong to the program. */
+typedef struct ir_site {
+    int number;
+    fault_kind kind;
+    const char *subject; /* the array or loop */
+    int axis;            /* -1 if there is only one */
+    place at;            /* line 0 if the program has no text */
+    int index_count;
+    const char *index_names[CHECK_MOST_INDICES];
+} ir_site;
+
+typedef enum loop_kind { LOOP_MAP, LOOP_SCAN, LOOP_FOLD, LOOP_REDUCE, LOOP_SCATTER, LOOP_WHILE } loop_kind;
+
+/* The body's parameters are the indices and then the states. Its results are the next states and then the yields,
+ * and the loop's results are the last states and the arrays of yields. A while loop's body has one more result,
+ * whether to go on. Only a map has several dimensions, and a lowered loop has no yields.
+ * Prologues and epilogues are branches on the index; `peeled` makes lowering give their levels code of their own. */
+typedef struct ir_loop {
+    loop_kind kind;
+    int dims, states, yields;
+    bool backward;
+    int peeled[2];                    /* levels at the start and at the end, in the order they run */
+    int shortest;                     /* a check has shown that there are at least this many levels */
+    const char *names[SCAN_MAX_RANK]; /* of each dimension; a fused one has several, with '|' between them */
+    const ir_schedule *schedule;      /* functional loops; NULL while nothing is decided */
+    int identity;                     /* while a strategy runs: the same number in each rewritten graph */
+    bool stored;                      /* its arrays stay in memory: it is never inlined */
+    bool projected;                   /* yields and state that nothing reads are dropped */
+    bool fast_math;
+
+    /* Lowered loops. The index takes every step-th value; `step` is known at the start of a call. */
+    ir_node *step;
+    int lanes;  /* consecutive iterations that run as one vector; 0 once they do, or if they do not */
+    int unroll; /* copies of the body to make; 0 once they are made, or for one */
+    bool parallel;
+    ir_node *tile; /* if set, the loop runs inside the loops of its body, and has at most this many iterations */
+} ir_loop;
+
+typedef enum buffer_home { HOME_SHARED, HOME_THREAD, HOME_STACK } buffer_home;
+
+typedef struct ir_buffer {
+    buffer_home home;
+    bool by_lane;    /* each lane has its own copy, and the copies are interleaved */
+    ir_node *offset; /* in bytes, within the shared or the thread's scratch */
+} ir_buffer;
+
+struct ir_node {
+    ir_kind kind;
+    int op;
+    scan_dtype dtype;
+    int rank, lanes;
+    int id;        /* dense in its graph, for side tables */
+    int position;  /* in its region's list; -1 for a parameter */
+    int magnitude; /* an integer's absolute value is below 2 to this power; 64 if nothing is known */
+    bool nonnegative;
+    uint32_t hash;
+    ir_region *region;
+    int count, result_count;
+    ir_node **args, **results;
+    ir_node **range; /* lo and hi of each axis of an array */
+    scalar value;
+    ir_region *regions[2];
+    union {
+        const int64_t *coefficients;
+        const ir_site *site;
+        ir_loop *loop;
+        ir_buffer *buffer;
+    };
+    const char *name; /* may be NULL; belongs to the program */
+};
+
+typedef VEC(ir_node *) ir_nodes;
+
+struct ir_region {
+    ir_region *parent;
+    ir_node *owner; /* set when the loop or branch is closed */
+    int depth;
+    bool is_barrier; /* nothing that varies is hoisted out of it */
+    ir_nodes params, nodes, results;
+};
+
+/* `top` lists what is known at the start of a call, and a node's position there is its slot in the call's frame.
+ * The results of `body` are the outputs' values, in argument order. */
+typedef struct ir_graph {
+    arena *memory;
+    ir_region *top, *body, *current;
+    ir_nodes arguments;
+    int node_count;
+    int64_t node_limit;
+    bool lowered;
+    ir_node **interned;
+    size_t interned_count, interned_capacity;
+} ir_graph;
+
+static inline bool ir_is_invariant(const ir_node *node)
+{
+    return node->region->depth == 0;
+}
+
+static inline bool ir_is_const(const ir_node *node, int64_t value)
+{
+    return node->kind == IR_CONST && node->value.i == value;
+}
+
+static inline bool ir_is_op(const ir_node *node, ir_op op)
+{
+    return node->kind == IR_OP && node->op == (int)op;
+}
+
+static inline bool ir_is_loop(const ir_node *node, loop_kind kind)
+{
+    return node->kind == IR_LOOP && node->loop->kind == kind;
+}
+
+/* Whether it can be evaluated anywhere that its operands can. */
+static inline bool ir_is_pure(const ir_node *node)
+{
+    return node->kind == IR_OP || node->kind == IR_CAST || node->kind == IR_AFFINE;
+}
+
+static inline int ir_region_count(const ir_node *node)
+{
+    return node->kind == IR_IF ? 2 : node->kind == IR_LOOP;
+}
+
+/* An array's range on an axis, or a loop's in a dimension. */
+static inline ir_node *ir_lo(const ir_node *node, int axis)
+{
+    return (node->kind == IR_LOOP ? node->args : node->range)[2 * (ptrdiff_t)axis];
+}
+
+static inline ir_node *ir_hi(const ir_node *node, int axis)
+{
+    return (node->kind == IR_LOOP ? node->args : node->range)[2 * (ptrdiff_t)axis + 1];
+}
+
+static inline ir_region *ir_body(const ir_node *loop)
+{
+    return loop->regions[0];
+}
+
+static inline ir_node *ir_index(const ir_node *loop, int dim)
+{
+    return ir_body(loop)->params.at[dim];
+}
+
+static inline ir_node *ir_state(const ir_node *loop, int state)
+{
+    return ir_body(loop)->params.at[loop->loop->dims + state];
+}
+
+static inline ir_node *ir_initial(const ir_node *loop, int state)
+{
+    return loop->args[2 * loop->loop->dims + state];
+}
+
+/* The loop or branch that a result comes from; any other node is its own statement. */
+static inline ir_node *ir_statement(ir_node *node)
+{
+    return node->kind == IR_RESULT ? node->args[0] : node;
+}
+
+static inline bool ir_is_index(const ir_node *node)
+{
+    return node->kind == IR_PARAM && node->value.i < node->region->owner->loop->dims;
+}
+
+/* Whether it is the array of one of a loop's yields. */
+static inline bool ir_is_yielded(const ir_node *node)
+{
+    return node->kind == IR_RESULT && node->args[0]->kind == IR_LOOP && node->value.i >= node->args[0]->loop->states;
+}
+
+/* Whether `inner` is `outer` or lies within it. */
+static inline bool ir_encloses(const ir_region *outer, const ir_region *inner)
+{
+    while (inner->depth > outer->depth)
+        inner = inner->parent;
+    return inner == outer;
+}
+
+#endif

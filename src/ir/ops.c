@@ -1,0 +1,218 @@
+#include "ir/ops.h"
+
+#include <math.h>
+#include <scanjit/scanjit.h>
+#include <string.h>
+
+_Static_assert((int)OP_SELECT == (int)SCAN_OP_SELECT && (int)OP_ISFINITE == (int)SCAN_OP_ISFINITE,
+               "ops.def follows scan_op");
+
+const op_info op_table[OP_COUNT] = {
+#define OP(id, spelling, arity, accepts, gives_bool, cost) {spelling, arity, accepts, gives_bool, cost, NULL, NULL},
+#define MATH1(id, spelling, name, accuracy, cost) {spelling, 1, ACCEPTS_FLOAT, false, cost, #name, #accuracy},
+#define MATH2(id, spelling, name, accuracy, cost) {spelling, 2, ACCEPTS_FLOAT, false, cost, #name, #accuracy},
+#include "ir/ops.def"
+};
+
+/* sleef.h declares these only when the whole file is compiled for a processor with fused multiply-add. */
+#define FUSED(name, type, accuracy) Sleef_finz_##name##type##1_##accuracy##purecfma
+#define PLAIN(name, type, accuracy) Sleef_cinz_##name##type##1_##accuracy##purec
+#define OP(...)
+#define MATH1(id, spelling, name, accuracy, cost)                              \
+    double FUSED(name, d, accuracy)(double), PLAIN(name, d, accuracy)(double); \
+    float FUSED(name, f, accuracy)(float), PLAIN(name, f, accuracy)(float);
+#define MATH2(id, spelling, name, accuracy, cost)                                              \
+    double FUSED(name, d, accuracy)(double, double), PLAIN(name, d, accuracy)(double, double); \
+    float FUSED(name, f, accuracy)(float, float), PLAIN(name, f, accuracy)(float, float);
+#include "ir/ops.def"
+
+bool math_uses_fma(void)
+{
+#ifdef __x86_64__
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+#else
+    return true;
+#endif
+}
+
+const char *scan_op_name(scan_op op)
+{
+    return (unsigned)op < OP_PUBLIC_COUNT ? op_table[op].spelling : NULL;
+}
+
+const char *scan_dtype_name(scan_dtype dtype)
+{
+    static const char *const names[] = {"bool", "i32", "i64", "f32", "f64"};
+    return (unsigned)dtype <= SCAN_F64 ? names[dtype] : NULL;
+}
+
+size_t scan_dtype_size(scan_dtype dtype)
+{
+    static const size_t sizes[] = {1, 4, 8, 4, 8};
+    return (unsigned)dtype <= SCAN_F64 ? sizes[dtype] : 0;
+}
+
+bool op_accepts_dtype(ir_op op, scan_dtype dtype)
+{
+    switch (op_table[op].accepts) {
+    case ACCEPTS_NUMBER: return dtype != SCAN_BOOL;
+    case ACCEPTS_FLOAT: return dtype_is_float(dtype);
+    case ACCEPTS_INTEGER: return dtype_is_integer(dtype);
+    case ACCEPTS_BOOL: return dtype == SCAN_BOOL;
+    default: return true;
+    }
+}
+
+static scalar of_f32(float value)
+{
+    scalar result = {0};
+    memcpy(&result, &value, sizeof value);
+    return result;
+}
+
+static scalar of_float(double value, scan_dtype dtype)
+{
+    return dtype == SCAN_F32 ? of_f32((float)value) : (scalar){.f64 = value};
+}
+
+static double as_double(scalar value, scan_dtype dtype)
+{
+    return dtype == SCAN_F32 ? (double)value.f32 : value.f64;
+}
+
+static scalar evaluate_sleef(ir_op op, scan_dtype dtype, const scalar *x)
+{
+    bool fused = math_uses_fma();
+#define CALL(name, type, accuracy, ...) (fused ? FUSED(name, type, accuracy) : PLAIN(name, type, accuracy))(__VA_ARGS__)
+    switch (op) {
+#define OP(...)
+#define MATH1(id, spelling, name, accuracy, cost)                            \
+    case OP_##id:                                                            \
+        return dtype == SCAN_F32 ? of_f32(CALL(name, f, accuracy, x[0].f32)) \
+                                 : (scalar){.f64 = CALL(name, d, accuracy, x[0].f64)};
+#define MATH2(id, spelling, name, accuracy, cost)                                      \
+    case OP_##id:                                                                      \
+        return dtype == SCAN_F32 ? of_f32(CALL(name, f, accuracy, x[0].f32, x[1].f32)) \
+                                 : (scalar){.f64 = CALL(name, d, accuracy, x[0].f64, x[1].f64)};
+#include "ir/ops.def"
+    default: return (scalar){0};
+    }
+}
+
+/* An f32 operation done in f64 and rounded once more is still correctly rounded, except for fma. */
+static scalar evaluate_float(ir_op op, scan_dtype dtype, const scalar *x)
+{
+    double a = as_double(x[0], dtype), b = op_table[op].arity > 1 ? as_double(x[1], dtype) : 0;
+    switch (op) {
+    case OP_ADD: return of_float(a + b, dtype);
+    case OP_SUB: return of_float(a - b, dtype);
+    case OP_MUL: return of_float(a * b, dtype);
+    case OP_DIV: return of_float(a / b, dtype);
+    case OP_NEG: return of_float(-a, dtype);
+    case OP_EQ: return (scalar){a == b};
+    case OP_NE: return (scalar){a != b};
+    case OP_LT: return (scalar){a < b};
+    case OP_LE: return (scalar){a <= b};
+    case OP_GT: return (scalar){a > b};
+    case OP_GE: return (scalar){a >= b};
+    case OP_ABS: return of_float(fabs(a), dtype);
+    case OP_MIN: return b < a ? x[1] : x[0];
+    case OP_MAX: return a < b ? x[1] : x[0];
+    case OP_SQRT: return of_float(sqrt(a), dtype);
+    case OP_FLOOR: return of_float(floor(a), dtype);
+    case OP_CEIL: return of_float(ceil(a), dtype);
+    case OP_TRUNC: return of_float(trunc(a), dtype);
+    case OP_ROUND: return of_float(roundeven(a), dtype);
+    case OP_COPYSIGN: return of_float(copysign(a, isnan(b) ? 1 : b), dtype); /* a NaN's sign is not reproducible */
+    case OP_FMOD: return of_float(fmod(a, b), dtype);
+    case OP_ISNAN: return (scalar){isnan(a) != 0};
+    case OP_ISINF: return (scalar){isinf(a) != 0};
+    case OP_ISFINITE: return (scalar){isfinite(a) != 0};
+    case OP_FMA:
+        return dtype == SCAN_F32 ? of_f32(fmaf(x[0].f32, x[1].f32, x[2].f32)) : (scalar){.f64 = fma(a, b, x[2].f64)};
+    default: return evaluate_sleef(op, dtype, x);
+    }
+}
+
+static uint64_t floor_quotient(int64_t a, int64_t b)
+{
+    if (b == 0 || b == -1)
+        return (uint64_t)a * (uint64_t)b;
+    return (uint64_t)(a / b - (a % b != 0 && (a < 0) != (b < 0)));
+}
+
+static uint64_t evaluate_integer(ir_op op, int64_t a, int64_t b)
+{
+    switch (op) {
+    case OP_ADD: return (uint64_t)a + (uint64_t)b;
+    case OP_SUB: return (uint64_t)a - (uint64_t)b;
+    case OP_MUL: return (uint64_t)a * (uint64_t)b;
+    case OP_FLOOR_DIV: return floor_quotient(a, b);
+    case OP_MOD: return b == 0 ? 0 : (uint64_t)a - floor_quotient(a, b) * (uint64_t)b;
+    case OP_NEG: return -(uint64_t)a;
+    case OP_EQ: return a == b;
+    case OP_NE: return a != b;
+    case OP_LT: return a < b;
+    case OP_LE: return a <= b;
+    case OP_GT: return a > b;
+    case OP_GE: return a >= b;
+    case OP_AND: return a && b;
+    case OP_OR: return a || b;
+    case OP_NOT: return !a;
+    case OP_ABS: return a < 0 ? -(uint64_t)a : (uint64_t)a;
+    case OP_MIN: return (uint64_t)(b < a ? b : a);
+    default: return (uint64_t)(a < b ? b : a);
+    }
+}
+
+scalar op_evaluate(ir_op op, scan_dtype dtype, const scalar *operands)
+{
+    if (op == OP_SELECT)
+        return operands[0].i ? operands[1] : operands[2];
+    if (dtype_is_float(dtype))
+        return evaluate_float(op, dtype, operands);
+    uint64_t result = evaluate_integer(op, operands[0].i, op_table[op].arity > 1 ? operands[1].i : 0);
+    return (scalar){dtype == SCAN_I32 ? (int32_t)result : (int64_t)result};
+}
+
+static int64_t saturate(double value, int64_t least, int64_t most)
+{
+    if (isnan(value))
+        return 0;
+    return value <= (double)least ? least : value >= (double)most ? most : (int64_t)value;
+}
+
+scalar scalar_cast(scalar value, scan_dtype from, scan_dtype to)
+{
+    bool is_float = dtype_is_float(from);
+    double real = is_float ? as_double(value, from) : 0;
+    switch (to) {
+    case SCAN_BOOL: return (scalar){is_float ? real != 0 : value.i != 0};
+    case SCAN_I32: return (scalar){is_float ? saturate(real, INT32_MIN, INT32_MAX) : (int32_t)value.i};
+    case SCAN_I64: return (scalar){is_float ? saturate(real, INT64_MIN, INT64_MAX) : value.i};
+    case SCAN_F32: return of_f32(is_float ? (float)real : (float)value.i);
+    default: return (scalar){.f64 = is_float ? real : (double)value.i};
+    }
+}
+
+scalar scalar_load(const void *elements, int64_t index, scan_dtype dtype)
+{
+    switch (dtype) {
+    case SCAN_BOOL: return (scalar){((const uint8_t *)elements)[index] != 0};
+    case SCAN_I32: return (scalar){((const int32_t *)elements)[index]};
+    case SCAN_I64: return (scalar){((const int64_t *)elements)[index]};
+    case SCAN_F32: return of_f32(((const float *)elements)[index]);
+    default: return (scalar){.f64 = ((const double *)elements)[index]};
+    }
+}
+
+void scalar_store(void *elements, int64_t index, scan_dtype dtype, scalar value)
+{
+    switch (dtype) {
+    case SCAN_BOOL: ((uint8_t *)elements)[index] = (uint8_t)value.i; break;
+    case SCAN_I32: ((int32_t *)elements)[index] = (int32_t)value.i; break;
+    case SCAN_I64: ((int64_t *)elements)[index] = value.i; break;
+    case SCAN_F32: ((float *)elements)[index] = value.f32; break;
+    default: ((double *)elements)[index] = value.f64;
+    }
+}

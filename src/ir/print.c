@@ -1,0 +1,274 @@
+#include "ir/print.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <scanjit/scanjit.h>
+#include <string.h>
+
+enum { DEEPEST_EXPRESSION = 6 };
+
+const char *ir_loop_kind_name(loop_kind kind)
+{
+    static const char *const names[] = {"map", "scan", "fold", "reduce", "scatter", "while"};
+    return names[kind];
+}
+
+static void print_constant(text *out, const ir_node *node)
+{
+    if (node->dtype == SCAN_BOOL)
+        text_printf(out, "%s", node->value.i ? "true" : "false");
+    else if (dtype_is_float(node->dtype))
+        text_float(out, scalar_cast(node->value, node->dtype, SCAN_F64).f64);
+    else
+        text_printf(out, "%" PRId64, node->value.i);
+}
+
+static void print_setting(text *out, const ir_node *node)
+{
+    int number = (int)node->value.i;
+    if (node->op == SETTING_STRIDE)
+        text_printf(out, "stride(%d, %d)", number / SCAN_MAX_RANK, number % SCAN_MAX_RANK);
+    else if (node->op == SETTING_TILE)
+        text_printf(out, number ? "tile%d" : "tile", number);
+    else
+        text_printf(out, "%s", node->op == SETTING_STREAM ? "large_data" : "while_limit");
+}
+
+static void print_operand(text *out, const ir_node *node, int depth, bool bracketed);
+
+static void print_sum(text *out, const ir_node *node, int depth)
+{
+    for (int i = 0; i <= node->count; i++) {
+        int64_t factor = i < node->count ? node->coefficients[i] : node->value.i;
+        uint64_t size = factor < 0 ? -(uint64_t)factor : (uint64_t)factor;
+        if (size == 0)
+            continue;
+        text_printf(out, "%s", factor < 0 ? (i ? " - " : "-") : (i ? " + " : ""));
+        if (size != 1 || i == node->count)
+            text_printf(out, "%" PRIu64 "%s", size, i < node->count ? " * " : "");
+        if (i < node->count)
+            print_operand(out, node->args[i], depth, !ir_is_op(node->args[i], OP_MUL));
+    }
+}
+
+static bool is_infix(const ir_node *node)
+{
+    return node->kind == IR_OP && node->count == 2 &&
+           (!isalpha((unsigned char)op_table[node->op].spelling[0]) || node->op == OP_AND || node->op == OP_OR);
+}
+
+static void print_list(text *out, ir_node *const *nodes, int count, int depth)
+{
+    for (int i = 0; i < count; i++) {
+        text_printf(out, "%s", i ? ", " : "");
+        print_operand(out, nodes[i], depth, false);
+    }
+}
+
+static const char *function_name(const ir_node *node)
+{
+    static const char *const names[] = {
+        [IR_CHECK] = "check",   [IR_UPDATE] = "update", [IR_STACK] = "stack", [IR_TRANSPOSE] = "transpose",
+        [IR_BUFFER] = "buffer", [IR_READ] = "read",     [IR_WRITE] = "write", [IR_PREFETCH] = "prefetch",
+        [IR_SPLAT] = "splat",   [IR_IOTA] = "iota",     [IR_ANY] = "any"};
+    if (node->kind == IR_TRANSFER)
+        return node->value.i ? "unstage" : "stage";
+    return node->kind == IR_OP     ? op_table[node->op].spelling
+           : node->kind == IR_CAST ? scan_dtype_name(node->dtype)
+                                   : names[node->kind];
+}
+
+static void print_expression(text *out, const ir_node *node, int depth)
+{
+    if (node->kind == IR_AFFINE) {
+        print_sum(out, node, depth);
+    } else if (is_infix(node)) {
+        print_operand(out, node->args[0], depth, !(node->op == OP_MUL && ir_is_op(node->args[0], OP_MUL)));
+        text_printf(out, " %s ", op_table[node->op].spelling);
+        print_operand(out, node->args[1], depth, true);
+    } else if (node->kind == IR_LOAD) {
+        print_operand(out, node->args[0], depth, false);
+        text_printf(out, "[");
+        print_list(out, node->args + 1, node->count - 1, depth);
+        text_printf(out, "]");
+    } else {
+        text_printf(out, "%s(", function_name(node));
+        print_list(out, node->args, node->count, depth);
+        text_printf(out, ")");
+    }
+}
+
+static bool is_inline(const ir_node *node)
+{
+    return ir_is_pure(node) && (ir_is_invariant(node) || node->kind == IR_AFFINE);
+}
+
+static void print_operand(text *out, const ir_node *node, int depth, bool bracketed)
+{
+    if (node->kind == IR_CONST) {
+        print_constant(out, node);
+    } else if (node->kind == IR_SETTING) {
+        print_setting(out, node);
+    } else if (node->kind == IR_SIZE || node->kind == IR_ARGUMENT) {
+        text_printf(out, "%s", node->name);
+    } else if (is_inline(node) && depth < DEEPEST_EXPRESSION) {
+        bracketed = bracketed && (node->kind == IR_AFFINE || is_infix(node));
+        text_printf(out, "%s", bracketed ? "(" : "");
+        print_expression(out, node, depth + 1);
+        text_printf(out, "%s", bracketed ? ")" : "");
+    } else {
+        text_printf(out, "%s%%%d", node->name ? node->name : "", node->id);
+    }
+}
+
+void ir_print_value(text *out, const ir_node *value)
+{
+    print_operand(out, value, 0, false);
+}
+
+static void print_range(text *out, const ir_node *node, int axis)
+{
+    if (!ir_is_const(ir_lo(node, axis), 0)) {
+        ir_print_value(out, ir_lo(node, axis));
+        text_printf(out, "..");
+    }
+    ir_print_value(out, ir_hi(node, axis));
+}
+
+void ir_print_type(text *out, const ir_node *value)
+{
+    text_printf(out, "%s", scan_dtype_name(value->dtype));
+    if (value->lanes > 1)
+        text_printf(out, "x%d", value->lanes);
+    for (int axis = 0; axis < value->rank; axis++) {
+        text_printf(out, "%s", axis ? ", " : "[");
+        print_range(out, value, axis);
+    }
+    text_printf(out, "%s", value->rank ? "]" : "");
+}
+
+void ir_print_level(text *out, const ir_level *level)
+{
+    static const char *const modes[] = {"undecided", "sequential", "parallel"};
+    text_printf(out, "%s", modes[level->mode]);
+    if (level->automatic)
+        text_printf(out, ", tiles sized at the call");
+    else if (level->step > 1)
+        text_printf(out, ", tiles of %" PRId64, level->step);
+    if (level->axis >= SCAN_MAX_RANK)
+        text_printf(out, ", collapsed");
+    if (level->sunk)
+        text_printf(out, ", inside the loops of its body");
+    if (level->width)
+        text_printf(out, ", vectors of %d lanes", level->width);
+    if (level->interleave)
+        text_printf(out, ", %d interleaved", level->interleave);
+    if (level->peeled[0] || level->peeled[1])
+        text_printf(out, ", %d + %d levels peeled", level->peeled[0], level->peeled[1]);
+    if (level->unroll)
+        text_printf(out, ", unrolled %d times", level->unroll);
+    if (level->staged)
+        text_printf(out, ", staged");
+    if (level->prefetch)
+        text_printf(out, ", prefetching %d ahead", level->prefetch);
+    if (level->stream)
+        text_printf(out, ", streaming%s", level->stream == STREAM_BY_SIZE ? " large data" : "");
+}
+
+static void print_region(text *out, const ir_region *region);
+
+static void print_modes(text *out, const ir_node *node)
+{
+    const ir_loop *loop = node->loop;
+    if (loop->shortest && !loop->schedule)
+        text_printf(out, " <%d + %d levels peeled>", loop->peeled[0], loop->peeled[1]);
+    for (int i = 0; loop->schedule && i < loop->schedule->count; i++) {
+        text_printf(out, " <");
+        schedule_write_name(out, node, loop->schedule, i);
+        text_printf(out, ": ");
+        ir_print_level(out, &loop->schedule->levels[i]);
+        text_printf(out, ">");
+    }
+    if (loop->step && !ir_is_const(loop->step, 1)) {
+        text_printf(out, " by ");
+        ir_print_value(out, loop->step);
+    }
+    text_printf(out, "%s%s", loop->parallel ? " <parallel>" : "", loop->tile ? " <innermost>" : "");
+    if (loop->lanes)
+        text_printf(out, " <%d lanes>", loop->lanes);
+}
+
+static void print_loop(text *out, const ir_node *node)
+{
+    const ir_loop *loop = node->loop;
+    text_printf(out, "%s", loop->step && loop->kind != LOOP_WHILE ? "for" : ir_loop_kind_name(loop->kind));
+    for (int dim = 0; loop->kind != LOOP_WHILE && dim < loop->dims; dim++) {
+        text_printf(out, "%s", dim ? ", " : " ");
+        ir_print_value(out, ir_index(node, dim));
+        text_printf(out, " in ");
+        print_range(out, node, dim);
+    }
+    text_printf(out, "%s", loop->backward ? " backward" : "");
+    for (int i = 0; i < loop->states; i++) {
+        text_printf(out, "%s", i ? ", " : " with (");
+        ir_print_value(out, ir_state(node, i));
+        text_printf(out, " = ");
+        ir_print_value(out, ir_initial(node, i));
+    }
+    text_printf(out, "%s", loop->states ? ")" : "");
+    print_modes(out, node);
+    print_region(out, ir_body(node));
+}
+
+static void print_statement(text *out, ir_node *node)
+{
+    text_printf(out, "%*s", 2 * node->region->depth, "");
+    if (ir_region_count(node)) {
+        print_list(out, node->results, node->result_count, 0);
+        text_printf(out, "%s", node->result_count ? " = " : "");
+    } else if (node->kind != IR_CHECK && node->kind != IR_WRITE && node->kind != IR_PREFETCH &&
+               node->kind != IR_TRANSFER) {
+        ir_print_value(out, node);
+        text_printf(out, ": ");
+        ir_print_type(out, node);
+        text_printf(out, " = ");
+    }
+    if (node->kind == IR_LOOP) {
+        print_loop(out, node);
+    } else if (node->kind == IR_IF) {
+        text_printf(out, "if ");
+        ir_print_value(out, node->args[0]);
+        print_region(out, node->regions[0]);
+        text_printf(out, " else");
+        print_region(out, node->regions[1]);
+    } else {
+        print_expression(out, node, 0);
+    }
+    text_printf(out, "\n");
+}
+
+static void print_region(text *out, const ir_region *region)
+{
+    text_printf(out, " {\n");
+    vec_each (each, region->nodes)
+        if (!is_inline(*each))
+            print_statement(out, *each);
+    if (region->results.count) {
+        text_printf(out, "%*s-> ", 2 * region->depth, "");
+        print_list(out, region->results.at, region->results.count, 0);
+        text_printf(out, "\n");
+    }
+    text_printf(out, "%*s}", 2 * region->depth - 2, "");
+}
+
+void ir_print(text *out, const ir_graph *graph)
+{
+    text_printf(out, "program (");
+    for (int i = 0; i < graph->arguments.count; i++) {
+        text_printf(out, "%s%s: ", i ? ", " : "", graph->arguments.at[i]->name);
+        ir_print_type(out, graph->arguments.at[i]);
+    }
+    text_printf(out, ")");
+    print_region(out, graph->body);
+    text_printf(out, "\n");
+}

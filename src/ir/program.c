@@ -1,0 +1,86 @@
+/* A program's lifetime, and the public queries about its arguments. */
+#include "ir/program.h"
+
+#include "base/text.h"
+
+#include <scanjit/scanjit.h>
+#include <string.h>
+
+scan_program *program_share(const scan_program *program)
+{
+    scan_program *shared = (scan_program *)program;
+    atomic_fetch_add(&shared->owners, 1);
+    return shared;
+}
+
+void scan_program_free(scan_program *program)
+{
+    if (program && atomic_fetch_sub(&program->owners, 1) == 1)
+        arena_free(program->memory);
+}
+
+const char *scan_program_name(const scan_program *program)
+{
+    return program ? program->name : NULL;
+}
+
+size_t scan_argument_count(const scan_program *program)
+{
+    return program ? (size_t)program->arguments.count : 0;
+}
+
+const char *scan_argument_name(const scan_program *program, size_t argument)
+{
+    return argument < scan_argument_count(program) ? program->arguments.at[argument].name : NULL;
+}
+
+scan_role scan_argument_role(const scan_program *program, size_t argument)
+{
+    /* NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): the header promises 0 past the last argument */
+    return argument < scan_argument_count(program) ? program->arguments.at[argument].role : (scan_role)0;
+}
+
+scan_dtype scan_argument_dtype(const scan_program *program, size_t argument)
+{
+    return argument < scan_argument_count(program) ? program->graph->arguments.at[argument]->dtype : SCAN_BOOL;
+}
+
+int scan_argument_rank(const scan_program *program, size_t argument)
+{
+    return argument < scan_argument_count(program) ? program->graph->arguments.at[argument]->rank : -1;
+}
+
+const char *scan_argument_extent(const scan_program *program, size_t argument, int axis)
+{
+    bool exists = axis >= 0 && axis < scan_argument_rank(program, argument);
+    return exists ? program->arguments.at[argument].extents[axis] : NULL;
+}
+
+scan_status scan_argument_find(const scan_program *program, const char *name, size_t *argument)
+{
+    if (!program || !name || !argument)
+        return error_set(SCAN_ERROR_USAGE, "scan_argument_find was given a null pointer");
+    for (size_t i = 0; i < scan_argument_count(program); i++) {
+        if (strcmp(program->arguments.at[i].name, name) == 0) {
+            *argument = i;
+            return SCAN_OK;
+        }
+    }
+    suggestion nearest = {.wanted = name};
+    vec_each (each, program->arguments)
+        suggestion_offer(&nearest, each->name);
+    return error_set(SCAN_ERROR_ARGUMENT, "'%s' has no argument '%s'%s", program->name, name,
+                     suggestion_phrase(&nearest));
+}
+
+#define DEFINE_ARRAY_HELPER(suffix, type, dtype)                                                             \
+    scan_array scan_array_##suffix(const type *data, int rank, const int64_t *shape, const int64_t *strides) \
+    {                                                                                                        \
+        return (scan_array){(void *)data, dtype, rank, shape, strides};                                      \
+    }
+
+DEFINE_ARRAY_HELPER(bool, bool, SCAN_BOOL)
+DEFINE_ARRAY_HELPER(i32, int32_t, SCAN_I32)
+DEFINE_ARRAY_HELPER(i64, int64_t, SCAN_I64)
+DEFINE_ARRAY_HELPER(f32, float, SCAN_F32)
+DEFINE_ARRAY_HELPER(f64, double, SCAN_F64)

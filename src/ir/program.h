@@ -1,0 +1,44 @@
+/* A finished program: its graph, its arguments, and what each call must check before it starts. */
+#ifndef SCAN_IR_PROGRAM_H
+#define SCAN_IR_PROGRAM_H
+
+#include "ir/prove.h"
+
+#include <scanjit/scanjit.h>
+#include <stdatomic.h>
+
+typedef struct program_argument {
+    const char *name;
+    scan_role role;
+    bool bounds_loop; /* an i64 scalar whose magnitude each call checks like a size's */
+    const char *extents[SCAN_MAX_RANK];
+} program_argument;
+
+typedef struct program_size {
+    const char *name;
+    int argument; /* the scalar input that gives it, or -1 if shapes do */
+} program_size;
+
+struct scan_program {
+    arena *memory;
+    atomic_int owners;
+    const char *name;
+    source file; /* the name is NULL if there is no text */
+    ir_graph *graph;
+    VEC(program_argument) arguments;
+    VEC(program_size) sizes;
+    VEC(const ir_site *) sites;
+    ir_violations violations;
+};
+
+/* One more owner, who calls scan_program_free. */
+scan_program *program_share(const scan_program *program);
+
+/* Takes the checks out of the graph that are proved, or that the sizes alone decide; those become violations. */
+void program_settle_checks(scan_program *program);
+
+/* Sets this thread's message for a failed check and returns `status`. `indices` may be NULL. */
+scan_status program_fault(const scan_program *program, scan_status status, const ir_site *site, int64_t value,
+                          int64_t lo, int64_t hi, const int64_t *indices);
+
+#endif

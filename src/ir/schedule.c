@@ -1,0 +1,171 @@
+#include "ir/schedule.h"
+
+#include <string.h>
+
+ir_schedule schedule_of(const ir_node *loop)
+{
+    if (loop->loop->schedule)
+        return *loop->loop->schedule;
+    ir_schedule open = {.count = loop->loop->dims};
+    for (int dim = 0; dim < open.count; dim++)
+        open.levels[dim] =
+            (ir_level){.tag = dim, .axis = dim, .step = 1, .peeled = {loop->loop->peeled[0], loop->loop->peeled[1]}};
+    return open;
+}
+
+bool schedule_is_open(const ir_node *loop)
+{
+    const ir_schedule *schedule = loop->loop->schedule;
+    bool open = !schedule || (schedule->count == loop->loop->dims && schedule->pair_count == 0);
+    for (int i = 0; open && schedule && i < schedule->count; i++) {
+        const ir_level *level = &schedule->levels[i];
+        open = level->axis == i && level->mode == MODE_UNDECIDED && !level->unroll && !level->width &&
+               !level->interleave && !level->prefetch && !level->stream && !level->sunk;
+    }
+    return open;
+}
+
+int level_lanes(const ir_level *level)
+{
+    return (level->width ? level->width : 1) * (level->interleave ? level->interleave : 1);
+}
+
+int schedule_lane_level(const ir_schedule *schedule)
+{
+    for (int i = 0; i < schedule->count; i++)
+        if (level_lanes(&schedule->levels[i]) > 1)
+            return i;
+    return -1;
+}
+
+unsigned schedule_dims(const ir_schedule *schedule, int axis)
+{
+    if (axis < SCAN_MAX_RANK)
+        return 1U << axis;
+    const ir_level *pair = schedule->pairs[axis - SCAN_MAX_RANK];
+    return schedule_dims(schedule, pair[0].axis) | schedule_dims(schedule, pair[1].axis);
+}
+
+int schedule_fastest_dim(const ir_schedule *schedule, int axis)
+{
+    while (axis >= SCAN_MAX_RANK)
+        axis = schedule->pairs[axis - SCAN_MAX_RANK][1].axis;
+    return axis;
+}
+
+/* The levels of `axis` that are hidden in collapsed pairs, or that come before level `end`. */
+static int levels_before(const ir_schedule *schedule, int axis, int end)
+{
+    int count = 0;
+    for (int i = 0; i < end; i++)
+        count += schedule->levels[i].axis == axis;
+    for (int i = 0; i < schedule->pair_count; i++)
+        for (int side = 0; side < 2; side++)
+            count +=
+                schedule->pairs[i][side].axis == axis && schedule->pairs[i][side].step > schedule->levels[end].step;
+    return count;
+}
+
+int schedule_depth(const ir_schedule *schedule, int level)
+{
+    return levels_before(schedule, schedule->levels[level].axis, level);
+}
+
+void schedule_write_name(text *out, const ir_node *loop, const ir_schedule *schedule, int level)
+{
+    int axis = schedule->levels[level].axis;
+    while (axis >= SCAN_MAX_RANK)
+        axis = schedule->pairs[axis - SCAN_MAX_RANK][0].axis;
+    text_append(out, loop->loop->names[axis], strcspn(loop->loop->names[axis], "|"));
+    for (int depth = schedule_depth(schedule, level); depth > 0; depth--)
+        text_printf(out, ".in");
+}
+
+bool schedule_name_is_listed(const char *names, const char *name, size_t length)
+{
+    for (;; names++) {
+        size_t each = strcspn(names, "|");
+        if (each == length && strncmp(names, name, length) == 0)
+            return true;
+        names += each;
+        if (!*names)
+            return false;
+    }
+}
+
+bool schedule_has_name(const ir_node *loop, const ir_schedule *schedule, int level, int extra, const char *name)
+{
+    size_t length = strlen(name);
+    for (int depth = schedule_depth(schedule, level) + extra; depth > 0; depth--, length -= 3)
+        if (length < 3 || strncmp(name + length - 3, ".in", 3) != 0)
+            return false;
+    unsigned dims = schedule_dims(schedule, schedule->levels[level].axis);
+    for (int dim = 0; dim < loop->loop->dims; dim++)
+        if ((dims >> dim & 1) && schedule_name_is_listed(loop->loop->names[dim], name, length))
+            return true;
+    return false;
+}
+
+static void move_to_end(int *order, int count, int axis)
+{
+    int kept = 0;
+    for (int i = 0; i < count; i++)
+        if (order[i] != axis)
+            order[kept++] = order[i];
+    order[kept] = axis;
+}
+
+static void order_dims(const ir_schedule *schedule, int axis, int *order, int count)
+{
+    if (axis < SCAN_MAX_RANK) {
+        move_to_end(order, count, axis);
+        return;
+    }
+    for (int side = 0; side < 2; side++)
+        order_dims(schedule, schedule->pairs[axis - SCAN_MAX_RANK][side].axis, order, count);
+}
+
+/* Memory follows the loops that write it, and lanes write side by side unless they go through a transposed tile. */
+static void order_yield(const ir_node *array, int *order)
+{
+    const ir_node *loop = array->args[0];
+    ir_schedule schedule = schedule_of(loop);
+    int dims = loop->loop->dims, lanes = schedule_lane_level(&schedule);
+    for (int i = 0; i < schedule.count; i++)
+        order_dims(&schedule, schedule.levels[i].axis, order, dims);
+    schedule_axis_order(ir_body(loop)->results.at[array->value.i], order + dims);
+    for (int axis = dims; axis < array->rank; axis++)
+        order[axis] += dims;
+    if (lanes >= 0 && !schedule.levels[lanes].staged)
+        order_dims(&schedule, schedule.levels[lanes].axis, order, array->rank);
+}
+
+/* The array whose memory a state or an update takes over; NULL for other arrays. */
+static const ir_node *continued_array(const ir_node *array)
+{
+    if (array->kind == IR_PARAM)
+        return ir_initial(array->region->owner, (int)array->value.i - array->region->owner->loop->dims);
+    if (array->kind == IR_RESULT && array->args[0]->kind == IR_IF)
+        return array->args[0]->regions[0]->results.at[array->value.i];
+    if (array->kind == IR_RESULT && !ir_is_yielded(array))
+        return ir_initial(array->args[0], (int)array->value.i);
+    return array->kind == IR_UPDATE ? array->args[0] : NULL;
+}
+
+void schedule_axis_order(const ir_node *array, int *order)
+{
+    for (int axis = 0; axis < array->rank; axis++)
+        order[axis] = axis;
+    for (int steps = 0; array->rank > 1 && steps < 64 && continued_array(array); steps++)
+        array = continued_array(array);
+    if (array->rank > 1 && ir_is_yielded(array)) {
+        order_yield(array, order);
+    } else if (array->kind == IR_TRANSPOSE) {
+        int base[SCAN_MAX_RANK] = {0};
+        schedule_axis_order(array->args[0], base);
+        for (int i = 0; i < array->rank; i++)
+            for (int axis = 0; axis < array->rank; axis++)
+                if (array->coefficients[axis] == base[i])
+                    order[i] = axis;
+    }
+}

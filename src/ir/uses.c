@@ -1,0 +1,106 @@
+#include "ir/uses.h"
+
+#include <limits.h>
+
+typedef struct use_search {
+    arena *memory;
+    ir_use_list *uses;
+} use_search;
+
+static void add_use(const use_search *search, const ir_node *value, ir_use use)
+{
+    vec_push(search->memory, search->uses[value->id], use);
+    if (value->kind == IR_TRANSPOSE)
+        add_use(search, value->args[0], use);
+}
+
+static void find_in(const use_search *search, ir_region *region)
+{
+    vec_each (each, region->nodes) {
+        ir_node *node = *each;
+        for (int i = 0; node->kind != IR_TRANSPOSE && i < node->count; i++)
+            add_use(search, node->args[i], (ir_use){node, region});
+        for (int side = 0; side < ir_region_count(node); side++)
+            find_in(search, node->regions[side]);
+    }
+    vec_each (result, region->results)
+        add_use(search, *result, (ir_use){NULL, region});
+}
+
+ir_use_list *ir_find_uses(arena *memory, const ir_graph *graph)
+{
+    use_search search = {memory, NEW_ARRAY(memory, ir_use_list, graph->node_count)};
+    find_in(&search, graph->body);
+    return search.uses;
+}
+
+static ir_use lifted(ir_use use)
+{
+    return (ir_use){use.region->owner, use.region->parent};
+}
+
+ir_node *ir_use_statement(ir_use use, const ir_region *region)
+{
+    while (use.region->depth > region->depth)
+        use = lifted(use);
+    return use.region == region ? use.user : NULL;
+}
+
+bool ir_use_follows(ir_use use, const ir_node *statement)
+{
+    while (use.region != statement->region) {
+        if (use.region->depth >= statement->region->depth)
+            use = lifted(use);
+        else
+            statement = statement->region->owner;
+    }
+    return !use.user || use.user->position > statement->position;
+}
+
+void ir_visit(const ir_region *region, ir_visitor *visit, void *context)
+{
+    vec_each (each, region->nodes) {
+        visit(*each, context);
+        for (int side = 0; side < ir_region_count(*each); side++)
+            ir_visit((*each)->regions[side], visit, context);
+    }
+}
+
+int ir_region_size(const ir_region *region)
+{
+    int size = region->nodes.count;
+    vec_each (each, region->nodes)
+        for (int side = 0; side < ir_region_count(*each); side++)
+            size += ir_region_size((*each)->regions[side]);
+    return size;
+}
+
+bool ir_region_has(const ir_region *region, ir_kind kind)
+{
+    vec_each (each, region->nodes) {
+        if ((*each)->kind == kind)
+            return true;
+        for (int side = 0; side < ir_region_count(*each); side++)
+            if (ir_region_has((*each)->regions[side], kind))
+                return true;
+    }
+    return false;
+}
+
+int64_t ir_coefficient(const ir_node *value, const ir_node *atom)
+{
+    for (int i = 0; value->kind == IR_AFFINE && i < value->count; i++)
+        if (value->args[i] == atom)
+            return value->coefficients[i];
+    return value == atom;
+}
+
+int ir_node_cost(const ir_node *node)
+{
+    switch (node->kind) {
+    case IR_OP: return op_table[node->op].cost;
+    case IR_AFFINE:
+    case IR_TRANSPOSE: return 0;
+    default: return 1;
+    }
+}

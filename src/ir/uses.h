@@ -1,0 +1,39 @@
+/* Where each value of a graph is used, and what it costs to compute. */
+#ifndef SCAN_IR_USES_H
+#define SCAN_IR_USES_H
+
+#include "ir/node.h"
+
+/* An operand of `user`, or a result of `region` if `user` is NULL. */
+typedef struct ir_use {
+    ir_node *user;
+    ir_region *region;
+} ir_use;
+
+typedef VEC(ir_use) ir_use_list;
+
+/* The uses of each node, by id. A use of a transposed array counts for the array itself too. */
+ir_use_list *ir_find_uses(arena *memory, const ir_graph *graph);
+
+/* The node of `region` that is the use or holds it; NULL if the use is elsewhere, or one of the region's results. */
+ir_node *ir_use_statement(ir_use use, const ir_region *region);
+
+/* Whether the use comes after `statement` has ended, on some path through the code as it is written. */
+bool ir_use_follows(ir_use use, const ir_node *statement);
+
+typedef void ir_visitor(ir_node *node, void *context);
+
+/* Every node within a region, at any depth, each before the nodes within it. */
+void ir_visit(const ir_region *region, ir_visitor *visit, void *context);
+
+/* The count of those nodes. */
+int ir_region_size(const ir_region *region);
+bool ir_region_has(const ir_region *region, ir_kind kind);
+
+/* Whether `value` is `atom`, or a sum with it as a term; then its coefficient, and otherwise 0. */
+int64_t ir_coefficient(const ir_node *value, const ir_node *atom);
+
+/* A rough count of vector instructions for one node, without what is within it. */
+int ir_node_cost(const ir_node *node);
+
+#endif
