@@ -1,0 +1,184 @@
+/* Each read of an inlined map becomes a copy of its body. Reads at equal indices share one, so a chain of stencils
+ * grows by a few copies a stage. */
+#include "ir/clone.h"
+#include "rewrite/fusion.h"
+
+#include <string.h>
+
+/* Costs are in vector instructions for an element. */
+enum { DEEPEST_CHAIN = 200, LONGEST_NAMES = 200, COST_OF_A_FIELD = 64, COST_OF_SCRATCH = 8, TRIPS_OF_A_LOOP = 8 };
+
+typedef struct instance {
+    ir_region *region;
+    ir_node **yields;
+} instance;
+
+typedef struct inlining {
+    ir_cloner cloner;
+    rewriter *rw;
+    inline_policy policy;
+    bool *inlined, any; /* by id */
+    double *costs;
+    int *depths;
+    table instances;
+} inlining;
+
+const char *why_not_inlined(const rewriter *rw, const ir_node *loop)
+{
+    if (loop->loop->kind != LOOP_MAP)
+        return "only a map can be computed where it is read";
+    if (loop->loop->stored)
+        return "toMem or fission has asked for it to be stored";
+    if (!schedule_is_open(loop))
+        return "the producer is already decided";
+    for (int i = 0; i < loop->result_count; i++) {
+        if (ir_body(loop)->results.at[i]->rank)
+            return "each iteration of the producer makes a whole array";
+        vec_each (use, rw->now->uses[loop->results[i]->id])
+            if (!use->user || use->user->kind != IR_LOAD)
+                return "its array is needed as a whole";
+    }
+    return NULL;
+}
+
+const char *joined_names(arena *memory, const char *names, const char *more)
+{
+    for (; *more && strlen(names) < LONGEST_NAMES; more += *more == '|') {
+        size_t length = strcspn(more, "|");
+        if (!schedule_name_is_listed(names, more, length))
+            names = arena_format(memory, "%s|%.*s", names, (int)length, more);
+        more += length;
+    }
+    return names;
+}
+
+typedef struct body_measure {
+    const inlining *in;
+    double cost;
+    int depth;
+} body_measure;
+
+static void measure_node(ir_node *node, void *context)
+{
+    body_measure *m = context;
+    const ir_node *producer = node->kind == IR_LOAD ? ir_statement(node->args[0]) : NULL;
+    if (producer && m->in->inlined[producer->id]) {
+        m->cost += m->in->costs[producer->id];
+        m->depth = m->in->depths[producer->id] > m->depth ? m->in->depths[producer->id] : m->depth;
+    } else {
+        m->cost += node->kind == IR_LOOP ? TRIPS_OF_A_LOOP * ir_region_size(ir_body(node)) + COST_OF_A_FIELD
+                                         : ir_node_cost(node);
+    }
+}
+
+static bool is_same_element(const ir_node *a, const ir_node *b)
+{
+    return a->region == b->region && memcmp(a->args + 1, b->args + 1, (size_t)(a->count - 1) * sizeof *a->args) == 0;
+}
+
+/* About how often each element would be computed. */
+static double copies_of(const inlining *in, const ir_node *loop)
+{
+    const ir_node *previous = NULL;
+    double copies = 0;
+    for (int i = 0; i < loop->result_count; i++) {
+        vec_each (use, in->rw->now->uses[loop->results[i]->id]) {
+            if (previous && is_same_element(previous, use->user))
+                continue;
+            int dims = 0;
+            for (const ir_region *region = use->region; region != loop->region; region = region->parent)
+                dims += region->owner->kind == IR_LOOP ? region->owner->loop->dims : 0;
+            copies += dims > loop->loop->dims ? TRIPS_OF_A_LOOP : 1;
+            previous = use->user;
+        }
+    }
+    return copies;
+}
+
+static void choose_within(inlining *in, const ir_region *region)
+{
+    vec_each (each, region->nodes) {
+        const ir_node *node = *each;
+        for (int side = 0; side < ir_region_count(node); side++)
+            choose_within(in, node->regions[side]);
+        if (node->kind != IR_LOOP || why_not_inlined(in->rw, node))
+            continue;
+        body_measure body = {in, 0, 0};
+        ir_visit(ir_body(node), measure_node, &body);
+        double copies = copies_of(in, node);
+        double allowed = in->policy != INLINE_CHEAP                      ? 0
+                         : enclosing_loop(node) || node->loop->dims == 1 ? COST_OF_SCRATCH
+                                                                         : COST_OF_A_FIELD;
+        bool only_reads = in->policy == INLINE_CHEAP && body.cost <= node->result_count && !enclosing_loop(node);
+        in->costs[node->id] = body.cost;
+        in->depths[node->id] = body.depth + 1;
+        in->inlined[node->id] = body.depth < DEEPEST_CHAIN && (only_reads || (copies - 1) * body.cost <= allowed);
+        in->any = in->any || in->inlined[node->id];
+    }
+}
+
+/* A consumer's loop answers to the name of the producer's dimension that it stands in for. */
+static void pass_on_names(ir_node *node, void *context)
+{
+    const inlining *in = context;
+    if (node->kind != IR_LOAD || !in->inlined[ir_statement(node->args[0])->id])
+        return;
+    const ir_loop *producer = ir_statement(node->args[0])->loop;
+    for (int dim = 0; dim < producer->dims; dim++) {
+        const ir_node *index = node->args[1 + dim];
+        index = index->kind == IR_AFFINE && index->count == 1 ? index->args[0] : index;
+        if (!ir_is_index(index))
+            continue;
+        const char *own = index->region->owner->loop->names[index->value.i],
+                   *both = joined_names(in->rw->memory, own, producer->names[dim]);
+        if (both != own)
+            rewriter_edit(in->rw, index->region->owner)->names[index->value.i] = both;
+    }
+}
+
+static bool inline_node(ir_cloner *c, ir_node *node)
+{
+    inlining *in = (inlining *)c;
+    if (node->kind != IR_LOAD)
+        return in->inlined[node->id];
+    const ir_node *producer = ir_statement(node->args[0]);
+    if (!in->inlined[producer->id])
+        return false;
+    const ir_node *key[1 + SCAN_MAX_RANK] = {producer};
+    for (int dim = 0; dim < producer->loop->dims; dim++)
+        key[1 + dim] = ir_image(c, node->args[1 + dim]);
+    instance **known = (instance **)table_place(&in->instances, key, (1 + (size_t)producer->loop->dims) * sizeof *key);
+    if (!*known || !ir_encloses((*known)->region, c->to->current)) {
+        for (int dim = 0; dim < producer->loop->dims; dim++)
+            c->image[ir_index(producer, dim)->id] = (ir_node *)key[1 + dim];
+        ir_clone_nodes(c, ir_body(producer));
+        *known = NEW(c->scratch, instance);
+        **known = (instance){c->to->current, NEW_ARRAY(c->scratch, ir_node *, producer->result_count)};
+        for (int i = 0; i < producer->result_count; i++)
+            (*known)->yields[i] = ir_image(c, ir_body(producer)->results.at[i]);
+    }
+    ir_set_image(c, node, (*known)->yields[node->args[0]->value.i]);
+    return true;
+}
+
+bool inline_maps(rewriter *rw, const ir_node *loop, inline_policy policy)
+{
+    const ir_graph *graph = rw->now->graph;
+    arena *memory = arena_new(rw->memory);
+    inlining in = {.rw = rw, .policy = policy, .any = policy == INLINE_ONE, .instances.memory = memory};
+    in.inlined = NEW_ARRAY(memory, bool, graph->node_count);
+    in.costs = NEW_ARRAY(memory, double, graph->node_count);
+    in.depths = NEW_ARRAY(memory, int, graph->node_count);
+    if (policy == INLINE_ONE)
+        in.inlined[loop->id] = true;
+    else
+        choose_within(&in, loop ? ir_body(loop) : graph->body);
+    if (in.any) {
+        ir_visit(graph->body, pass_on_names, &in);
+        ir_clone_begin(&in.cloner, rw->memory, graph, false);
+        in.cloner.hook = inline_node;
+        rewriter_replace(rw, ir_clone_finish(&in.cloner));
+    }
+    arena_free(memory);
+    return in.any;
+}

@@ -1,0 +1,116 @@
+/* The state of a running strategy, and what rules do to it. A rule either gives a loop another schedule, which is
+ * logged, or replaces the graph; going back to a checkpoint undoes both. */
+#ifndef SCAN_REWRITE_REWRITER_H
+#define SCAN_REWRITE_REWRITER_H
+
+#include "base/table.h"
+#include "ir/schedule.h"
+#include "ir/uses.h"
+#include "rewrite/rewrite.h"
+#include "rewrite/strategy.h"
+
+typedef VEC(position) positions;
+
+/* A graph and what is known about it. */
+typedef struct version {
+    ir_graph *graph; /* NULL once it is freed */
+    int checkpoints;
+    ir_use_list *uses;
+    ir_node **by_identity;
+    int identities;
+    ir_nodes *children; /* by identity: the loops directly within */
+    table name_counts;
+} version;
+
+typedef struct change {
+    version *in;
+    ir_loop *loop, before;
+} change;
+
+typedef struct refusal {
+    const strategy *of; /* NULL if there is none */
+    int weight;         /* of several, the first of the weightiest is reported */
+    char loop[80], reason[400];
+} refusal;
+
+struct rewriter {
+    arena *memory;
+    const rewrite_request *request;
+    version *now;
+    VEC(change) changes;
+    rewrite_result result;
+    int last_identity, depth;
+    int64_t steps_left, attempts_left;
+    refusal refusal;
+    const strategy *calling; /* the rule that is being applied, and where */
+    position calling_at;
+};
+
+typedef struct checkpoint {
+    version *version;
+    int changes, steps;
+} checkpoint;
+
+/* ---- rewriter.c ---- */
+
+/* Each checkpoint is released once, after which the changes since are kept or undone. Returns `keep`. */
+checkpoint rewriter_checkpoint(rewriter *rw);
+bool rewriter_release(rewriter *rw, checkpoint point, bool keep);
+void rewriter_spend(rewriter *rw, int64_t steps);
+
+/* The loop's record, to change. */
+ir_loop *rewriter_edit(rewriter *rw, const ir_node *loop);
+void rewriter_reschedule(rewriter *rw, const ir_node *loop, const ir_schedule *schedule);
+
+/* Checks `graph`, drops what is dead in it and makes that the present one. Nodes of the old graph are then invalid. */
+void rewriter_replace(rewriter *rw, ir_graph *graph);
+
+/* Each records why the present rule does not apply, and returns false. The second is for a loop that is simply not the
+ * rule's kind, which is reported only if nothing else is. */
+bool decline(rewriter *rw, const char *format, ...) PRINTF_LIKE(2, 3);
+bool pass_over(rewriter *rw, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* ---- positions.c ---- */
+
+/* A position in the present graph. */
+typedef struct site {
+    ir_node *loop;
+    ir_schedule schedule;
+    int level;
+    bool in_lanes;
+} site;
+
+void index_loops(rewriter *rw, version *indexed);
+bool position_exists(const rewriter *rw, position at);
+
+/* For a position that exists and is not the whole program. */
+site site_at(const rewriter *rw, position at);
+position position_of(const ir_node *loop, int level);
+
+static inline ir_level *site_level(site *at)
+{
+    return &at->schedule.levels[at->level];
+}
+
+positions position_children(rewriter *rw, arena *memory, position at);
+
+/* `at`, unless it is the whole program, and everything within it: parents first, or last if `bottom_up`. */
+positions positions_within(rewriter *rw, arena *memory, position at, bool bottom_up);
+bool position_has_name(const rewriter *rw, position at, const char *name);
+
+/* With the loop's number, if another loop has its name too. */
+const char *position_name(const rewriter *rw, arena *memory, position at);
+
+/* The loop that a node is in, or NULL. */
+ir_node *enclosing_loop(const ir_node *node);
+
+/* The name of a level around, at or within the site that `test` holds for; NULL if there is none. */
+const char *find_related_level(rewriter *rw, const site *at, bool (*test)(const ir_level *level));
+
+/* ---- evaluate.c ---- */
+
+/* On failure nothing has changed, and rw->refusal says why. */
+bool evaluate(rewriter *rw, const strategy *s, position *at);
+bool evaluate_text(rewriter *rw, position *at, const char *format, ...) PRINTF_LIKE(3, 4);
+
+#endif

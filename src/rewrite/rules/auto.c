@@ -1,0 +1,328 @@
+/* The default strategy. It looks at the program's structure, the layout class and the processor, and acts only by
+ * applying other rules, so a string can always say what it did. What is already decided stays as it is. */
+#include "rewrite/access.h"
+#include "rewrite/rules/rules.h"
+
+enum {
+    LONGEST_SHORT_LOOP = 8,
+    LARGEST_UNROLLED_NEST = 1500,
+    LARGEST_PEELED_BODY = 150,
+    LARGEST_INTERLEAVED_BODY = 400,
+    LEVELS_AHEAD = 2
+};
+
+typedef struct nest {
+    rewriter *rw;
+    ir_node *loop;
+    accesses all;
+    int lane_dim;
+    bool contiguous; /* along the lanes */
+    bool walks;      /* inner loops move through fields, at the lanes' own columns */
+} nest;
+
+static const ir_nodes *children_of(const rewriter *rw, const ir_node *loop)
+{
+    return &rw->now->children[loop->loop->identity];
+}
+
+static void apply(rewriter *rw, const ir_node *loop, int level, const char *string)
+{
+    position at = position_of(loop, level);
+    evaluate_text(rw, &at, "%s", string);
+}
+
+static void apply_number(rewriter *rw, const ir_node *loop, int level, const char *name, int64_t number)
+{
+    position at = position_of(loop, level);
+    evaluate_text(rw, &at, "%s(%d)", name, (int)number);
+}
+
+/* The size of a loop with everything in it unrolled, if it is all short; otherwise too large. */
+static int64_t unrolled_size(const rewriter *rw, const ir_node *loop)
+{
+    int64_t size = ir_region_size(ir_body(loop));
+    vec_each (child, *children_of(rw, loop))
+        size += unrolled_size(rw, *child);
+    for (int dim = 0; dim < loop->loop->dims && size <= 4 * (int64_t)LARGEST_UNROLLED_NEST; dim++) {
+        int64_t most = most_iterations(loop, dim);
+        size *= most < 0 || most > LONGEST_SHORT_LOOP ? INT32_MAX : most;
+    }
+    return size < INT32_MAX ? size : INT32_MAX;
+}
+
+static bool is_short(const ir_node *loop)
+{
+    for (int dim = 0; dim < loop->loop->dims; dim++)
+        if (most_iterations(loop, dim) < 0 || most_iterations(loop, dim) > LONGEST_SHORT_LOOP)
+            return false;
+    return true;
+}
+
+static bool has_long_loop(const rewriter *rw, const ir_node *loop)
+{
+    vec_each (child, *children_of(rw, loop))
+        if (!is_short(*child) || has_long_loop(rw, *child))
+            return true;
+    return false;
+}
+
+/* Whether some long loop within it has no map of its own to take the lanes. */
+static bool has_serial_work(const rewriter *rw, const ir_node *loop)
+{
+    vec_each (child, *children_of(rw, loop)) {
+        if (ir_is_loop(*child, LOOP_MAP) && !is_short(*child))
+            continue;
+        if (has_long_loop(rw, *child) ? has_serial_work(rw, *child) : !is_short(*child))
+            return true;
+    }
+    return false;
+}
+
+static bool inner_maps_take_lanes(const rewriter *rw, arena *memory, const ir_node *loop)
+{
+    vec_each (child, *children_of(rw, loop)) {
+        if (!ir_is_loop(*child, LOOP_MAP) || is_short(*child)) {
+            if (!inner_maps_take_lanes(rw, memory, *child))
+                return false;
+            continue;
+        }
+        accesses all = find_accesses(rw, memory, *child);
+        bool contiguous = all.count == 0;
+        for (int dim = 0; dim < (*child)->loop->dims; dim++)
+            contiguous = contiguous || is_contiguous_dim(&all, *child, dim);
+        if (!contiguous && has_serial_work(rw, *child))
+            return false;
+    }
+    return true;
+}
+
+static double slowness_of(const nest *n, int dim)
+{
+    double total = 0, weight = 0;
+    vec_each (each, n->all) {
+        int slowness = access_slowness(each, ir_index(n->loop, dim));
+        total += slowness < 0 ? 0 : slowness * each->weight;
+        weight += slowness < 0 ? 0 : each->weight;
+    }
+    return weight > 0 ? total / weight : n->loop->loop->dims - 1 - dim;
+}
+
+/* The fastest dimension in memory, unless it is too short to fill a vector and another is not. */
+static void choose_lane_dim(nest *n)
+{
+    double best = 0;
+    for (int dim = 0; dim < n->loop->loop->dims; dim++) {
+        int64_t most = most_iterations(n->loop, dim);
+        bool too_short = most >= 0 && most < natural_lanes(n->rw, n->loop);
+        for (int outer = 0; too_short && outer < n->loop->loop->dims; outer++)
+            too_short = outer == dim || !dims_collapse_well(n->rw, &n->all, n->loop, outer, dim);
+        double score = slowness_of(n, dim) + (too_short ? SCAN_MAX_RANK : 0);
+        if (dim == 0 || score <= best) {
+            best = score;
+            n->lane_dim = dim;
+        }
+    }
+    n->contiguous = is_contiguous_dim(&n->all, n->loop, n->lane_dim);
+    vec_each (each, n->all)
+        n->walks = n->walks || (each->walks && access_slowness(each, ir_index(n->loop, n->lane_dim)) >= 0 &&
+                                (dtype_is_float(each->array->dtype) || each->array->rank > n->loop->loop->dims));
+    n->walks = n->walks && (!n->contiguous || has_long_loop(n->rw, n->loop));
+}
+
+/* Whether what inner loops read in the lanes' columns is the same for every index of `dim`. */
+static bool is_reuse_dim(const nest *n, int dim)
+{
+    vec_each (each, n->all)
+        if (dim != n->lane_dim && each->walks && access_slowness(each, ir_index(n->loop, n->lane_dim)) >= 0 &&
+            access_slowness(each, ir_index(n->loop, dim)) < 0)
+            return true;
+    return false;
+}
+
+static int dim_at(const nest *n, int level)
+{
+    ir_schedule schedule = schedule_of(n->loop);
+    return schedule_fastest_dim(&schedule, schedule.levels[level].axis);
+}
+
+/* Slowest outermost, then the dimensions that reuse what they read, then the lanes. Returns how many of the second. */
+static int order_dims(const nest *n)
+{
+    int dims = n->loop->loop->dims, reusing = 0;
+    double keys[SCAN_MAX_RANK];
+    for (int dim = 0; dim < dims; dim++) {
+        reusing += is_reuse_dim(n, dim);
+        keys[dim] =
+            dim == n->lane_dim ? -2 * SCAN_MAX_RANK : slowness_of(n, dim) - (is_reuse_dim(n, dim) ? SCAN_MAX_RANK : 0);
+    }
+    for (int sorted = 1; sorted < dims; sorted++)
+        for (int level = sorted; level > 0 && keys[dim_at(n, level - 1)] < keys[dim_at(n, level)]; level--)
+            apply(n->rw, n->loop, level - 1, "interchange");
+    return reusing;
+}
+
+static int last_level(const nest *n)
+{
+    return schedule_of(n->loop).count - 1;
+}
+
+static void collapse_into_lanes(const nest *n)
+{
+    for (int inner = n->lane_dim; last_level(n) > 0;) {
+        int outer = dim_at(n, last_level(n) - 1), before = last_level(n);
+        if (dims_collapse_well(n->rw, &n->all, n->loop, outer, inner))
+            apply(n->rw, n->loop, before - 1, "collapse");
+        if (last_level(n) == before)
+            return;
+        inner = outer;
+    }
+}
+
+static bool has_data_dependent_loop(const rewriter *rw, const ir_node *loop)
+{
+    vec_each (child, *children_of(rw, loop))
+        for (int bound = 0; bound < 2; bound++)
+            if ((*child)->loop->kind == LOOP_WHILE ||
+                (!ir_is_invariant((*child)->args[bound]) && (*child)->args[bound]->kind != IR_AFFINE &&
+                 !ir_is_index((*child)->args[bound])))
+                return true;
+    return false;
+}
+
+static void note_states(ir_node *node, void *most)
+{
+    if (node->kind == IR_LOOP && node->loop->states > *(int *)most)
+        *(int *)most = node->loop->states;
+}
+
+/* A scan waits for each level's result, so several vectors share the wait, as far as their states fit the registers. */
+static int vectors_to_interleave(const nest *n, int width)
+{
+    const target *machine = n->rw->request->machine;
+    int states = 0, vectors = 2 * CACHE_LINE_BYTES / machine->vector_bytes;
+    ir_visit(ir_body(n->loop), note_states, &states);
+    if (states == 0 || ir_region_size(ir_body(n->loop)) > LARGEST_INTERLEAVED_BODY)
+        return 1;
+    while (vectors > 1 && (2 * states * vectors > machine->vector_registers || vectors > 4 || vectors * width > 32))
+        vectors /= 2;
+    return vectors;
+}
+
+static void prefetch_levels(rewriter *rw, const ir_node *loop)
+{
+    vec_each (child, *children_of(rw, loop)) {
+        if (has_long_loop(rw, *child) && !has_data_dependent_loop(rw, *child))
+            prefetch_levels(rw, *child);
+        else if (!is_short(*child))
+            apply_number(rw, *child, schedule_of(*child).count - 1, "prefetch", LEVELS_AHEAD);
+    }
+}
+
+/* Gives the nest its lanes, and returns how many of its outer levels the threads can share. */
+static int arrange_lanes(const nest *n, bool is_open)
+{
+    rewriter *rw = n->rw;
+    int reusing = is_open ? order_dims(n) : 0, width = natural_lanes(rw, n->loop);
+    if (is_open && !reusing)
+        collapse_into_lanes(n);
+    int lanes = last_level(n);
+    while (lanes > 0 && dim_at(n, lanes) != n->lane_dim)
+        lanes--;
+    ir_schedule schedule = schedule_of(n->loop);
+    bool stages = n->walks && !n->contiguous;
+    bool sinks = n->walks && n->contiguous && lanes == last_level(n) && !has_data_dependent_loop(rw, n->loop);
+    bool tiles = (sinks || (reusing && !stages)) && schedule_depth(&schedule, lanes) == 0;
+    if (tiles)
+        apply(rw, n->loop, lanes++, "split(auto)");
+    for (int moved = 0; moved < reusing; moved++)
+        apply(rw, n->loop, lanes - (tiles ? 2 : 1) - moved, "interchange");
+    lanes -= tiles ? 0 : reusing;
+    if (sinks)
+        apply(rw, n->loop, lanes, "interchange");
+    apply_number(rw, n->loop, lanes, "vectorize", width);
+    if (!sinks && vectors_to_interleave(n, width) > 1)
+        apply_number(rw, n->loop, lanes, "interleave", vectors_to_interleave(n, width));
+    if (stages) {
+        apply(rw, n->loop, lanes, "stage");
+        apply(rw, n->loop, lanes, "prefetch(1)");
+    } else if (n->walks) {
+        prefetch_levels(rw, n->loop);
+    }
+    /* A store that bypasses the caches must be followed by its neighbour, or its line is written twice. */
+    if (sinks || (stages && !reusing) || (n->contiguous && !n->walks))
+        apply(rw, n->loop, 0, "stream(auto)");
+    return tiles ? lanes - reusing : reusing && lanes == 0 ? 1 : lanes > 0 ? lanes : 1;
+}
+
+static bool has_lanes(const ir_level *level)
+{
+    return level_lanes(level) > 1;
+}
+
+static bool is_parallel(const ir_level *level)
+{
+    return level->mode == MODE_PARALLEL;
+}
+
+/* Returns whether the map has taken the lanes, or they are taken already. */
+static bool schedule_map(rewriter *rw, ir_node *loop, bool in_threads)
+{
+    arena *memory = arena_new(rw->memory);
+    nest n = {rw, loop, find_accesses(rw, memory, loop), 0, false, false};
+    site first = site_at(rw, position_of(loop, 0));
+    bool is_open = schedule_is_open(loop), lanes_are_free = !find_related_level(rw, &first, has_lanes);
+    choose_lane_dim(&n);
+    bool leaves_lanes = !n.contiguous && has_long_loop(rw, loop) && !has_serial_work(rw, loop) &&
+                        inner_maps_take_lanes(rw, memory, loop);
+    int shared_levels = is_open ? loop->loop->dims : 1;
+    if (lanes_are_free && !leaves_lanes)
+        shared_levels = arrange_lanes(&n, is_open);
+    else if (is_open)
+        order_dims(&n);
+    if (!in_threads && !find_related_level(rw, &first, is_parallel)) {
+        for (; is_open && shared_levels > 1; shared_levels--)
+            apply(rw, loop, 0, "collapse");
+        apply(rw, loop, 0, "mapPar");
+    }
+    arena_free(memory);
+    return lanes_are_free && !leaves_lanes;
+}
+
+static void schedule_loop(rewriter *rw, ir_node *loop, bool in_threads, bool in_lanes)
+{
+    bool is_map = loop->loop->kind == LOOP_MAP,
+         unrolls = unrolled_size(rw, loop) <= LARGEST_UNROLLED_NEST && schedule_is_open(loop);
+    if (is_map && !in_lanes && !unrolls && !(is_short(loop) && has_long_loop(rw, loop) && !has_serial_work(rw, loop))) {
+        in_lanes = schedule_map(rw, loop, in_threads);
+        in_threads = true;
+    } else if (unrolls) {
+        for (int dim = 0; dim < loop->loop->dims; dim++)
+            if (most_iterations(loop, dim) > 0)
+                apply_number(rw, loop, dim, "unroll", most_iterations(loop, dim));
+    } else if (ir_region_size(ir_body(loop)) <= LARGEST_PEELED_BODY) {
+        apply(rw, loop, last_level(&(nest){.loop = loop}), "peel");
+    }
+    vec_each (child, *children_of(rw, loop))
+        schedule_loop(rw, *child, in_threads, in_lanes);
+}
+
+static bool choose_everything(rewriter *rw, position *where, const strategy *call)
+{
+    (void)call;
+    evaluate_text(rw, where, "fuseAll");
+    if (!position_exists(rw, *where))
+        return true;
+    ir_node *own = rw->now->by_identity[where->loop];
+    ir_nodes loops = own ? (ir_nodes){&own, 1, 1} : rw->now->children[0];
+    vec_each (loop, loops)
+        schedule_loop(rw, *loop, false, false);
+    return true;
+}
+
+const rule auto_rule = {"auto",
+                        "",
+                        "auto",
+                        "Make every choice that is still open; the default",
+                        REACH_PROGRAM,
+                        .apply = choose_everything,
+                        .is_composite = true};
