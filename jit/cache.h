@@ -1,0 +1,40 @@
+/* Machine code, found by everything that shapes it: in memory, else on disk, else from LLVM. */
+#ifndef SCAN_JIT_CACHE_H
+#define SCAN_JIT_CACHE_H
+
+#include "jit/loader.h"
+
+/* ---- cache.c ---- */
+
+typedef struct cached_code cached_code;
+
+/* The code for a job that has been through the pipeline. It stays mapped until it is released. */
+cached_code *cache_acquire(compilation *job);
+entry_function *cache_entry_point(const cached_code *code);
+void cache_release(cached_code *code);
+
+void cache_count(scan_counter counter);
+
+/* ---- cache_key.c ---- */
+
+typedef struct cache_key {
+    bytes contents;
+    char digest[33]; /* in hexadecimal */
+} cache_key;
+
+cache_key cache_key_of(const compilation *job);
+
+/* The name of the entry point, which gdb and perf show. */
+const char *cache_symbol(const compilation *job, const cache_key *key);
+
+/* ---- disk_cache.c: a fault on the disk is a miss, never an error. ---- */
+
+/* The object for a key; no data on a miss. */
+bytes disk_cache_load(arena *memory, const char *folder, const cache_key *key);
+void disk_cache_store(arena *memory, const char *folder, const cache_key *key, bytes object);
+void disk_cache_describe(text *out, const char *folder);
+
+/* Fails if an entry cannot be removed. */
+void disk_cache_clear(arena *memory, const char *folder);
+
+#endif

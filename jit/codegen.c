@@ -1,0 +1,135 @@
+/* Drives LLVM from an empty module to an object file. Each compilation has its own context and target machine. */
+#include "jit/codegen.h"
+
+#include "base/log.h"
+#include "jit/emitter.h"
+
+#include <llvm-c/Analysis.h>
+#include <llvm-c/Error.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+#include <pthread.h>
+
+/* The lowered code is already vectorised and folded; what remains is to lift small buffers into registers, and
+ * addresses and broadcasts out of loops. */
+static const char optimisations[] = "function(sroa,early-cse,loop-mssa(licm))";
+
+typedef struct session {
+    compilation *job;
+    emitter e;
+    LLVMTargetMachineRef machine;
+    LLVMModuleRef copy;
+    LLVMMemoryBufferRef output;
+    char *message;
+    bytes object;
+} session;
+
+static void register_back_ends(void)
+{
+    LLVMInitializeX86TargetInfo();
+    LLVMInitializeX86Target();
+    LLVMInitializeX86TargetMC();
+    LLVMInitializeX86AsmPrinter();
+    LLVMInitializeAArch64TargetInfo();
+    LLVMInitializeAArch64Target();
+    LLVMInitializeAArch64TargetMC();
+    LLVMInitializeAArch64AsmPrinter();
+}
+
+void codegen_initialise(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, register_back_ends);
+}
+
+void fail_on_llvm_error(void *error, const char *doing)
+{
+    if (!error)
+        return;
+    char *message = LLVMGetErrorMessage(error);
+    error_set(SCAN_ERROR_INTERNAL, "LLVM failed while %s: %s", doing, message);
+    LLVMDisposeErrorMessage(message);
+    fail_unless_ok(SCAN_ERROR_INTERNAL);
+}
+
+static void clear_message(session *s)
+{
+    LLVMDisposeMessage(s->message);
+    s->message = NULL;
+}
+
+static void start(session *s)
+{
+    const target *machine = s->e.machine;
+    LLVMTargetRef back_end;
+    codegen_initialise();
+    if (LLVMGetTargetFromTriple(machine->triple, &back_end, &s->message))
+        fail(SCAN_ERROR_INTERNAL, "LLVM has no back end for %s: %s", machine->triple, s->message);
+    s->machine = LLVMCreateTargetMachine(back_end, machine->triple, machine->cpu, machine->features,
+                                         LLVMCodeGenLevelLess, LLVMRelocPIC, LLVMCodeModelSmall);
+    s->e.context = LLVMContextCreate();
+    LLVMContextSetDiscardValueNames(s->e.context, !pipeline_wants(s->job, "llvm"));
+    s->e.module = LLVMModuleCreateWithNameInContext(s->e.symbol, s->e.context);
+    s->e.builder = LLVMCreateBuilderInContext(s->e.context);
+    s->e.entry_builder = LLVMCreateBuilderInContext(s->e.context);
+    LLVMSetTarget(s->e.module, machine->triple);
+    LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(s->machine);
+    LLVMSetModuleDataLayout(s->e.module, layout);
+    LLVMDisposeTargetData(layout);
+}
+
+static void optimise(session *s)
+{
+    if (LLVMVerifyModule(s->e.module, LLVMReturnStatusAction, &s->message))
+        fail(SCAN_ERROR_INTERNAL, "the code for '%s' is not valid LLVM IR: %s", s->job->program->name, s->message);
+    clear_message(s);
+    LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+    LLVMErrorRef error = LLVMRunPasses(s->e.module, optimisations, s->machine, options);
+    LLVMDisposePassBuilderOptions(options);
+    fail_on_llvm_error(error, "optimising");
+    if (pipeline_wants(s->job, "llvm")) {
+        pipeline_show(s->job, "llvm", s->message = LLVMPrintModuleToString(s->e.module));
+        clear_message(s);
+    }
+}
+
+static bytes generate_file(session *s, LLVMModuleRef module, LLVMCodeGenFileType type)
+{
+    LLVMDisposeMemoryBuffer(s->output);
+    s->output = NULL;
+    if (LLVMTargetMachineEmitToMemoryBuffer(s->machine, module, type, &s->message, &s->output))
+        fail(SCAN_ERROR_INTERNAL, "LLVM could not compile '%s': %s", s->job->program->name, s->message);
+    size_t size = LLVMGetBufferSize(s->output);
+    return (bytes){arena_substring(s->job->memory, LLVMGetBufferStart(s->output), size), size};
+}
+
+static void generate(void *context)
+{
+    session *s = context;
+    double started = seconds_now();
+    start(s);
+    emit_module(&s->e);
+    optimise(s);
+    double optimised = seconds_now();
+    if (pipeline_wants(s->job, "asm"))
+        pipeline_show(s->job, "asm", generate_file(s, s->copy = LLVMCloneModule(s->e.module), LLVMAssemblyFile).data);
+    if (!s->job->wanted_stage)
+        s->object = generate_file(s, s->e.module, LLVMObjectFile);
+    log_line("%s: LLVM took %.2f ms to optimise and %.2f ms to generate %zu bytes", s->job->program->name,
+             1e3 * (optimised - started), 1e3 * (seconds_now() - optimised), s->object.size);
+}
+
+bytes codegen_object(compilation *job, const char *symbol)
+{
+    session s = {
+        .job = job,
+        .e = {.memory = job->memory, .graph = job->loops, .machine = job->settings->machine, .symbol = symbol}};
+    scan_status status = error_guard(generate, &s);
+    clear_message(&s);
+    LLVMDisposeMemoryBuffer(s.output);
+    LLVMDisposeBuilder(s.e.builder);
+    LLVMDisposeBuilder(s.e.entry_builder);
+    LLVMContextDispose(s.e.context); /* and its modules */
+    LLVMDisposeTargetMachine(s.machine);
+    fail_unless_ok(status);
+    return s.object;
+}

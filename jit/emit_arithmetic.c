@@ -1,0 +1,285 @@
+/* Each operation as ir/ops.c defines it, bit for bit. */
+#include "jit/emitter.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { MOST_LANES = 64, MOST_CALL_ARGUMENTS = 8 };
+
+LLVMTypeRef emit_type(const emitter *e, scan_dtype dtype, int lanes)
+{
+    LLVMTypeRef types[] = {e->i1, e->i32, e->i64, LLVMFloatTypeInContext(e->context),
+                           LLVMDoubleTypeInContext(e->context)};
+    return lanes > 1 ? LLVMVectorType(types[dtype], (unsigned)lanes) : types[dtype];
+}
+
+LLVMValueRef emit_int(const emitter *e, int64_t value)
+{
+    return LLVMConstInt(e->i64, (uint64_t)value, true);
+}
+
+LLVMValueRef emit_constant(const emitter *e, scan_dtype dtype, scalar value)
+{
+    if (dtype_is_float(dtype))
+        return LLVMConstReal(emit_type(e, dtype, 1), scalar_cast(value, dtype, SCAN_F64).f64);
+    return LLVMConstInt(emit_type(e, dtype, 1), (uint64_t)value.i, dtype != SCAN_BOOL);
+}
+
+LLVMValueRef emit_intrinsic(emitter *e, const char *name, LLVMTypeRef *overloads, int overload_count,
+                            LLVMValueRef *args, int count)
+{
+    LLVMValueRef function = LLVMGetIntrinsicDeclaration(e->module, LLVMLookupIntrinsicID(name, strlen(name)), overloads,
+                                                        (size_t)overload_count);
+    return LLVMBuildCall2(e->builder, LLVMGlobalGetValueType(function), function, args, (unsigned)count, "");
+}
+
+static void add_attribute(const emitter *e, LLVMValueRef function, const char *name)
+{
+    unsigned kind = LLVMGetEnumAttributeKindForName(name, strlen(name));
+    LLVMAddAttributeAtIndex(function, (LLVMAttributeIndex)LLVMAttributeFunctionIndex,
+                            LLVMCreateEnumAttribute(e->context, kind, 0));
+}
+
+LLVMValueRef emit_call(emitter *e, const char *name, LLVMTypeRef result, LLVMValueRef *args, int count, bool pure)
+{
+    LLVMValueRef function = LLVMGetNamedFunction(e->module, name);
+    if (!function) {
+        LLVMTypeRef types[MOST_CALL_ARGUMENTS];
+        for (int i = 0; i < count; i++)
+            types[i] = LLVMTypeOf(args[i]);
+        function = LLVMAddFunction(e->module, name, LLVMFunctionType(result, types, (unsigned)count, false));
+        add_attribute(e, function, "nounwind");
+        add_attribute(e, function, "willreturn");
+        if (pure)
+            add_attribute(e, function, "memory"); /* with the value 0: it touches none */
+    }
+    return LLVMBuildCall2(e->builder, LLVMGlobalGetValueType(function), function, args, (unsigned)count, "");
+}
+
+LLVMValueRef emit_lane_bits(emitter *e, LLVMValueRef mask)
+{
+    LLVMTypeRef bits = LLVMIntTypeInContext(e->context, LLVMGetVectorSize(LLVMTypeOf(mask)));
+    return LLVMBuildZExtOrBitCast(e->builder, LLVMBuildBitCast(e->builder, mask, bits, ""), e->i64, "");
+}
+
+/* Lane i of the result is lane first + i of `a` followed by `b`, or lane `last` where that is further on. */
+static LLVMValueRef take_lanes(emitter *e, LLVMValueRef a, LLVMValueRef b, int first, int count, int last)
+{
+    LLVMValueRef numbers[2 * MOST_LANES];
+    for (int i = 0; i < count; i++)
+        numbers[i] = LLVMConstInt(e->i32, (unsigned)(first + i < last ? first + i : last), false);
+    return LLVMBuildShuffleVector(e->builder, a, b ? b : LLVMGetPoison(LLVMTypeOf(a)),
+                                  LLVMConstVector(numbers, (unsigned)count), "");
+}
+
+static LLVMValueRef splat(emitter *e, LLVMValueRef value, int lanes)
+{
+    if (lanes == 1)
+        return value;
+    LLVMValueRef empty = LLVMGetPoison(LLVMVectorType(LLVMTypeOf(value), (unsigned)lanes));
+    return take_lanes(e, LLVMBuildInsertElement(e->builder, empty, value, emit_int(e, 0), ""), NULL, 0, lanes, 0);
+}
+
+void sleef_symbol(char *out, size_t room, ir_op op, scan_dtype dtype, int lanes, const char *suffix)
+{
+    bool fused = suffix ? strcmp(suffix, "sse2") != 0 : math_uses_fma();
+    snprintf(out, room, "Sleef_%s_%s%c%d_%s%s", fused ? "finz" : "cinz", op_table[op].sleef_name,
+             dtype == SCAN_F32 ? 'f' : 'd', lanes, op_table[op].sleef_accuracy,
+             suffix  ? suffix
+             : fused ? "purecfma"
+                     : "purec");
+}
+
+static LLVMValueRef call_by_lane(emitter *e, const char *name, const ir_node *node, LLVMValueRef *x)
+{
+    if (node->lanes == 1)
+        return emit_call(e, name, LLVMTypeOf(x[0]), x, node->count, true);
+    LLVMValueRef result = LLVMGetPoison(LLVMTypeOf(x[0])), own[2] = {0};
+    for (int lane = 0; lane < node->lanes; lane++) {
+        for (int i = 0; i < node->count; i++)
+            own[i] = LLVMBuildExtractElement(e->builder, x[i], emit_int(e, lane), "");
+        result = LLVMBuildInsertElement(
+            e->builder, result, emit_call(e, name, LLVMTypeOf(own[0]), own, node->count, true), emit_int(e, lane), "");
+    }
+    return result;
+}
+
+/* In as few of the target's vectors as hold the lanes. */
+static LLVMValueRef call_sleef(emitter *e, const ir_node *node, LLVMValueRef *x)
+{
+    const char *const *suffixes = e->machine->vector_math;
+    int size = (int)scan_dtype_size(node->dtype), shape = 0;
+    while (shape < 2 && suffixes[shape + 1] && (16 << shape) < node->lanes * size)
+        shape++;
+    int width = node->lanes > 1 && suffixes[shape] ? (16 << shape) / size : 1, count = 0;
+    char name[64];
+    sleef_symbol(name, sizeof name, (ir_op)node->op, node->dtype, width, width > 1 ? suffixes[shape] : NULL);
+    if (width == 1)
+        return call_by_lane(e, name, node, x);
+    LLVMValueRef parts[MOST_LANES + 1] = {0}, own[2] = {0};
+    for (int first = 0; first < node->lanes; first += width) {
+        for (int i = 0; i < node->count; i++)
+            own[i] = width == node->lanes ? x[i] : take_lanes(e, x[i], NULL, first, width, node->lanes - 1);
+        parts[count++] = emit_call(e, name, LLVMTypeOf(own[0]), own, node->count, true);
+    }
+    for (; count > 1; count = (count + 1) / 2, width *= 2)
+        for (int i = 0; i < count; i += 2)
+            parts[i / 2] = take_lanes(e, parts[i], i + 1 < count ? parts[i + 1] : NULL, 0, 2 * width, 2 * width - 1);
+    return width == node->lanes ? parts[0] : take_lanes(e, parts[0], NULL, 0, node->lanes, node->lanes - 1);
+}
+
+static LLVMValueRef compare(emitter *e, ir_op op, bool is_float, LLVMValueRef a, LLVMValueRef b)
+{
+    static const LLVMRealPredicate reals[] = {LLVMRealOEQ, LLVMRealUNE, LLVMRealOLT,
+                                              LLVMRealOLE, LLVMRealOGT, LLVMRealOGE};
+    static const LLVMIntPredicate integers[] = {LLVMIntEQ, LLVMIntNE, LLVMIntSLT, LLVMIntSLE, LLVMIntSGT, LLVMIntSGE};
+    return is_float ? LLVMBuildFCmp(e->builder, reals[op - OP_EQ], a, b, "")
+                    : LLVMBuildICmp(e->builder, integers[op - OP_EQ], a, b, "");
+}
+
+static LLVMValueRef float_op(emitter *e, const ir_node *node, LLVMValueRef *x)
+{
+    static const char *const intrinsics[OP_COUNT] = {
+        [OP_ABS] = "llvm.fabs",  [OP_SQRT] = "llvm.sqrt",        [OP_FLOOR] = "llvm.floor",
+        [OP_CEIL] = "llvm.ceil", [OP_TRUNC] = "llvm.trunc",      [OP_ROUND] = "llvm.roundeven",
+        [OP_FMA] = "llvm.fma",   [OP_COPYSIGN] = "llvm.copysign"};
+    LLVMBuilderRef b = e->builder;
+    LLVMTypeRef type = LLVMTypeOf(x[0]);
+    switch (node->op) {
+    case OP_ADD: return LLVMBuildFAdd(b, x[0], x[1], "");
+    case OP_SUB: return LLVMBuildFSub(b, x[0], x[1], "");
+    case OP_MUL: return LLVMBuildFMul(b, x[0], x[1], "");
+    case OP_DIV: return LLVMBuildFDiv(b, x[0], x[1], "");
+    case OP_NEG: return LLVMBuildFNeg(b, x[0], "");
+    case OP_FMOD: return call_by_lane(e, node->dtype == SCAN_F32 ? "fmodf" : "fmod", node, x);
+    case OP_ISNAN: return LLVMBuildFCmp(b, LLVMRealUNO, x[0], x[0], "");
+    case OP_ISINF:
+    case OP_ISFINITE: {
+        LLVMValueRef infinity = splat(e, LLVMConstReal(emit_type(e, node->args[0]->dtype, 1), INFINITY), node->lanes);
+        return compare(e, node->op == OP_ISINF ? OP_EQ : OP_LT, true, emit_intrinsic(e, "llvm.fabs", &type, 1, x, 1),
+                       infinity);
+    }
+    case OP_COPYSIGN:
+        x[1] = LLVMBuildSelect(b, LLVMBuildFCmp(b, LLVMRealUNO, x[1], x[1], ""), LLVMConstNull(type), x[1], "");
+        break;
+    default: break;
+    }
+    return intrinsics[node->op] ? emit_intrinsic(e, intrinsics[node->op], &type, 1, x, node->count)
+                                : call_sleef(e, node, x);
+}
+
+/* The divisors 0 and -1 would trap, and with either the quotient is the product. */
+static LLVMValueRef divide(emitter *e, const ir_node *node, LLVMValueRef a, LLVMValueRef divisor)
+{
+    LLVMBuilderRef b = e->builder;
+    LLVMValueRef zero = LLVMConstNull(LLVMTypeOf(a)),
+                 one = splat(e, emit_constant(e, node->dtype, (scalar){1}), node->lanes);
+    LLVMValueRef traps = LLVMBuildICmp(b, LLVMIntULE, LLVMBuildAdd(b, divisor, one, ""), one, "");
+    LLVMValueRef safe = LLVMBuildSelect(b, traps, one, divisor, ""), quotient = LLVMBuildSDiv(b, a, safe, "");
+    LLVMValueRef rest = LLVMBuildSub(b, a, LLVMBuildMul(b, quotient, safe, ""), "");
+    LLVMValueRef rounded_up = LLVMBuildAnd(b, compare(e, OP_NE, false, rest, zero),
+                                           compare(e, OP_LT, false, LLVMBuildXor(b, rest, safe, ""), zero), "");
+    if (node->op == OP_MOD)
+        return LLVMBuildSelect(b, rounded_up, LLVMBuildAdd(b, rest, safe, ""), rest, "");
+    return LLVMBuildSelect(b, traps, LLVMBuildMul(b, a, divisor, ""),
+                           LLVMBuildSelect(b, rounded_up, LLVMBuildSub(b, quotient, one, ""), quotient, ""), "");
+}
+
+static LLVMValueRef integer_op(emitter *e, const ir_node *node, LLVMValueRef *x)
+{
+    LLVMBuilderRef b = e->builder;
+    switch (node->op) {
+    case OP_ADD: return LLVMBuildAdd(b, x[0], x[1], "");
+    case OP_SUB: return LLVMBuildSub(b, x[0], x[1], "");
+    case OP_MUL: return LLVMBuildMul(b, x[0], x[1], "");
+    case OP_NEG: return LLVMBuildNeg(b, x[0], "");
+    case OP_AND: return LLVMBuildAnd(b, x[0], x[1], "");
+    case OP_OR: return LLVMBuildOr(b, x[0], x[1], "");
+    case OP_NOT: return LLVMBuildNot(b, x[0], "");
+    case OP_ABS:
+        return LLVMBuildSelect(b, compare(e, OP_LT, false, x[0], LLVMConstNull(LLVMTypeOf(x[0]))),
+                               LLVMBuildNeg(b, x[0], ""), x[0], "");
+    default: return divide(e, node, x[0], x[1]);
+    }
+}
+
+static LLVMValueRef operation(emitter *e, const ir_node *node)
+{
+    LLVMValueRef x[OP_MOST_OPERANDS] = {0};
+    for (int i = 0; i < node->count; i++)
+        x[i] = emit_value(e, node->args[i]);
+    bool is_float = dtype_is_float(node->args[0]->dtype);
+    if (node->op == OP_SELECT)
+        return LLVMBuildSelect(e->builder, x[0], x[1], x[2], "");
+    if (node->op >= OP_EQ && node->op <= OP_GE)
+        return compare(e, (ir_op)node->op, is_float, x[0], x[1]);
+    if (node->op == OP_MIN || node->op == OP_MAX)
+        return LLVMBuildSelect(e->builder, compare(e, OP_LT, is_float, x[node->op == OP_MIN], x[node->op == OP_MAX]),
+                               x[1], x[0], "");
+    return (is_float ? float_op : integer_op)(e, node, x);
+}
+
+/* LLVM's own saturating conversion takes a vector apart, so this one clamps with selects. */
+static LLVMValueRef saturate(emitter *e, const ir_node *node, LLVMValueRef value)
+{
+    LLVMBuilderRef b = e->builder;
+    int64_t most = node->dtype == SCAN_I32 ? INT32_MAX : INT64_MAX;
+    LLVMValueRef edge =
+        splat(e, LLVMConstReal(emit_type(e, node->args[0]->dtype, 1), node->dtype == SCAN_I32 ? 0x1p31 : 0x1p63),
+              node->lanes);
+    LLVMValueRef above = compare(e, OP_GE, true, value, edge),
+                 below = compare(e, OP_LE, true, value, LLVMBuildFNeg(b, edge, ""));
+    LLVMValueRef outside =
+        LLVMBuildOr(b, LLVMBuildOr(b, above, below, ""), LLVMBuildFCmp(b, LLVMRealUNO, value, value, ""), "");
+    LLVMValueRef result = LLVMBuildFPToSI(b, LLVMBuildSelect(b, outside, LLVMConstNull(LLVMTypeOf(value)), value, ""),
+                                          emit_type(e, node->dtype, node->lanes), "");
+    result =
+        LLVMBuildSelect(b, above, splat(e, emit_constant(e, node->dtype, (scalar){most}), node->lanes), result, "");
+    return LLVMBuildSelect(b, below, splat(e, emit_constant(e, node->dtype, (scalar){-most - 1}), node->lanes), result,
+                           "");
+}
+
+static LLVMValueRef cast(emitter *e, const ir_node *node)
+{
+    scan_dtype from = node->args[0]->dtype;
+    LLVMValueRef value = emit_value(e, node->args[0]);
+    LLVMTypeRef type = emit_type(e, node->dtype, node->lanes);
+    if (node->dtype == SCAN_BOOL)
+        return compare(e, OP_NE, dtype_is_float(from), value, LLVMConstNull(LLVMTypeOf(value)));
+    if (dtype_is_float(from))
+        return dtype_is_float(node->dtype) ? LLVMBuildFPCast(e->builder, value, type, "") : saturate(e, node, value);
+    if (dtype_is_float(node->dtype))
+        return (from == SCAN_BOOL ? LLVMBuildUIToFP : LLVMBuildSIToFP)(e->builder, value, type, "");
+    return LLVMBuildIntCast2(e->builder, value, type, from != SCAN_BOOL, "");
+}
+
+/* Outermost terms first, so that the partial sums leave the inner loops; the constant last, to fold into an address. */
+static LLVMValueRef sum(emitter *e, const ir_node *node)
+{
+    LLVMValueRef total = NULL;
+    for (int i = 0; i < node->count; i++) {
+        LLVMValueRef term = emit_value(e, node->args[i]);
+        bool subtracts = total && node->coefficients[i] == -1;
+        if (node->coefficients[i] != 1 && !subtracts)
+            term = LLVMBuildMul(e->builder, term, emit_int(e, node->coefficients[i]), "");
+        total = total ? (subtracts ? LLVMBuildSub : LLVMBuildAdd)(e->builder, total, term, "") : term;
+    }
+    return node->value.i ? LLVMBuildAdd(e->builder, total, emit_int(e, node->value.i), "") : total;
+}
+
+LLVMValueRef emit_arithmetic(emitter *e, const ir_node *node)
+{
+    LLVMValueRef numbers[MOST_LANES];
+    switch (node->kind) {
+    case IR_OP: return operation(e, node);
+    case IR_CAST: return cast(e, node);
+    case IR_AFFINE: return sum(e, node);
+    case IR_SPLAT: return splat(e, emit_value(e, node->args[0]), node->lanes);
+    case IR_ANY: return compare(e, OP_NE, false, emit_lane_bits(e, emit_value(e, node->args[0])), emit_int(e, 0));
+    default:
+        for (int lane = 0; lane < node->lanes; lane++)
+            numbers[lane] = emit_int(e, lane);
+        return LLVMConstVector(numbers, (unsigned)node->lanes);
+    }
+}

@@ -1,0 +1,198 @@
+/* The frame, buffers, and reads and writes of every shape. A bool is a byte in memory and a bit in a register. */
+#include "jit/abi.h"
+#include "jit/emitter.h"
+#include "lir/lir.h"
+
+#include <llvm/Config/llvm-config.h>
+#include <string.h>
+
+enum { STREAM_ALIGNMENT = 16 };
+
+static LLVMTypeRef stored_type(const emitter *e, scan_dtype dtype, int lanes)
+{
+    if (dtype != SCAN_BOOL)
+        return emit_type(e, dtype, lanes);
+    return lanes > 1 ? LLVMVectorType(e->i8, (unsigned)lanes) : e->i8;
+}
+
+static void mark(const emitter *e, LLVMValueRef instruction, const char *kind, LLVMValueRef operand)
+{
+    LLVMMetadataRef held = operand ? LLVMValueAsMetadata(operand) : NULL;
+    LLVMSetMetadata(instruction, LLVMGetMDKindIDInContext(e->context, kind, (unsigned)strlen(kind)),
+                    LLVMMetadataAsValue(e->context, LLVMMDNodeInContext2(e->context, &held, operand != NULL)));
+}
+
+LLVMValueRef emit_invariant(emitter *e, const ir_node *node)
+{
+    LLVMBuilderRef b = e->entry_builder;
+    bool is_memory = node->kind == IR_ARGUMENT && node->op;
+    LLVMValueRef slot =
+        LLVMBuildInBoundsGEP2(b, e->i64, e->in.frame, (LLVMValueRef[]){emit_int(e, node->position)}, 1, "");
+    LLVMValueRef value =
+        LLVMBuildLoad2(b, is_memory ? e->pointer : stored_type(e, node->dtype, 1), slot, node->name ? node->name : "");
+    mark(e, value, "invariant.load", NULL);
+    return is_memory || node->dtype != SCAN_BOOL ? value : LLVMBuildTrunc(b, value, e->i1, "");
+}
+
+static LLVMValueRef buffer(emitter *e, const ir_node *node)
+{
+    const char *name = node->name ? node->name : "";
+    if (node->buffer->home == HOME_STACK) {
+        LLVMValueRef memory = LLVMBuildAlloca(
+            e->entry_builder, LLVMArrayType2(stored_type(e, node->dtype, 1), (uint64_t)node->args[0]->value.i), name);
+        LLVMSetAlignment(memory, CACHE_LINE_BYTES);
+        return memory;
+    }
+    LLVMValueRef offset = emit_value(e, node->buffer->offset);
+    return LLVMBuildGEP2(e->entry_builder, e->i8, node->buffer->home == HOME_THREAD ? e->in.scratch : e->in.shared,
+                         &offset, 1, name);
+}
+
+/* Not marked as in bounds: an idle lane's address may be anywhere. */
+static LLVMValueRef address(emitter *e, const ir_node *memory, const ir_node *offset)
+{
+    LLVMValueRef index = emit_value(e, offset);
+    return LLVMBuildGEP2(e->builder, stored_type(e, memory->dtype, 1), emit_value(e, memory), &index, 1, "");
+}
+
+static LLVMValueRef mask_of(emitter *e, const ir_node *mask, int lanes)
+{
+    return mask->lanes > 1 ? emit_value(e, mask) : LLVMConstAllOnes(emit_type(e, SCAN_BOOL, lanes));
+}
+
+/* A masked load, store, gather or scatter. `value` is what to store, or NULL. */
+static LLVMValueRef masked_access(emitter *e, const ir_node *node, LLVMValueRef at, LLVMValueRef value)
+{
+    static const char *const names[2][2] = {{"llvm.masked.load", "llvm.masked.gather"},
+                                            {"llvm.masked.store", "llvm.masked.scatter"}};
+    scan_dtype dtype = node->args[0]->dtype;
+    LLVMTypeRef overloads[] = {stored_type(e, dtype, node->lanes), LLVMTypeOf(at)};
+    LLVMValueRef args[4], *next = args;
+    if (value)
+        *next++ = value;
+    *next++ = at;
+#if LLVM_VERSION_MAJOR < 22
+    *next++ = LLVMConstInt(e->i32, scan_dtype_size(dtype), false);
+#endif
+    *next++ = mask_of(e, node->args[2], node->lanes);
+    if (!value)
+        *next++ = LLVMConstNull(overloads[0]);
+    LLVMValueRef call =
+        emit_intrinsic(e, names[value != NULL][node->args[1]->lanes > 1], overloads, 2, args, (int)(next - args));
+#if LLVM_VERSION_MAJOR >= 22
+    LLVMSetInstrParamAlignment(call, value ? 2 : 1, (unsigned)scan_dtype_size(dtype));
+#endif
+    return call;
+}
+
+static bool is_plain(const ir_node *node)
+{
+    return node->args[1]->lanes == 1 && node->args[2]->lanes == 1;
+}
+
+static LLVMValueRef read_memory(emitter *e, const ir_node *node)
+{
+    LLVMValueRef at = address(e, node->args[0], node->args[1]), value;
+    if (is_plain(node)) {
+        value = LLVMBuildLoad2(e->builder, stored_type(e, node->dtype, node->lanes), at, "");
+        LLVMSetAlignment(value, (unsigned)scan_dtype_size(node->dtype));
+        if (node->value.i)
+            mark(e, value, "invariant.load", NULL);
+    } else {
+        value = masked_access(e, node, at, NULL);
+    }
+    return node->dtype == SCAN_BOOL ? LLVMBuildICmp(e->builder, LLVMIntNE, value, LLVMConstNull(LLVMTypeOf(value)), "")
+                                    : value;
+}
+
+static LLVMValueRef all_lanes(emitter *e, const ir_node *mask)
+{
+    return LLVMBuildICmp(e->builder, LLVMIntEQ, emit_lane_bits(e, emit_value(e, mask)),
+                         emit_int(e, (int64_t)(UINT64_MAX >> (64 - mask->lanes))), "");
+}
+
+/* Stores plainly if `condition` holds and then goes to `done`. Leaves the builder on the other path. */
+static LLVMValueRef store_if(emitter *e, LLVMValueRef condition, LLVMValueRef value, LLVMValueRef at, size_t alignment,
+                             LLVMBasicBlockRef done)
+{
+    LLVMBasicBlockRef yes = emit_block(e, "store"), no = emit_block(e, "");
+    LLVMBuildCondBr(e->builder, condition, yes, no);
+    LLVMPositionBuilderAtEnd(e->builder, yes);
+    LLVMValueRef store = LLVMBuildStore(e->builder, value, at);
+    LLVMSetAlignment(store, (unsigned)alignment);
+    LLVMBuildBr(e->builder, done);
+    LLVMPositionBuilderAtEnd(e->builder, no);
+    return store;
+}
+
+/* Streaming needs a whole vector on a 16-byte boundary, which is what malloc gives; the parts combine into lines. */
+static void write_memory(emitter *e, const ir_node *node)
+{
+    LLVMBuilderRef b = e->builder;
+    const ir_node *mask = node->args[2];
+    scan_dtype dtype = node->args[0]->dtype;
+    size_t size = scan_dtype_size(dtype);
+    LLVMValueRef at = address(e, node->args[0], node->args[1]), value = emit_value(e, node->args[3]);
+    if (dtype == SCAN_BOOL)
+        value = LLVMBuildZExt(b, value, stored_type(e, dtype, node->lanes), "");
+    bool contiguous = node->args[1]->lanes == 1;
+    bool may_stream =
+        contiguous && !ir_is_const(node->args[4], 0) && size * (size_t)node->lanes % STREAM_ALIGNMENT == 0;
+    bool avoids_mask = contiguous && mask->lanes > 1 && !e->machine->cheap_masks;
+    LLVMBasicBlockRef done = may_stream || avoids_mask ? emit_block(e, "stored") : NULL;
+    if (may_stream) {
+        LLVMValueRef excess =
+            LLVMBuildAnd(b, LLVMBuildPtrToInt(b, at, e->i64, ""), emit_int(e, STREAM_ALIGNMENT - 1), "");
+        LLVMValueRef streams = LLVMBuildAnd(b, emit_value(e, node->args[4]), LLVMBuildIsNull(b, excess, ""), "");
+        streams = mask->lanes > 1 ? LLVMBuildAnd(b, streams, all_lanes(e, mask), "") : streams;
+        mark(e, store_if(e, streams, value, at, STREAM_ALIGNMENT, done), "nontemporal", LLVMConstInt(e->i32, 1, false));
+    }
+    if (avoids_mask)
+        store_if(e, all_lanes(e, mask), value, at, size, done);
+    if (is_plain(node))
+        LLVMSetAlignment(LLVMBuildStore(b, value, at), (unsigned)size);
+    else
+        masked_access(e, node, at, value);
+    if (done) {
+        LLVMBuildBr(b, done);
+        LLVMMoveBasicBlockAfter(done, LLVMGetInsertBlock(b));
+        LLVMPositionBuilderAtEnd(b, done);
+    }
+}
+
+static void prefetch(emitter *e, const ir_node *node)
+{
+    enum { FOR_READING = 0, INTO_EVERY_LEVEL = 3, DATA_CACHE = 1 };
+    LLVMValueRef args[] = {address(e, node->args[0], node->args[1]), LLVMConstInt(e->i32, FOR_READING, false),
+                           LLVMConstInt(e->i32, INTO_EVERY_LEVEL, false), LLVMConstInt(e->i32, DATA_CACHE, false)};
+    emit_intrinsic(e, "llvm.prefetch", &e->pointer, 1, args, COUNT_OF(args));
+}
+
+static void transfer(emitter *e, const ir_node *node)
+{
+    ir_node *const *x = node->args;
+    bool prefetches = x[TRANSFER_AHEAD_MEMORY]->kind != IR_CONST;
+    LLVMValueRef args[] = {
+        address(e, x[TRANSFER_TILE], x[TRANSFER_TILE_OFFSET]),
+        address(e, x[TRANSFER_MEMORY], x[TRANSFER_OFFSET]),
+        emit_value(e, x[TRANSFER_LANE_STRIDE]),
+        emit_value(e, x[TRANSFER_COUNT]),
+        ir_is_const(x[TRANSFER_WHEN], 0) ? emit_int(e, 0)
+                                         : emit_lane_bits(e, mask_of(e, x[TRANSFER_WHEN], node->lanes)),
+        emit_int(e, node->lanes),
+        prefetches ? address(e, x[TRANSFER_AHEAD_MEMORY], x[TRANSFER_AHEAD]) : LLVMConstNull(e->pointer),
+        LLVMBuildZExt(e->builder, emit_value(e, x[TRANSFER_STREAM]), e->i64, "")};
+    emit_call(e, transfer_name(node->value.i != 0, scan_dtype_size(x[TRANSFER_MEMORY]->dtype)),
+              LLVMVoidTypeInContext(e->context), args, COUNT_OF(args), false);
+}
+
+LLVMValueRef emit_access(emitter *e, const ir_node *node)
+{
+    switch (node->kind) {
+    case IR_BUFFER: return buffer(e, node);
+    case IR_READ: return read_memory(e, node);
+    case IR_WRITE: write_memory(e, node); return NULL;
+    case IR_PREFETCH: prefetch(e, node); return NULL;
+    default: transfer(e, node); return NULL;
+    }
+}

@@ -1,0 +1,63 @@
+/* Spells lowered code as LLVM IR. Every choice has been made by now. */
+#ifndef SCAN_JIT_EMITTER_H
+#define SCAN_JIT_EMITTER_H
+
+#include "ir/layout.h"
+#include "ir/node.h"
+
+#include <llvm-c/Core.h>
+
+typedef struct emitted_function {
+    LLVMValueRef function, launch, frame, shared, scratch;
+    LLVMBasicBlockRef entry;  /* it has the loads from the frame and the stack buffers, and ends last */
+    LLVMValueRef *invariants; /* by position in the top region */
+} emitted_function;
+
+typedef struct emitter {
+    arena *memory;
+    const ir_graph *graph;
+    const target *machine;
+    const char *symbol;
+    LLVMContextRef context;
+    LLVMModuleRef module;
+    LLVMBuilderRef builder, entry_builder;
+    LLVMTypeRef i1, i8, i32, i64, pointer;
+    emitted_function in;
+    LLVMValueRef *values; /* by id */
+    int stages;
+} emitter;
+
+/* ---- emit_control.c ---- */
+
+/* Fills the module. The entry point is called `symbol`, and stage n is `symbol`.n, from 1. */
+void emit_module(emitter *e);
+LLVMValueRef emit_value(emitter *e, const ir_node *node);
+LLVMBasicBlockRef emit_block(emitter *e, const char *name);
+
+/* ---- emit_arithmetic.c ---- */
+
+LLVMTypeRef emit_type(const emitter *e, scan_dtype dtype, int lanes);
+LLVMValueRef emit_int(const emitter *e, int64_t value);
+LLVMValueRef emit_constant(const emitter *e, scan_dtype dtype, scalar value);
+LLVMValueRef emit_intrinsic(emitter *e, const char *name, LLVMTypeRef *overloads, int overload_count,
+                            LLVMValueRef *args, int count);
+LLVMValueRef emit_call(emitter *e, const char *name, LLVMTypeRef result, LLVMValueRef *args, int count, bool pure);
+
+/* A vector of bools as an i64 with a bit for each lane. */
+LLVMValueRef emit_lane_bits(emitter *e, LLVMValueRef mask);
+
+/* A node that only computes. */
+LLVMValueRef emit_arithmetic(emitter *e, const ir_node *node);
+
+/* SLEEF's name for an operation on `lanes` lanes; `suffix` is the instruction set, or NULL for a scalar. */
+void sleef_symbol(char *out, size_t room, ir_op op, scan_dtype dtype, int lanes, const char *suffix);
+
+/* ---- emit_memory.c ---- */
+
+/* Loads a node of the top region from the frame. */
+LLVMValueRef emit_invariant(emitter *e, const ir_node *node);
+
+/* A buffer, read, write, prefetch or transfer. */
+LLVMValueRef emit_access(emitter *e, const ir_node *node);
+
+#endif

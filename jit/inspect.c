@@ -1,0 +1,118 @@
+/* scan_explain and scan_emit: a compilation that ends in text. */
+#include "base/memory.h"
+#include "ir/print.h"
+#include "ir/uses.h"
+#include "jit/cache.h"
+
+#include <string.h>
+
+typedef struct inspection {
+    const scan_program *program;
+    const scan_options *options;
+    const char *stage; /* NULL to explain */
+    char **out;
+} inspection;
+
+static void print_layouts(text *out, const compilation *job)
+{
+    for (int i = 0; i < job->program->arguments.count; i++) {
+        const ir_node *argument = job->program->graph->arguments.at[i];
+        text_printf(out, "  %s: ", argument->name);
+        ir_print_type(out, argument);
+        int fastest = job->layouts[i].order[argument->rank ? argument->rank - 1 : 0];
+        if (argument->rank > 1)
+            text_printf(out, ", axis %d fastest", fastest);
+        if (job->layouts[i].packed != (1U << argument->rank) - 1)
+            text_printf(out, ", %s", job->layouts[i].packed >> fastest & 1 ? "padded" : "strided");
+        text_printf(out, "\n");
+    }
+}
+
+static void print_temporary(ir_node *node, void *context)
+{
+    static const char *const homes[] = {"shared scratch", "each thread's scratch", "stack or registers"};
+    text *out = context;
+    if (node->kind != IR_BUFFER)
+        return;
+    text_printf(out, "  %s: %s, ", node->name ? node->name : "(unnamed)", homes[node->buffer->home]);
+    ir_print_value(out, node->args[0]);
+    text_printf(out, " elements of %s%s\n", scan_dtype_name(node->dtype),
+                node->buffer->by_lane ? ", interleaved by lane" : "");
+}
+
+static void print_steps(text *out, const rewrite_result *rewritten, const char *between, const char *if_none)
+{
+    for (int i = 0; i < rewritten->steps.count; i++)
+        text_printf(out, "%s%s", i ? between : "  ", rewritten->steps.at[i]);
+    text_printf(out, "%s\n", rewritten->steps.count ? "" : if_none);
+}
+
+static void explain(text *out, const compilation *job)
+{
+    const settings *chosen = job->settings;
+    text_printf(out, "program %s, for %s (%s, %d-byte vectors)\n\narguments:\n", job->program->name,
+                chosen->machine->name, chosen->machine->cpu, chosen->machine->vector_bytes);
+    print_layouts(out, job);
+    text_printf(out, "\nrules that fired:\n");
+    print_steps(out, &job->rewritten, "\n  ", "  none");
+    text_printf(out, "\nloops:\n");
+    rewrite_print_loops(out, &job->rewritten);
+    text_printf(out, "\ntemporaries:\n");
+    size_t before = out->length;
+    ir_visit(job->loops->body, print_temporary, out);
+    text_printf(out, "%s\nstrategy that reproduces this:\n", out->length == before ? "  none\n" : "");
+    print_steps(out, &job->rewritten, "; ", "  id");
+}
+
+/* Returns whether the stage needs LLVM. */
+static bool check_stage(const char *stage)
+{
+    static const char *const stages[] = {"ir", "rewritten", "loops", "lanes", "llvm", "asm"};
+    suggestion nearest = {.wanted = stage};
+    for (int i = 0; i < COUNT_OF(stages); i++) {
+        if (strcmp(stage, stages[i]) == 0)
+            return i >= COUNT_OF(stages) - 2;
+        suggestion_offer(&nearest, stages[i]);
+    }
+    fail(SCAN_ERROR_USAGE, "there is no language '%s' to emit, only ir, rewritten, loops, lanes, llvm and asm%s", stage,
+         suggestion_phrase(&nearest));
+}
+
+static void inspect(arena *memory, void *context)
+{
+    const inspection *call = context;
+    bool needs_llvm = call->stage && check_stage(call->stage);
+    settings chosen = settings_for(memory, call->options, call->program);
+    compilation job = {.memory = memory,
+                       .program = call->program,
+                       .settings = &chosen,
+                       .layouts = chosen.layouts,
+                       .wanted_stage = call->stage};
+    pipeline_run(&job);
+    if (needs_llvm) {
+        cache_key key = cache_key_of(&job);
+        codegen_object(&job, cache_symbol(&job, &key));
+    } else if (!call->stage) {
+        explain(&job.stage_text, &job);
+    }
+    *call->out = memory_string(text_string(&job.stage_text));
+}
+
+static scan_status run_inspection(const char *function, inspection call)
+{
+    if (call.out)
+        *call.out = NULL;
+    if (!call.program || !call.out)
+        return error_set(SCAN_ERROR_USAGE, "%s needs a program and a place for the text", function);
+    return arena_guard(inspect, &call);
+}
+
+scan_status scan_explain(const scan_program *program, const scan_options *options, char **out)
+{
+    return run_inspection(__func__, (inspection){program, options, NULL, out});
+}
+
+scan_status scan_emit(const scan_program *program, const scan_options *options, const char *language, char **out)
+{
+    return run_inspection(__func__, (inspection){program, options, language ? language : "", out});
+}

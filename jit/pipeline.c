@@ -1,0 +1,96 @@
+#include "jit/pipeline.h"
+
+#include "base/log.h"
+#include "ir/clone.h"
+#include "ir/print.h"
+#include "ir/verify.h"
+#include "lower/lower.h"
+
+#include <string.h>
+
+static ir_graph *sweep(arena *parent, const ir_graph *graph, const target *machine)
+{
+    (void)machine;
+    return ir_simplified(parent, graph);
+}
+
+#define IF_REQUESTED(field) (int)offsetof(lir_requests, field)
+#define ALWAYS (-1)
+
+/* Sinking comes first, since it makes the loops that get lanes; unrolling last, so that it copies finished code. */
+static const struct {
+    const char *name;
+    ir_graph *(*run)(arena *parent, const ir_graph *graph, const target *machine);
+    int when;
+    const char *stage;
+} passes[] = {
+    {"sink", lir_sink, IF_REQUESTED(sink), NULL},
+    {"spread-prefetches", lir_spread_prefetches, IF_REQUESTED(prefetch), "loops"},
+    {"widen", lir_widen, IF_REQUESTED(widen), NULL},
+    {"unroll", lir_unroll, IF_REQUESTED(unroll), NULL},
+    {"sweep", sweep, ALWAYS, "lanes"},
+};
+
+static bool is_asked_for(const compilation *job, const char *stage)
+{
+    return job->wanted_stage && strcmp(job->wanted_stage, stage) == 0;
+}
+
+bool pipeline_wants(const compilation *job, const char *stage)
+{
+    return is_asked_for(job, stage) || dump_wanted(stage);
+}
+
+void pipeline_show(compilation *job, const char *stage, const char *contents)
+{
+    if (dump_wanted(stage))
+        dump_text(job->program->name, stage, contents);
+    if (is_asked_for(job, stage))
+        text_printf(&job->stage_text, "%s", contents);
+}
+
+static void show_graph(compilation *job, const char *stage, const ir_graph *graph)
+{
+    if (!stage || !pipeline_wants(job, stage))
+        return;
+    text out = {.memory = job->memory};
+    ir_print(&out, graph->lowered ? ir_simplified(job->memory, graph) : graph);
+    pipeline_show(job, stage, text_string(&out));
+}
+
+static void verify(const compilation *job, const char *after)
+{
+    const char *fault = ir_verify(job->memory, job->loops);
+    if (fault)
+        fail(SCAN_ERROR_INTERNAL, "pass '%s' has made faulty code for '%s': %s", after, job->program->name, fault);
+}
+
+void pipeline_run(compilation *job)
+{
+    const settings *chosen = job->settings;
+    double started = seconds_now();
+    job->stage_text.memory = job->memory;
+    show_graph(job, "ir", job->program->graph);
+    job->rewritten = rewrite(job->memory, &(rewrite_request){job->program, chosen->strategy, chosen->strategy_origin,
+                                                             job->layouts, chosen->machine});
+    show_graph(job, "rewritten", job->rewritten.graph);
+    double rewritten = seconds_now();
+
+    job->loops = lower(job->memory, job->program, job->rewritten.graph, job->layouts);
+    verify(job, "lower");
+    lir_requests requests = lir_find_requests(job->loops);
+    for (int i = 0; i < COUNT_OF(passes); i++) {
+        if (passes[i].when == ALWAYS || *((bool *)&requests + passes[i].when)) {
+            ir_graph *before = job->loops;
+            job->loops = passes[i].run(job->memory, before, chosen->machine);
+            ir_graph_free(before);
+            verify(job, passes[i].name);
+        }
+        show_graph(job, passes[i].stage, job->loops);
+    }
+    job->storage = lir_assign_storage(job->loops);
+    for (int i = 0; variable_is_on("SCAN_LOG") && i < job->rewritten.steps.count; i++)
+        log_line("%s: %s", job->program->name, job->rewritten.steps.at[i]);
+    log_line("%s: rewriting took %.2f ms and lowering %.2f ms, for %d operations", job->program->name,
+             1e3 * (rewritten - started), 1e3 * (seconds_now() - rewritten), job->loops->node_count);
+}

@@ -1,0 +1,28 @@
+/* From a program to loops over vectors and memory: everything before LLVM. */
+#ifndef SCAN_JIT_PIPELINE_H
+#define SCAN_JIT_PIPELINE_H
+
+#include "jit/options.h"
+#include "lir/lir.h"
+#include "rewrite/rewrite.h"
+
+typedef struct compilation {
+    arena *memory;
+    const scan_program *program;
+    const settings *settings;
+    const array_layout *layouts;
+    const char *wanted_stage; /* may be NULL; that stage's text goes to `stage_text` */
+    text stage_text;
+
+    rewrite_result rewritten;
+    ir_graph *loops; /* the last stage */
+    storage_plan storage;
+} compilation;
+
+void pipeline_run(compilation *job);
+
+/* Whether anyone wants a stage's text, and the handing over of it. */
+bool pipeline_wants(const compilation *job, const char *stage);
+void pipeline_show(compilation *job, const char *stage, const char *contents);
+
+#endif

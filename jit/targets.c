@@ -1,0 +1,77 @@
+/* The processors that code can be generated for. Only these names reach LLVM, which ends the process on one that it
+ * does not know. */
+#include "base/text.h"
+#include "jit/options.h"
+
+#include <llvm-c/TargetMachine.h>
+#include <pthread.h>
+#include <string.h>
+#include <unistd.h>
+
+#define X86 "x86_64-unknown-linux-gnu"
+
+enum { HOST, BASELINE, AVX2, AVX512, AARCH64 };
+
+static target targets[] = {
+    [HOST] = {0},
+    [BASELINE] = {"x86-64", X86, "x86-64", "", {NULL}, 16, 16, false, false},
+    [AVX2] = {"avx2", X86, "x86-64-v3", "", {"avx2128", "avx2"}, 32, 16, false, false},
+    [AVX512] = {"avx512", X86, "x86-64-v4", "", {"avx2128", "avx2", "avx512f"}, 64, 32, true, false},
+    [AARCH64] = {"aarch64", "aarch64-unknown-linux-gnu", "generic", "+neon", {"advsimd"}, 16, 32, false, false},
+};
+
+static int64_t core_cache_bytes, last_cache_bytes;
+
+static void look_at_host(void)
+{
+#ifdef __x86_64__
+    targets[BASELINE].runs_here = true;
+    targets[AVX2].runs_here = math_uses_fma() && __builtin_cpu_supports("bmi2");
+    targets[AVX512].runs_here =
+        __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
+    if (!math_uses_fma())
+        targets[BASELINE].vector_math[0] = "sse2";
+    targets[HOST] = targets[targets[AVX512].runs_here ? AVX512 : targets[AVX2].runs_here ? AVX2 : BASELINE];
+#else
+    targets[AARCH64].runs_here = true;
+    targets[HOST] = targets[AARCH64];
+#endif
+    targets[HOST].name = "host";
+    targets[HOST].cpu = LLVMGetHostCPUName();
+    targets[HOST].features = LLVMGetHostCPUFeatures();
+    long second = sysconf(_SC_LEVEL2_CACHE_SIZE), third = sysconf(_SC_LEVEL3_CACHE_SIZE);
+    core_cache_bytes = second > 0 ? second : 512 << 10;
+    /* A large last level is shared among many cores, or split into parts of which a core reaches one. */
+    last_cache_bytes = third > 0 && third < 32 << 20 ? third : 32 << 20;
+}
+
+static void know_host(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, look_at_host);
+}
+
+const target *target_named(const char *name)
+{
+    know_host();
+    suggestion nearest = {.wanted = name};
+    for (int i = 0; i < COUNT_OF(targets); i++) {
+        if (strcmp(targets[i].name, name) == 0)
+            return &targets[i];
+        suggestion_offer(&nearest, targets[i].name);
+    }
+    fail(SCAN_ERROR_USAGE, "there is no target '%s', only host, x86-64, avx2, avx512 and aarch64%s", name,
+         suggestion_phrase(&nearest));
+}
+
+int64_t host_core_cache_bytes(void)
+{
+    know_host();
+    return core_cache_bytes;
+}
+
+int64_t host_last_cache_bytes(void)
+{
+    know_host();
+    return last_cache_bytes;
+}

@@ -1,0 +1,52 @@
+/* The passes over the lowered dialect, in the order they run. Each makes a new graph under `parent`. */
+#ifndef SCAN_LIR_LIR_H
+#define SCAN_LIR_LIR_H
+
+#include "ir/layout.h"
+#include "ir/node.h"
+
+/* Moves each loop that has a tile inside the loops of its body. What passes between the pieces goes into arrays as
+ * wide as the tile. */
+ir_graph *lir_sink(arena *parent, const ir_graph *graph, const target *machine);
+
+/* Shares out the prefetches for the next lanes' staged rows over the work on the present ones, so that memory never
+ * idles. */
+ir_graph *lir_spread_prefetches(arena *parent, const ir_graph *graph, const target *machine);
+
+/* Turns each loop that has lanes into one over vectors, with masks for its tail and for lanes that part ways. */
+ir_graph *lir_widen(arena *parent, const ir_graph *graph, const target *machine);
+
+ir_graph *lir_unroll(arena *parent, const ir_graph *graph, const target *machine);
+
+/* Whether any loop still has a tile, copies to make, or lanes: what the three passes above act on. */
+typedef struct lir_requests {
+    bool sink, prefetch, widen, unroll;
+} lir_requests;
+
+lir_requests lir_find_requests(const ir_graph *graph);
+
+/* An automatic tile. All its nodes are in the top region. */
+typedef struct tile_plan {
+    const ir_node *width;
+    const ir_node *extent; /* of its loop, in steps of width 1; NULL if that varies */
+    const ir_node *bytes;  /* of the scratch that one tile needs */
+    bool parallel;
+} tile_plan;
+
+/* What a call needs, as nodes of the top region. */
+typedef struct storage_plan {
+    const ir_node *shared_bytes, *thread_bytes, *work;
+    VEC(tile_plan) tiles;
+    bool has_parallel_loops, has_checks;
+} storage_plan;
+
+/* Gives each buffer its home and offset, in the graph itself. Buffers whose lives do not overlap share memory. */
+storage_plan lir_assign_storage(ir_graph *graph);
+
+/* For the passes: sets varies[id] for each node within `loop` that can differ between its iterations. */
+void lir_find_varying(const ir_node *loop, bool *varies);
+
+/* Whether iterations of the enclosing loop can take different paths through this loop or branch. */
+bool lir_diverges(const ir_node *node, const bool *varies);
+
+#endif

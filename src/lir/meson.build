@@ -1,0 +1,9 @@
+library_sources += files(
+  'prefetch.c',
+  'sink.c',
+  'storage.c',
+  'unroll.c',
+  'varying.c',
+  'widen_control.c',
+  'widen_values.c',
+)

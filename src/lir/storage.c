@@ -1,0 +1,119 @@
+/* Scratch is laid out like a stack that follows the regions, and within a region a dead buffer's memory goes to the
+ * next one of its size. */
+#include "ir/graph.h"
+#include "ir/uses.h"
+#include "lir/lir.h"
+
+enum { LARGEST_STACK_BUFFER = 4096, MOST_STACK_BYTES = 32768 };
+
+typedef struct block {
+    ir_node *bytes, *offset;
+    int free_after; /* the position of its buffer's last use */
+} block;
+
+typedef struct assignment {
+    ir_graph *graph;
+    arena *memory;
+    ir_use_list *uses;
+    storage_plan plan;
+    ir_node *thread_bytes;
+    int64_t stack_bytes;
+} assignment;
+
+static int last_use(const assignment *a, const ir_node *buffer)
+{
+    const ir_use_list *uses = &a->uses[buffer->id];
+    return uses->count ? ir_use_statement(vec_last(*uses), buffer->region)->position : buffer->position;
+}
+
+/* Whole cache lines, and one more, so that buffers of a round size do not fall on the same cache sets. */
+static ir_node *padded(ir_graph *g, ir_node *bytes)
+{
+    return ir_scaled(
+        g, ir_binary(g, OP_FLOOR_DIV, ir_offset(g, bytes, 2 * CACHE_LINE_BYTES - 1), ir_int(g, CACHE_LINE_BYTES)),
+        CACHE_LINE_BYTES);
+}
+
+static bool fits_stack(assignment *a, const ir_node *bytes)
+{
+    bool fits = bytes->kind == IR_CONST && bytes->value.i <= LARGEST_STACK_BUFFER &&
+                a->stack_bytes + bytes->value.i <= MOST_STACK_BYTES;
+    a->stack_bytes += fits ? bytes->value.i : 0;
+    return fits;
+}
+
+static ir_node *assign_region(assignment *a, const ir_region *region, buffer_home home, ir_node *start);
+
+static void plan_tile(assignment *a, const ir_node *loop, ir_node *bytes)
+{
+    ir_graph *g = a->graph;
+    ir_sum step;
+    ir_sum_of(loop->loop->step, &step);
+    if (step.count != 1 || step.atoms[0]->kind != IR_SETTING)
+        return;
+    bool fixed = ir_is_invariant(loop->args[0]) && ir_is_invariant(loop->args[1]);
+    ir_node *extent =
+        fixed ? ir_ceil_div(g, ir_extent(g, loop->args[0], loop->args[1]), ir_int(g, step.coefficients[0])) : NULL;
+    vec_push(g->memory, a->plan.tiles, ((tile_plan){step.atoms[0], extent, bytes, loop->loop->parallel}));
+}
+
+/* Returns the end of the memory that the regions within `node` use, from `start`. */
+static ir_node *assign_within(assignment *a, const ir_node *node, buffer_home home, ir_node *start)
+{
+    ir_graph *g = a->graph;
+    bool parallel = node->kind == IR_LOOP && node->loop->parallel;
+    ir_node *first = parallel ? ir_int(g, 0) : start, *end = first;
+    for (int side = 0; side < ir_region_count(node); side++) {
+        ir_node *own = assign_region(a, node->regions[side], parallel ? HOME_THREAD : home, first);
+        end = end == first ? own : own == first ? end : ir_binary(g, OP_MAX, end, own);
+    }
+    if (node->kind == IR_LOOP)
+        plan_tile(a, node, ir_minus(g, end, first));
+    a->plan.has_checks = a->plan.has_checks || node->kind == IR_CHECK;
+    if (!parallel)
+        return end;
+    a->plan.has_parallel_loops = true;
+    a->thread_bytes = ir_binary(g, OP_MAX, end, a->thread_bytes);
+    return start;
+}
+
+static ir_node *assign_region(assignment *a, const ir_region *region, buffer_home home, ir_node *start)
+{
+    ir_graph *g = a->graph;
+    VEC(block) blocks = {0};
+    ir_node *next = start, *deepest = NULL;
+    vec_each (each, region->nodes) {
+        ir_node *node = *each;
+        if (node->kind != IR_BUFFER) {
+            ir_node *end = assign_within(a, node, home, next);
+            deepest = end == next ? deepest : deepest ? ir_binary(g, OP_MAX, deepest, end) : end;
+            continue;
+        }
+        ir_node *bytes = ir_scaled(g, node->args[0], (int64_t)scan_dtype_size(node->dtype));
+        node->buffer->home = fits_stack(a, bytes) ? HOME_STACK : home;
+        if (node->buffer->home == HOME_STACK)
+            continue;
+        int chosen = 0;
+        while (chosen < blocks.count &&
+               (blocks.at[chosen].bytes != bytes || blocks.at[chosen].free_after > node->position))
+            chosen++;
+        if (chosen == blocks.count) {
+            vec_push(a->memory, blocks, ((block){bytes, next, 0}));
+            next = ir_plus(g, next, padded(g, bytes));
+        }
+        blocks.at[chosen].free_after = last_use(a, node);
+        node->buffer->offset = blocks.at[chosen].offset;
+    }
+    return !deepest ? next : next == start ? deepest : ir_binary(g, OP_MAX, deepest, next);
+}
+
+storage_plan lir_assign_storage(ir_graph *graph)
+{
+    assignment a = {.graph = graph, .memory = arena_new(graph->memory), .thread_bytes = ir_int(graph, 0)};
+    a.uses = ir_find_uses(a.memory, graph);
+    a.plan.shared_bytes = assign_region(&a, graph->body, HOME_SHARED, ir_int(graph, 0));
+    a.plan.thread_bytes = a.thread_bytes;
+    a.plan.work = graph->body->results.at[0];
+    arena_free(a.memory);
+    return a.plan;
+}

@@ -1,0 +1,85 @@
+#include "ir/clone.h"
+#include "lir/lir.h"
+
+/* One more copy of the body. `states` has the live states, before and after. */
+static void copy_body(ir_cloner *c, const ir_node *node, ir_node *index, ir_node **states)
+{
+    ir_set_image(c, ir_index(node, 0), index);
+    for (int i = 0, live = 0; i < node->loop->states; i++)
+        if (c->live[node->results[i]->id])
+            ir_set_image(c, ir_state(node, i), states[live++]);
+    ir_clone_nodes(c, ir_body(node));
+    for (int i = 0, live = 0; i < node->loop->states; i++)
+        if (c->live[node->results[i]->id])
+            states[live++] = ir_image(c, ir_body(node)->results.at[i]);
+}
+
+static void copy_bodies(ir_cloner *c, const ir_node *node, ir_node *first, int64_t copies, ir_node **states)
+{
+    ir_node *step = ir_image(c, node->loop->step);
+    for (int64_t i = 0; i < copies; i++)
+        copy_body(c, node, ir_plus(c->to, first, ir_scaled(c->to, step, node->loop->backward ? copies - 1 - i : i)),
+                  states);
+}
+
+/* `args` are the bounds and the live states, which are replaced by the results. */
+static void add_unrolled_loop(ir_cloner *c, const ir_node *node, int copies, ir_node **args, int live_states)
+{
+    ir_loop how = *node->loop;
+    how.unroll = 0;
+    how.states = live_states;
+    how.step = ir_scaled(c->to, ir_image(c, how.step), copies);
+    ir_region *body = ir_open(c->to);
+    body->is_barrier = how.parallel;
+    ir_node *index = ir_add_index(c->to, args[0], args[1]), **states = NEW_ARRAY(c->scratch, ir_node *, live_states);
+    for (int i = 0; i < live_states; i++)
+        states[i] = ir_add_state(c->to, args[2 + i], NULL);
+    copy_bodies(c, node, index, copies, states);
+    for (int i = 0; i < live_states; i++)
+        ir_add_result(c->to, body, states[i]);
+    ir_close(c->to);
+    ir_node **results = ir_add_loop(c->to, &how, args, body)->results;
+    for (int i = 0; i < live_states; i++)
+        args[2 + i] = results[i];
+}
+
+static bool unroll_node(ir_cloner *c, ir_node *node)
+{
+    if (node->kind != IR_LOOP || !node->loop->unroll || node->loop->kind == LOOP_WHILE)
+        return false;
+    ir_graph *g = c->to;
+    ir_node *lo = ir_image(c, node->args[0]), *hi = ir_image(c, node->args[1]), *step = ir_image(c, node->loop->step);
+    ir_node **args = NEW_ARRAY(c->scratch, ir_node *, node->count);
+    int live_states = 0, copies = node->loop->unroll;
+    for (int i = 0; i < node->loop->states; i++)
+        if (c->live[node->results[i]->id])
+            args[2 + live_states++] = ir_image(c, ir_initial(node, i));
+    ir_node *trips = ir_ceil_div(g, ir_extent(g, lo, hi), step);
+    if (trips->kind == IR_CONST && trips->value.i <= copies && !node->loop->parallel && lo->magnitude < 64 &&
+        hi->magnitude < 64) {
+        copy_bodies(c, node, lo, trips->value.i, args + 2);
+    } else {
+        ir_node *groups = ir_select(g, ir_binary(g, OP_LT, lo, hi),
+                                    ir_binary(g, OP_FLOOR_DIV, trips, ir_int(g, copies)), ir_int(g, 0));
+        ir_node *middle = ir_plus(g, lo, ir_times(g, groups, ir_scaled(g, step, copies)));
+        for (int turn = 0; turn < 2; turn++) {
+            bool is_rest = turn != node->loop->backward;
+            args[0] = is_rest ? middle : lo;
+            args[1] = is_rest ? hi : middle;
+            add_unrolled_loop(c, node, is_rest ? 1 : copies, args, live_states);
+        }
+    }
+    for (int i = 0, live = 0; i < node->loop->states; i++)
+        if (c->live[node->results[i]->id])
+            ir_set_image(c, node->results[i], args[2 + live++]);
+    return true;
+}
+
+ir_graph *lir_unroll(arena *parent, const ir_graph *graph, const target *machine)
+{
+    (void)machine;
+    ir_cloner cloner = {0};
+    ir_clone_begin(&cloner, parent, graph, true);
+    cloner.hook = unroll_node;
+    return ir_clone_finish(&cloner);
+}

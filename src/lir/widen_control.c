@@ -1,0 +1,279 @@
+/* Loops and branches in lanes. Where lanes agree the control flow stays as it is; where they part, masks take over. */
+#include "ir/uses.h"
+#include "lir/widening.h"
+
+enum { DEAREST_UNSKIPPED_SIDE = 24, LARGEST_DOUBLED_BODY = 400 };
+
+/* The live results of a loop or branch, by their numbers. */
+typedef VEC(int) numbers;
+
+static numbers live_results(const widening *w, const ir_node *node)
+{
+    numbers live = {0};
+    for (int i = 0; i < node->result_count; i++)
+        if (w->cloner.live[node->results[i]->id])
+            vec_push(w->cloner.scratch, live, i);
+    return live;
+}
+
+/* `value` in the form that `result` has. */
+static ir_node *shaped_for(widening *w, const ir_node *result, const ir_node *value)
+{
+    return w->varies[result->id] ? widen_vector(w, value) : ir_image(&w->cloner, value);
+}
+
+static ir_node **widen_side(widening *w, const ir_node *node, int side, const numbers *live)
+{
+    ir_node **values = NEW_ARRAY(w->cloner.scratch, ir_node *, live->count + 2);
+    ir_clone_nodes(&w->cloner, node->regions[side]);
+    for (int i = 0; i < live->count; i++)
+        values[i] = shaped_for(w, node->results[live->at[i]], node->regions[side]->results.at[live->at[i]]);
+    return values;
+}
+
+static ir_region *close_with(widening *w, ir_node *const *values, int count)
+{
+    ir_region *region = w->to->current;
+    for (int i = 0; i < count; i++)
+        ir_add_result(w->to, region, values[i]);
+    ir_close(w->to);
+    return region;
+}
+
+static void set_results(widening *w, const ir_node *node, const numbers *live, ir_node *const *values)
+{
+    for (int i = 0; i < live->count; i++)
+        widen_set(w, node->results[live->at[i]], values[i]);
+}
+
+/* Whether a side is too dear to run for no lane, or would then touch memory that no mask protects. */
+static bool must_be_skipped(const widening *w, const ir_region *side)
+{
+    int cost = 0;
+    vec_each (each, side->nodes) {
+        const ir_node *node = *each;
+        bool accesses = node->kind == IR_READ || node->kind == IR_WRITE;
+        if (ir_region_count(node) || node->kind == IR_TRANSFER ||
+            (accesses && (!w->varies[node->args[1]->id] || w->varies[node->args[0]->id])))
+            return true;
+        cost += ir_node_cost(node);
+    }
+    return cost > DEAREST_UNSKIPPED_SIDE;
+}
+
+static ir_node **widen_masked_side(widening *w, const ir_node *node, int side, const numbers *live)
+{
+    if (!must_be_skipped(w, node->regions[side]))
+        return widen_side(w, node, side, live);
+    ir_node *any = widen_any(w, w->mask);
+    ir_open(w->to);
+    ir_node **values = widen_side(w, node, side, live);
+    ir_region *taken = close_with(w, values, live->count);
+    ir_open(w->to);
+    for (int i = 0; i < live->count; i++)
+        values[i] = widen_splat(w, ir_const(w->to, values[i]->dtype, (scalar){0}));
+    return ir_add_if(w->to, any, taken, close_with(w, values, live->count));
+}
+
+static void widen_branch(widening *w, const ir_node *node)
+{
+    numbers live = live_results(w, node);
+    if (!lir_diverges(node, w->varies)) {
+        ir_region *sides[2];
+        for (int side = 0; side < 2; side++) {
+            ir_open(w->to);
+            sides[side] = close_with(w, widen_side(w, node, side, &live), live.count);
+        }
+        set_results(w, node, &live, ir_add_if(w->to, ir_image(&w->cloner, node->args[0]), sides[0], sides[1]));
+        return;
+    }
+    ir_node *outer_mask = w->mask, *condition = widen_vector(w, node->args[0]), **values[2];
+    for (int side = 0; side < 2; side++) {
+        w->mask = ir_binary(w->to, OP_AND, outer_mask, side ? ir_unary(w->to, OP_NOT, condition) : condition);
+        values[side] = widen_masked_side(w, node, side, &live);
+    }
+    w->mask = outer_mask;
+    for (int i = 0; i < live.count; i++)
+        values[0][i] = ir_select(w->to, condition, values[0][i], values[1][i]);
+    set_results(w, node, &live, values[0]);
+}
+
+/* The bounds, the live states' initial values, and room for one more. */
+static ir_node **loop_operands(widening *w, const ir_node *node, const numbers *live)
+{
+    ir_node **args = NEW_ARRAY(w->cloner.scratch, ir_node *, 3 + live->count);
+    args[0] = ir_image(&w->cloner, node->args[0]);
+    args[1] = ir_image(&w->cloner, node->args[1]);
+    for (int i = 0; i < live->count; i++)
+        args[2 + i] = shaped_for(w, node->results[live->at[i]], ir_initial(node, live->at[i]));
+    return args;
+}
+
+/* Opens the body and gives its index. */
+static ir_node *open_body(widening *w, const ir_node *node, const numbers *live, ir_node *const *args)
+{
+    ir_open(w->to);
+    ir_node *index = ir_add_index(w->to, args[0], args[1]);
+    for (int i = 0; i < live->count; i++)
+        widen_set(w, ir_state(node, live->at[i]), ir_add_state(w->to, args[2 + i], NULL));
+    return index;
+}
+
+static void widen_uniform_loop(widening *w, const ir_node *node)
+{
+    numbers live = live_results(w, node);
+    ir_node **args = loop_operands(w, node, &live);
+    widen_set(w, ir_index(node, 0), open_body(w, node, &live, args));
+    ir_node **next = widen_side(w, node, 0, &live);
+    ir_loop how = *node->loop;
+    how.states = live.count;
+    how.step = ir_image(&w->cloner, how.step);
+    if (how.kind == LOOP_WHILE)
+        next[live.count] = ir_image(&w->cloner, vec_last(ir_body(node)->results));
+    ir_region *body = close_with(w, next, live.count + (how.kind == LOOP_WHILE));
+    set_results(w, node, &live, ir_add_loop(w->to, &how, args, body)->results);
+}
+
+/* In as many lanes as its wider operand has. */
+static ir_node *combine(widening *w, ir_op op, ir_node *a, ir_node *b)
+{
+    return a->lanes == b->lanes ? ir_binary(w->to, op, a, b)
+                                : ir_binary(w->to, op, widen_splat(w, a), widen_splat(w, b));
+}
+
+static ir_node *bound_of(widening *w, const ir_node *bound)
+{
+    return w->varies[bound->id] ? widen_vector(w, bound) : ir_image(&w->cloner, bound);
+}
+
+/* Gives the loop's own index for iteration `count`, and returns the lanes that have another iteration after it. */
+static ir_node *count_iteration(widening *w, const ir_node *node, ir_node *count)
+{
+    ir_graph *g = w->to;
+    ir_node *lo = bound_of(w, node->args[0]), *hi = bound_of(w, node->args[1]),
+            *step = ir_image(&w->cloner, node->loop->step);
+    ir_node *walked = ir_times(g, count, step), *last = combine(w, OP_SUB, hi, ir_int(g, 1));
+    if (!node->loop->backward) {
+        ir_node *index = combine(w, OP_ADD, lo, walked);
+        widen_set(w, ir_index(node, 0), index);
+        return ir_is_const(step, 1) ? combine(w, OP_LT, index, last)
+                                    : combine(w, OP_GT, combine(w, OP_SUB, hi, index), step);
+    }
+    if (!ir_is_const(step, 1))
+        last = combine(w, OP_SUB, last, combine(w, OP_MOD, combine(w, OP_SUB, last, lo), step));
+    ir_node *index = combine(w, OP_SUB, last, walked);
+    widen_set(w, ir_index(node, 0), index);
+    return combine(w, OP_GT, index, lo);
+}
+
+/* Becomes a while loop that also carries the lanes that are still going. */
+static void widen_divergent_loop(widening *w, const ir_node *node)
+{
+    ir_graph *g = w->to;
+    numbers live = live_results(w, node);
+    bool is_while = node->loop->kind == LOOP_WHILE;
+    ir_node **args = loop_operands(w, node, &live), *outer_mask = w->mask;
+    ir_node *starts =
+        is_while ? ir_bool(g, true) : combine(w, OP_LT, bound_of(w, node->args[0]), bound_of(w, node->args[1]));
+    args[0] = ir_int(g, 0);
+    args[1] = ir_int(g, INT64_MAX);
+    args[2 + live.count] = widen_splat(w, ir_binary(g, OP_AND, outer_mask, starts));
+    ir_node *any = is_while ? starts : widen_any(w, args[2 + live.count]);
+
+    ir_open(g);
+    ir_node *count = open_body(w, node, &live, args), *active = w->mask = ir_add_state(g, args[2 + live.count], NULL);
+    ir_node *goes_on = count_iteration(w, node, count), **next = widen_side(w, node, 0, &live);
+    if (is_while)
+        goes_on = widen_vector(w, vec_last(ir_body(node)->results));
+    for (int i = 0; i < live.count; i++)
+        next[i] = ir_select(g, active, next[i], ir_image(&w->cloner, ir_state(node, live.at[i])));
+    next[live.count] = ir_binary(g, OP_AND, active, widen_splat(w, goes_on));
+    next[live.count + 1] = widen_any(w, next[live.count]);
+    ir_region *body = close_with(w, next, live.count + 2);
+    w->mask = outer_mask;
+    ir_loop how = {.kind = LOOP_WHILE, .dims = 1, .states = live.count + 1, .step = ir_int(g, 1)};
+    ir_region *runs = close_with(w, ir_add_loop(g, &how, args, body)->results, live.count);
+    ir_open(g);
+    set_results(w, node, &live, ir_add_if(g, any, runs, close_with(w, args + 2, live.count)));
+}
+
+static void note_masked_access(ir_node *node, void *context)
+{
+    widening *w = context;
+    if ((node->kind == IR_READ || node->kind == IR_WRITE) && !w->varies[node->args[0]->id] &&
+        w->varies[node->args[1]->id])
+        w->mask = NULL;
+}
+
+/* Whole vectors get a copy of the body without masks, unless masks are free or the body is large. */
+static bool wants_unmasked_copy(widening *w, const ir_region *body)
+{
+    if (w->machine->cheap_masks || ir_region_size(body) > LARGEST_DOUBLED_BODY)
+        return false;
+    w->mask = ir_bool(w->to, true);
+    ir_visit(body, note_masked_access, w);
+    return !w->mask;
+}
+
+static void widen_body(widening *w, const ir_node *node, ir_node *left, bool whole)
+{
+    ir_node *numbers =
+        ir_add(w->to, &(ir_node){.kind = IR_IOTA, .dtype = SCAN_I64, .lanes = w->lanes, .value.i = w->lanes});
+    w->mask = whole ? ir_bool(w->to, true) : ir_binary(w->to, OP_LT, numbers, widen_splat(w, left));
+    ir_clone_nodes(&w->cloner, ir_body(node));
+}
+
+static void widen_lane_loop(widening *w, const ir_node *node)
+{
+    ir_graph *g = w->to;
+    lir_find_varying(node, w->varies);
+    w->lanes = node->loop->lanes;
+    ir_node *bounds[] = {ir_image(&w->cloner, node->args[0]), ir_image(&w->cloner, node->args[1])};
+    ir_open(g)->is_barrier = node->loop->parallel;
+    ir_node *first = ir_add_index(g, bounds[0], bounds[1]), *left = ir_minus(g, bounds[1], first);
+    widen_set(w, ir_index(node, 0), first);
+    w->strides[ir_index(node, 0)->id] = ir_int(g, 1);
+    if (wants_unmasked_copy(w, ir_body(node))) {
+        ir_region *sides[2];
+        for (int side = 0; side < 2; side++) {
+            ir_open(g);
+            widen_body(w, node, left, side == 0);
+            sides[side] = close_with(w, NULL, 0);
+        }
+        ir_add_if(g, ir_binary(g, OP_GE, left, ir_int(g, w->lanes)), sides[0], sides[1]);
+    } else {
+        widen_body(w, node, left, false);
+    }
+    ir_loop how = *node->loop;
+    how.step = ir_int(g, w->lanes);
+    how.lanes = w->lanes = 0;
+    ir_add_loop(g, &how, bounds, close_with(w, NULL, 0));
+}
+
+static bool widen_node(ir_cloner *c, ir_node *node)
+{
+    widening *w = (widening *)c;
+    if (!w->lanes && !(node->kind == IR_LOOP && node->loop->lanes))
+        return false;
+    if (!w->lanes)
+        widen_lane_loop(w, node);
+    else if (node->kind == IR_IF)
+        widen_branch(w, node);
+    else if (node->kind == IR_LOOP)
+        (lir_diverges(node, w->varies) ? widen_divergent_loop : widen_uniform_loop)(w, node);
+    else
+        widen_simple(w, node);
+    return true;
+}
+
+ir_graph *lir_widen(arena *parent, const ir_graph *graph, const target *machine)
+{
+    widening w = {.machine = machine};
+    ir_clone_begin(&w.cloner, parent, graph, true);
+    w.cloner.hook = widen_node;
+    w.to = w.cloner.to;
+    w.varies = NEW_ARRAY(w.cloner.scratch, bool, graph->node_count);
+    w.strides = NEW_ARRAY(w.cloner.scratch, ir_node *, graph->node_count);
+    w.masks_at_birth = NEW_ARRAY(w.cloner.scratch, ir_node *, graph->node_count);
+    return ir_clone_finish(&w.cloner);
+}

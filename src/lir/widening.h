@@ -1,0 +1,33 @@
+/* What the two halves of widening share. Within a loop that has lanes, each value is one of:
+ * - uniform: its image is a scalar;
+ * - linear: its image is the first lane's value, and each lane has its stride more;
+ * - varying: its image is a vector.
+ * Code runs only while some lane is active, so uniform reads are safe; cheap branches with none are the exception. */
+#ifndef SCAN_LIR_WIDENING_H
+#define SCAN_LIR_WIDENING_H
+
+#include "ir/clone.h"
+#include "lir/lir.h"
+
+typedef struct widening {
+    ir_cloner cloner;
+    ir_graph *to;
+    const target *machine;
+    int lanes;     /* 0 outside a loop that has them */
+    ir_node *mask; /* the active lanes */
+    bool *varies;
+    ir_node **strides;        /* by id; NULL unless the value is linear */
+    ir_node **masks_at_birth; /* of buffers */
+} widening;
+
+ir_node *widen_splat(widening *w, ir_node *scalar);
+
+/* The value in every lane. */
+ir_node *widen_vector(widening *w, const ir_node *value);
+ir_node *widen_any(widening *w, ir_node *mask);
+void widen_set(widening *w, const ir_node *node, ir_node *image);
+
+/* Any node but a loop or branch. */
+void widen_simple(widening *w, ir_node *node);
+
+#endif

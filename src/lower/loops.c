@@ -1,0 +1,299 @@
+/* Opens a loop's levels as its schedule lists them, and lowers its body inside the last. */
+#include "lower/lowering.h"
+
+enum { MOST_AXES = 2 * SCAN_MAX_RANK };
+
+/* What is left of an axis. A collapsed axis also keeps what was left of its two parts when it began. */
+typedef struct axis_state {
+    ir_node *lo, *hi;
+    ir_node *most; /* known at the start of a call; NULL if no such bound is known */
+    int levels_left;
+    ir_node *part_lo[2], *part_hi[2], *inner_count;
+} axis_state;
+
+typedef struct nest {
+    lowering *l;
+    const ir_node *node;
+    ir_schedule schedule;
+    array_place **places;      /* by result; NULL for a scalar state */
+    const ir_node **occupants; /* of the yields' places, before the loop */
+    int scalar_states;
+    ir_node *tiles[MOST_AXES]; /* each axis's automatic width */
+} nest;
+
+/* The scalar states between iterations, and whether a while loop goes on. */
+typedef ir_node **carried;
+
+static carried lower_levels(nest *n, int level, const axis_state *axes, carried states);
+
+ir_node *begin_loop(lowering *l, ir_node *lo, ir_node *hi)
+{
+    ir_open(l->to);
+    return ir_add_index(l->to, lo, hi);
+}
+
+void end_loop(lowering *l, ir_loop how, ir_node *lo, ir_node *hi)
+{
+    ir_region *body = l->to->current;
+    ir_close(l->to);
+    how.dims = 1;
+    how.step = ir_int(l->to, 1);
+    how.lanes = how.lanes > 1 ? how.lanes : 0;
+    ir_add_loop(l->to, &how, (ir_node *[]){lo, hi}, body);
+}
+
+static carried lower_body(nest *n, carried states)
+{
+    lowering *l = n->l;
+    const ir_loop *loop = n->node->loop;
+    const ir_region *body = ir_body(n->node);
+    ir_node *indices[SCAN_MAX_RANK];
+    for (int dim = 0; dim < loop->dims; dim++)
+        indices[dim] = lowered(l, ir_index(n->node, dim));
+    array_place **destinations = NEW_ARRAY(l->memory, array_place *, body->results.count);
+    for (int i = 0; i < n->node->result_count; i++) {
+        const ir_node *state = i < loop->states ? ir_state(n->node, i) : NULL;
+        if (state && !state->rank) {
+            ir_set_image(&l->cloner, state, *states++);
+        } else if (body->results.at[i]->rank) {
+            destinations[i] = inner_place(l, n->places[i], indices, state ? 0 : loop->dims);
+            destinations[i]->slot = COPY_ARRAY(l->memory, n->places[i]->slot, 1);
+            destinations[i]->slot->occupant = state ? state : n->occupants[i];
+            if (state)
+                l->places[state->id] = destinations[i];
+        }
+    }
+    lower_region(l, body, destinations);
+    carried next = NEW_ARRAY(l->memory, ir_node *, n->scalar_states + 1), filled = next;
+    for (int i = 0; i < body->results.count; i++) {
+        if (destinations[i])
+            continue;
+        if (i < loop->states || i >= n->node->result_count)
+            *filled++ = lowered(l, body->results.at[i]);
+        else
+            store_element(l, inner_place(l, n->places[i], indices, loop->dims), lowered(l, body->results.at[i]));
+    }
+    return next;
+}
+
+static ir_node *step_of(nest *n, const ir_level *level)
+{
+    ir_graph *g = n->l->to;
+    if (!level->automatic)
+        return ir_int(g, level->step);
+    if (!n->tiles[level->axis])
+        n->tiles[level->axis] = ir_setting_node(g, SETTING_TILE, n->l->tile_count++);
+    return ir_scaled(g, n->tiles[level->axis], level->step);
+}
+
+static void begin_axis(nest *n, axis_state *axes, int axis)
+{
+    ir_graph *g = n->l->to;
+    axis_state *own = &axes[axis];
+    if (own->lo)
+        return;
+    ir_node *counts[2];
+    own->most = ir_int(g, 1);
+    for (int side = 0; side < 2; side++) {
+        const ir_level *part = &n->schedule.pairs[axis - SCAN_MAX_RANK][side];
+        begin_axis(n, axes, part->axis);
+        own->part_lo[side] = axes[part->axis].lo;
+        own->part_hi[side] = axes[part->axis].hi;
+        counts[side] = ir_ceil_div(g, ir_extent(g, own->part_lo[side], own->part_hi[side]), step_of(n, part));
+        own->most = ir_times(g, own->most, ir_ceil_div(g, axes[part->axis].most, step_of(n, part)));
+    }
+    own->inner_count = counts[1];
+    own->lo = ir_int(g, 0);
+    own->hi = ir_times(g, counts[0], counts[1]);
+}
+
+/* Leaves one step of an axis, from `first`, to the levels further in. */
+static void take_step(nest *n, axis_state *axes, const ir_level *level, ir_node *first, ir_node *end)
+{
+    lowering *l = n->l;
+    ir_graph *g = l->to;
+    axis_state *own = &axes[level->axis];
+    if (--own->levels_left > 0) {
+        ir_node *step = own->most = step_of(n, level);
+        own->lo = first;
+        own->hi = end->magnitude < 64 && step->magnitude < 62
+                      ? ir_binary(g, OP_MIN, ir_plus(g, first, step), end)
+                      : ir_plus(g, first, ir_binary(g, OP_MIN, step, ir_minus(g, end, first)));
+    } else if (level->axis < SCAN_MAX_RANK) {
+        ir_set_image(&l->cloner, ir_index(n->node, level->axis), first);
+    } else {
+        /* The remainder is spelt out, so that it cancels in the address of a packed array. */
+        ir_node *outer = ir_binary(g, OP_FLOOR_DIV, first, own->inner_count);
+        ir_node *numbers[] = {outer, ir_minus(g, first, ir_times(g, outer, own->inner_count))};
+        for (int side = 0; side < 2; side++) {
+            const ir_level *part = &n->schedule.pairs[level->axis - SCAN_MAX_RANK][side];
+            take_step(n, axes, part, ir_plus(g, own->part_lo[side], ir_times(g, numbers[side], step_of(n, part))),
+                      own->part_hi[side]);
+        }
+    }
+}
+
+static carried lower_iteration(nest *n, int level, const axis_state *axes, ir_node *index, carried states)
+{
+    const ir_level *own = &n->schedule.levels[level];
+    axis_state *inner = COPY_ARRAY(n->l->memory, axes, SCAN_MAX_RANK + n->schedule.pair_count);
+    take_step(n, inner, own, index, axes[own->axis].hi);
+    return lower_levels(n, level + 1, inner, states);
+}
+
+/* One iteration with code of its own, which runs if `exists`. */
+static carried lower_peeled(nest *n, int level, const axis_state *axes, ir_node *index, ir_node *exists, carried states)
+{
+    lowering *l = n->l;
+    if (ir_is_const(exists, 0))
+        return states;
+    if (facts_prove(&l->facts, exists, true))
+        return lower_iteration(n, level, axes, index, states);
+    int known = l->facts.list.count;
+    facts_assume(&l->facts, exists, true);
+    ir_region *sides[2];
+    for (int side = 0; side < 2; side++) {
+        sides[side] = ir_open(l->to);
+        carried next = side == 0 ? lower_iteration(n, level, axes, index, states) : states;
+        for (int i = 0; i < n->scalar_states; i++)
+            ir_add_result(l->to, sides[side], next[i]);
+        ir_close(l->to);
+    }
+    l->facts.list.count = known;
+    return ir_add_if(l->to, exists, sides[0], sides[1]);
+}
+
+static carried lower_counted(nest *n, int level, const axis_state *axes, ir_node *lo, ir_node *hi, carried states)
+{
+    lowering *l = n->l;
+    const ir_level *own = &n->schedule.levels[level];
+    const ir_loop *source = n->node->loop;
+    ir_loop how = {.kind = source->kind,
+                   .dims = 1,
+                   .states = n->scalar_states,
+                   .backward = source->backward,
+                   .step = step_of(n, own),
+                   .lanes = level_lanes(own) > 1 && !l->lanes ? level_lanes(own) : 0,
+                   .unroll = own->unroll,
+                   .parallel = own->mode == MODE_PARALLEL && !l->concurrent,
+                   .tile = own->sunk && !l->sunk_body ? axes[own->axis].most : NULL};
+    ir_node **args = NEW_ARRAY(l->memory, ir_node *, 2 + how.states), *index = begin_loop(l, lo, hi);
+    ir_region *body = l->to->current;
+    args[0] = lo;
+    args[1] = hi;
+    for (int i = 0; i < how.states; i++)
+        ir_add_state(l->to, args[2 + i] = states[i], NULL);
+    index->name = source->names[schedule_fastest_dim(&n->schedule, own->axis)];
+    body->is_barrier = how.parallel;
+
+    int known = l->facts.list.count;
+    bool was_concurrent = l->concurrent;
+    lane_loop lanes = {n->node, own, schedule_dims(&n->schedule, own->axis),
+                       schedule_fastest_dim(&n->schedule, own->axis), body};
+    facts_assume_within(&l->facts, index, lo, hi);
+    l->concurrent = l->concurrent || how.parallel || how.lanes || how.tile;
+    l->lanes = how.lanes ? &lanes : l->lanes;
+    l->sunk_body = how.tile ? body : l->sunk_body;
+    carried next = lower_iteration(n, level, axes, index, COPY_ARRAY(l->memory, body->params.at + 1, how.states));
+    l->lanes = how.lanes ? NULL : l->lanes;
+    l->sunk_body = how.tile ? NULL : l->sunk_body;
+    l->concurrent = was_concurrent;
+    l->facts.list.count = known;
+
+    for (int i = 0; i < how.states + (how.kind == LOOP_WHILE); i++)
+        ir_add_result(l->to, body, next[i]);
+    ir_close(l->to);
+    return ir_add_loop(l->to, &how, args, body)->results;
+}
+
+/* Peeled levels are taken from the start first, so a short range runs each of its levels once. */
+static carried lower_level(nest *n, int level, const axis_state *axes, carried states)
+{
+    ir_graph *g = n->l->to;
+    const ir_level *own = &n->schedule.levels[level];
+    ir_node *lo = axes[own->axis].lo, *hi = axes[own->axis].hi;
+    bool backward = n->node->loop->backward;
+    int first = own->peeled[0], last = own->peeled[1], sure = n->schedule.count == 1 ? n->node->loop->shortest : 0;
+    for (int i = 0; i < first; i++) {
+        ir_node *exists = i < sure ? ir_bool(g, true) : ir_binary(g, OP_LT, ir_offset(g, lo, i), hi);
+        states =
+            lower_peeled(n, level, axes, backward ? ir_offset(g, hi, -1 - i) : ir_offset(g, lo, i), exists, states);
+    }
+    states = lower_counted(n, level, axes, ir_offset(g, lo, backward ? last : first),
+                           ir_offset(g, hi, backward ? -first : -last), states);
+    for (int i = last - 1; i >= 0; i--) {
+        ir_node *exists = first + i < sure ? ir_bool(g, true) : ir_binary(g, OP_LT, ir_offset(g, lo, first + i), hi);
+        states =
+            lower_peeled(n, level, axes, backward ? ir_offset(g, lo, i) : ir_offset(g, hi, -1 - i), exists, states);
+    }
+    return states;
+}
+
+static carried lower_levels(nest *n, int level, const axis_state *axes, carried states)
+{
+    lowering *l = n->l;
+    if (level == n->schedule.count)
+        return lower_body(n, states);
+    const ir_level *own = &n->schedule.levels[level];
+    axis_state *begun = COPY_ARRAY(l->memory, axes, SCAN_MAX_RANK + n->schedule.pair_count);
+    begin_axis(n, begun, own->axis);
+    level_stream outer_stream = l->stream;
+    int outer_prefetches = l->prefetches.count;
+    l->stream = own->stream ? own->stream : l->stream;
+    if (own->prefetch && !own->staged) {
+        int64_t distance = own->prefetch * own->step * level_lanes(own) * (n->node->loop->backward ? -1 : 1);
+        vec_push(l->memory, l->prefetches,
+                 ((prefetching){ir_index(n->node, schedule_fastest_dim(&n->schedule, own->axis)), distance}));
+    }
+    states = lower_level(n, level, begun, states);
+    l->prefetches.count = outer_prefetches;
+    l->stream = outer_stream;
+    return states;
+}
+
+/* Returns the scalar states' initial values. */
+static carried place_results(nest *n)
+{
+    lowering *l = n->l;
+    const ir_node *node = n->node;
+    carried states = NEW_ARRAY(l->memory, ir_node *, node->loop->states);
+    n->places = NEW_ARRAY(l->memory, array_place *, node->result_count);
+    n->occupants = NEW_ARRAY(l->memory, const ir_node *, node->result_count);
+    for (int i = 0; i < node->result_count; i++) {
+        ir_node *result = node->results[i];
+        if (!result->rank) {
+            states[n->scalar_states++] = lowered(l, ir_initial(node, i));
+            continue;
+        }
+        n->places[i] = choose_place(l, result);
+        n->occupants[i] = n->places[i]->slot->occupant;
+        n->places[i]->slot->occupant = result;
+        if (i < node->loop->states)
+            copy_array(l, result, l->places[ir_initial(node, i)->id], n->places[i]);
+    }
+    return states;
+}
+
+void lower_loop(lowering *l, const ir_node *node)
+{
+    nest *n = NEW(l->memory, nest);
+    *n = (nest){.l = l, .node = node, .schedule = schedule_of(node)};
+    axis_state *axes = NEW_ARRAY(l->memory, axis_state, MOST_AXES);
+    for (int dim = 0; dim < node->loop->dims; dim++) {
+        ir_node *lo = lowered(l, ir_lo(node, dim)), *hi = lowered(l, ir_hi(node, dim));
+        axes[dim] =
+            (axis_state){lo, hi, .most = ir_is_invariant(lo) && ir_is_invariant(hi) ? ir_extent(l->to, lo, hi) : NULL};
+    }
+    for (int i = 0; i < n->schedule.count; i++)
+        axes[n->schedule.levels[i].axis].levels_left++;
+    for (int i = 0; i < 2 * n->schedule.pair_count; i++)
+        axes[n->schedule.pairs[i / 2][i % 2].axis].levels_left++;
+    int known = l->facts.list.count;
+    if (node->loop->shortest)
+        facts_assume_at_most(&l->facts, axes[0].lo, axes[0].hi, -node->loop->shortest);
+    carried states = lower_levels(n, 0, axes, place_results(n));
+    l->facts.list.count = known;
+    for (int i = 0; i < node->loop->states; i++)
+        if (!node->results[i]->rank)
+            ir_set_image(&l->cloner, node->results[i], *states++);
+}

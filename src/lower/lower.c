@@ -1,0 +1,262 @@
+/* Lowers regions, branches and single nodes. */
+#include "lower/lowering.h"
+
+enum { UNKNOWN_TRIP_COUNT = 16 };
+
+/* The condition, or a constant if the enclosing loops and guards decide it. */
+static ir_node *decided(lowering *l, ir_node *condition)
+{
+    for (int value = 0; condition->kind != IR_CONST && value < 2; value++)
+        if (facts_prove(&l->facts, condition, value))
+            return ir_bool(l->to, value);
+    return condition;
+}
+
+static void lower_side(lowering *l, const ir_node *node, int side, array_place *const *destinations,
+                       const ir_node *const *occupants)
+{
+    for (int i = 0; i < node->result_count; i++)
+        if (destinations[i])
+            destinations[i]->slot->occupant = occupants[i];
+    lower_region(l, node->regions[side], destinations);
+}
+
+static void lower_branch(lowering *l, const ir_node *node)
+{
+    array_place **destinations = NEW_ARRAY(l->memory, array_place *, node->result_count);
+    const ir_node **occupants = NEW_ARRAY(l->memory, const ir_node *, node->result_count);
+    for (int i = 0; i < node->result_count; i++) {
+        if (node->results[i]->rank) {
+            destinations[i] = choose_place(l, node->results[i]);
+            occupants[i] = destinations[i]->slot->occupant;
+            destinations[i]->slot->occupant = node->results[i];
+        }
+    }
+    ir_node *condition = decided(l, lowered(l, node->args[0])), **results = NULL;
+    if (condition->kind == IR_CONST) {
+        lower_side(l, node, !condition->value.i, destinations, occupants);
+    } else {
+        ir_region *sides[2];
+        for (int side = 0; side < 2; side++) {
+            sides[side] = ir_open(l->to);
+            int known = l->facts.list.count;
+            facts_assume(&l->facts, condition, side == 0);
+            lower_side(l, node, side, destinations, occupants);
+            l->facts.list.count = known;
+            vec_each (result, node->regions[side]->results)
+                if ((*result)->rank == 0)
+                    ir_add_result(l->to, sides[side], lowered(l, *result));
+            ir_close(l->to);
+        }
+        results = ir_add_if(l->to, condition, sides[0], sides[1]);
+    }
+    for (int i = 0; i < node->result_count; i++) {
+        if (destinations[i])
+            destinations[i]->slot->occupant = node->results[i];
+        else
+            ir_set_image(&l->cloner, node->results[i],
+                         results ? *results++ : lowered(l, node->regions[!condition->value.i]->results.at[i]));
+    }
+}
+
+/* Neighbouring levels of one array share a prefetch, so the constant in the moving index is left out. */
+static void prefetch_ahead(lowering *l, const ir_node *load, const array_place *place, ir_node *const *indices)
+{
+    if (place->slot->by_lane || place->slot->memory->region->depth > l->to->body->depth)
+        return;
+    vec_each (ahead, l->prefetches) {
+        ir_node *moved[SCAN_MAX_RANK];
+        bool moves = false;
+        for (int axis = 0; axis < place->rank; axis++) {
+            const ir_node *index = load->args[1 + axis];
+            uint64_t speed = (uint64_t)ir_coefficient(index, ahead->index),
+                     shift = index->kind == IR_AFFINE ? (uint64_t)index->value.i : 0;
+            moved[axis] = speed ? ir_offset(l->to, indices[axis], (int64_t)(speed * (uint64_t)ahead->distance - shift))
+                                : indices[axis];
+            moves = moves || speed;
+        }
+        if (moves)
+            ir_add(l->to, &(ir_node){.kind = IR_PREFETCH,
+                                     .count = 2,
+                                     .args = (ir_node *[]){place->slot->memory, element_offset(l, place, moved)}});
+    }
+}
+
+static ir_node *lower_load(lowering *l, const ir_node *node)
+{
+    ir_node *staged = staged_read(l, node), *indices[SCAN_MAX_RANK];
+    if (staged)
+        return staged;
+    const array_place *place = l->places[node->args[0]->id];
+    for (int axis = 0; axis < place->rank; axis++)
+        indices[axis] = lowered(l, node->args[1 + axis]);
+    prefetch_ahead(l, node, place, indices);
+    ir_node *memory = place->slot->memory, *args[] = {memory, element_offset(l, place, indices), ir_bool(l->to, true)};
+    bool never_written = memory->kind == IR_ARGUMENT && l->program->arguments.at[memory->value.i].role == SCAN_INPUT;
+    return ir_add(
+        l->to, &(ir_node){.kind = IR_READ, .dtype = node->dtype, .value.i = never_written, .count = 3, .args = args});
+}
+
+static void store_part(lowering *l, const array_place *whole, ir_node *const *indices, int count, const ir_node *part)
+{
+    array_place *target = inner_place(l, whole, indices, count);
+    if (part->rank)
+        copy_array(l, part, l->places[part->id], target);
+    else
+        store_element(l, target, lowered(l, part));
+}
+
+static void lower_array(lowering *l, ir_node *node)
+{
+    array_place *place = choose_place(l, node);
+    place->slot->occupant = node;
+    ir_node *indices[SCAN_MAX_RANK];
+    if (node->kind == IR_UPDATE) {
+        copy_array(l, node, l->places[node->args[0]->id], place);
+        for (int i = 0; i < node->count - 2; i++)
+            indices[i] = lowered(l, node->args[1 + i]);
+        store_part(l, place, indices, node->count - 2, node->args[node->count - 1]);
+        return;
+    }
+    for (int i = 0; i < node->count; i++) {
+        indices[0] = ir_int(l->to, i);
+        store_part(l, place, indices, 1, node->args[i]);
+    }
+}
+
+static bool lower_node(ir_cloner *cloner, ir_node *node)
+{
+    lowering *l = (lowering *)cloner;
+    switch (node->kind) {
+    case IR_LOOP: lower_loop(l, node); return true;
+    case IR_IF: lower_branch(l, node); return true;
+    case IR_LOAD: ir_set_image(cloner, node, lower_load(l, node)); return true;
+    case IR_TRANSPOSE:
+        l->places[node->id] = transposed_place(l, l->places[node->args[0]->id], node->coefficients);
+        return true;
+    case IR_UPDATE:
+    case IR_STACK: lower_array(l, node); return true;
+    default: break;
+    }
+    if (!ir_is_op(node, OP_SELECT))
+        return false;
+    ir_set_image(
+        cloner, node,
+        ir_select(l->to, decided(l, lowered(l, node->args[0])), lowered(l, node->args[1]), lowered(l, node->args[2])));
+    return true;
+}
+
+/* The copies act as one: a result that sits where another must go is moved aside first. */
+static void copy_results(lowering *l, const ir_region *region, array_place *const *destinations)
+{
+    int count = region->results.count;
+    const array_place **sources = NEW_ARRAY(l->memory, const array_place *, count);
+    for (int i = 0; i < count; i++) {
+        const ir_node *result = region->results.at[i];
+        if (!destinations[i] || same_place(sources[i] = l->places[result->id], destinations[i]))
+            continue;
+        for (int j = 0; j < count && sources[i] == l->places[result->id]; j++) {
+            if (destinations[j] && destinations[j]->slot->memory == sources[i]->slot->memory &&
+                !same_place(l->places[region->results.at[j]->id], destinations[j])) {
+                array_place *aside = fresh_place(l, result);
+                copy_array(l, result, sources[i], aside);
+                sources[i] = aside;
+            }
+        }
+    }
+    for (int i = 0; i < count; i++)
+        if (destinations[i])
+            copy_array(l, region->results.at[i], sources[i], destinations[i]);
+}
+
+void lower_region(lowering *l, const ir_region *region, array_place *const *destinations)
+{
+    bool any = false;
+    for (int i = 0; i < region->results.count; i++) {
+        if (destinations[i] && !is_staged(l, destinations[i]))
+            request_place(l, region, region->results.at[i], destinations[i]);
+        any = any || destinations[i];
+    }
+    ir_clone_nodes(&l->cloner, region);
+    if (any)
+        copy_results(l, region, destinations);
+}
+
+static void note_concurrency(ir_node *node, void *context)
+{
+    lowering *l = context;
+    const ir_schedule *schedule = node->kind == IR_LOOP ? node->loop->schedule : NULL;
+    for (int i = 0; schedule && i < schedule->count; i++) {
+        l->uses_threads = l->uses_threads || schedule->levels[i].mode == MODE_PARALLEL;
+        l->widest_lanes = schedule->levels[i].width > l->widest_lanes ? schedule->levels[i].width : l->widest_lanes;
+    }
+}
+
+static ir_node *estimate_work(lowering *l, const ir_region *region)
+{
+    ir_graph *g = l->to;
+    ir_node *in_loops = ir_float(g, SCAN_F64, 0);
+    double own = 0;
+    vec_each (each, region->nodes) {
+        const ir_node *node = *each;
+        own += ir_node_cost(node);
+        for (int side = 0; side < ir_region_count(node); side++) {
+            ir_node *work = estimate_work(l, node->regions[side]);
+            for (int dim = 0; node->kind == IR_LOOP && dim < node->loop->dims; dim++) {
+                const ir_node *lo = ir_lo(node, dim), *hi = ir_hi(node, dim);
+                bool known = node->loop->kind != LOOP_WHILE && ir_is_invariant(lo) && ir_is_invariant(hi);
+                ir_node *trips = known ? ir_extent(g, lowered(l, lo), lowered(l, hi)) : ir_int(g, UNKNOWN_TRIP_COUNT);
+                work = ir_binary(g, OP_MUL, work, ir_cast(g, trips, SCAN_F64));
+            }
+            if (work->kind == IR_CONST)
+                own += work->value.f64;
+            else
+                in_loops = ir_binary(g, OP_ADD, in_loops, work);
+        }
+    }
+    return ir_binary(g, OP_ADD, in_loops, ir_float(g, SCAN_F64, own + 1));
+}
+
+/* A scalar that is updated in place is both a value, read at the start of the call, and memory. */
+static array_place *output_place(lowering *l, int number, const array_layout *layout)
+{
+    const ir_node *argument = l->cloner.from->arguments.at[number];
+    array_place *place = argument->rank ? l->places[argument->id] : argument_place(l, argument, layout);
+    place->write_only = l->program->arguments.at[number].role == SCAN_OUTPUT;
+    place->slot->occupant = place->write_only ? NULL : argument;
+    return place;
+}
+
+ir_graph *lower(arena *parent, const scan_program *program, const ir_graph *graph, const array_layout *layouts)
+{
+    lowering state = {.program = program}, *l = &state;
+    ir_clone_begin(&l->cloner, parent, graph, true);
+    l->cloner.hook = lower_node;
+    l->to = l->cloner.to;
+    l->memory = l->facts.memory = l->staged_rows.memory = l->cloner.scratch;
+    l->uses = ir_find_uses(l->memory, graph);
+    l->places = NEW_ARRAY(l->memory, array_place *, graph->node_count);
+    l->requests = NEW_ARRAY(l->memory, array_place *, graph->node_count);
+    ir_visit(graph->body, note_concurrency, l);
+
+    int count = 0;
+    array_place **outputs = NEW_ARRAY(l->memory, array_place *, graph->body->results.count);
+    array_place **arrays = NEW_ARRAY(l->memory, array_place *, graph->body->results.count);
+    for (int i = 0; i < graph->arguments.count; i++) {
+        const ir_node *argument = graph->arguments.at[i];
+        if (argument->rank)
+            l->places[argument->id] = argument_place(l, argument, &layouts[i]);
+        if (program->arguments.at[i].role == SCAN_INPUT)
+            continue;
+        outputs[count] = output_place(l, i, &layouts[i]);
+        arrays[count] = argument->rank ? outputs[count] : NULL;
+        count++;
+    }
+    lower_region(l, graph->body, arrays);
+    for (int i = 0; i < count; i++)
+        if (!arrays[i])
+            store_element(l, outputs[i], lowered(l, graph->body->results.at[i]));
+    ir_add_result(l->to, l->to->body, estimate_work(l, graph->body));
+    arena_free(l->memory);
+    return l->to;
+}

@@ -1,0 +1,11 @@
+#ifndef SCAN_LOWER_LOWER_H
+#define SCAN_LOWER_LOWER_H
+
+#include "ir/layout.h"
+#include "ir/program.h"
+
+/* Turns a rewritten graph into scalar loops over memory, as its schedules say; `layouts` has one for each argument.
+ * The lowered body's one result is a rough count of the call's operations. */
+ir_graph *lower(arena *parent, const scan_program *program, const ir_graph *graph, const array_layout *layouts);
+
+#endif

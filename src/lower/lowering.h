@@ -1,0 +1,124 @@
+/* What the parts of lowering share. Scalars are cloned, and each array is given a place in memory. */
+#ifndef SCAN_LOWER_LOWERING_H
+#define SCAN_LOWER_LOWERING_H
+
+#include "base/table.h"
+#include "ir/clone.h"
+#include "ir/schedule.h"
+#include "ir/uses.h"
+#include "lower/lower.h"
+
+/* Memory that holds one array after another. */
+typedef struct slot {
+    ir_node *memory;
+    const ir_node *occupant; /* the array that is there now; NULL if none */
+    bool by_lane;            /* it was made inside lanes, so each has its own */
+} slot;
+
+/* Element i is at offset + the sum of i[axis] * strides[axis]. */
+typedef struct array_place {
+    slot *slot;
+    ir_node *offset;
+    int rank;
+    ir_node *strides[SCAN_MAX_RANK];
+    int axes[SCAN_MAX_RANK]; /* which axis of the memory each is */
+    bool write_only;         /* the call does not read it, before or after */
+} array_place;
+
+/* The loop whose lanes the code being lowered runs in. */
+typedef struct lane_loop {
+    const ir_node *loop;
+    const ir_level *level;
+    unsigned dims;
+    int fastest_dim;
+    ir_region *body;
+} lane_loop;
+
+typedef struct prefetching {
+    const ir_node *index;
+    int64_t distance; /* in that index, with its sign */
+} prefetching;
+
+typedef struct lowering {
+    ir_cloner cloner;
+    ir_graph *to;
+    arena *memory;
+    const scan_program *program;
+    ir_use_list *uses;
+    array_place **places, **requests; /* by id: where an array is, and where it should be made */
+    ir_facts facts;
+    table staged_rows;
+
+    /* Of the enclosing loops. */
+    const lane_loop *lanes;
+    bool concurrent; /* one of them is parallel, in lanes or sunk */
+    const ir_region *sunk_body;
+    level_stream stream;
+    VEC(prefetching) prefetches;
+
+    /* What the strategy does elsewhere, which the copies that lowering adds do too. */
+    bool uses_threads;
+    int widest_lanes, tile_count;
+} lowering;
+
+static inline ir_node *lowered(const lowering *l, const ir_node *node)
+{
+    return ir_image(&l->cloner, node);
+}
+
+/* ---- lower.c ---- */
+
+/* Lowers a region into the current one. Array result i ends up at destinations[i], unless that is NULL. */
+void lower_region(lowering *l, const ir_region *region, array_place *const *destinations);
+
+/* ---- loops.c ---- */
+
+void lower_loop(lowering *l, const ir_node *node);
+
+/* Opens a counted loop's body and gives its index; end_loop closes it. For loops that carry nothing. */
+ir_node *begin_loop(lowering *l, ir_node *lo, ir_node *hi);
+void end_loop(lowering *l, ir_loop how, ir_node *lo, ir_node *hi);
+
+/* ---- places.c ---- */
+
+array_place *argument_place(lowering *l, const ir_node *argument, const array_layout *layout);
+array_place *fresh_place(lowering *l, const ir_node *array);
+array_place *transposed_place(lowering *l, const array_place *base, const int64_t *axes);
+
+/* The part at these leading indices. */
+array_place *inner_place(lowering *l, const array_place *whole, ir_node *const *indices, int count);
+ir_node *element_offset(lowering *l, const array_place *place, ir_node *const *indices);
+
+/* The axis with stride 1, or -1. */
+int unit_axis(const array_place *place);
+bool same_place(const array_place *a, const array_place *b);
+
+/* Whether writes to a place bypass the caches. */
+ir_node *streams_to(lowering *l, const array_place *place);
+void store_element(lowering *l, const array_place *place, ir_node *value);
+
+/* Copies the range of `array`. */
+void copy_array(lowering *l, const ir_node *array, const array_place *from, const array_place *to);
+
+/* ---- reuse.c ---- */
+
+/* Asks for `array`, a result of `region`, to be made at `destination`. */
+void request_place(lowering *l, const ir_region *region, ir_node *array, array_place *destination);
+
+/* The array that a state, an update or a branch's result starts from, or NULL. */
+ir_node *source_array(ir_node *array);
+
+/* Decides where `array` is made: in its source's memory if that is dead, else where it was asked for if nothing there
+ * is still needed, else in a new buffer. */
+array_place *choose_place(lowering *l, ir_node *array);
+
+/* ---- staging.c ---- */
+
+/* The element that `load` reads, from a transposed tile; NULL if that read is not staged. */
+ir_node *staged_read(lowering *l, const ir_node *load);
+
+/* Whether rows go to and from this place through a transposed tile. */
+bool is_staged(const lowering *l, const array_place *place);
+void transfer_out(lowering *l, const array_place *tile, const array_place *row, ir_node *lo, ir_node *hi);
+
+#endif

@@ -1,0 +1,1 @@
+library_sources += files('loops.c', 'lower.c', 'places.c', 'reuse.c', 'staging.c')

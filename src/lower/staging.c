@@ -1,0 +1,207 @@
+/* With levels fastest, a lane's column is a row of memory. Staging transposes the lanes' rows into a tile once, so that
+ * each level is then one vector, and transposes results back. */
+#include "lower/lowering.h"
+
+/* The part of an array that one lane stages: some axes are fixed, and the tile has a range of each of the others. */
+typedef struct slab {
+    unsigned whole_axes;
+    ir_node *lo[SCAN_MAX_RANK], *hi[SCAN_MAX_RANK];
+    ir_node *indices[SCAN_MAX_RANK]; /* of the fixed axes; 0 for the others */
+    ir_node *in_range;
+} slab;
+
+static bool can_stage(const lowering *l, const array_place *place)
+{
+    return l->lanes && l->lanes->level->staged && !place->slot->by_lane && place->slot->memory->dtype != SCAN_BOOL &&
+           unit_axis(place) >= 0;
+}
+
+/* Sinking would spread a tile's lanes apart, so no tile is made within a sunk loop. */
+bool is_staged(const lowering *l, const array_place *place)
+{
+    return can_stage(l, place) && !l->sunk_body;
+}
+
+/* The innermost loop index in a sum of indices and invariants. `*simple` turns false if it has any other term. */
+static const ir_node *deepest_index(ir_node *index, bool *simple)
+{
+    ir_sum sum;
+    ir_sum_of(index, &sum);
+    const ir_node *deepest = NULL;
+    for (int i = 0; i < sum.count; i++) {
+        if (ir_is_index(sum.atoms[i]))
+            deepest = sum.atoms[i];
+        else
+            *simple = *simple && ir_is_invariant(sum.atoms[i]);
+    }
+    return deepest;
+}
+
+/* If `index` is a loop's index plus a constant, and that loop's range is fixed, gives the range that it covers. */
+static bool covered_range(lowering *l, ir_node *index, ir_node **lo, ir_node **hi)
+{
+    ir_sum sum;
+    ir_sum_of(index, &sum);
+    if (sum.count != 1 || sum.coefficients[0] != 1 || !ir_is_index(sum.atoms[0]) || index->magnitude == 64)
+        return false;
+    const ir_node *loop = sum.atoms[0]->region->owner;
+    int dim = (int)sum.atoms[0]->value.i;
+    if (!ir_is_invariant(ir_lo(loop, dim)) || !ir_is_invariant(ir_hi(loop, dim)))
+        return false;
+    *lo = ir_offset(l->to, lowered(l, ir_lo(loop, dim)), sum.constant);
+    *hi = ir_offset(l->to, lowered(l, ir_hi(loop, dim)), sum.constant);
+    return true;
+}
+
+/* What the loop in lanes may read of an axis: the array's range, narrowed if every read is of a known part. */
+static void find_range(lowering *l, const ir_node *array, int axis, slab *part)
+{
+    ir_graph *g = l->to;
+    ir_node *least = NULL, *most = NULL, *lo, *hi;
+    part->lo[axis] = lowered(l, ir_lo(array, axis));
+    part->hi[axis] = lowered(l, ir_hi(array, axis));
+    vec_each (use, l->uses[array->id]) {
+        if (!use->user || use->user->kind != IR_LOAD || !ir_encloses(ir_body(l->lanes->loop), use->region))
+            continue;
+        if (!covered_range(l, use->user->args[1 + axis], &lo, &hi))
+            return;
+        least = least ? ir_binary(g, OP_MIN, least, lo) : lo;
+        most = most ? ir_binary(g, OP_MAX, most, hi) : hi;
+    }
+    part->lo[axis] = ir_binary(g, OP_MAX, part->lo[axis], least ? least : part->lo[axis]);
+    part->hi[axis] = ir_binary(g, OP_MIN, part->hi[axis], most ? most : part->hi[axis]);
+}
+
+/* The copy happens outside the guards of the read, so it needs its own. */
+static ir_node *is_in_range(lowering *l, const ir_node *array, int axis, ir_node *index)
+{
+    ir_graph *g = l->to;
+    ir_node *first = lowered(l, ir_lo(array, axis)), *end = lowered(l, ir_hi(array, axis)), *lo, *hi;
+    if (covered_range(l, index, &lo, &hi) &&
+        ir_is_const(ir_binary(g, OP_AND, ir_binary(g, OP_LE, first, lo), ir_binary(g, OP_LE, hi, end)), 1))
+        return ir_bool(g, true);
+    return ir_binary(g, OP_AND, ir_binary(g, OP_LE, first, lowered(l, index)),
+                     ir_binary(g, OP_LT, lowered(l, index), end));
+}
+
+/* False unless a loop inside the lanes walks the unit axis, and the lanes differ in another. */
+static bool find_slab(lowering *l, const ir_node *load, int unit, slab *part)
+{
+    const ir_region *lane_body = ir_body(l->lanes->loop);
+    bool simple = true, lanes_differ = false;
+    const ir_node *walker = deepest_index(load->args[1 + unit], &simple);
+    if (!walker || walker->region->depth <= lane_body->depth)
+        return false;
+    part->in_range = ir_bool(l->to, true);
+    for (int axis = 0; axis < load->count - 1; axis++) {
+        ir_node *index = load->args[1 + axis];
+        const ir_node *deepest = deepest_index(index, &simple);
+        bool is_whole = deepest && deepest->region->depth >= walker->region->depth, by_lane = false;
+        for (int dim = 0; dim < l->lanes->loop->loop->dims; dim++)
+            by_lane = by_lane || ((l->lanes->dims >> dim & 1) && ir_coefficient(index, lane_body->params.at[dim]));
+        simple = simple && !(is_whole && by_lane);
+        lanes_differ = lanes_differ || by_lane;
+        part->whole_axes |= (unsigned)is_whole << axis;
+        part->indices[axis] = is_whole ? ir_int(l->to, 0) : lowered(l, index);
+    }
+    return simple && lanes_differ;
+}
+
+static void add_transfer(lowering *l, bool outward, const array_place *row, ir_node *when, const array_place *tile,
+                         ir_node *lo, ir_node *hi, ir_node *ahead)
+{
+    ir_graph *g = l->to;
+    ir_node *args[TRANSFER_OPERANDS] = {[TRANSFER_MEMORY] = row->slot->memory,
+                                        [TRANSFER_OFFSET] = ir_plus(g, row->offset, lo),
+                                        [TRANSFER_WHEN] = when,
+                                        [TRANSFER_TILE] = tile->slot->memory,
+                                        [TRANSFER_TILE_OFFSET] = ir_plus(g, tile->offset, lo),
+                                        [TRANSFER_COUNT] = ir_extent(g, lo, hi),
+                                        [TRANSFER_STREAM] = outward ? streams_to(l, row) : ir_bool(g, false),
+                                        [TRANSFER_AHEAD_MEMORY] = ir_int(g, 0),
+                                        [TRANSFER_AHEAD] = ahead,
+                                        [TRANSFER_LANE_STRIDE] = ir_int(g, 0)};
+    ir_add(g, &(ir_node){.kind = IR_TRANSFER, .value.i = outward, .count = TRANSFER_OPERANDS, .args = args});
+}
+
+void transfer_out(lowering *l, const array_place *tile, const array_place *row, ir_node *lo, ir_node *hi)
+{
+    add_transfer(l, true, row, ir_bool(l->to, true), tile, lo, hi, ir_int(l->to, 0));
+}
+
+/* How far on the rows of the lanes to prefetch for are. */
+static ir_node *distance_ahead(lowering *l, const ir_node *load, const array_place *place)
+{
+    const ir_node *index = ir_index(l->lanes->loop, l->lanes->fastest_dim);
+    ir_node *stride = ir_int(l->to, 0);
+    for (int axis = 0; axis < place->rank; axis++)
+        stride =
+            ir_plus(l->to, stride, ir_scaled(l->to, place->strides[axis], ir_coefficient(load->args[1 + axis], index)));
+    return ir_scaled(l->to, stride, (int64_t)l->lanes->level->prefetch * level_lanes(l->lanes->level));
+}
+
+/* Makes and fills the tile in the current region. The tile's fixed axes have stride 0. */
+static array_place *fill_tile(lowering *l, const ir_node *load, slab *part, ir_node *fixed_offset)
+{
+    ir_graph *g = l->to;
+    const ir_node *array = load->args[0];
+    array_place row = *l->places[array->id], *tile = NEW(l->memory, array_place);
+    *tile = (array_place){.slot = NEW(l->memory, slot), .offset = ir_int(g, 0), .rank = array->rank};
+    int unit = unit_axis(&row), order[SCAN_MAX_RANK] = {unit}, count = 1;
+    for (int axis = array->rank - 1; axis >= 0; axis--) {
+        tile->strides[axis] = ir_int(g, 0);
+        if (!(part->whole_axes >> axis & 1))
+            part->in_range = ir_binary(g, OP_AND, part->in_range, is_in_range(l, array, axis, load->args[1 + axis]));
+        else if (axis != unit)
+            order[count++] = axis;
+    }
+    ir_node *size = ir_int(g, 1);
+    for (int i = 0; i < count; i++) {
+        find_range(l, array, order[i], part);
+        tile->strides[order[i]] = size;
+        tile->offset = ir_minus(g, tile->offset, ir_times(g, part->lo[order[i]], size));
+        size = ir_times(g, size, ir_extent(g, part->lo[order[i]], part->hi[order[i]]));
+    }
+    tile->slot->memory = ir_buffer_node(g, array->dtype, size, array->name);
+    array_place tile_row = *tile;
+    row.offset = fixed_offset;
+    for (int i = count - 1; i > 0; i--) {
+        ir_node *index = begin_loop(l, part->lo[order[i]], part->hi[order[i]]);
+        row.offset = ir_plus(g, row.offset, ir_times(g, index, row.strides[order[i]]));
+        tile_row.offset = ir_plus(g, tile_row.offset, ir_times(g, index, tile->strides[order[i]]));
+    }
+    add_transfer(l, false, &row, part->in_range, &tile_row, part->lo[unit], part->hi[unit],
+                 distance_ahead(l, load, &row));
+    for (int i = 1; i < count; i++)
+        end_loop(l, (ir_loop){0}, part->lo[order[i]], part->hi[order[i]]);
+    return tile;
+}
+
+ir_node *staged_read(lowering *l, const ir_node *load)
+{
+    const ir_node *array = load->args[0];
+    const array_place *place = l->places[array->id];
+    slab part = {0};
+    if (!can_stage(l, place) || ir_encloses(ir_body(l->lanes->loop), array->region) ||
+        !find_slab(l, load, unit_axis(place), &part))
+        return NULL;
+    const void *key[2 + SCAN_MAX_RANK] = {array, l->lanes->body};
+    int depth = l->lanes->body->depth;
+    ir_node *indices[SCAN_MAX_RANK];
+    for (int axis = 0; axis < array->rank; axis++) {
+        key[2 + axis] = part.whole_axes >> axis & 1 ? NULL : part.indices[axis];
+        depth = part.indices[axis]->region->depth > depth ? part.indices[axis]->region->depth : depth;
+        indices[axis] = lowered(l, load->args[1 + axis]);
+    }
+    if (l->sunk_body && depth >= l->sunk_body->depth)
+        return NULL;
+    array_place **tile = (array_place **)table_place(&l->staged_rows, key, sizeof key);
+    if (!*tile) {
+        ir_region *here = l->to->current;
+        while (l->to->current->depth > depth)
+            ir_close(l->to);
+        *tile = fill_tile(l, load, &part, element_offset(l, place, part.indices));
+        ir_enter(l->to, here);
+    }
+    return ir_read(l->to, (*tile)->slot->memory, element_offset(l, *tile, indices));
+}
