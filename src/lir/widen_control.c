@@ -94,8 +94,7 @@ static void widen_branch(widening *w, const ir_node *node)
     }
     w->mask = outer_mask;
     for (int i = 0; i < live.count; i++)
-        values[0][i] = ir_select(w->to, condition, values[0][i], values[1][i]);
-    set_results(w, node, &live, values[0]);
+        widen_set(w, node->results[live.at[i]], ir_select(w->to, condition, values[0][i], values[1][i]));
 }
 
 /* The bounds, the live states' initial values, and room for one more. */
