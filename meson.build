@@ -63,6 +63,8 @@ library_objects = static_library(
 scanjit_library = shared_library(
   'scanjit',
   link_whole: library_objects,
+  # Threads end after dlclose too, and then run this library's destructor for their scratch.
+  link_args: ['-Wl,-z,nodelete', '-Wl,--version-script=' + meson.current_source_dir() / 'scripts/packaging/exports.map'],
   dependencies: library_deps,
   version: meson.project_version(),
   soversion: 0,
