@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MOST_LANES = 64, MOST_CALL_ARGUMENTS = 8 };
+enum { MOST_CALL_ARGUMENTS = 8 };
 
 LLVMTypeRef emit_type(const emitter *e, scan_dtype dtype, int lanes)
 {

@@ -90,6 +90,33 @@ static bool is_plain(const ir_node *node)
     return node->args[1]->lanes == 1 && node->args[2]->lanes == 1;
 }
 
+/* Idle lanes read the frame instead. The addresses go through the stack, which is quicker than taking the vector apart;
+ * the accesses are volatile so that LLVM leaves it so. */
+static LLVMValueRef gather_by_lane(emitter *e, const ir_node *node, LLVMValueRef addresses)
+{
+    LLVMBuilderRef b = e->builder;
+    LLVMValueRef frames = LLVMBuildGEP2(b, e->i8, e->in.frame,
+                                        (LLVMValueRef[]){LLVMConstNull(emit_type(e, SCAN_I64, node->lanes))}, 1, "");
+    if (!e->in.addresses) {
+        e->in.addresses = LLVMBuildAlloca(e->entry_builder, LLVMArrayType2(e->pointer, MOST_LANES), "addresses");
+        LLVMSetAlignment(e->in.addresses, CACHE_LINE_BYTES);
+    }
+    LLVMValueRef store = LLVMBuildStore(
+        b, LLVMBuildSelect(b, mask_of(e, node->args[2], node->lanes), addresses, frames, ""), e->in.addresses);
+    LLVMSetAlignment(store, CACHE_LINE_BYTES);
+    LLVMSetVolatile(store, true);
+    LLVMValueRef value = LLVMGetPoison(stored_type(e, node->dtype, node->lanes));
+    for (int lane = 0; lane < node->lanes; lane++) {
+        LLVMValueRef number = emit_int(e, lane),
+                     own = LLVMBuildLoad2(b, e->pointer, LLVMBuildGEP2(b, e->pointer, e->in.addresses, &number, 1, ""),
+                                          "");
+        LLVMSetVolatile(own, true);
+        value =
+            LLVMBuildInsertElement(b, value, LLVMBuildLoad2(b, stored_type(e, node->dtype, 1), own, ""), number, "");
+    }
+    return value;
+}
+
 static LLVMValueRef read_memory(emitter *e, const ir_node *node)
 {
     LLVMValueRef at = address(e, node->args[0], node->args[1]), value;
@@ -98,6 +125,8 @@ static LLVMValueRef read_memory(emitter *e, const ir_node *node)
         LLVMSetAlignment(value, (unsigned)scan_dtype_size(node->dtype));
         if (node->value.i)
             mark(e, value, "invariant.load", NULL);
+    } else if (node->args[1]->lanes > 1 && e->machine->slow_gathers) {
+        value = gather_by_lane(e, node, at);
     } else {
         value = masked_access(e, node, at, NULL);
     }

@@ -7,10 +7,13 @@
 
 #include <llvm-c/Core.h>
 
+enum { MOST_LANES = 64 };
+
 typedef struct emitted_function {
     LLVMValueRef function, launch, frame, shared, scratch;
     LLVMBasicBlockRef entry;  /* it has the loads from the frame and the stack buffers, and ends last */
     LLVMValueRef *invariants; /* by position in the top region */
+    LLVMValueRef addresses;   /* room for one vector of them; NULL until it is needed */
 } emitted_function;
 
 typedef struct emitter {

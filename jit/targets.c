@@ -14,10 +14,10 @@ enum { HOST, BASELINE, AVX2, AVX512, AARCH64 };
 
 static target targets[] = {
     [HOST] = {0},
-    [BASELINE] = {"x86-64", X86, "x86-64", "", {NULL}, 16, 16, false, false},
-    [AVX2] = {"avx2", X86, "x86-64-v3", "", {"avx2128", "avx2"}, 32, 16, false, false},
-    [AVX512] = {"avx512", X86, "x86-64-v4", "", {"avx2128", "avx2", "avx512f"}, 64, 32, true, false},
-    [AARCH64] = {"aarch64", "aarch64-unknown-linux-gnu", "generic", "+neon", {"advsimd"}, 16, 32, false, false},
+    [BASELINE] = {"x86-64", X86, "x86-64", "", {NULL}, 16, 16, .cheap_masks = false},
+    [AVX2] = {"avx2", X86, "x86-64-v3", "", {"avx2128", "avx2"}, 32, 16, .cheap_masks = false},
+    [AVX512] = {"avx512", X86, "x86-64-v4", "", {"avx2128", "avx2", "avx512f"}, 64, 32, .cheap_masks = true},
+    [AARCH64] = {"aarch64", "aarch64-unknown-linux-gnu", "generic", "+neon", {"advsimd"}, 16, 32, .cheap_masks = false},
 };
 
 static int64_t core_cache_bytes, last_cache_bytes;
@@ -32,6 +32,7 @@ static void look_at_host(void)
     if (!math_uses_fma())
         targets[BASELINE].vector_math[0] = "sse2";
     targets[HOST] = targets[targets[AVX512].runs_here ? AVX512 : targets[AVX2].runs_here ? AVX2 : BASELINE];
+    targets[HOST].slow_gathers = __builtin_cpu_is("amd");
 #else
     targets[AARCH64].runs_here = true;
     targets[HOST] = targets[AARCH64];

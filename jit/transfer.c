@@ -77,6 +77,23 @@ static void (*const movers[2][SHAPES])(const block_job *) = {
 
 static int widest_shape;
 
+#ifdef __x86_64__
+__attribute__((target("avx512f"))) static size_t stream_lines_512(char *to, const char *from, size_t done, size_t bytes)
+{
+    for (; done + CACHE_LINE_BYTES <= bytes; done += CACHE_LINE_BYTES)
+        _mm512_stream_si512((void *)(to + done), _mm512_loadu_si512(from + done));
+    return done;
+}
+
+/* Goes on from `done` in steps of 16 bytes, up to the end or, if asked, the start of a cache line. */
+static size_t stream_parts(char *to, const char *from, size_t done, size_t bytes, bool to_line)
+{
+    for (; done + 16 <= bytes && !(to_line && (uintptr_t)(to + done) % CACHE_LINE_BYTES == 0); done += 16)
+        _mm_stream_si128((__m128i *)(to + done), _mm_loadu_si128((const __m128i *)(from + done)));
+    return done;
+}
+#endif
+
 static void copy_past_caches(char *to, const char *from, size_t bytes)
 {
     size_t done = 0;
@@ -84,9 +101,9 @@ static void copy_past_caches(char *to, const char *from, size_t bytes)
     done = -(uintptr_t)to % 16 < bytes ? -(uintptr_t)to % 16 : bytes;
     if (done)
         memcpy(to, from, done);
-#pragma GCC unroll 4
-    for (; done + 16 <= bytes; done += 16)
-        _mm_stream_si128((__m128i *)(to + done), _mm_loadu_si128((const __m128i *)(from + done)));
+    if (widest_shape == SHAPES - 1)
+        done = stream_lines_512(to, from, stream_parts(to, from, done, bytes, true), bytes);
+    done = stream_parts(to, from, done, bytes, false);
 #endif
     if (done < bytes)
         memcpy(to + done, from + done, bytes - done);

@@ -25,6 +25,7 @@ typedef struct target {
     int vector_bytes, vector_registers;
     bool cheap_masks; /* a masked access costs what a plain one does */
     bool runs_here;
+    bool slow_gathers; /* a load for each lane is faster than the gather instruction */
 } target;
 
 #endif

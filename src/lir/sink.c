@@ -1,6 +1,6 @@
 /* A map of scans becomes a scan of maps. The body of the sunk loop is cut at each loop that all its iterations run
- * alike, and at each such branch around one. The runs of nodes between the cuts are pieces, and each piece gets its own
- * copy of the sunk loop. Iterations are independent, so this is always legal. */
+ * alike, and at each such branch around one or around a read that they share. The runs of nodes between the cuts are
+ * pieces, and each piece gets its own copy of the sunk loop. Iterations are independent, so this is always legal. */
 #include "ir/clone.h"
 #include "ir/uses.h"
 #include "lir/lir.h"
@@ -35,7 +35,7 @@ static bool is_cut(const sinking *s, const ir_node *node)
         return !node->loop->lanes && !node->loop->tile && !(node->loop->unroll && ir_hi(node, 0)->kind == IR_CONST);
     for (int side = 0; side < 2; side++)
         vec_each (each, node->regions[side]->nodes)
-            if (is_cut(s, *each))
+            if (is_cut(s, *each) || ((*each)->kind == IR_READ && !s->varies[(*each)->id]))
                 return true;
     return false;
 }
@@ -43,6 +43,9 @@ static bool is_cut(const sinking *s, const ir_node *node)
 /* Whether it runs once for the whole tile. Uniform results of other loops and branches are made in every iteration. */
 static bool is_shared(const sinking *s, const ir_node *node)
 {
+    for (int i = CHECK_INDICES; node->kind == IR_CHECK && i < node->count; i++)
+        if (s->varies[node->args[i]->id] && !s->recomputed[node->args[i]->id])
+            return false;
     return !s->varies[node->id] && !ir_region_count(node);
 }
 
@@ -194,6 +197,18 @@ static void emit_piece(sinking *s, const ir_nodes *nodes, const handovers *store
     ir_add_loop(c->to, &how, bounds, body);
 }
 
+/* A check that the whole tile shares reports the tile's first iteration. */
+static void emit_shared(sinking *s, ir_node *node)
+{
+    if (node->kind == IR_CHECK) {
+        ir_set_image(&s->cloner, ir_index(s->loop, 0), ir_image(&s->cloner, ir_lo(s->loop, 0)));
+        s->loaded_in[ir_index(s->loop, 0)->id] = ++s->piece;
+        s->position = ir_int(s->cloner.to, 0);
+        fetch_operands(node, s);
+    }
+    ir_clone_plainly(&s->cloner, node);
+}
+
 static void sink_region(sinking *s, const ir_region *region, const ir_node *owner, ir_region *copy);
 
 static void sink_loop(sinking *s, const ir_node *node)
@@ -283,7 +298,7 @@ static void sink_region(sinking *s, const ir_region *region, const ir_node *owne
             piece.count = 0;
             ((*each)->kind == IR_LOOP ? sink_loop : sink_branch)(s, *each);
         } else if (is_shared(s, *each)) {
-            ir_clone_plainly(c, *each);
+            emit_shared(s, *each);
         } else {
             add_to_piece(s, &piece, *each);
             if (ends_piece(s, *each)) {

@@ -52,7 +52,8 @@ static void analyse_region(analysis *a, const ir_region *region)
                 note(a, node->results[i],
                      lir_diverges(node, a->varies) || a->varies[node->regions[side]->results.at[i]->id]);
         }
-        for (int i = 0; i < node->count; i++)
+        /* The indices that only a check's message needs do not make it vary. */
+        for (int i = 0; i < (node->kind == IR_CHECK ? CHECK_INDICES : node->count); i++)
             varies = varies || a->varies[node->args[i]->id];
         note(a, node, varies);
     }

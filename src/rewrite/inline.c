@@ -6,7 +6,8 @@
 #include <string.h>
 
 /* Costs are in vector instructions for an element. */
-enum { DEEPEST_CHAIN = 200, LONGEST_NAMES = 200, COST_OF_A_FIELD = 64, COST_OF_SCRATCH = 8, TRIPS_OF_A_LOOP = 8 };
+enum { COST_OF_A_FIELD = 64, COST_OF_SCRATCH = 8, TRIPS_OF_A_LOOP = 8, MOST_COPIED_CODE = 200 };
+enum { DEEPEST_CHAIN = 200, LONGEST_NAMES = 200, MOST_READS_COMPARED = 32 };
 
 typedef struct instance {
     ir_region *region;
@@ -76,23 +77,45 @@ static bool is_same_element(const ir_node *a, const ir_node *b)
     return a->region == b->region && memcmp(a->args + 1, b->args + 1, (size_t)(a->count - 1) * sizeof *a->args) == 0;
 }
 
-/* About how often each element would be computed. */
-static double copies_of(const inlining *in, const ir_node *loop)
+static bool are_exclusive(const ir_region *a, const ir_region *b)
 {
-    const ir_node *previous = NULL;
-    double copies = 0;
+    while (a->depth != b->depth || (a != b && a->parent != b->parent)) {
+        if (a->depth >= b->depth)
+            a = a->parent;
+        else
+            b = b->parent;
+    }
+    return a != b && a->owner == b->owner;
+}
+
+/* About how often each element would be computed, and in how many places. */
+static double copies_of(const inlining *in, const ir_node *loop, int *places)
+{
+    const ir_node *reads[MOST_READS_COMPARED];
+    double weights[MOST_READS_COMPARED], most = 0;
+    *places = 0;
     for (int i = 0; i < loop->result_count; i++) {
         vec_each (use, in->rw->now->uses[loop->results[i]->id]) {
-            if (previous && is_same_element(previous, use->user))
+            int same = 0, dims = 0;
+            while (same < *places && !is_same_element(reads[same], use->user))
+                same++;
+            if (same < *places)
                 continue;
-            int dims = 0;
+            if (*places == MOST_READS_COMPARED)
+                return TRIPS_OF_A_LOOP * MOST_READS_COMPARED;
             for (const ir_region *region = use->region; region != loop->region; region = region->parent)
                 dims += region->owner->kind == IR_LOOP ? region->owner->loop->dims : 0;
-            copies += dims > loop->loop->dims ? TRIPS_OF_A_LOOP : 1;
-            previous = use->user;
+            reads[*places] = use->user;
+            weights[(*places)++] = dims > loop->loop->dims ? TRIPS_OF_A_LOOP : 1;
         }
     }
-    return copies;
+    for (int i = 0; i < *places; i++) {
+        double together = 0;
+        for (int j = 0; j < *places; j++)
+            together += are_exclusive(reads[i]->region, reads[j]->region) ? 0 : weights[j];
+        most = together > most ? together : most;
+    }
+    return most;
 }
 
 static void choose_within(inlining *in, const ir_region *region)
@@ -105,14 +128,17 @@ static void choose_within(inlining *in, const ir_region *region)
             continue;
         body_measure body = {in, 0, 0};
         ir_visit(ir_body(node), measure_node, &body);
-        double copies = copies_of(in, node);
+        int places;
+        double copies = copies_of(in, node, &places);
         double allowed = in->policy != INLINE_CHEAP                      ? 0
                          : enclosing_loop(node) || node->loop->dims == 1 ? COST_OF_SCRATCH
                                                                          : COST_OF_A_FIELD;
         bool only_reads = in->policy == INLINE_CHEAP && body.cost <= node->result_count && !enclosing_loop(node);
         in->costs[node->id] = body.cost;
         in->depths[node->id] = body.depth + 1;
-        in->inlined[node->id] = body.depth < DEEPEST_CHAIN && (only_reads || (copies - 1) * body.cost <= allowed);
+        in->inlined[node->id] = body.depth < DEEPEST_CHAIN &&
+                                (only_reads || ((copies - 1) * body.cost <= allowed &&
+                                                (places - 1) * body.cost <= (allowed > 0 ? MOST_COPIED_CODE : 0)));
         in->any = in->any || in->inlined[node->id];
     }
 }

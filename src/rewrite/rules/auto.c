@@ -8,7 +8,8 @@ enum {
     LARGEST_UNROLLED_NEST = 1500,
     LARGEST_PEELED_BODY = 150,
     LARGEST_INTERLEAVED_BODY = 400,
-    LEVELS_AHEAD = 2
+    LEVELS_AHEAD = 2,
+    VECTORS_AHEAD = 24
 };
 
 typedef struct nest {
@@ -129,6 +130,16 @@ static void choose_lane_dim(nest *n)
     n->walks = n->walks && (!n->contiguous || has_long_loop(n->rw, n->loop));
 }
 
+/* Whether inner loops look up neighbours that are the same for all the lanes, which a whole row can then share. */
+static bool shares_lookups(const nest *n)
+{
+    vec_each (each, n->all)
+        if (each->walks && dtype_is_integer(each->array->dtype) &&
+            access_slowness(each, ir_index(n->loop, n->lane_dim)) < 0)
+            return true;
+    return false;
+}
+
 /* Whether what inner loops read in the lanes' columns is the same for every index of `dim`. */
 static bool is_reuse_dim(const nest *n, int dim)
 {
@@ -230,7 +241,8 @@ static int arrange_lanes(const nest *n, bool is_open)
         lanes--;
     ir_schedule schedule = schedule_of(n->loop);
     bool stages = n->walks && !n->contiguous;
-    bool sinks = n->walks && n->contiguous && lanes == last_level(n) && !has_data_dependent_loop(rw, n->loop);
+    bool sinks = (n->walks || shares_lookups(n)) && n->contiguous && lanes == last_level(n) &&
+                 !has_data_dependent_loop(rw, n->loop);
     bool tiles = (sinks || (reusing && !stages)) && schedule_depth(&schedule, lanes) == 0;
     if (tiles)
         apply(rw, n->loop, lanes++, "split(auto)");
@@ -240,13 +252,16 @@ static int arrange_lanes(const nest *n, bool is_open)
     if (sinks)
         apply(rw, n->loop, lanes, "interchange");
     apply_number(rw, n->loop, lanes, "vectorize", width);
-    if (!sinks && vectors_to_interleave(n, width) > 1)
-        apply_number(rw, n->loop, lanes, "interleave", vectors_to_interleave(n, width));
+    int vectors = sinks ? 1 : vectors_to_interleave(n, width);
+    if (vectors > 1)
+        apply_number(rw, n->loop, lanes, "interleave", vectors);
     if (stages) {
         apply(rw, n->loop, lanes, "stage");
         apply(rw, n->loop, lanes, "prefetch(1)");
     } else if (n->walks) {
         prefetch_levels(rw, n->loop);
+    } else if (n->contiguous) {
+        apply_number(rw, n->loop, lanes, "prefetch", VECTORS_AHEAD / vectors);
     }
     /* A store that bypasses the caches must be followed by its neighbour, or its line is written twice. */
     if (sinks || (stages && !reusing) || (n->contiguous && !n->walks))

@@ -21,15 +21,19 @@ static bool is_in_map(const ir_node *node)
     return false;
 }
 
-/* With the fastest axis shared, what is left of a member would stride through memory a plane at a time. */
+/* With the fastest axis shared, what is left of a member strides through memory. That is the price of joining a sweep
+ * down columns, and otherwise not worth it. */
 static bool shares_wrong_dims(const search *s, const group *g, const member *each)
 {
     int left = each->loop->loop->dims - g->shared;
-    if (left == 0)
+    bool has_sweep = false;
+    vec_each (other, g->members)
+        has_sweep = has_sweep || other->loop->loop->dims == g->shared;
+    if (left == 0 || (left == 1 && has_sweep))
         return false;
     accesses all = find_accesses(s->rw, s->memory, each->loop);
     for (int i = 0; i < g->shared; i++)
-        if (left > 1 && is_contiguous_dim(&all, each->loop, each->dims[i]))
+        if (is_contiguous_dim(&all, each->loop, each->dims[i]))
             return true;
     return false;
 }
