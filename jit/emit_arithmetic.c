@@ -276,6 +276,10 @@ LLVMValueRef emit_arithmetic(emitter *e, const ir_node *node)
     case IR_CAST: return cast(e, node);
     case IR_AFFINE: return sum(e, node);
     case IR_SPLAT: return splat(e, emit_value(e, node->args[0]), node->lanes);
+    case IR_LEAST: {
+        LLVMValueRef vector = emit_value(e, node->args[0]);
+        return emit_intrinsic(e, "llvm.vector.reduce.smin", (LLVMTypeRef[]){LLVMTypeOf(vector)}, 1, &vector, 1);
+    }
     case IR_ANY: return compare(e, OP_NE, false, emit_lane_bits(e, emit_value(e, node->args[0])), emit_int(e, 0));
     default:
         for (int lane = 0; lane < node->lanes; lane++)

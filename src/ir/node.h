@@ -45,6 +45,7 @@ typedef enum ir_kind {
     IR_TRANSFER, /* copies a row between memory and a tile; see ir_transfer_operand */
     IR_SPLAT,    /* args[0] in every lane */
     IR_IOTA,     /* each lane's number */
+    IR_LEAST,    /* the least of the lanes of args[0], an i64 */
     IR_ANY       /* whether any lane of args[0] is true */
 } ir_kind;
 

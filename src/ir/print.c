@@ -70,7 +70,7 @@ static const char *function_name(const ir_node *node)
     static const char *const names[] = {
         [IR_CHECK] = "check",   [IR_UPDATE] = "update", [IR_STACK] = "stack", [IR_TRANSPOSE] = "transpose",
         [IR_BUFFER] = "buffer", [IR_READ] = "read",     [IR_WRITE] = "write", [IR_PREFETCH] = "prefetch",
-        [IR_SPLAT] = "splat",   [IR_IOTA] = "iota",     [IR_ANY] = "any"};
+        [IR_SPLAT] = "splat",   [IR_IOTA] = "iota",     [IR_LEAST] = "least", [IR_ANY] = "any"};
     if (node->kind == IR_TRANSFER)
         return node->value.i ? "unstage" : "stage";
     return node->kind == IR_OP     ? op_table[node->op].spelling
@@ -169,7 +169,9 @@ void ir_print_level(text *out, const ir_level *level)
         text_printf(out, ", unrolled %d times", level->unroll);
     if (level->staged)
         text_printf(out, ", staged");
-    if (level->prefetch)
+    if (level->prefetch < 0)
+        text_printf(out, ", prefetching");
+    else if (level->prefetch)
         text_printf(out, ", prefetching %d ahead", level->prefetch);
     if (level->stream)
         text_printf(out, ", streaming%s", level->stream == STREAM_BY_SIZE ? " large data" : "");

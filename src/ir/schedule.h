@@ -23,7 +23,7 @@ typedef struct ir_level {
     int unroll;     /* copies of the body; 0 is one */
     int width;      /* lanes of a vector; 0 is scalar */
     int interleave; /* vectors at once; 0 is one */
-    int prefetch;   /* iterations ahead; 0 is none */
+    int prefetch;   /* iterations ahead; 0 is none, and a negative one is chosen at the call */
     level_stream stream;
     bool staged; /* rows that run across the lanes go through transposed tiles */
     bool sunk;   /* it runs inside the loops of its body */

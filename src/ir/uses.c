@@ -57,6 +57,14 @@ bool ir_use_follows(ir_use use, const ir_node *statement)
     return !use.user || use.user->position > statement->position;
 }
 
+ir_node *enclosing_loop(const ir_node *node)
+{
+    for (const ir_region *region = node->region; region->owner; region = region->parent)
+        if (region->owner->kind == IR_LOOP)
+            return region->owner;
+    return NULL;
+}
+
 void ir_visit(const ir_region *region, ir_visitor *visit, void *context)
 {
     vec_each (each, region->nodes) {

@@ -21,6 +21,9 @@ ir_node *ir_use_statement(ir_use use, const ir_region *region);
 /* Whether the use comes after `statement` has ended, on some path through the code as it is written. */
 bool ir_use_follows(ir_use use, const ir_node *statement);
 
+/* The loop that a node is in, or NULL. */
+ir_node *enclosing_loop(const ir_node *node);
+
 typedef void ir_visitor(ir_node *node, void *context);
 
 /* Every node within a region, at any depth, each before the nodes within it. */

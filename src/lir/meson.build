@@ -5,5 +5,6 @@ library_sources += files(
   'unroll.c',
   'varying.c',
   'widen_control.c',
+  'widen_memory.c',
   'widen_values.c',
 )

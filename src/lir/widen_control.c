@@ -46,6 +46,17 @@ static void set_results(widening *w, const ir_node *node, const numbers *live, i
         widen_set(w, node->results[live->at[i]], values[i]);
 }
 
+/* Whether an offset has a term that the lanes compute for themselves. */
+static bool is_gather(const widening *w, ir_node *offset)
+{
+    ir_sum terms;
+    ir_sum_of(offset, &terms);
+    for (int i = 0; i < terms.count; i++)
+        if (w->varies[terms.atoms[i]->id] && !ir_is_index(terms.atoms[i]))
+            return true;
+    return false;
+}
+
 /* Whether a side is too dear to run for no lane, or would then touch memory that no mask protects. */
 static bool must_be_skipped(const widening *w, const ir_region *side)
 {
@@ -56,7 +67,7 @@ static bool must_be_skipped(const widening *w, const ir_region *side)
         if (ir_region_count(node) || node->kind == IR_TRANSFER ||
             (accesses && (!w->varies[node->args[1]->id] || w->varies[node->args[0]->id])))
             return true;
-        cost += ir_node_cost(node);
+        cost += node->kind == IR_READ && is_gather(w, node->args[1]) ? DEAREST_UNSKIPPED_SIDE + 1 : ir_node_cost(node);
     }
     return cost > DEAREST_UNSKIPPED_SIDE;
 }
@@ -216,8 +227,7 @@ static bool wants_unmasked_copy(widening *w, const ir_region *body)
 
 static void widen_body(widening *w, const ir_node *node, ir_node *left, bool whole)
 {
-    ir_node *numbers =
-        ir_add(w->to, &(ir_node){.kind = IR_IOTA, .dtype = SCAN_I64, .lanes = w->lanes, .value.i = w->lanes});
+    ir_node *numbers = widen_ramp(w, ir_int(w->to, 0), ir_int(w->to, 1));
     w->mask = whole ? ir_bool(w->to, true) : ir_binary(w->to, OP_LT, numbers, widen_splat(w, left));
     ir_clone_nodes(&w->cloner, ir_body(node));
 }

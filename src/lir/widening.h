@@ -1,4 +1,4 @@
-/* What the two halves of widening share. Within a loop that has lanes, each value is one of:
+/* What the parts of widening share. Within a loop that has lanes, each value is one of:
  * - uniform: its image is a scalar;
  * - linear: its image is the first lane's value, and each lane has its stride more;
  * - varying: its image is a vector.
@@ -22,6 +22,10 @@ typedef struct widening {
 
 ir_node *widen_splat(widening *w, ir_node *scalar);
 
+/* first + each lane's number * stride */
+ir_node *widen_ramp(widening *w, ir_node *first, ir_node *stride);
+bool widen_is_uniform(const widening *w, const ir_node *value);
+
 /* The value in every lane. */
 ir_node *widen_vector(widening *w, const ir_node *value);
 ir_node *widen_any(widening *w, ir_node *mask);
@@ -29,5 +33,8 @@ void widen_set(widening *w, const ir_node *node, ir_node *image);
 
 /* Any node but a loop or branch. */
 void widen_simple(widening *w, ir_node *node);
+
+/* A read, write, prefetch or transfer. */
+void widen_access(widening *w, const ir_node *node);
 
 #endif

@@ -68,10 +68,13 @@ static carried lower_body(nest *n, carried states)
     for (int i = 0; i < body->results.count; i++) {
         if (destinations[i])
             continue;
-        if (i < loop->states || i >= n->node->result_count)
+        if (i < loop->states || i >= n->node->result_count) {
             *filled++ = lowered(l, body->results.at[i]);
-        else
-            store_element(l, inner_place(l, n->places[i], indices, loop->dims), lowered(l, body->results.at[i]));
+            continue;
+        }
+        if (ir_is_const(streams_to(l, n->places[i]), 0))
+            prefetch_ahead(l, n->places[i], body->params.at, loop->dims);
+        store_element(l, inner_place(l, n->places[i], indices, loop->dims), lowered(l, body->results.at[i]));
     }
     return next;
 }
@@ -133,34 +136,57 @@ static void take_step(nest *n, axis_state *axes, const ir_level *level, ir_node 
     }
 }
 
-static carried lower_iteration(nest *n, int level, const axis_state *axes, ir_node *index, carried states)
+static carried lower_iteration(nest *n, int level, const axis_state *axes, ir_node *index, ir_node *end, carried states)
 {
-    const ir_level *own = &n->schedule.levels[level];
     axis_state *inner = COPY_ARRAY(n->l->memory, axes, SCAN_MAX_RANK + n->schedule.pair_count);
-    take_step(n, inner, own, index, axes[own->axis].hi);
+    take_step(n, inner, &n->schedule.levels[level], index, end);
     return lower_levels(n, level + 1, inner, states);
+}
+
+/* One iteration in two versions: where `condition` holds its axis ends at ends[0], and elsewhere at ends[1]. A NULL end
+ * means that the iteration does not exist. */
+static carried lower_versions(nest *n, int level, const axis_state *axes, ir_node *index, ir_node *condition,
+                              ir_node *const *ends, carried states)
+{
+    lowering *l = n->l;
+    ir_region *sides[2];
+    for (int side = 0; side < 2; side++) {
+        sides[side] = ir_open(l->to);
+        facts_assume(&l->facts, condition, side == 0);
+        carried next = ends[side] ? lower_iteration(n, level, axes, index, ends[side], states) : states;
+        l->facts.list.count--;
+        for (int i = 0; i < n->scalar_states; i++)
+            ir_add_result(l->to, sides[side], next[i]);
+        ir_close(l->to);
+    }
+    return ir_add_if(l->to, condition, sides[0], sides[1]);
 }
 
 /* One iteration with code of its own, which runs if `exists`. */
 static carried lower_peeled(nest *n, int level, const axis_state *axes, ir_node *index, ir_node *exists, carried states)
 {
-    lowering *l = n->l;
+    ir_node *end = axes[n->schedule.levels[level].axis].hi;
     if (ir_is_const(exists, 0))
         return states;
-    if (facts_prove(&l->facts, exists, true))
-        return lower_iteration(n, level, axes, index, states);
-    int known = l->facts.list.count;
-    facts_assume(&l->facts, exists, true);
-    ir_region *sides[2];
-    for (int side = 0; side < 2; side++) {
-        sides[side] = ir_open(l->to);
-        carried next = side == 0 ? lower_iteration(n, level, axes, index, states) : states;
-        for (int i = 0; i < n->scalar_states; i++)
-            ir_add_result(l->to, sides[side], next[i]);
-        ir_close(l->to);
-    }
-    l->facts.list.count = known;
-    return ir_add_if(l->to, exists, sides[0], sides[1]);
+    if (facts_prove(&n->l->facts, exists, true))
+        return lower_iteration(n, level, axes, index, end, states);
+    return lower_versions(n, level, axes, index, exists, (ir_node *[]){end, NULL}, states);
+}
+
+/* Where a tile's loop is unrolled in full, whole tiles get a version with constant bounds, and so with no loop. */
+static carried lower_step(nest *n, int level, const axis_state *axes, ir_node *index, carried states)
+{
+    ir_graph *g = n->l->to;
+    const ir_level *own = &n->schedule.levels[level], *inner = own + 1,
+                   *after_last = n->schedule.levels + n->schedule.count;
+    ir_node *end = axes[own->axis].hi;
+    while (inner < after_last && inner->axis != own->axis)
+        inner++;
+    if (inner == after_last || own->automatic || inner->unroll * inner->step < own->step || end->magnitude > 60 ||
+        index->magnitude > 60)
+        return lower_iteration(n, level, axes, index, end, states);
+    ir_node *whole = ir_offset(g, index, own->step);
+    return lower_versions(n, level, axes, index, ir_binary(g, OP_LE, whole, end), (ir_node *[]){whole, end}, states);
 }
 
 static carried lower_counted(nest *n, int level, const axis_state *axes, ir_node *lo, ir_node *hi, carried states)
@@ -194,7 +220,8 @@ static carried lower_counted(nest *n, int level, const axis_state *axes, ir_node
     l->concurrent = l->concurrent || how.parallel || how.lanes || how.tile;
     l->lanes = how.lanes ? &lanes : l->lanes;
     l->sunk_body = how.tile ? body : l->sunk_body;
-    carried next = lower_iteration(n, level, axes, index, COPY_ARRAY(l->memory, body->params.at + 1, how.states));
+    l->sunk_width = how.tile ? how.tile : l->sunk_width;
+    carried next = lower_step(n, level, axes, index, COPY_ARRAY(l->memory, body->params.at + 1, how.states));
     l->lanes = how.lanes ? NULL : l->lanes;
     l->sunk_body = how.tile ? NULL : l->sunk_body;
     l->concurrent = was_concurrent;
@@ -240,11 +267,8 @@ static carried lower_levels(nest *n, int level, const axis_state *axes, carried 
     level_stream outer_stream = l->stream;
     int outer_prefetches = l->prefetches.count;
     l->stream = own->stream ? own->stream : l->stream;
-    if (own->prefetch && !own->staged) {
-        int64_t distance = own->prefetch * own->step * level_lanes(own) * (n->node->loop->backward ? -1 : 1);
-        vec_push(l->memory, l->prefetches,
-                 ((prefetching){ir_index(n->node, schedule_fastest_dim(&n->schedule, own->axis)), distance}));
-    }
+    if (own->prefetch && !own->staged)
+        begin_prefetching(l, n->node, own, schedule_fastest_dim(&n->schedule, own->axis));
     states = lower_level(n, level, begun, states);
     l->prefetches.count = outer_prefetches;
     l->stream = outer_stream;

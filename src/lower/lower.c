@@ -59,29 +59,6 @@ static void lower_branch(lowering *l, const ir_node *node)
     }
 }
 
-/* Neighbouring levels of one array share a prefetch, so the constant in the moving index is left out. */
-static void prefetch_ahead(lowering *l, const ir_node *load, const array_place *place, ir_node *const *indices)
-{
-    if (place->slot->by_lane || place->slot->memory->region->depth > l->to->body->depth)
-        return;
-    vec_each (ahead, l->prefetches) {
-        ir_node *moved[SCAN_MAX_RANK];
-        bool moves = false;
-        for (int axis = 0; axis < place->rank; axis++) {
-            const ir_node *index = load->args[1 + axis];
-            uint64_t speed = (uint64_t)ir_coefficient(index, ahead->index),
-                     shift = index->kind == IR_AFFINE ? (uint64_t)index->value.i : 0;
-            moved[axis] = speed ? ir_offset(l->to, indices[axis], (int64_t)(speed * (uint64_t)ahead->distance - shift))
-                                : indices[axis];
-            moves = moves || speed;
-        }
-        if (moves)
-            ir_add(l->to, &(ir_node){.kind = IR_PREFETCH,
-                                     .count = 2,
-                                     .args = (ir_node *[]){place->slot->memory, element_offset(l, place, moved)}});
-    }
-}
-
 static ir_node *lower_load(lowering *l, const ir_node *node)
 {
     ir_node *staged = staged_read(l, node), *indices[SCAN_MAX_RANK];
@@ -90,7 +67,7 @@ static ir_node *lower_load(lowering *l, const ir_node *node)
     const array_place *place = l->places[node->args[0]->id];
     for (int axis = 0; axis < place->rank; axis++)
         indices[axis] = lowered(l, node->args[1 + axis]);
-    prefetch_ahead(l, node, place, indices);
+    prefetch_ahead(l, place, node->args + 1, place->rank);
     ir_node *memory = place->slot->memory, *args[] = {memory, element_offset(l, place, indices), ir_bool(l->to, true)};
     bool never_written = memory->kind == IR_ARGUMENT && l->program->arguments.at[memory->value.i].role == SCAN_INPUT;
     return ir_add(

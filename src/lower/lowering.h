@@ -36,7 +36,8 @@ typedef struct lane_loop {
 
 typedef struct prefetching {
     const ir_node *index;
-    int64_t distance; /* in that index, with its sign */
+    ir_node *distance; /* in that index, with its sign */
+    bool backward;
 } prefetching;
 
 typedef struct lowering {
@@ -53,6 +54,7 @@ typedef struct lowering {
     const lane_loop *lanes;
     bool concurrent; /* one of them is parallel, in lanes or sunk */
     const ir_region *sunk_body;
+    ir_node *sunk_width;
     level_stream stream;
     VEC(prefetching) prefetches;
 
@@ -99,6 +101,14 @@ void store_element(lowering *l, const array_place *place, ir_node *value);
 
 /* Copies the range of `array`. */
 void copy_array(lowering *l, const ir_node *array, const array_place *from, const array_place *to);
+
+/* ---- prefetch.c ---- */
+
+/* Makes the accesses within a level prefetch, until the caller restores the count of `prefetches`. */
+void begin_prefetching(lowering *l, const ir_node *loop, const ir_level *level, int dim);
+
+/* For an access at these indices of the functional graph. */
+void prefetch_ahead(lowering *l, const array_place *place, ir_node *const *indices, int count);
 
 /* ---- reuse.c ---- */
 

@@ -2,6 +2,8 @@
  * each level is then one vector, and transposes results back. */
 #include "lower/lowering.h"
 
+#include <stdlib.h>
+
 /* The part of an array that one lane stages: some axes are fixed, and the tile has a range of each of the others. */
 typedef struct slab {
     unsigned whole_axes;
@@ -72,12 +74,14 @@ static void find_range(lowering *l, const ir_node *array, int axis, slab *part)
     part->hi[axis] = ir_binary(g, OP_MIN, part->hi[axis], most ? most : part->hi[axis]);
 }
 
-/* The copy happens outside the guards of the read, so it needs its own. */
+/* The copy happens outside the guards of the read, and of a peeled level, so it needs its own. */
 static ir_node *is_in_range(lowering *l, const ir_node *array, int axis, ir_node *index)
 {
     ir_graph *g = l->to;
     ir_node *first = lowered(l, ir_lo(array, axis)), *end = lowered(l, ir_hi(array, axis)), *lo, *hi;
-    if (covered_range(l, index, &lo, &hi) &&
+    const ir_node *own = deepest_index(index, &(bool){true}), *lane_index = ir_index(l->lanes->loop, 0);
+    bool is_lanes = own && own->region == lane_index->region && (l->lanes->dims >> own->value.i & 1);
+    if (is_lanes && covered_range(l, index, &lo, &hi) &&
         ir_is_const(ir_binary(g, OP_AND, ir_binary(g, OP_LE, first, lo), ir_binary(g, OP_LE, hi, end)), 1))
         return ir_bool(g, true);
     return ir_binary(g, OP_AND, ir_binary(g, OP_LE, first, lowered(l, index)),
@@ -90,13 +94,18 @@ static bool find_slab(lowering *l, const ir_node *load, int unit, slab *part)
     const ir_region *lane_body = ir_body(l->lanes->loop);
     bool simple = true, lanes_differ = false;
     const ir_node *walker = deepest_index(load->args[1 + unit], &simple);
-    if (!walker || walker->region->depth <= lane_body->depth)
+    /* A level that is computed in an inner loop can be any, so the tile is made outside all of them. */
+    bool is_computed =
+        !simple && enclosing_loop(load) != l->lanes->loop && load->args[1 + unit]->region->depth > lane_body->depth;
+    int depth = is_computed ? lane_body->depth + 1 : walker ? walker->region->depth : 0;
+    if (depth <= lane_body->depth)
         return false;
+    simple = simple || is_computed;
     part->in_range = ir_bool(l->to, true);
     for (int axis = 0; axis < load->count - 1; axis++) {
         ir_node *index = load->args[1 + axis];
-        const ir_node *deepest = deepest_index(index, &simple);
-        bool is_whole = deepest && deepest->region->depth >= walker->region->depth, by_lane = false;
+        const ir_node *deepest = deepest_index(index, axis == unit ? &(bool){true} : &simple);
+        bool is_whole = axis == unit || (deepest && deepest->region->depth >= depth), by_lane = false;
         for (int dim = 0; dim < l->lanes->loop->loop->dims; dim++)
             by_lane = by_lane || ((l->lanes->dims >> dim & 1) && ir_coefficient(index, lane_body->params.at[dim]));
         simple = simple && !(is_whole && by_lane);
@@ -137,7 +146,7 @@ static ir_node *distance_ahead(lowering *l, const ir_node *load, const array_pla
     for (int axis = 0; axis < place->rank; axis++)
         stride =
             ir_plus(l->to, stride, ir_scaled(l->to, place->strides[axis], ir_coefficient(load->args[1 + axis], index)));
-    return ir_scaled(l->to, stride, (int64_t)l->lanes->level->prefetch * level_lanes(l->lanes->level));
+    return ir_scaled(l->to, stride, (int64_t)abs(l->lanes->level->prefetch) * level_lanes(l->lanes->level));
 }
 
 /* Makes and fills the tile in the current region. The tile's fixed axes have stride 0. */

@@ -4,14 +4,6 @@
 
 #include <string.h>
 
-ir_node *enclosing_loop(const ir_node *node)
-{
-    for (const ir_region *region = node->region; region->owner; region = region->parent)
-        if (region->owner->kind == IR_LOOP)
-            return region->owner;
-    return NULL;
-}
-
 typedef struct gathering {
     arena *memory;
     ir_nodes loops;
@@ -118,18 +110,41 @@ positions positions_within(rewriter *rw, arena *memory, position at, bool bottom
     return found;
 }
 
+/* How many ".in" follow a dimension's name at the site: one for each level further out that also walks it. */
+static int name_depth(const site *at, int dim)
+{
+    int depth = at->in_lanes;
+    for (int level = 0; level < at->level; level++)
+        depth += (int)(schedule_dims(&at->schedule, at->schedule.levels[level].axis) >> dim & 1);
+    return depth;
+}
+
 bool position_has_name(const rewriter *rw, position at, const char *name)
 {
     site here = site_at(rw, at);
-    return schedule_has_name(here.loop, &here.schedule, here.level, at.in_lanes, name);
+    size_t length = strlen(name);
+    int depth = 0;
+    for (; length > 3 && strncmp(name + length - 3, ".in", 3) == 0; length -= 3)
+        depth++;
+    unsigned dims = schedule_dims(&here.schedule, site_level(&here)->axis);
+    for (int dim = 0; dim < here.loop->loop->dims; dim++)
+        if ((dims >> dim & 1) && name_depth(&here, dim) == depth &&
+            schedule_name_is_listed(here.loop->loop->names[dim], name, length))
+            return true;
+    return false;
 }
 
 static void write_name(text *out, const version *in, const site *at)
 {
-    size_t start = out->length;
-    schedule_write_name(out, at->loop, &at->schedule, at->level);
-    const int *count = table_find(&in->name_counts, out->bytes + start, strcspn(out->bytes + start, "."));
-    text_printf(out, "%s", at->in_lanes ? ".in" : "");
+    int dim = at->schedule.levels[at->level].axis;
+    while (dim >= SCAN_MAX_RANK)
+        dim = at->schedule.pairs[dim - SCAN_MAX_RANK][0].axis;
+    const char *names = at->loop->loop->names[dim];
+    size_t length = strcspn(names, "|");
+    text_append(out, names, length);
+    for (int depth = name_depth(at, dim); depth > 0; depth--)
+        text_printf(out, ".in");
+    const int *count = table_find(&in->name_counts, names, length);
     if (count && *count > 1)
         text_printf(out, ":%d", at->loop->loop->identity);
 }
@@ -140,6 +155,16 @@ const char *position_name(const rewriter *rw, arena *memory, position at)
     site here = site_at(rw, at);
     write_name(&name, rw->now, &here);
     return text_string(&name);
+}
+
+bool level_has_lanes(const ir_level *level)
+{
+    return level->width || level->interleave;
+}
+
+bool level_is_sunk(const ir_level *level)
+{
+    return level->sunk;
 }
 
 static const char *find_in(rewriter *rw, const ir_node *loop, bool (*test)(const ir_level *level), bool deeply)

@@ -30,6 +30,7 @@ typedef struct change {
 typedef struct refusal {
     const strategy *of; /* NULL if there is none */
     int weight;         /* of several, the first of the weightiest is reported */
+    bool searched;      /* the rule was tried at every other loop too */
     char loop[80], reason[400];
 } refusal;
 
@@ -39,8 +40,10 @@ struct rewriter {
     version *now;
     VEC(change) changes;
     rewrite_result result;
-    int last_identity, depth;
+    int last_identity, depth, plug_in_depth;
     int64_t steps_left, attempts_left;
+    const strategy *longest_repeat; /* the one to blame if the budget runs out */
+    int64_t most_rounds;
     refusal refusal;
     const strategy *calling; /* the rule that is being applied, and where */
     position calling_at;
@@ -48,7 +51,7 @@ struct rewriter {
 
 typedef struct checkpoint {
     version *version;
-    int changes, steps;
+    int changes, steps, last_identity;
 } checkpoint;
 
 /* ---- rewriter.c ---- */
@@ -101,8 +104,9 @@ bool position_has_name(const rewriter *rw, position at, const char *name);
 /* With the loop's number, if another loop has its name too. */
 const char *position_name(const rewriter *rw, arena *memory, position at);
 
-/* The loop that a node is in, or NULL. */
-ir_node *enclosing_loop(const ir_node *node);
+/* Whether vectorize or interleave has been applied to it; whether it runs inside the loops of its body. */
+bool level_has_lanes(const ir_level *level);
+bool level_is_sunk(const ir_level *level);
 
 /* The name of a level around, at or within the site that `test` holds for; NULL if there is none. */
 const char *find_related_level(rewriter *rw, const site *at, bool (*test)(const ir_level *level));

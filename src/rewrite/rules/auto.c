@@ -7,8 +7,9 @@ enum {
     LONGEST_SHORT_LOOP = 8,
     LARGEST_UNROLLED_NEST = 1500,
     LARGEST_PEELED_BODY = 150,
+    LARGEST_JAMMED_BODY = 60,
+    REGISTERS_OF_A_SHORT_ARRAY = 3,
     LARGEST_INTERLEAVED_BODY = 400,
-    LEVELS_AHEAD = 2,
     VECTORS_AHEAD = 24
 };
 
@@ -225,8 +226,49 @@ static void prefetch_levels(rewriter *rw, const ir_node *loop)
         if (has_long_loop(rw, *child) && !has_data_dependent_loop(rw, *child))
             prefetch_levels(rw, *child);
         else if (!is_short(*child))
-            apply_number(rw, *child, schedule_of(*child).count - 1, "prefetch", LEVELS_AHEAD);
+            apply(rw, *child, schedule_of(*child).count - 1, "prefetch(auto)");
     }
+}
+
+/* Whether a few iterations of another dimension can run side by side, each with its state in registers, and share what
+ * the inner loops read. */
+static bool can_jam(const nest *n)
+{
+    vec_each (child, *children_of(n->rw, n->loop)) {
+        bool accumulates = ir_is_loop(*child, LOOP_REDUCE) || ir_is_loop(*child, LOOP_FOLD);
+        if (!is_short(*child) && (!accumulates || !ir_is_invariant(ir_lo(*child, 0)) ||
+                                  !ir_is_invariant(ir_hi(*child, 0)) || has_long_loop(n->rw, *child)))
+            return false;
+    }
+    return ir_region_size(ir_body(n->loop)) <= LARGEST_JAMMED_BODY && has_long_loop(n->rw, n->loop);
+}
+
+static void count_state(ir_node *node, void *total)
+{
+    for (int i = 0; node->kind == IR_LOOP && i < node->loop->states; i++)
+        *(int *)total += ir_state(node, i)->rank ? REGISTERS_OF_A_SHORT_ARRAY : 1;
+}
+
+/* The last two levels are the dimension that reuses, and the lanes. Returns what arrange_lanes does. */
+static int jam(const nest *n, int width)
+{
+    rewriter *rw = n->rw;
+    int outer = last_level(n) - 1, states = 0, lanes = outer + n->contiguous;
+    ir_visit(ir_body(n->loop), count_state, &states);
+    int vectors = states > 1 ? 1 : 2,
+        rows = rw->request->machine->vector_registers * 3 / 4 / vectors / (states > 1 ? states : 1);
+    rows = rows > 2 ? rows : 2;
+    apply_number(rw, n->loop, outer, "split", rows);
+    apply(rw, n->loop, outer + 1, "interchange");
+    if (!n->contiguous)
+        apply(rw, n->loop, outer, "interchange");
+    apply_number(rw, n->loop, outer + 2, "unroll", rows);
+    apply(rw, n->loop, outer + 2, "interchange");
+    apply_number(rw, n->loop, lanes, "vectorize", width);
+    if (vectors > 1)
+        apply_number(rw, n->loop, lanes, "interleave", vectors);
+    apply(rw, n->loop, lanes, n->contiguous ? "prefetch(8)" : "stage");
+    return lanes > 0 ? lanes : 1;
 }
 
 /* Gives the nest its lanes, and returns how many of its outer levels the threads can share. */
@@ -234,6 +276,8 @@ static int arrange_lanes(const nest *n, bool is_open)
 {
     rewriter *rw = n->rw;
     int reusing = is_open ? order_dims(n) : 0, width = natural_lanes(rw, n->loop);
+    if (reusing == 1 && can_jam(n))
+        return jam(n, width);
     if (is_open && !reusing)
         collapse_into_lanes(n);
     int lanes = last_level(n);

@@ -58,7 +58,8 @@ static bool stage(rewriter *rw, position *where, const strategy *call)
     return commit(rw, &at);
 }
 
-const rule prefetch_rule = {"prefetch", "n", "prefetch(d)", "Prefetch what the loop reads d iterations ahead",
+const rule prefetch_rule = {"prefetch", "a", "prefetch(d|auto)",
+                            "Prefetch what the loop reads d iterations ahead; auto goes further for narrow tiles",
                             .apply = prefetch};
 const rule stream_rule = {"stream", "U", "stream[(auto)]",
                           "Write outputs past the caches; with auto, only when the data is large", .apply = stream};
