@@ -91,14 +91,19 @@ static void eliminate_column(inequalities *system, int column)
                 add_combination(system, &bounds[i], &bounds[j], column);
 }
 
-static int pairs_of_bounds(const inequalities *system, int column)
+/* The pairs of bounds to combine. An elimination that is not exact costs more than any that is. */
+static int cost_of_eliminating(const inequalities *system, int column)
 {
     int lower = 0, upper = 0;
+    bool steep_lower = false, steep_upper = false;
     for (int i = 0; i < system->count; i++) {
-        lower += system->rows[i].at[column] > 0;
-        upper += system->rows[i].at[column] < 0;
+        int32_t coefficient = system->rows[i].at[column];
+        lower += coefficient > 0;
+        upper += coefficient < 0;
+        steep_lower = steep_lower || coefficient > 1;
+        steep_upper = steep_upper || coefficient < -1;
     }
-    return lower * upper;
+    return lower * upper + (steep_lower && steep_upper ? SYSTEM_MOST_ROWS * SYSTEM_MOST_ROWS : 0);
 }
 
 void system_eliminate(inequalities *system, uint32_t columns)
@@ -106,9 +111,9 @@ void system_eliminate(inequalities *system, uint32_t columns)
     while (columns && !system->impossible) {
         int cheapest = 0, least = INT_MAX;
         for (uint32_t rest = columns; rest && least > 1; rest &= rest - 1) {
-            int column = __builtin_ctz(rest), pairs = pairs_of_bounds(system, column);
-            if (pairs < least) {
-                least = pairs;
+            int column = __builtin_ctz(rest), cost = cost_of_eliminating(system, column);
+            if (cost < least) {
+                least = cost;
                 cheapest = column;
             }
         }

@@ -4,9 +4,11 @@
 
 #include "ir/inequalities.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { INDEX_COLUMN = 0, MOST_CHOICES = 24, MOST_CASES = 200, MOST_FACT_DEPTH = 24, MOST_FACTS = 64 };
+enum { SAFE_MAGNITUDE = 60 };
 
 /* Something with two cases: a bool that has `value`, or what defines an integer atom. */
 typedef struct choice {
@@ -303,14 +305,15 @@ bool facts_prove(const ir_facts *facts, ir_node *condition, bool value)
     return settle(&(search){.cases_left = MOST_CASES / 8}, &p, 0);
 }
 
-bool facts_settle_check(const ir_facts *facts, const ir_node *check, arena *memory, ir_violations *violations)
+static bool settle_value(const ir_facts *facts, const ir_node *check, ir_node *value, arena *memory,
+                         ir_violations *violations)
 {
     int before = violations->count;
     for (int sign = -1; sign <= 1; sign += 2) {
         bool above = sign > 0;
         problem p;
         start(&p);
-        require(&p, (system_row){.at[INDEX_COLUMN] = -sign}, sign, check->args[CHECK_VALUE], 0, NULL);
+        require(&p, (system_row){.at[INDEX_COLUMN] = -sign}, sign, value, 0, NULL);
         require(&p, (system_row){.constant = above ? 0 : -1, .at[INDEX_COLUMN] = sign}, -sign,
                 check->args[above ? CHECK_HI : CHECK_LO], 0, NULL);
         assume(&p, check->args[CHECK_WHEN], true);
@@ -321,6 +324,35 @@ bool facts_settle_check(const ir_facts *facts, const ir_node *check, arena *memo
         }
     }
     return true;
+}
+
+/* Whether the value is a sum such as `i + h`, with one term of any size. If it wraps around, it is so far from zero
+ * that it is out of range, just as the true sum is. */
+static bool wraps_only_out_of_range(const ir_node *check)
+{
+    const ir_node *sum = check->args[CHECK_VALUE];
+    if (sum->kind != IR_AFFINE || sum->magnitude < 64 || check->args[CHECK_LO]->magnitude > SAFE_MAGNITUDE ||
+        check->args[CHECK_HI]->magnitude > SAFE_MAGNITUDE)
+        return false;
+    int unbounded = 0;
+    double rest = fabs((double)sum->value.i);
+    for (int i = 0; i < sum->count; i++) {
+        double factor = fabs((double)sum->coefficients[i]);
+        if (sum->args[i]->magnitude == 64 && factor == 1)
+            unbounded++;
+        else
+            rest += ldexp(factor, sum->args[i]->magnitude);
+    }
+    return unbounded == 1 && rest < ldexp(1, SAFE_MAGNITUDE);
+}
+
+bool facts_settle_check(const ir_facts *facts, const ir_node *check, arena *memory, ir_violations *violations)
+{
+    if (settle_value(facts, check, check->args[CHECK_VALUE], memory, violations))
+        return true;
+    ir_node unwrapped = *check->args[CHECK_VALUE];
+    unwrapped.magnitude = SAFE_MAGNITUDE;
+    return wraps_only_out_of_range(check) && settle_value(facts, check, &unwrapped, memory, violations);
 }
 
 bool violation_occurs(const ir_violation *violation, const scalar *frame, int64_t *index)
