@@ -24,6 +24,9 @@ static void settle_region(scan_program *program, ir_facts *facts, ir_region *reg
         ir_node *node = *each;
         if (node->kind == IR_CHECK && facts_settle_check(facts, node, program->memory, &program->violations))
             continue;
+        rehearsal steps;
+        if (node->kind == IR_CHECK && rehearsal_prepare(program->memory, node, &steps))
+            vec_push(program->memory, program->rehearsals, steps);
         if (node->kind == IR_LOOP)
             settle_loop(program, facts, node);
         for (int side = 0; node->kind == IR_IF && side < 2; side++) {

@@ -181,6 +181,29 @@ static bool measure(const scan_array *array, byte_span *span)
     return count == 0 || (count < 0x1p58 && hi - lo < (__int128)1 << 58);
 }
 
+/* The checks that the sizes alone decide. */
+static scan_status check_ranges(const scan_program *program, const scalar *frame)
+{
+    vec_each (violation, program->violations) {
+        int64_t index;
+        if (!violation_occurs(violation, frame, &index))
+            continue;
+        const ir_node *lo = violation->check->args[CHECK_LO], *hi = violation->check->args[CHECK_HI];
+        /* A bound that moves with a loop is shown where the failing index puts it. */
+        return program_fault(program, SCAN_ERROR_ARGUMENT, violation->check->site, index,
+                             ir_is_invariant(lo) ? frame[lo->position].i : index + (violation->above ? -1 : 1),
+                             ir_is_invariant(hi) ? frame[hi->position].i : index, NULL);
+    }
+    vec_each (steps, program->rehearsals) {
+        int64_t operands[CHECK_INDICES + CHECK_MOST_INDICES];
+        const ir_node *check = rehearsal_find_failure(steps, frame, operands);
+        if (check)
+            return program_fault(program, SCAN_ERROR_ARGUMENT, check->site, operands[CHECK_VALUE], operands[CHECK_LO],
+                                 operands[CHECK_HI], operands + CHECK_INDICES);
+    }
+    return SCAN_OK;
+}
+
 scan_status call_check_shapes(const scan_program *program, const scan_array *args, const call_facts *facts)
 {
     if (read_sizes(program, args, facts->sizes))
@@ -195,17 +218,7 @@ scan_status call_check_shapes(const scan_program *program, const scan_array *arg
         if (argument->role != SCAN_INPUT && facts->spans[number].hi && array_overlaps_itself(&args[number]))
             return REFUSE("output '%s' overlaps itself: its strides give two elements one address", argument->name);
     }
-    vec_each (violation, program->violations) {
-        int64_t index;
-        if (!violation_occurs(violation, facts->frame, &index))
-            continue;
-        const ir_node *lo = violation->check->args[CHECK_LO], *hi = violation->check->args[CHECK_HI];
-        /* A bound that moves with a loop is shown where the failing index puts it. */
-        return program_fault(program, SCAN_ERROR_ARGUMENT, violation->check->site, index,
-                             ir_is_invariant(lo) ? facts->frame[lo->position].i : index + (violation->above ? -1 : 1),
-                             ir_is_invariant(hi) ? facts->frame[hi->position].i : index, NULL);
-    }
-    return SCAN_OK;
+    return check_ranges(program, facts->frame);
 }
 
 scan_status call_check_memory(const scan_program *program, const scan_array *args, const byte_span *spans)

@@ -33,8 +33,8 @@ static void describe(char *out, const ir_site *site, int64_t value, int64_t lo, 
                  hi);
         break;
     case FAULT_SHORT_COLUMN:
-        snprintf(out, PART_BYTES, "loop %.99s has %" PRId64 " levels, but its prologues and epilogues need %" PRId64,
-                 subject, value, lo);
+        snprintf(out, PART_BYTES, "loop %.99s has %" PRId64 " level%s, but its prologues and epilogues need %" PRId64,
+                 subject, value, value == 1 ? "" : "s", lo);
         break;
     case FAULT_UNEQUAL_RANGES:
         snprintf(out, PART_BYTES, "%.199s must be equal%s, but are %" PRId64 " and %" PRId64, subject, axis, lo, value);

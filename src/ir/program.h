@@ -3,6 +3,7 @@
 #define SCAN_IR_PROGRAM_H
 
 #include "ir/prove.h"
+#include "ir/rehearse.h"
 
 #include <scanjit/scanjit.h>
 #include <stdatomic.h>
@@ -29,12 +30,14 @@ struct scan_program {
     VEC(program_size) sizes;
     VEC(const ir_site *) sites;
     ir_violations violations;
+    VEC(rehearsal) rehearsals;
 };
 
 /* One more owner, who calls scan_program_free. */
 scan_program *program_share(const scan_program *program);
 
-/* Takes the checks out of the graph that are proved, or that the sizes alone decide; those become violations. */
+/* Takes the checks out of the graph that are proved, or that the sizes alone decide; those become violations.
+ * Of the checks that stay, those that read no data get a rehearsal. */
 void program_settle_checks(scan_program *program);
 
 /* Sets this thread's message for a failed check and returns `status`. `indices` may be NULL. */
