@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+enum { DEEPEST_EXTENT = 6 };
+
 typedef struct declaration {
     value *size;
     int argument; /* its place in b->arguments, plus one */
@@ -90,7 +92,8 @@ static argument *add_argument(scan_builder *b, step *self, declaration *known, i
     argument added = {.declared = {.name = self->name, .role = role}, .at = self->at, .node = ir_add(b->graph, &type)};
     for (int axis = 0; axis < type.rank; axis++) {
         text extent = {.memory = b->program->memory};
-        ir_print_value(&extent, ir_hi(&type, axis));
+        const ir_node *hi = ir_hi(&type, axis);
+        ir_print_value(&extent, hi->kind == IR_CAST && hi->args[0]->dtype == SCAN_I32 ? hi->args[0] : hi);
         added.declared.extents[axis] = text_string(&extent);
     }
     vec_push(b->memory, b->arguments, added);
@@ -136,13 +139,38 @@ scan_value scan_input(scan_builder *builder, const char *name, scan_dtype dtype,
                                   .operands = extents});
 }
 
-static void update_in_place(argument *input, const ir_node *type)
+/* An extent in i64, with each scalar input that gives a size spelled as that size. */
+static ir_node *in_terms_of_sizes(scan_builder *b, ir_node *extent, int depth)
+{
+    ir_graph *g = b->graph;
+    if (extent->kind == IR_ARGUMENT) {
+        const char *name = b->arguments.at[extent->value.i].declared.name;
+        const declaration *known = *table_place(&b->names, name, strlen(name));
+        return known->size ? known->size->node : ir_cast(g, extent, SCAN_I64);
+    }
+    bool on_integers = ir_is_pure(extent) && depth < DEEPEST_EXTENT;
+    for (int i = 0; on_integers && i < extent->count; i++)
+        on_integers = dtype_is_integer(extent->args[i]->dtype);
+    if (!on_integers)
+        return ir_cast(g, extent, SCAN_I64);
+    ir_node *operands[AFFINE_MOST_TERMS] = {0};
+    for (int i = 0; i < extent->count; i++)
+        operands[i] = in_terms_of_sizes(b, extent->args[i], depth + 1);
+    if (extent->kind != IR_AFFINE)
+        return extent->kind == IR_CAST ? operands[0] : ir_apply(g, (ir_op)extent->op, operands);
+    ir_sum sum = {.constant = extent->value.i};
+    for (int i = 0; i < extent->count; i++)
+        ir_sum_add(g, &sum, extent->coefficients[i], operands[i]);
+    return ir_sum_node(g, &sum);
+}
+
+static void update_in_place(scan_builder *b, argument *input, const ir_node *type)
 {
     if (input->declared.role != SCAN_INPUT)
         type_error("there is already an output '%s'", input->declared.name);
     bool same = type->dtype == input->node->dtype && type->rank == input->node->rank;
     for (int axis = 0; same && axis < type->rank; axis++)
-        same = ir_hi(type, axis) == ir_hi(input->node, axis);
+        same = in_terms_of_sizes(b, ir_hi(type, axis), 0) == in_terms_of_sizes(b, ir_hi(input->node, axis), 0);
     if (!same)
         type_error("'%s' is updated in place, so it must have one type as an input and as an output",
                    input->declared.name);
@@ -155,7 +183,7 @@ static void run_output(scan_builder *b, step *self)
     declaration *known = declaration_of(b, self);
     ir_node *range[2 * SCAN_MAX_RANK], type = declared_type(b, self, range);
     if (known->argument)
-        update_in_place(&b->arguments.at[known->argument - 1], &type);
+        update_in_place(b, &b->arguments.at[known->argument - 1], &type);
     else if (known->size)
         type_error("'%s' is a size, so it cannot be an output", self->name);
     else
@@ -198,10 +226,12 @@ static void run_bind(scan_builder *b, step *self)
     element_type type = {output->node->dtype, false};
     if (bound->rank != output->node->rank)
         type_error("output '%s' has rank %d, but its value has rank %d", name, output->node->rank, bound->rank);
-    if (bound->type.dtype != type.dtype && !bound->type.untyped)
+    if (!can_become(bound->type, type.dtype))
         type_error("output '%s' is %s, but its value is %s; cast it with %s(x)", name, describe_type(type),
                    describe_type(bound->type), describe_type(type));
-    bound = convert(b, bound, common_type(type, bound->type, arena_format(b->memory, "output '%s'", name)));
+    bound = convert(b, bound, type);
+    if (bound->is_field)
+        bound = clipped_field(b, bound, output->node);
     require_inside(b, bound, output->node);
     if (!bound->name)
         bound->name = name;

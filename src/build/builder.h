@@ -150,8 +150,10 @@ ir_node *condition_operand(scan_builder *b, const step *self, int which);
 value *value_of(scan_builder *b, ir_node *node, bool untyped);
 const char *describe_type(element_type type);
 
-/* "'name'", or "an array". */
+/* "'name'", "a view of 'name'", whose axes and ranges may differ, or "an array". */
 const char *describe_array(scan_builder *b, const value *array);
+
+bool can_become(element_type from, scan_dtype to);
 
 /* The type that both can take; `what` is where they meet, for the message. */
 element_type common_type(element_type a, element_type b, const char *what);
@@ -177,6 +179,9 @@ value *view_of(scan_builder *b, value *base, element_reader *read);
 ir_node *element_of(scan_builder *b, value *array, ir_node *const *indices);
 value *apply_op(scan_builder *b, ir_op op, value *const *operands);
 value *cast_value(scan_builder *b, value *from, element_type to);
+
+/* The part of a field that lies within the ranges of `array`. */
+value *clipped_field(scan_builder *b, value *field, const ir_node *array);
 
 /* The value's node. A view becomes a map. */
 ir_node *node_of(scan_builder *b, value *any);

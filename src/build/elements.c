@@ -100,6 +100,22 @@ value *view_of(scan_builder *b, value *base, element_reader *read)
     return view;
 }
 
+static ir_node *read_clipped(scan_builder *b, value *view, ir_node *const *indices)
+{
+    return element_of(b, view->parts[0], indices);
+}
+
+value *clipped_field(scan_builder *b, value *field, const ir_node *array)
+{
+    value *view = new_view(b, field, read_clipped);
+    for (int bound = 0; bound < 2 * field->rank; bound++)
+        view->range[bound] = ir_binary(b->graph, bound % 2 ? OP_MIN : OP_MAX, field->range[bound], array->range[bound]);
+    if (memcmp(view->range, field->range, sizeof view->range) == 0)
+        return field;
+    set_part(b, view, 0, field);
+    return view;
+}
+
 /* One expression over arrays is one map. An operand is stored first if it may be used again, or from further in. */
 static void add_operand(scan_builder *b, value *view, int which, value *part)
 {

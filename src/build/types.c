@@ -2,6 +2,10 @@
 #include "build/builder.h"
 #include "ir/print.h"
 
+#include <inttypes.h>
+
+enum { DEEPEST_CONSTANT = 32, MOST_CONSTANTS = 4096 };
+
 value *value_of(scan_builder *b, ir_node *node, bool untyped)
 {
     value *made = NEW(b->memory, value);
@@ -20,12 +24,13 @@ const char *describe_type(element_type type)
 
 const char *describe_array(scan_builder *b, const value *array)
 {
-    while (!array->name && !array->computes && array->parts[0])
-        array = array->parts[0];
-    return array->name ? arena_format(b->memory, "'%s'", array->name) : "an array";
+    const value *base = array;
+    while (!base->name && !base->computes && base->parts[0])
+        base = base->parts[0];
+    return base->name ? arena_format(b->memory, base == array ? "'%s'" : "a view of '%s'", base->name) : "an array";
 }
 
-static bool can_become(element_type from, scan_dtype to)
+bool can_become(element_type from, scan_dtype to)
 {
     return from.dtype == to || (from.untyped && (dtype_is_float(to) || (from.dtype == SCAN_I64 && to == SCAN_I32)));
 }
@@ -42,8 +47,39 @@ element_type common_type(element_type a, element_type b, const char *what)
                scan_dtype_name(a.dtype > b.dtype ? a.dtype : b.dtype));
 }
 
+static void require_fit(const ir_node *node, int depth, int *budget)
+{
+    if (depth > DEEPEST_CONSTANT || --*budget < 0)
+        return;
+    if (node->kind == IR_CONST && node->value.i != (int32_t)node->value.i)
+        type_error("the constant %" PRId64 " does not fit in i32; work in i64, or let it wrap with i32(x)",
+                   node->value.i);
+    bool chooses = ir_is_op(node, OP_SELECT);
+    int end = node->kind == IR_STACK || chooses ? node->count : node->kind == IR_LOAD || node->kind == IR_TRANSPOSE;
+    for (int i = chooses; i < end; i++)
+        require_fit(node->args[i], depth + 1, budget);
+    for (int i = 0; node->kind == IR_RESULT && i < ir_region_count(node->args[0]); i++)
+        require_fit(node->args[0]->regions[i]->results.at[node->value.i], depth + 1, budget);
+}
+
+/* Looks at the constants that an untyped integer may be, through arrays, views, branches and loops. Sharing could make
+ * the walk exponential, so it has a budget. */
+static void require_constants_fit_i32(const value *untyped, int *budget)
+{
+    if (untyped->node) {
+        require_fit(untyped->node, 0, budget);
+        return;
+    }
+    bool chooses = untyped->computes && untyped->numbers[0] == OP_SELECT;
+    for (int i = chooses; (chooses || !untyped->computes) && i < OP_MOST_OPERANDS; i++)
+        if (untyped->parts[i] && --*budget >= 0)
+            require_constants_fit_i32(untyped->parts[i], budget);
+}
+
 value *convert(scan_builder *b, value *from, element_type to)
 {
+    if (from->type.untyped && to.dtype == SCAN_I32)
+        require_constants_fit_i32(from, &(int){MOST_CONSTANTS});
     return from->type.dtype == to.dtype ? from : cast_value(b, from, to);
 }
 
