@@ -69,6 +69,8 @@ bench_program = executable(
   dependencies: [scanjit_dep, openmp_dep, math_dep, netcdf_dep],
 )
 
+executable('scanjit-overhead', 'overhead.c', c_args: bench_args, dependencies: scanjit_dep)
+
 test('bench-quick', bench_program, args: ['--quick', '--contender', 'scanjit,plain-c,tiled-c'], suite: 'bench', timeout: 300)
 test(
   'bench-file',
