@@ -53,7 +53,9 @@ static void explain(text *out, const compilation *job)
     text_printf(out, "program %s, for %s (%s, %d-byte vectors)\n\narguments:\n", job->program->name,
                 chosen->machine->name, chosen->machine->cpu, chosen->machine->vector_bytes);
     print_layouts(out, job);
-    text_printf(out, "\nrules that fired:\n");
+    bool overridden = strncmp(chosen->strategy_origin, "SCAN_", 5) == 0;
+    text_printf(out, "\nrules that fired%s%s:\n", overridden ? ", from " : "",
+                overridden ? chosen->strategy_origin : "");
     print_steps(out, &job->rewritten, "\n  ", "  none");
     text_printf(out, "\nloops:\n");
     rewrite_print_loops(out, &job->rewritten);

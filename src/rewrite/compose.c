@@ -10,6 +10,15 @@ typedef struct composition {
     char **out;
 } composition;
 
+/* A part as it can stand between brackets: an empty one is "auto", and a comment must end before the bracket. */
+static const char *bracketable(arena *memory, const char *part, const char *origin)
+{
+    if (strategy_parse(memory, part, origin)->rule == rule_named("auto", NULL))
+        return "auto";
+    part += strncmp(part, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    return strchr(part, '#') ? arena_format(memory, "%s\n", part) : part;
+}
+
 static void compose(arena *memory, void *context)
 {
     static const char *const spellings[] = {"; ",      " <+ ",     " @ outermost", " @ innermost", " @ loop",
@@ -21,11 +30,11 @@ static void compose(arena *memory, void *context)
         fail(SCAN_ERROR_USAGE, "scan_strategy_compose needs a combinator and as many strategies as that takes");
     text whole = {.memory = memory};
     for (int i = 0; i <= takes_two; i++) {
-        if (i == 0 || c->how != SCAN_AT_LOOP)
-            strategy_parse(memory, c->parts[i], i ? "second strategy" : "first strategy");
-        const char *comment_end = strchr(c->parts[i], '#') ? "\n" : "";
-        text_printf(&whole, "%s(%s%s)", i == takes_two ? spellings[c->how] : "", *c->parts[i] ? c->parts[i] : "auto",
-                    comment_end);
+        bool is_name = i == 1 && c->how == SCAN_AT_LOOP;
+        if (is_name && strpbrk(c->parts[i], "()#"))
+            fail(SCAN_ERROR_STRATEGY, "'%s' is not the name of a loop", c->parts[i]);
+        text_printf(&whole, "%s(%s)", i == takes_two ? spellings[c->how] : "",
+                    is_name ? c->parts[i] : bracketable(memory, c->parts[i], i ? "second strategy" : "first strategy"));
     }
     strategy_parse(memory, text_string(&whole), "composed strategy");
     *c->out = memory_string(text_string(&whole));

@@ -89,9 +89,9 @@ static bool report_missing_loop(rewriter *rw, arena *memory, const strategy *s, 
     }
     rw->calling = s;
     rw->calling_at = (position){0};
-    return decline(rw, "there is no loop '%s%s' among %s%s", s->words[0],
+    return decline(rw, "there is no loop '%s%s'%s%s%s", s->words[0],
                    s->numbers[0] ? arena_format(memory, ":%d", (int)s->numbers[0]) : "",
-                   all->count ? text_string(&names) : "the loops, for there are none", suggestion_phrase(&nearest));
+                   all->count ? " among " : ", nor any other", text_string(&names), suggestion_phrase(&nearest));
 }
 
 static bool evaluate_at_loop(rewriter *rw, arena *memory, const strategy *s, position *at)
@@ -121,9 +121,11 @@ static bool traverse(rewriter *rw, arena *memory, const strategy *s, position *a
     wanted goal = s->kind == STRATEGY_ALL                                   ? EVERY_SUCCESS
                   : s->kind == STRATEGY_SOME || s->kind == STRATEGY_TRY_ALL ? ANY_SUCCESS
                                                                             : FIRST_SUCCESS;
-    if (evaluate_at_each(rw, s->kind == STRATEGY_RULE ? s : s->parts.at[0], &places, goal, at) ||
-        s->kind == STRATEGY_TRY_ALL)
+    const strategy *tried = s->kind == STRATEGY_RULE ? s : s->parts.at[0];
+    if (evaluate_at_each(rw, tried, &places, goal, at) || s->kind == STRATEGY_TRY_ALL)
         return true;
+    if (rw->refusal.of == tried && !on_children && !at->loop && places.count > 1)
+        rw->refusal.searched = true;
     return refuse_as(rw, s, "there is no loop to try");
 }
 
@@ -140,6 +142,26 @@ static bool evaluate_parts(rewriter *rw, const strategy *s, position *at)
     return all_needed;
 }
 
+static void evaluate_repeat(rewriter *rw, const strategy *s, position *at)
+{
+    for (int64_t rounds = 1; evaluate(rw, s->parts.at[0], at); rounds++) {
+        if (rounds > rw->most_rounds) {
+            rw->most_rounds = rounds;
+            rw->longest_repeat = s;
+        }
+        rewriter_spend(rw, 1);
+    }
+}
+
+/* What was refused on the operand's way to its outcome is not the reason for this one. */
+static bool evaluate_not(rewriter *rw, const strategy *s, position *at)
+{
+    refusal earlier = rw->refusal;
+    bool holds = evaluate(rw, s->parts.at[0], at);
+    rw->refusal = earlier;
+    return !holds || refuse_as(rw, s, "what 'not' negates has succeeded");
+}
+
 static bool evaluate_kind(rewriter *rw, const strategy *s, position *at)
 {
     switch (s->kind) {
@@ -148,11 +170,8 @@ static bool evaluate_kind(rewriter *rw, const strategy *s, position *at)
     case STRATEGY_SEQUENCE:
     case STRATEGY_CHOICE: return evaluate_parts(rw, s, at);
     case STRATEGY_TRY: evaluate(rw, s->parts.at[0], at); return true;
-    case STRATEGY_REPEAT:
-        while (evaluate(rw, s->parts.at[0], at))
-            rewriter_spend(rw, 1);
-        return true;
-    case STRATEGY_NOT: return !evaluate(rw, s->parts.at[0], at) || refuse_as(rw, s, "what 'not' negates has succeeded");
+    case STRATEGY_REPEAT: evaluate_repeat(rw, s, at); return true;
+    case STRATEGY_NOT: return evaluate_not(rw, s, at);
     default: break;
     }
     if (!position_exists(rw, *at))

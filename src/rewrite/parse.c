@@ -132,6 +132,8 @@ static void read_argument(parser *p, strategy *call)
                                        : "a positive whole number";
     const char *given = call->words[call->count] = word(p, wanted);
     int64_t number = strcmp(given, "auto") == 0 ? ARGUMENT_AUTO : number_in(given);
+    if ((kind == 'n' || kind == 'a') && number == 0 && *given != '0' && !given[strspn(given, "0123456789")])
+        syntax_error(p, at, "%s is too large: a number can be at most %d", given, LARGEST_NUMBER);
     if (kind != 'w' && !(number > 0 && kind != 'u') && !(number == ARGUMENT_AUTO && kind != 'n'))
         syntax_error(p, at, "'%s' needs %s here, not '%s'", called->name, wanted, given);
     call->numbers[call->count++] = number;

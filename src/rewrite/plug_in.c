@@ -1,5 +1,4 @@
-/* What an application's rule sees. No failure unwinds through its code: each call keeps its error for when it returns.
- */
+/* What an application's rule sees. No failure unwinds through its code: an error is kept until it returns. */
 #include "ir/graph.h"
 #include "rewrite/access.h"
 #include "rewrite/rules/rules.h"
@@ -7,11 +6,16 @@
 
 #include <stdio.h>
 
+/* Each call passes through the application's code and a guard, which take far more stack than a combinator. */
+enum { DEEPEST_PLUG_INS = 64 };
+
 struct scan_loop {
     rewriter *rw;
     const strategy *call;
     position at;
     ir_graph *terms; /* the graph that new terms go into, during scan_loop_replace */
+    refusal earlier; /* from before the rule was called */
+    bool has_reason;
     scan_status status;
     char message[ERROR_MESSAGE_BYTES];
 };
@@ -55,18 +59,38 @@ static bool run_errand(void (*work)(void *), errand *e)
 bool apply_plug_in(rewriter *rw, position *at, const strategy *call)
 {
     scan_loop *loop = NEW(rw->now->graph->memory, scan_loop);
-    *loop = (scan_loop){rw, call, *at, .status = SCAN_OK};
+    *loop = (scan_loop){rw, call, *at, .earlier = rw->refusal};
+    if (++rw->plug_in_depth > DEEPEST_PLUG_INS)
+        misuse(loop, "is past its budget: rules have called each other %d deep", DEEPEST_PLUG_INS);
+    const char *name = position_name(rw, rw->now->graph->memory, *at);
     bool applied = call->rule->plug_in(loop, call->count, call->words, call->rule->context);
+    rw->plug_in_depth--;
     rethrow(loop);
     rw->calling = call;
-    *at = loop->at;
-    return applied || pass_over(rw, "it has declined");
+    rw->calling_at = *at = loop->at;
+    if (applied)
+        return true;
+    if (!loop->has_reason)
+        pass_over(rw, "it has declined");
+    /* What the rule did is about to be undone, so its loop goes by the name that it had. */
+    if (rw->refusal.of == call && rw->refusal.weight > (loop->earlier.of ? loop->earlier.weight : 0))
+        snprintf(rw->refusal.loop, sizeof rw->refusal.loop, "%s", name);
+    return false;
+}
+
+/* Of the reasons that arise in one call of a rule, the last is the one that it fails for. */
+static void forget_reasons(scan_loop *loop)
+{
+    loop->rw->refusal = loop->earlier;
+    loop->has_reason = false;
 }
 
 static void note_reason(void *context)
 {
     errand *e = context;
+    forget_reasons(e->loop);
     decline(e->loop->rw, "%s", e->words ? e->words : "it has declined");
+    e->loop->has_reason = true;
 }
 
 bool scan_loop_decline(scan_loop *loop, const char *reason)
@@ -88,7 +112,11 @@ static void run_strategy(void *context)
     require_whole_graph(e->loop);
     const strategy *s =
         strategy_parse(rw->memory, arena_string(rw->memory, e->words ? e->words : ""), e->loop->call->rule->name);
+    forget_reasons(e->loop);
     e->number = evaluate(rw, s, &e->loop->at);
+    if (e->number)
+        forget_reasons(e->loop);
+    e->loop->has_reason = !e->number;
 }
 
 bool scan_loop_apply(scan_loop *loop, const char *string)

@@ -6,6 +6,7 @@
 #include "rewrite/fusion.h"
 #include "rewrite/terms.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -14,7 +15,7 @@ enum { STEPS_FOR_A_LOOP = 16, ATTEMPTS_FOR_A_STEP = 300, NODES_FOR_A_STEP = 2000
 checkpoint rewriter_checkpoint(rewriter *rw)
 {
     rw->now->checkpoints++;
-    return (checkpoint){rw->now, rw->changes.count, rw->result.steps.count};
+    return (checkpoint){rw->now, rw->changes.count, rw->result.steps.count, rw->last_identity};
 }
 
 static void free_if_unneeded(const rewriter *rw, version *old)
@@ -37,6 +38,8 @@ bool rewriter_release(rewriter *rw, checkpoint point, bool keep)
         }
         rw->now = point.version;
         rw->result.steps.count = point.steps;
+        /* Later loops get the numbers that they would get if the recorded steps were run alone. */
+        rw->last_identity = point.last_identity;
     }
     free_if_unneeded(rw, keep ? point.version : latest);
     return keep;
@@ -44,8 +47,15 @@ bool rewriter_release(rewriter *rw, checkpoint point, bool keep)
 
 void rewriter_spend(rewriter *rw, int64_t steps)
 {
-    if ((rw->steps_left -= steps) < 0 || --rw->attempts_left < 0)
+    rw->steps_left -= steps;
+    if (rw->steps_left >= 0 && --rw->attempts_left >= 0)
+        return;
+    if (!rw->longest_repeat)
         limit_exceeded(LIMIT_STEPS);
+    source_fail(rw->longest_repeat->text, rw->longest_repeat->at, SCAN_ERROR_LIMIT,
+                "the strategy is past its budget of %" PRId64 " steps: what is repeated here has succeeded %" PRId64
+                " times, and must fail for the repetition to end; set SCAN_MAX_STEPS to raise the budget",
+                limit_value(LIMIT_STEPS), rw->most_rounds);
 }
 
 ir_loop *rewriter_edit(rewriter *rw, const ir_node *loop)
@@ -94,6 +104,7 @@ static void note_refusal(rewriter *rw, int weight, const char *format, va_list a
         return;
     rw->refusal.of = rw->calling;
     rw->refusal.weight = weight;
+    rw->refusal.searched = false;
     vsnprintf(rw->refusal.reason, sizeof rw->refusal.reason, format, arguments);
     bool at_loop = rw->calling_at.loop && position_exists(rw, rw->calling_at);
     snprintf(rw->refusal.loop, sizeof rw->refusal.loop, "%s",
@@ -125,8 +136,8 @@ static _Noreturn void report_refusal(const refusal *why)
         source_fail(s->text, s->at, SCAN_ERROR_STRATEGY, "the strategy fails: %s", why->reason);
     if (!why->loop[0])
         source_fail(s->text, s->at, SCAN_ERROR_STRATEGY, "'%s' does not apply: %s", s->rule->name, why->reason);
-    source_fail(s->text, s->at, SCAN_ERROR_STRATEGY, "'%s' does not apply to loop '%s': %s", s->rule->name, why->loop,
-                why->reason);
+    source_fail(s->text, s->at, SCAN_ERROR_STRATEGY, "'%s' does not apply to loop '%s'%s: %s", s->rule->name, why->loop,
+                why->searched ? " or any other" : "", why->reason);
 }
 
 rewrite_result rewrite(arena *memory, const rewrite_request *request)

@@ -1,5 +1,6 @@
 /* fastMath rewrites operations into others that are just as exactly defined, so its answers too are the same for every
- * schedule and thread count. docs/strategies.md has the error bounds. */
+ * width and thread count. Only fusion, which decides the products that a sum can see, changes them. docs/strategies.md
+ * has the error bounds. */
 #include "ir/graph.h"
 #include "rewrite/rules/rules.h"
 #include "rewrite/terms.h"

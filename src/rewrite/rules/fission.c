@@ -119,6 +119,7 @@ typedef struct naming {
     suggestion nearest;
     const ir_node *within;
     ir_node *found;
+    bool is_out_of_reach; /* a scalar has the name, but not in the loop's own body */
 } naming;
 
 static void note_name(naming *n, ir_node *value)
@@ -142,6 +143,20 @@ static void note_names(ir_node *node, void *context)
         note_name(n, node->args[0]);
     if (node->kind == IR_OP && node->region == ir_body(n->within))
         note_name(n, node);
+    else if (node->kind == IR_OP && node->name && strcmp(node->name, n->nearest.wanted) == 0)
+        n->is_out_of_reach = true;
+}
+
+static bool decline_name(rewriter *rw, const naming *n)
+{
+    const char *name = n->nearest.wanted;
+    if (n->nearest.best && strcmp(n->nearest.best, name) == 0)
+        return decline(rw, "'%s' is already stored", name);
+    if (n->is_out_of_reach)
+        return decline(rw, "'%s' is a scalar of an inner loop or branch, and only a map's own scalars can be stored",
+                       name);
+    return (n->nearest.best ? decline : pass_over)(rw, "it neither makes nor reads a value '%s'%s", name,
+                                                   suggestion_phrase(&n->nearest));
 }
 
 static bool is_consumer(const rewriter *rw, const group *candidate, bool depends, void *context)
@@ -177,12 +192,8 @@ static bool to_mem(rewriter *rw, position *where, const strategy *call)
     naming n = {.nearest.wanted = call->words[0], .within = at.loop};
     note_names(at.loop, &n);
     ir_visit(ir_body(at.loop), note_names, &n);
-    if (!n.found) {
-        bool is_stored = n.nearest.best && strcmp(n.nearest.best, call->words[0]) == 0;
-        return is_stored ? decline(rw, "'%s' is already stored", call->words[0])
-                         : (n.nearest.best ? decline : pass_over)(rw, "it neither makes nor reads a value '%s'%s",
-                                                                  call->words[0], suggestion_phrase(&n.nearest));
-    }
+    if (!n.found)
+        return decline_name(rw, &n);
     ir_node *maker = ir_statement(n.found);
     if (n.found->rank == 0)
         return require_map(rw, &at) &&

@@ -116,11 +116,6 @@ static bool collapse(rewriter *rw, position *where, const strategy *call)
     return commit(rw, &at);
 }
 
-static bool is_sunk(const ir_level *level)
-{
-    return level->sunk;
-}
-
 static bool has_counted_loop(const rewriter *rw, const ir_node *loop)
 {
     vec_each (child, rw->now->children[loop->loop->identity])
@@ -136,7 +131,7 @@ static bool sink(rewriter *rw, site *at)
         return false;
     if (!has_counted_loop(rw, at->loop))
         return decline(rw, "there is no loop in its body to change places with");
-    const char *other = find_related_level(rw, at, is_sunk);
+    const char *other = find_related_level(rw, at, level_is_sunk);
     if (other)
         return decline(rw, "loop '%s' has already moved into the loops of its body", other);
     if (level->staged)

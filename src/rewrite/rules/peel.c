@@ -69,7 +69,11 @@ static bool peel(rewriter *rw, position *where, const strategy *call)
         more = more || ends[end] > *peeled;
         *peeled = ends[end] > *peeled ? ends[end] : *peeled;
     }
-    return more ? commit(rw, &at) : decline(rw, "no test for its first or last levels is left in it");
+    if (more)
+        return commit(rw, &at);
+    /* Levels are usually a scan's, so that is the refusal to show. */
+    return (at.loop->loop->kind == LOOP_MAP ? pass_over : decline)(
+        rw, "no test that sets apart up to %d of its first or last levels is left in it", MOST_PEELED);
 }
 
 const rule peel_rule = {"peel", "", "peel", "Turn tests for the first and last levels into prologues and epilogues",

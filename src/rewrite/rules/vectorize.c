@@ -1,11 +1,6 @@
 /* Lanes across a map. Masks, gathers and tails are lowering's concern. */
 #include "rewrite/rules/rules.h"
 
-static bool has_lanes(const ir_level *level)
-{
-    return level->width || level->interleave;
-}
-
 /* Lanes are consecutive iterations, so at a loop over tiles they go to the loop within a tile. */
 static bool add_lanes(rewriter *rw, position where, int64_t width, int64_t interleave)
 {
@@ -17,7 +12,7 @@ static bool add_lanes(rewriter *rw, position where, int64_t width, int64_t inter
     ir_level *level = site_level(&at);
     if (width ? level->width : level->interleave)
         return decline(rw, "it is already %s", width ? "vectorised" : "interleaved");
-    const char *other = has_lanes(level) ? NULL : find_related_level(rw, &at, has_lanes);
+    const char *other = level_has_lanes(level) ? NULL : find_related_level(rw, &at, level_has_lanes);
     if (other)
         return pass_over(rw, "loop '%s' already has the lanes", other);
     if (level->step > 1 || level->automatic)
