@@ -86,6 +86,47 @@ static bool is_consistent(const group *g)
     return stateful ? single_dims && !decided : same_shape || !decided;
 }
 
+static bool same_level(const ir_level *a, const ir_level *b)
+{
+    return a->axis == b->axis && a->step == b->step && a->automatic == b->automatic && a->mode == b->mode &&
+           a->unroll == b->unroll && a->width == b->width && a->interleave == b->interleave &&
+           a->prefetch == b->prefetch && a->stream == b->stream && a->staged == b->staged && a->sunk == b->sunk;
+}
+
+static bool same_schedule(const ir_schedule *a, const ir_schedule *b)
+{
+    bool same = a->count == b->count && a->pair_count == b->pair_count;
+    for (int i = 0; same && i < a->count; i++)
+        same = same_level(&a->levels[i], &b->levels[i]);
+    for (int i = 0; same && i < a->pair_count; i++)
+        same = same_level(&a->pairs[i][0], &b->pairs[i][0]) && same_level(&a->pairs[i][1], &b->pairs[i][1]);
+    return same;
+}
+
+/* Whether an open loop can take the schedule without getting lanes, or a sunk level, both outside and in. */
+static bool can_adopt(rewriter *rw, const ir_node *open, const ir_schedule *schedule)
+{
+    site at = site_at(rw, position_of(open, 0));
+    for (int i = 0; i < schedule->count; i++)
+        if ((level_has_lanes(&schedule->levels[i]) && find_related_level(rw, &at, level_has_lanes)) ||
+            (level_is_sunk(&schedule->levels[i]) && find_related_level(rw, &at, level_is_sunk)))
+            return false;
+    return true;
+}
+
+/* The merged loop has one schedule, and no choice that a strategy has made may be lost in it. */
+static bool keeps_decisions(rewriter *rw, const group *g)
+{
+    const ir_schedule *kept = NULL;
+    vec_each (each, g->members)
+        kept = schedule_is_open(each->loop) ? kept : each->loop->loop->schedule;
+    vec_each (each, g->members)
+        if (kept && !(schedule_is_open(each->loop) ? can_adopt(rw, each->loop, kept)
+                                                   : same_schedule(each->loop->loop->schedule, kept)))
+            return false;
+    return true;
+}
+
 static bool try_to_add(planning *p, ir_node *loop, const reading *reads, group_filter *wanted, void *context)
 {
     member added = {.loop = loop};
@@ -109,7 +150,7 @@ static bool try_to_add(planning *p, ir_node *loop, const reading *reads, group_f
                 each->dims[i] = each->dims[kept[i]];
     }
     vec_push(p->memory, larger.members, added);
-    if (!is_consistent(&larger) || !wanted(p->rw, &larger, reads != NULL, context))
+    if (!is_consistent(&larger) || !keeps_decisions(p->rw, &larger) || !wanted(p->rw, &larger, reads != NULL, context))
         return false;
     p->group = larger;
     return true;

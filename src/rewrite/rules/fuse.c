@@ -102,12 +102,24 @@ static bool fuse_one_way(rewriter *rw, position *where, const strategy *call)
 {
     if (fuse_as(rw, where, call->rule))
         return true;
+    site at = site_at(rw, *where);
+    bool is_map = at.loop->loop->kind == LOOP_MAP;
+    if (call->rule == &fuse_scans_rule && is_map)
+        return pass_over(rw, "it is a map");
     if (call->rule == &fuse_scans_rule)
-        return decline(rw,
-                       "no scan beside it has the same range and direction, and reads it only at the level it is on");
+        return decline(rw, "%s",
+                       schedule_is_open(at.loop) ? "no undecided scan beside it has the same range and direction, and "
+                                                   "reads it only at the level it is on"
+                                                 : "it is already decided");
+    if (call->rule == &fuse_columns_rule && !is_map)
+        return pass_over(rw, "it is a %s, not a map", ir_loop_kind_name(at.loop->loop->kind));
     if (call->rule == &fuse_columns_rule)
-        return decline(rw, "no undecided map beside it has the same range, and reads it only in its own column");
-    return pass_over(rw, "it is neither a map that feeds such a loop, nor such a loop fed by a map");
+        return decline(rw, "no map beside it has the same range, reads it only in its own column, and can share its "
+                           "schedule");
+    const char *consumer = call->rule == &fuse_maps_rule         ? "map"
+                           : call->rule == &fuse_map_reduce_rule ? "reduction"
+                                                                 : "scan or fold";
+    return pass_over(rw, "it is neither a map that feeds a %s, nor a %s that a map feeds", consumer, consumer);
 }
 
 static bool fuse(rewriter *rw, position *where, const strategy *call)
