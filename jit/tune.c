@@ -1,5 +1,5 @@
-/* scan_tune: starts from the steps that the options' strategy takes, and varies one kind of choice at a time, keeping
- * whatever is faster. */
+/* scan_tune: starts from the steps that the options' strategy takes, and then from auto's. It varies one kind of choice
+ * at a time, keeping whatever is faster. */
 #include "base/log.h"
 #include "base/memory.h"
 #include "ir/call.h"
@@ -13,7 +13,7 @@ enum { MOST_ALTERNATIVES = 7, FEWEST_ROUNDS = 3, MOST_ROUNDS = 200, MOST_PASSES 
 /* A candidate must be this much faster to replace the best, so that noise does not pick it. */
 static const double margin = 0.98;
 
-/* Each step that starts with `rule` is replaced by an alternative, in which "=" stands for the step's own rule. */
+/* Each step that starts with `rule` is replaced by an alternative, or followed by one that starts with "+". */
 static const struct {
     const char *rule, *alternatives[MOST_ALTERNATIVES];
 } choices[] = {
@@ -21,7 +21,8 @@ static const struct {
     {"stream", {"id", "stream"}},
     {"prefetch(", {"id", "prefetch(1)", "prefetch(2)", "prefetch(4)"}},
     {"interleave(", {"id", "interleave(2)", "interleave(4)"}},
-    {"vectorize(", {"vectorize(4)", "vectorize(8)", "vectorize(16)", "vectorize(32)", "(=; prefetch(8))"}},
+    {"vectorize(",
+     {"vectorize(4)", "vectorize(8)", "vectorize(16)", "vectorize(32)", "+prefetch(8)", "+interleave(2)"}},
     {"stage", {"id"}},
     {"peel", {"id"}},
     {"mapPar", {"id"}},
@@ -185,16 +186,19 @@ static const char *joined(arena *memory, const steps *list)
 static steps varied(arena *memory, const steps *base, const steps *best, const char *rule, const char *alternative)
 {
     steps list = {COPY_ARRAY(memory, best->at, best->count), best->count, best->count};
-    const char *own = strchr(alternative, '=');
     for (int i = 0; i < list.count; i++) {
         const char *where = strstr(base->at[i], " @ ");
         if (!where || strncmp(base->at[i], rule, strlen(rule)) != 0)
             continue;
-        list.at[i] = own ? arena_format(memory, "%.*s%.*s%s%s", (int)(own - alternative), alternative,
-                                        (int)(where - base->at[i]), base->at[i], own + 1, where)
-                         : arena_format(memory, "%s%s", alternative, where);
+        list.at[i] = *alternative == '+' ? arena_format(memory, "%s; %s%s", base->at[i], alternative + 1, where)
+                                         : arena_format(memory, "%s%s", alternative, where);
     }
     return list;
+}
+
+static bool has_time(const tuning *t)
+{
+    return seconds_now() - t->started < t->seconds;
 }
 
 static void search(tuning *t, const steps *base)
@@ -203,7 +207,7 @@ static void search(tuning *t, const steps *base)
     bool improved = true;
     for (int pass = 0; improved && pass < MOST_PASSES; pass++) {
         improved = false;
-        for (int i = 0; i < COUNT_OF(choices) * MOST_ALTERNATIVES && seconds_now() - t->started < t->seconds; i++) {
+        for (int i = 0; i < COUNT_OF(choices) * MOST_ALTERNATIVES && has_time(t); i++) {
             const char *rule = choices[i / MOST_ALTERNATIVES].rule,
                        *alternative = choices[i / MOST_ALTERNATIVES].alternatives[i % MOST_ALTERNATIVES];
             if (!alternative)
@@ -211,8 +215,8 @@ static void search(tuning *t, const steps *base)
             steps list = varied(t->memory, base, &best, rule, alternative);
             const char *label = strcmp(alternative, "id") == 0
                                     ? arena_format(t->memory, "no %.*s", (int)strcspn(rule, "("), rule)
-                                : strchr(alternative, '=') ? "prefetch along the lanes"
-                                                           : alternative;
+                                : *alternative == '+' ? arena_format(t->memory, "with %s", alternative + 1)
+                                                      : alternative;
             if (try_strategy(t, label, joined(t->memory, &list))) {
                 best = list;
                 improved = true;
@@ -229,7 +233,7 @@ static const char *table_of(const tuning *t)
         if (c->verdict)
             text_printf(&out, "%-28s %22s\n", c->label, c->verdict);
         else
-            text_printf(&out, "%-28s %12.0f %8.0f%%%s\n", c->label, 1e6 * c->seconds,
+            text_printf(&out, "%-28s %12.1f %8.0f%%%s\n", c->label, 1e6 * c->seconds,
                         100 * t->tried.at[0].seconds / c->seconds, c->strategy == t->best_strategy ? "  fastest" : "");
     }
     return text_string(&out);
@@ -255,18 +259,25 @@ static void prepare(tuning *t)
     walk_outputs(t, t->expected, t->given, true, false);
 }
 
+static steps steps_of(const tuning *t, const char *strategy)
+{
+    rewrite_result done = rewrite(t->memory, &(rewrite_request){t->program, strategy, t->chosen.strategy_origin,
+                                                                t->chosen.layouts, t->chosen.machine});
+    return (steps){done.steps.at, done.steps.count, done.steps.count};
+}
+
 static void tune(arena *memory, void *context)
 {
     tuning *t = context;
     t->memory = memory;
+    t->started = seconds_now(); /* under the guard, since it raises a floating-point flag */
     prepare(t);
     const char *own = *t->chosen.strategy ? t->chosen.strategy : "auto";
-    rewrite_result start = rewrite(
-        memory, &(rewrite_request){t->program, own, t->chosen.strategy_origin, t->chosen.layouts, t->chosen.machine});
-    steps base = {start.steps.at, start.steps.count, start.steps.count};
+    steps base = steps_of(t, own);
     const char *spelt_out = joined(memory, &base);
     /* fastMath is asked for by name, so with it the baseline has it too. */
-    t->chosen.strategy = strstr(spelt_out, "fastMath") ? spelt_out : "id";
+    bool is_fast = strstr(spelt_out, "fastMath") != NULL;
+    t->chosen.strategy = is_fast ? spelt_out : "id";
     compile_trial(t);
     candidate baseline = {
         .label = "id, the baseline", .strategy = t->chosen.strategy, .seconds = time_once(t, t->trial, t->expected)};
@@ -276,7 +287,14 @@ static void tune(arena *memory, void *context)
     if (!t->best)
         fail(SCAN_ERROR_STRATEGY, "the strategy to start from does not give the bits of 'id'");
     search(t, &base);
-    if (baseline.strategy != spelt_out)
+    /* Varying steps cannot find a choice that the given strategy leaves out altogether. */
+    const char *automatic = is_fast ? "fastMath; auto" : "auto";
+    steps others = steps_of(t, automatic);
+    if (has_time(t) && strcmp(joined(memory, &others), spelt_out) != 0) {
+        try_strategy(t, automatic, joined(memory, &others));
+        search(t, &others);
+    }
+    if (strcmp(baseline.strategy, spelt_out) != 0)
         vec_push(memory, t->tried, baseline);
     if (t->table)
         *t->table = memory_string(table_of(t));
@@ -292,8 +310,7 @@ scan_status scan_tune(const scan_program *program, const scan_options *options, 
         *table = NULL;
     if (!program || !strategy || !(seconds > 0))
         return error_set(SCAN_ERROR_USAGE, "scan_tune needs a program, a positive time and a place for the strategy");
-    tuning t = {program,  options, args,     count, seconds_now(), seconds,
-                progress, context, strategy, table, .best = NULL};
+    tuning t = {program, options, args, count, 0, seconds, progress, context, strategy, table, .best = NULL};
     scan_status status = arena_guard(tune, &t);
     scan_kernel_free(t.best);
     scan_kernel_free(t.trial);
