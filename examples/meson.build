@@ -5,6 +5,7 @@ tridiag_example = executable(
   c_args: cc.get_supported_arguments('-O3', '-march=native'),
   dependencies: [scanjit_dep, openmp_dep, math_dep],
 )
+plug_in_example = executable('plug_in', 'plug_in.c', dependencies: [scanjit_dep, math_dep])
 if fortran_dep.found()
   blocks_example = executable(
     'blocks',
