@@ -1,0 +1,15 @@
+test_sources += files(
+  'outcomes.c',
+  'test_combinators.c',
+  'test_compose.c',
+  'test_fast_math.c',
+  'test_fusion.c',
+  'test_inspect.c',
+  'test_plug_ins.c',
+  'test_schedules.c',
+  'test_strings.c',
+  'test_tune.c',
+)
+if has_examples
+  test('example-plug-in', plug_in_example, env: test_env, suite: 'project')
+endif
