@@ -30,12 +30,12 @@ scan_status error_guard(void (*work)(void *context), void *context)
     jmp_buf here;
     jmp_buf *outer = nearest_guard;
     nearest_guard = &here;
-    float_environment callers = floats_enter();
+    whole_float_environment callers = floats_enter_whole();
     if (setjmp(here) == 0) {
         work(context);
         unwinding_status = SCAN_OK;
     }
-    floats_leave(callers);
+    floats_leave_whole(&callers);
     nearest_guard = outer;
     return unwinding_status;
 }
