@@ -132,6 +132,16 @@ static void run_llvm(void *context)
     r->object = codegen_object(r->job, r->symbol);
 }
 
+bytes cache_run_llvm(compilation *job, const char *symbol)
+{
+    request r = {.job = job, .symbol = symbol};
+    pthread_rwlock_rdlock(&llvm_in_use);
+    scan_status status = error_guard(run_llvm, &r);
+    pthread_rwlock_unlock(&llvm_in_use);
+    fail_unless_ok(status);
+    return r.object;
+}
+
 static void compile(request *r)
 {
     const settings *chosen = r->job->settings;
@@ -140,10 +150,7 @@ static void compile(request *r)
              "the cache (%s) has no kernel for '%s' with this strategy, layout and processor, and compiling is "
              "forbidden",
              chosen->cache_dir ? chosen->cache_dir : "off", r->job->program->name);
-    pthread_rwlock_rdlock(&llvm_in_use);
-    scan_status status = error_guard(run_llvm, r);
-    pthread_rwlock_unlock(&llvm_in_use);
-    fail_unless_ok(status);
+    r->object = cache_run_llvm(r->job, r->symbol);
     cache_count(SCAN_COUNT_COMPILES);
     if (chosen->cache_dir)
         disk_cache_store(r->job->memory, chosen->cache_dir, &r->key, r->object);

@@ -13,6 +13,9 @@ cached_code *cache_acquire(compilation *job);
 entry_function *cache_entry_point(const cached_code *code);
 void cache_release(cached_code *code);
 
+/* codegen_object, with any fork held off until it is done: a child would inherit LLVM's locks as they stood. */
+bytes cache_run_llvm(compilation *job, const char *symbol);
+
 void cache_count(scan_counter counter);
 
 /* ---- cache_key.c ---- */

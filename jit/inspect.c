@@ -93,7 +93,7 @@ static void inspect(arena *memory, void *context)
     pipeline_run(&job);
     if (needs_llvm) {
         cache_key key = cache_key_of(&job);
-        codegen_object(&job, cache_symbol(&job, &key));
+        cache_run_llvm(&job, cache_symbol(&job, &key));
     } else if (!call->stage) {
         explain(&job.stage_text, &job);
     }
