@@ -32,6 +32,7 @@ foreach folder : ['support', 'base', 'ir', 'build', 'parse', 'interp', 'rewrite'
     subdir(folder)
   endif
 endforeach
+subdir('embedding')
 subdir('project')
 if json_dep.found()
   subdir('cli')
