@@ -82,14 +82,16 @@ Test(bounds, idle_code_keeps_to_its_limit_and_the_latest_used_stays)
 
 Test(bounds, code_in_use_outlasts_eviction_and_clearing)
 {
-    scan_kernel *kernel, *twin;
+    scan_kernel *older, *kernel, *twin;
+    ASSERT_OK(sums_compile(-1, NULL, &older));
     ASSERT_OK(sums_compile(0, NULL, &kernel));
     ASSERT_OK(sums_compile(0, NULL, &twin));
     scan_kernel_free(twin);
+    scan_kernel_free(older); /* eviction must pass over the code in use to reach this */
     for (int number = 1; number <= 10; number++)
         cr_assert(sums_round(number, NULL));
     ASSERT_OK(scan_cache_clear(NULL));
-    ASSERT_COUNT(EVICTIONS, 10);
+    ASSERT_COUNT(EVICTIONS, 11);
     cr_assert(sums_run(kernel, 0, SUMS_MANY_COLUMNS, SCAN_ORDER_C));
     int64_t code_in_use = measure_footprint().code;
     scan_kernel_free(kernel);
