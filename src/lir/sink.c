@@ -135,7 +135,7 @@ static ir_node *new_array(sinking *s, const ir_node *value, ir_node *count)
 /* Gives a varying value from outside the present piece an image in it. */
 static void fetch(sinking *s, ir_node *value)
 {
-    if (!s->varies[value->id] || s->loaded_in[value->id] == s->piece)
+    if (!s->varies[value->id] || !s->cloner.live[value->id] || s->loaded_in[value->id] == s->piece)
         return;
     if (s->recomputed[value->id]) {
         for (int i = 0; i < value->count; i++)

@@ -18,6 +18,7 @@ typedef struct nest {
     array_place **places;      /* by result; NULL for a scalar state */
     const ir_node **occupants; /* of the yields' places, before the loop */
     int scalar_states;
+    bool past_first;           /* the level being lowered has one before it */
     ir_node *tiles[MOST_AXES]; /* each axis's automatic width */
 } nest;
 
@@ -42,6 +43,20 @@ void end_loop(lowering *l, ir_loop how, ir_node *lo, ir_node *hi)
     ir_add_loop(l->to, &how, (ir_node *[]){lo, hi}, body);
 }
 
+/* Within a sunk loop a state lives in memory anyway, so one that is also yielded is read from the level before. */
+static ir_node *state_value(const nest *n, int state, ir_node *carried_value)
+{
+    lowering *l = n->l;
+    const ir_nodes *results = &ir_body(n->node)->results;
+    for (int i = n->node->loop->states; l->sunk_body && n->past_first && i < n->node->result_count; i++) {
+        if (results->at[i] != results->at[state] || n->places[i]->write_only)
+            continue;
+        ir_node *before = ir_offset(l->to, lowered(l, ir_index(n->node, 0)), n->node->loop->backward ? 1 : -1);
+        return ir_read(l->to, n->places[i]->slot->memory, element_offset(l, n->places[i], &before));
+    }
+    return carried_value;
+}
+
 static carried lower_body(nest *n, carried states)
 {
     lowering *l = n->l;
@@ -54,7 +69,7 @@ static carried lower_body(nest *n, carried states)
     for (int i = 0; i < n->node->result_count; i++) {
         const ir_node *state = i < loop->states ? ir_state(n->node, i) : NULL;
         if (state && !state->rank) {
-            ir_set_image(&l->cloner, state, *states++);
+            ir_set_image(&l->cloner, state, state_value(n, i, *states++));
         } else if (body->results.at[i]->rank) {
             destinations[i] = inner_place(l, n->places[i], indices, state ? 0 : loop->dims);
             destinations[i]->slot = COPY_ARRAY(l->memory, n->places[i]->slot, 1);
@@ -241,7 +256,8 @@ static carried lower_level(nest *n, int level, const axis_state *axes, carried s
     ir_node *lo = axes[own->axis].lo, *hi = axes[own->axis].hi;
     bool backward = n->node->loop->backward;
     int first = own->peeled[0], last = own->peeled[1], sure = n->schedule.count == 1 ? n->node->loop->shortest : 0;
-    for (int i = 0; i < first; i++) {
+    n->past_first = false;
+    for (int i = 0; i < first; i++, n->past_first = true) {
         ir_node *exists = i < sure ? ir_bool(g, true) : ir_binary(g, OP_LT, ir_offset(g, lo, i), hi);
         states =
             lower_peeled(n, level, axes, backward ? ir_offset(g, hi, -1 - i) : ir_offset(g, lo, i), exists, states);
