@@ -53,30 +53,31 @@ int schedule_fastest_dim(const ir_schedule *schedule, int axis)
     return axis;
 }
 
-/* The levels of `axis` that are hidden in collapsed pairs, or that come before level `end`. */
-static int levels_before(const ir_schedule *schedule, int axis, int end)
+int schedule_dim_depth(const ir_schedule *schedule, int level, int dim)
 {
-    int count = 0;
-    for (int i = 0; i < end; i++)
-        count += schedule->levels[i].axis == axis;
-    for (int i = 0; i < schedule->pair_count; i++)
-        for (int side = 0; side < 2; side++)
-            count +=
-                schedule->pairs[i][side].axis == axis && schedule->pairs[i][side].step > schedule->levels[end].step;
-    return count;
+    int depth = 0;
+    for (int outer = 0; outer < level; outer++)
+        depth += (int)(schedule_dims(schedule, schedule->levels[outer].axis) >> dim & 1);
+    return depth;
 }
 
-int schedule_depth(const ir_schedule *schedule, int level)
-{
-    return levels_before(schedule, schedule->levels[level].axis, level);
-}
-
-void schedule_write_name(text *out, const ir_node *loop, const ir_schedule *schedule, int level)
+static int slowest_dim(const ir_schedule *schedule, int level)
 {
     int axis = schedule->levels[level].axis;
     while (axis >= SCAN_MAX_RANK)
         axis = schedule->pairs[axis - SCAN_MAX_RANK][0].axis;
-    text_append(out, loop->loop->names[axis], strcspn(loop->loop->names[axis], "|"));
+    return axis;
+}
+
+int schedule_depth(const ir_schedule *schedule, int level)
+{
+    return schedule_dim_depth(schedule, level, slowest_dim(schedule, level));
+}
+
+void schedule_write_name(text *out, const ir_node *loop, const ir_schedule *schedule, int level)
+{
+    const char *names = loop->loop->names[slowest_dim(schedule, level)];
+    text_append(out, names, strcspn(names, "|"));
     for (int depth = schedule_depth(schedule, level); depth > 0; depth--)
         text_printf(out, ".in");
 }
@@ -91,19 +92,6 @@ bool schedule_name_is_listed(const char *names, const char *name, size_t length)
         if (!*names)
             return false;
     }
-}
-
-bool schedule_has_name(const ir_node *loop, const ir_schedule *schedule, int level, int extra, const char *name)
-{
-    size_t length = strlen(name);
-    for (int depth = schedule_depth(schedule, level) + extra; depth > 0; depth--, length -= 3)
-        if (length < 3 || strncmp(name + length - 3, ".in", 3) != 0)
-            return false;
-    unsigned dims = schedule_dims(schedule, schedule->levels[level].axis);
-    for (int dim = 0; dim < loop->loop->dims; dim++)
-        if ((dims >> dim & 1) && schedule_name_is_listed(loop->loop->names[dim], name, length))
-            return true;
-    return false;
 }
 
 static void move_to_end(int *order, int count, int axis)

@@ -51,15 +51,14 @@ int schedule_lane_level(const ir_schedule *schedule);
 unsigned schedule_dims(const ir_schedule *schedule, int axis);
 int schedule_fastest_dim(const ir_schedule *schedule, int axis);
 
-/* A level's name is that of its outermost dimension, with ".in" for each earlier level of its axis. */
+/* How many levels further out also walk `dim`; or the level's slowest dimension, whose name it has, with ".in" for
+ * each. */
+int schedule_dim_depth(const ir_schedule *schedule, int level, int dim);
 int schedule_depth(const ir_schedule *schedule, int level);
 void schedule_write_name(text *out, const ir_node *loop, const ir_schedule *schedule, int level);
 
 /* Whether `names`, with '|' between them, has the first `length` bytes of `name`. */
 bool schedule_name_is_listed(const char *names, const char *name, size_t length);
-
-/* Whether `name` is one of the names of that level, with `extra` more ".in". */
-bool schedule_has_name(const ir_node *loop, const ir_schedule *schedule, int level, int extra, const char *name);
 
 /* The array's axes from the slowest in memory to the fastest, as lowering lays out a temporary. */
 void schedule_axis_order(const ir_node *array, int *order);

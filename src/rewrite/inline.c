@@ -24,13 +24,21 @@ typedef struct inlining {
     table instances;
 } inlining;
 
+static void note_lanes(ir_node *node, void *any)
+{
+    if (node->kind == IR_LOOP && node->loop->schedule && schedule_lane_level(node->loop->schedule) >= 0)
+        *(bool *)any = true;
+}
+
 const char *why_not_inlined(const rewriter *rw, const ir_node *loop)
 {
     if (loop->loop->kind != LOOP_MAP)
         return "only a map can be computed where it is read";
     if (loop->loop->stored)
         return "toMem or fission has asked for it to be stored";
-    if (!schedule_is_open(loop))
+    bool has_lanes = false;
+    ir_visit(ir_body(loop), note_lanes, &has_lanes);
+    if (!schedule_is_open(loop) || has_lanes)
         return "the producer is already decided";
     for (int i = 0; i < loop->result_count; i++) {
         if (ir_body(loop)->results.at[i]->rank)

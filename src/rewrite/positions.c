@@ -110,15 +110,6 @@ positions positions_within(rewriter *rw, arena *memory, position at, bool bottom
     return found;
 }
 
-/* How many ".in" follow a dimension's name at the site: one for each level further out that also walks it. */
-static int name_depth(const site *at, int dim)
-{
-    int depth = at->in_lanes;
-    for (int level = 0; level < at->level; level++)
-        depth += (int)(schedule_dims(&at->schedule, at->schedule.levels[level].axis) >> dim & 1);
-    return depth;
-}
-
 bool position_has_name(const rewriter *rw, position at, const char *name)
 {
     site here = site_at(rw, at);
@@ -128,7 +119,7 @@ bool position_has_name(const rewriter *rw, position at, const char *name)
         depth++;
     unsigned dims = schedule_dims(&here.schedule, site_level(&here)->axis);
     for (int dim = 0; dim < here.loop->loop->dims; dim++)
-        if ((dims >> dim & 1) && name_depth(&here, dim) == depth &&
+        if ((dims >> dim & 1) && schedule_dim_depth(&here.schedule, here.level, dim) + at.in_lanes == depth &&
             schedule_name_is_listed(here.loop->loop->names[dim], name, length))
             return true;
     return false;
@@ -136,15 +127,10 @@ bool position_has_name(const rewriter *rw, position at, const char *name)
 
 static void write_name(text *out, const version *in, const site *at)
 {
-    int dim = at->schedule.levels[at->level].axis;
-    while (dim >= SCAN_MAX_RANK)
-        dim = at->schedule.pairs[dim - SCAN_MAX_RANK][0].axis;
-    const char *names = at->loop->loop->names[dim];
-    size_t length = strcspn(names, "|");
-    text_append(out, names, length);
-    for (int depth = name_depth(at, dim); depth > 0; depth--)
-        text_printf(out, ".in");
-    const int *count = table_find(&in->name_counts, names, length);
+    size_t start = out->length;
+    schedule_write_name(out, at->loop, &at->schedule, at->level);
+    const int *count = table_find(&in->name_counts, out->bytes + start, strcspn(out->bytes + start, "."));
+    text_printf(out, "%s", at->in_lanes ? ".in" : "");
     if (count && *count > 1)
         text_printf(out, ":%d", at->loop->loop->identity);
 }

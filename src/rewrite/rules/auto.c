@@ -310,12 +310,8 @@ static int arrange_lanes(const nest *n, bool is_open)
     /* A store that bypasses the caches must be followed by its neighbour, or its line is written twice. */
     if (sinks || (stages && !reusing) || (n->contiguous && !n->walks))
         apply(rw, n->loop, 0, "stream(auto)");
-    return tiles ? lanes - reusing : reusing && lanes == 0 ? 1 : lanes > 0 ? lanes : 1;
-}
-
-static bool has_lanes(const ir_level *level)
-{
-    return level_lanes(level) > 1;
+    int outside = tiles ? lanes - reusing : lanes;
+    return outside > 0 ? outside : 1;
 }
 
 static bool is_parallel(const ir_level *level)
@@ -329,7 +325,7 @@ static bool schedule_map(rewriter *rw, ir_node *loop, bool in_threads)
     arena *memory = arena_new(rw->memory);
     nest n = {rw, loop, find_accesses(rw, memory, loop), 0, false, false};
     site first = site_at(rw, position_of(loop, 0));
-    bool is_open = schedule_is_open(loop), lanes_are_free = !find_related_level(rw, &first, has_lanes);
+    bool is_open = schedule_is_open(loop), lanes_are_free = !find_related_level(rw, &first, level_has_lanes);
     choose_lane_dim(&n);
     bool leaves_lanes = !n.contiguous && has_long_loop(rw, loop) && !has_serial_work(rw, loop) &&
                         inner_maps_take_lanes(rw, memory, loop);
