@@ -6,6 +6,9 @@
 #include <inttypes.h>
 #include <scanjit/scanjit.h>
 
+/* Every suite's timeout. Criterion's runner leaks when tests with different ones run side by side. */
+enum { SUITE_SECONDS = 300 };
+
 /* A suite's init and fini. The first points SCAN_CACHE_DIR at an empty folder, and keeps no idle code in memory, so
  * that each compilation goes to the disk. */
 void folder_create(void);

@@ -34,7 +34,7 @@ static void finish(void)
     folder_remove();
 }
 
-TestSuite(allocation, .init = prepare, .fini = finish, .timeout = 300);
+TestSuite(allocation, .init = prepare, .fini = finish, .timeout = SUITE_SECONDS);
 
 /* It frees what it makes. It gives SCAN_ERROR_INTERNAL for a wrong answer, or for a result beside an error. */
 typedef scan_status attempt(void);

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-TestSuite(bounds, .init = folder_create, .fini = folder_remove, .timeout = 600);
+TestSuite(bounds, .init = folder_create, .fini = folder_remove, .timeout = SUITE_SECONDS);
 
 /* NOLINTNEXTLINE(bugprone-reserved-identifier): a sanitizer defines it when it replaces malloc */
 size_t __sanitizer_get_current_allocated_bytes(void) __attribute__((weak));

@@ -20,7 +20,7 @@ static void store_one_entry(void)
     file_read(entry.last_path, &whole);
 }
 
-TestSuite(damage, .init = store_one_entry, .fini = folder_remove, .timeout = 300);
+TestSuite(damage, .init = store_one_entry, .fini = folder_remove, .timeout = SUITE_SECONDS);
 
 /* The first rounds flip each bit of the header. After them come flips anywhere, and cuts, by turns. */
 static void write_damaged(int round, unsigned *seed)

@@ -77,7 +77,7 @@ static void finish(void)
     scan_options_free(options);
 }
 
-TestSuite(floats, .init = prepare, .fini = finish, .timeout = 120);
+TestSuite(floats, .init = prepare, .fini = finish, .timeout = SUITE_SECONDS);
 
 /* Criterion computes with floats, so it is called only in the default environment. */
 #define IN_ENVIRONMENT(wanted, call)                                                                 \

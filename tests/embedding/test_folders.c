@@ -11,7 +11,7 @@
 
 enum { NOBODY = 65534 };
 
-TestSuite(folders, .init = folder_create, .fini = folder_remove, .timeout = 120);
+TestSuite(folders, .init = folder_create, .fini = folder_remove, .timeout = SUITE_SECONDS);
 
 static unsigned mode_of(const char *path)
 {
@@ -136,8 +136,10 @@ Test(folders, a_link_in_place_of_an_entry_is_not_followed)
 Test(folders, what_another_user_owns_is_not_loaded)
 {
     cr_assert(sums_round(1, NULL));
-    if (geteuid() != 0 || chown(folder_list("*").last_path, NOBODY, NOBODY) != 0)
+    if (geteuid() != 0 || chown(folder_list("*").last_path, NOBODY, NOBODY) != 0) {
+        folder_remove(); /* a skipped test has no fini */
         cr_skip_test("only root can give a file away");
+    }
     cr_assert(sums_round(1, NULL));
     cr_assert_eq(chown(folder_path(), NOBODY, NOBODY), 0);
     cr_assert(sums_round(1, NULL));

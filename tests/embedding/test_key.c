@@ -13,7 +13,7 @@ typedef struct recipe {
     int threads;
 } recipe;
 
-TestSuite(key, .init = folder_create, .fini = folder_remove, .timeout = 120);
+TestSuite(key, .init = folder_create, .fini = folder_remove, .timeout = SUITE_SECONDS);
 
 static const char *given_or(const char *given, const char *usual)
 {

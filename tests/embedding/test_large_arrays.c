@@ -12,7 +12,7 @@ static const int64_t past_32_bits = (INT64_C(1) << 32) + 1000;
 /* NULL is the interpreter. */
 static const char *const strategies[] = {"id", "auto", "mapPar; vectorize(8)", NULL};
 
-TestSuite(large_arrays, .timeout = 300);
+TestSuite(large_arrays, .timeout = SUITE_SECONDS);
 
 static float *map_sparse(int64_t count)
 {

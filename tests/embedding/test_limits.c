@@ -30,7 +30,7 @@ static void finish(void)
     folder_remove();
 }
 
-TestSuite(limits, .init = prepare, .fini = finish, .timeout = 120);
+TestSuite(limits, .init = prepare, .fini = finish, .timeout = SUITE_SECONDS);
 
 /* Parses, compiles and runs a program with the arguments of two_sweeps. A NULL strategy is the interpreter. */
 static scan_status attempt(const char *source, const char *strategy, int64_t levels)

@@ -12,7 +12,7 @@
 
 enum { RANKS = 16, KERNELS = 6, KILLS = 50 };
 
-TestSuite(processes, .init = folder_create, .fini = folder_remove, .timeout = 300);
+TestSuite(processes, .init = folder_create, .fini = folder_remove, .timeout = SUITE_SECONDS);
 
 /* Ranks wait until the pipe is closed, so that they start together. */
 static bool run_rank(void *context)

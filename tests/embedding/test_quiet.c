@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-TestSuite(quiet, .init = folder_create, .fini = folder_remove, .timeout = 120);
+TestSuite(quiet, .init = folder_create, .fini = folder_remove, .timeout = SUITE_SECONDS);
 
 static bool meet_errors(void)
 {

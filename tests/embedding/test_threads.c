@@ -35,7 +35,7 @@ static void finish(void)
     folder_remove();
 }
 
-TestSuite(threads, .init = compile_for_threads, .fini = finish, .timeout = 300);
+TestSuite(threads, .init = compile_for_threads, .fini = finish, .timeout = SUITE_SECONDS);
 
 static const sums_call *watched;
 static pid_t caller;
@@ -168,6 +168,7 @@ static void *compile_until_stopped(void *is_right)
 Test(threads, a_fork_while_another_thread_compiles)
 {
 #if defined(__SANITIZE_ADDRESS__)
+    finish(); /* a skipped test has no fini */
     cr_skip_test("AddressSanitizer's allocator can stay locked in the child");
 #endif
     pthread_t compiler;
