@@ -263,8 +263,8 @@ static void run_operation(scan_builder *b, step *self)
     if (self->count != op_table[op].arity)
         type_error("'%s' takes %d operand%s, not %d", op_table[op].spelling, op_table[op].arity,
                    op_table[op].arity > 1 ? "s" : "", self->count);
-    value *operands[OP_MOST_OPERANDS] = {0};
-    for (int i = 0; i < self->count; i++)
+    value *operands[OP_MOST_OPERANDS] = {operand(b, self, 0)};
+    for (int i = 1; i < self->count; i++)
         operands[i] = operand(b, self, i);
     self->result = apply_op(b, op, operands);
 }

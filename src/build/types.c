@@ -43,8 +43,9 @@ element_type common_type(element_type a, element_type b, const char *what)
         return b;
     if (!a.untyped && can_become(b, a.dtype))
         return a;
+    element_type wider = a.dtype > b.dtype ? a : b;
     type_error("%s mixes %s and %s; cast one of them, as in %s(x)", what, describe_type(a), describe_type(b),
-               scan_dtype_name(a.dtype > b.dtype ? a.dtype : b.dtype));
+               scan_dtype_name(wider.dtype));
 }
 
 static void require_fit(const ir_node *node, int depth, int *budget)

@@ -4,8 +4,7 @@
 #include <scanjit/scanjit.h>
 #include <string.h>
 
-_Static_assert((int)OP_SELECT == (int)SCAN_OP_SELECT && (int)OP_ISFINITE == (int)SCAN_OP_ISFINITE,
-               "ops.def follows scan_op");
+_Static_assert(OP_SELECT - SCAN_OP_SELECT == 0 && OP_ISFINITE - SCAN_OP_ISFINITE == 0, "ops.def follows scan_op");
 
 const op_info op_table[OP_COUNT] = {
 #define OP(id, spelling, arity, accepts, gives_bool, cost) {spelling, arity, accepts, gives_bool, cost, NULL, NULL},

@@ -174,9 +174,12 @@ static void assume_comparison(problem *p, ir_node *comparison, bool value)
 static void assume(problem *p, ir_node *condition, bool value)
 {
     ir_node *parts[3];
-    if (++p->depth > MOST_FACT_DEPTH) {
+    if (p->depth >= MOST_FACT_DEPTH) {
         p->system.loose = true;
-    } else if (ir_is_op(condition, OP_NOT)) {
+        return;
+    }
+    p->depth++;
+    if (ir_is_op(condition, OP_NOT)) {
         assume(p, condition->args[0], !value);
     } else if (ir_is_op(condition, value ? OP_AND : OP_OR) && p->system.count < SYSTEM_MOST_ROWS / 2) {
         p->depth += 2; /* both sides are followed, so a shared chain must end sooner */

@@ -109,7 +109,7 @@ static void answer(arena *memory, void *context)
     call_evaluate_top(program->graph, NULL, q->sizes, q->frame);
     const char **unknown = find_unknowns(memory, q);
     const ir_node *declared = program->graph->arguments.at[q->argument];
-    for (int axis = 0; axis < declared->rank; axis++) {
+    for (int axis = 0; q->shape && axis < declared->rank; axis++) {
         int slot = ir_hi(declared, axis)->position;
         if (unknown[slot])
             fail(SCAN_ERROR_ARGUMENT, "the shape of '%s' depends on '%s', which nothing given determines",

@@ -106,8 +106,7 @@ static test_call solved(scan_program *program, test_layout layout, int backend)
 Test(levels, the_solver_gives_the_same_bits_written_three_ways)
 {
     test_call reference = solved(program_from_case("core/tridiag.scan"), test_layouts[0], SCAN_BACKEND_INTERPRETER);
-    EACH_BACKEND(backend)
-    {
+    for (int backend = 0; backend < BACKEND_COUNT; backend++) {
         for (int layout = 0; layout < 2; layout++) {
             scan_program *ways[] = {program_from_case("core/tridiag.scan"), solver_from_loops(), solver_from_fields()};
             for (int way = 0; way < COUNT_OF(ways); way++) {

@@ -41,8 +41,8 @@ Test(bounds, an_offset_of_any_size_is_refused_only_if_it_is_used)
             call_new(map_of("if h >= 0 and h < n { x[i + h] } else { 0.0 }"), "n=4 m=4", test_layouts[0]);
         *(int64_t *)used.args[1].data = *(int64_t *)unused.args[1].data = offsets[i];
         expect_call_refused(&used, "of 'x' is outside its range 0..4");
-        EACH_BACKEND(backend)
-        cr_assert_eq(call_run(&unused, backend), SCAN_OK, "%s", unused.message);
+        for (int backend = 0; backend < BACKEND_COUNT; backend++)
+            cr_assert_eq(call_run(&unused, backend), SCAN_OK, "%s", unused.message);
         call_free(&used);
         call_free(&unused);
     }

@@ -129,8 +129,7 @@ static bool outputs_are_unwritten(const test_call *call)
 
 void expect_call_refused(test_call *call, const char *phrase)
 {
-    EACH_BACKEND(backend)
-    {
+    for (int backend = 0; backend < BACKEND_COUNT; backend++) {
         scan_status status = call_run(call, backend);
         cr_assert_eq(status, SCAN_ERROR_ARGUMENT, "status %d instead of \"%s\": %s", status, phrase, call->message);
         EXPECT_PHRASE(call->message, phrase);
@@ -141,8 +140,7 @@ void expect_call_refused(test_call *call, const char *phrase)
 void expect_y(scan_program *program, const char *sizes, int count, const double *expected)
 {
     test_call calls[] = {call_new(program, sizes, test_layouts[0]), call_new(program, sizes, test_layouts[0])};
-    EACH_BACKEND(backend)
-    {
+    for (int backend = 0; backend < BACKEND_COUNT; backend++) {
         test_call *call = &calls[backend];
         cr_assert_eq(call_run(call, backend), SCAN_OK, "%s", call->message);
         const scan_array *y = call_argument(call, "y");

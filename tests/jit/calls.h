@@ -8,7 +8,7 @@
 #include <criterion/criterion.h>
 #include <string.h>
 
-enum { CALL_MOST_ARGUMENTS = 12 };
+enum { CALL_MOST_ARGUMENTS = 12, BACKEND_COUNT = SCAN_BACKEND_INTERPRETER + 1 };
 
 /* A program, which it owns, with guarded arguments. */
 typedef struct test_call {
@@ -19,8 +19,6 @@ typedef struct test_call {
     int threads;
     char message[2048]; /* of the latest run */
 } test_call;
-
-#define EACH_BACKEND(backend) for (int backend = SCAN_BACKEND_JIT; (backend) <= SCAN_BACKEND_INTERPRETER; (backend)++)
 
 /* Spells the `count, values` pair for a list of doubles. */
 #define NUMBERS(...) COUNT_OF(((double[]){__VA_ARGS__})), ((double[]){__VA_ARGS__})

@@ -71,8 +71,7 @@ Test(arguments, names_bind_in_any_order)
     static const int64_t shape[] = {2};
     test_call call = {.program = program_from_text("program p(first, second: f64[n]) -> (y: f64[n]) {\n"
                                                    "y = first - second }")};
-    EACH_BACKEND(backend)
-    {
+    for (int backend = 0; backend < BACKEND_COUNT; backend++) {
         double y[] = {-1, -1};
         scan_array args[] = {scan_array_f64(y, 1, shape, NULL), scan_array_f64((double[]){1, 2}, 1, shape, NULL),
                              scan_array_f64((double[]){10, 20}, 1, shape, NULL)};
@@ -143,8 +142,7 @@ Test(overlap, interleaved_fields_and_overlapping_inputs_are_accepted)
     const int64_t shape[] = {COUNT}, every_other[] = {2}, repeated[] = {0};
     test_call call = {.program = program_from_text("program p(a, b, c: f64[n]) -> (y: f64[n]) { y = a * b + c }"),
                       .count = 4};
-    EACH_BACKEND(backend)
-    {
+    for (int backend = 0; backend < BACKEND_COUNT; backend++) {
         double pairs[COUNT][2];
         for (int i = 0; i < COUNT; i++)
             pairs[i][0] = pairs[i][1] = i;

@@ -74,8 +74,7 @@ Test(faults, an_endless_while_names_the_column)
     test_call call = call_new(program_from_text("program p(x: f64[n]) -> (y: f64[n]) {\n"
                                                 "y = map i in n { while s == 3.0 with (s = x[i]) { s = s * 1.0 } } }"),
                               "n=5", test_layouts[0]);
-    EACH_BACKEND(backend)
-    {
+    for (int backend = 0; backend < BACKEND_COUNT; backend++) {
         cr_assert_eq(call_run(&call, backend), SCAN_ERROR_RUN);
         EXPECT_PHRASE(call.message, "has not ended after 1000000 iterations");
         EXPECT_PHRASE(call.message, "at i = 2");

@@ -5,8 +5,6 @@
 #include <regex.h>
 #include <stdio.h>
 
-#define EACH_ORDER(order) for (int order = SCAN_ORDER_C; (order) <= SCAN_ORDER_FORTRAN; (order)++)
-
 static char *lowered(const scan_program *program, int order, const char *strategy)
 {
     return program_emitted(program, "lanes", (scan_order)order, strategy, "avx2");
@@ -31,8 +29,7 @@ Test(structure, each_physics_case_runs_in_lanes_and_threads)
     for (size_t i = 0; i < files.gl_pathc; i++) {
         const char *file = files.gl_pathv[i] + strlen(CASES_DIR "/");
         scan_program *program = program_from_case(file);
-        EACH_ORDER(order)
-        {
+        for (int order = SCAN_ORDER_C; order <= SCAN_ORDER_FORTRAN; order++) {
             char *code = lowered(program, order, NULL);
             int in_lanes = count_lines(code, ": f64x[0-9]+ = [^ ]+ [-+*/] ");
             int scalar = count_lines(code, ": f64 = [^ ]+ [-+*/] ");
@@ -50,8 +47,7 @@ Test(structure, two_sweeps_need_one_stage_and_no_field_sized_temporary)
 {
     static const char field_sized[] = "= buffer\\((.*[^a-z])?n[^a-z]";
     scan_program *program = program_from_case("core/tridiag_two_sweeps.scan");
-    EACH_ORDER(order)
-    {
+    for (int order = SCAN_ORDER_C; order <= SCAN_ORDER_FORTRAN; order++) {
         char *fused = lowered(program, order, NULL), *as_written = lowered(program, order, "id");
         cr_assert_eq(count_lines(fused, "<parallel>"), 1);
         cr_assert_eq(count_lines(fused, field_sized), 0, "%s", fused);
@@ -65,8 +61,7 @@ Test(structure, two_sweeps_need_one_stage_and_no_field_sized_temporary)
 static int checks_left(scan_program *program)
 {
     int count = 0;
-    EACH_ORDER(order)
-    {
+    for (int order = SCAN_ORDER_C; order <= SCAN_ORDER_FORTRAN; order++) {
         char *code = lowered(program, order, NULL);
         count += count_lines(code, " check\\(");
         scan_text_free(code);
