@@ -23,6 +23,7 @@ typedef struct running {
     const plan *plan;
     char *shared, *scratch;
     share *shares;
+    float_environment callers;
 } running;
 
 /* libgomp hangs in a child once its parent has used threads. */
@@ -94,15 +95,18 @@ static int run_stage(launch *base, stage_function *stage, const void *closure, i
         call->shares[i].end = first += iterations / threads + (i < iterations % threads);
         call->shares[i].failed_at = -1;
     }
+    /* Threads that OpenMP starts here inherit this thread's environment, and later work for the application. */
+    floats_leave(call->callers);
 #pragma omp parallel num_threads(threads)
     work_on(&loop, omp_get_thread_num());
+    floats_enter();
     for (int i = 0; i < threads; i++)
         if (call->shares[i].failed_at == loop.failed_at)
             base->fault = call->shares[i].fault;
     return loop.failed_at != INT64_MAX;
 }
 
-static scan_status run_compiled(scan_kernel *kernel, const scan_array *args)
+static scan_status run_compiled(scan_kernel *kernel, const scan_array *args, float_environment callers)
 {
     const scan_program *program = kernel->program;
     int threads = is_forked_child || omp_in_parallel() ? 1
@@ -119,7 +123,8 @@ static scan_status run_compiled(scan_kernel *kernel, const scan_array *args)
                          scratch_bytes);
     for (const int *pair = p->address_slots; pair < p->address_slots + 2 * (ptrdiff_t)p->address_count; pair += 2)
         memcpy(&p->frame[pair[0]], &args[pair[1]].data, sizeof(void *));
-    running call = {{.run_stage = run_stage}, p, memory, memory + p->shared_bytes, (share *)(memory + scratch_bytes)};
+    running call = {{.run_stage = run_stage},          p,      memory, memory + p->shared_bytes,
+                    (share *)(memory + scratch_bytes), callers};
     int failed = cache_entry_point(p->code->code)(&call.launch, p->frame, call.shared);
     finish_streaming();
     const fault *met = &call.launch.fault;
@@ -155,7 +160,7 @@ scan_status scan_kernel_run(scan_kernel *kernel, const scan_array *args, size_t 
     if (kernel->settings.backend == SCAN_BACKEND_INTERPRETER)
         return arena_guard(run_interpreted, &(interpreted_call){kernel, args});
     float_environment callers = floats_enter();
-    status = run_compiled(kernel, args);
+    status = run_compiled(kernel, args, callers);
     floats_leave(callers);
     return status;
 }

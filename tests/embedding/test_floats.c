@@ -179,3 +179,24 @@ Test(floats, a_failed_call_restores_the_environment_too)
     cr_assert_eq(status, SCAN_ERROR_TYPE);
     cr_assert_eq(after, before);
 }
+
+/* OpenMP's threads inherit the environment of the thread that starts them, and then serve the application too. */
+Test(floats, threads_that_a_kernel_starts_have_the_callers_modes)
+{
+    scan_program *program;
+    scan_kernel *kernel;
+    guarded_array *output = guarded_new(SCAN_F64, 2, input->shape, (test_layout){0});
+    ASSERT_OK(scan_program_parse(source, &program));
+    ASSERT_OK(scan_jit_compile(program, options, &kernel));
+    uint64_t environments[2] = {0};
+    enter((environment){.rounding = FE_UPWARD, .traps = FE_INVALID, .flushes = true});
+    scan_status status = scan_kernel_run(kernel, (scan_array[]){input->view, output->view}, 2);
+#pragma omp parallel num_threads(2)
+    environments[omp_get_thread_num()] = present_environment();
+    fesetenv(FE_DFL_ENV);
+    ASSERT_OK(status);
+    cr_expect_eq(environments[1], environments[0]);
+    scan_kernel_free(kernel);
+    scan_program_free(program);
+    guarded_free(output);
+}
