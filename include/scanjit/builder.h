@@ -57,7 +57,7 @@ SCAN_API scan_value scan_input(scan_builder *builder, const char *name, scan_dty
 SCAN_API scan_value scan_output(scan_builder *builder, const char *name, scan_dtype dtype, int rank,
                                 const scan_value *extents);
 
-/* The call writes `value` to the part of `output` that its ranges cover. */
+/* The call writes `value` to the part of `output` that its ranges cover. A shifted field is clipped to the output. */
 SCAN_API void scan_bind(scan_value output, scan_value value);
 
 /* ---- Scalars, and arrays element by element ---- */

@@ -250,15 +250,15 @@ static ir_node *fold_select(ir_graph *graph, ir_node *condition, ir_node *a, ir_
     return NULL;
 }
 
-static ir_node *fold(ir_graph *graph, ir_op op, ir_node *const *operands)
+static ir_node *fold(ir_graph *graph, ir_op op, ir_node *const *operands, ir_node *last)
 {
-    int arity = op_table[op].arity;
-    ir_node *last = operands[arity - 1];
-    scalar values[OP_MOST_OPERANDS];
-    int known = 0;
-    for (; known < arity && operands[known]->kind == IR_CONST; known++)
-        values[known] = operands[known]->value;
-    if (known == arity)
+    scalar values[OP_MOST_OPERANDS] = {{0}};
+    bool all_known = true;
+    for (int i = 0; i < op_table[op].arity && i < OP_MOST_OPERANDS; i++) {
+        all_known = all_known && operands[i]->kind == IR_CONST;
+        values[i] = operands[i]->value;
+    }
+    if (all_known)
         return ir_const(graph, op_table[op].gives_bool ? SCAN_BOOL : last->dtype, op_evaluate(op, last->dtype, values));
     if (op == OP_SELECT)
         return fold_select(graph, operands[0], operands[1], last);
@@ -269,7 +269,8 @@ static ir_node *fold(ir_graph *graph, ir_op op, ir_node *const *operands)
 
 ir_node *ir_apply(ir_graph *graph, ir_op op, ir_node *const *operands)
 {
-    ir_node *folded = fold(graph, op, operands), *last = operands[op_table[op].arity - 1];
+    int arity = op_table[op].arity;
+    ir_node *last = operands[arity == 3 ? 2 : arity == 2], *folded = fold(graph, op, operands, last);
     if (folded)
         return folded;
     return ir_add(graph, &(ir_node){.kind = IR_OP,

@@ -323,7 +323,7 @@ static bool sink_node(ir_cloner *c, ir_node *node)
     sinking *s = (sinking *)c;
     bool accesses = node->kind == IR_READ || node->kind == IR_WRITE;
     if (s->loop && accesses && node->args[0]->kind == IR_BUFFER && s->arrays[node->args[0]->id]) {
-        ir_node *args[5];
+        ir_node *args[5] = {0};
         for (int i = 0; i < node->count; i++)
             args[i] = ir_image(c, node->args[i]);
         args[1] = ir_plus(c->to, ir_times(c->to, args[1], s->width), s->position);

@@ -35,7 +35,7 @@ array_place *argument_place(lowering *l, const ir_node *argument, const array_la
 array_place *fresh_place(lowering *l, const ir_node *array)
 {
     ir_graph *g = l->to;
-    int order[SCAN_MAX_RANK];
+    int order[SCAN_MAX_RANK] = {0};
     schedule_axis_order(array, order);
     array_place *place = new_place(l, NULL, array->rank);
     ir_node *count = ir_int(g, 1);
@@ -151,7 +151,7 @@ void copy_array(lowering *l, const ir_node *array, const array_place *from, cons
     if (same_place(from, to))
         return;
     int order[SCAN_MAX_RANK], fastest = unit_axis(to), depth = 0;
-    int64_t axes[SCAN_MAX_RANK];
+    int64_t axes[SCAN_MAX_RANK] = {0};
     schedule_axis_order(array, order);
     for (int i = 0; i < array->rank; i++)
         if (order[i] != fastest)

@@ -102,7 +102,7 @@ static bool find_slab(lowering *l, const ir_node *load, int unit, slab *part)
         return false;
     simple = simple || is_computed;
     part->in_range = ir_bool(l->to, true);
-    for (int axis = 0; axis < load->count - 1; axis++) {
+    for (int axis = 0; axis < load->args[0]->rank; axis++) {
         ir_node *index = load->args[1 + axis];
         const ir_node *deepest = deepest_index(index, axis == unit ? &(bool){true} : &simple);
         bool is_whole = axis == unit || (deepest && deepest->region->depth >= depth), by_lane = false;
@@ -199,8 +199,9 @@ ir_node *staged_read(lowering *l, const ir_node *load)
     ir_node *indices[SCAN_MAX_RANK];
     for (int axis = 0; axis < array->rank; axis++) {
         key[2 + axis] = part.whole_axes >> axis & 1 ? NULL : part.indices[axis];
-        depth = part.indices[axis]->region->depth > depth ? part.indices[axis]->region->depth : depth;
         indices[axis] = lowered(l, load->args[1 + axis]);
+        if (key[2 + axis] && indices[axis]->region->depth > depth)
+            depth = indices[axis]->region->depth;
     }
     if (l->sunk_body && depth >= l->sunk_body->depth)
         return NULL;
