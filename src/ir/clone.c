@@ -25,11 +25,23 @@ ir_graph *ir_clone_finish(ir_cloner *cloner)
     return cloner->to;
 }
 
-ir_graph *ir_simplified(arena *parent, const ir_graph *from)
+static ir_graph *copy_once(arena *parent, const ir_graph *from)
 {
     ir_cloner cloner = {0};
     ir_clone_begin(&cloner, parent, from, from->lowered);
     return ir_clone_finish(&cloner);
+}
+
+/* What one copy folds away can leave a result unread. */
+ir_graph *ir_simplified(arena *parent, const ir_graph *from)
+{
+    ir_graph *graph = copy_once(parent, from);
+    while (!graph->lowered && ir_has_unread_results(graph)) {
+        ir_graph *before = graph;
+        graph = copy_once(parent, before);
+        ir_graph_free(before);
+    }
+    return graph;
 }
 
 void ir_set_image(ir_cloner *cloner, const ir_node *node, ir_node *copy)

@@ -20,13 +20,16 @@ struct ir_cloner {
 /* By id, whether a node is needed for the outputs, the writes to memory, or the checks of a region that is. */
 bool *ir_liveness(arena *memory, const ir_graph *graph);
 
+/* Whether a loop or branch has a result that nothing needs. */
+bool ir_has_unread_results(const ir_graph *graph);
+
 /* Makes the new graph under `parent` and copies what is known at the start of a call. */
 void ir_clone_begin(ir_cloner *cloner, arena *parent, const ir_graph *from, bool lowered);
 
 /* Copies the body, frees the cloner's tables and gives the new graph. */
 ir_graph *ir_clone_finish(ir_cloner *cloner);
 
-/* A copy with no hook. */
+/* A copy with no hook. In the functional dialect every result in it is needed, which passes rely on. */
 ir_graph *ir_simplified(arena *parent, const ir_graph *from);
 
 static inline ir_node *ir_image(const ir_cloner *cloner, const ir_node *node)

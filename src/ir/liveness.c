@@ -101,3 +101,24 @@ bool *ir_liveness(arena *memory, const ir_graph *graph)
         mark_needs(&m, m.pending.at[--m.pending.count]);
     return m.live;
 }
+
+static bool has_unread_results(const ir_region *region, const bool *live)
+{
+    vec_each (each, region->nodes) {
+        for (int i = 0; i < (*each)->result_count; i++)
+            if (!live[(*each)->results[i]->id])
+                return true;
+        for (int side = 0; side < ir_region_count(*each); side++)
+            if (has_unread_results((*each)->regions[side], live))
+                return true;
+    }
+    return false;
+}
+
+bool ir_has_unread_results(const ir_graph *graph)
+{
+    arena *memory = arena_new(graph->memory);
+    bool any = has_unread_results(graph->body, ir_liveness(memory, graph));
+    arena_free(memory);
+    return any;
+}

@@ -1,5 +1,6 @@
 /* The shape of lowered programs: lanes, threads, temporaries, checks and size. */
 #include "jit/calls.h"
+#include "support/compare.h"
 
 #include <glob.h>
 #include <regex.h>
@@ -150,4 +151,18 @@ Test(structure, a_chain_of_100000_nodes_is_lowered_without_recursion)
     cr_assert_geq(operations, LENGTH);
     scan_text_free(code);
     scan_program_free(program);
+}
+
+/* Folding the branch's equal sides leaves v dead, then the fold, and only then the array t. */
+Test(structure, a_result_that_folding_leaves_unread_is_dropped)
+{
+    EXPECT_SAME(.sizes = "n=5 nz=4", .strategy = "id",
+                .text = "program p(x: f64[n, nz]) -> (y: i64[n, 3], z: f64[n, nz]) {\n"
+                        "  t, y, u = map i in n { map _ in 3 { 1 }, map _ in 3 { 1 }, 1.0 }\n"
+                        "  last = fold k in n with (s = 0) { s = s + t[k, 0] }\n"
+                        "  z = map i in n {\n"
+                        "    v = map k in nz { x[i, k] + f64(last) }\n"
+                        "    map k in nz { reduce(max, u[i]) j in nz { if v[k] > 0.0 { u[i] } else { u[i] } } }\n"
+                        "  }\n"
+                        "}");
 }
