@@ -1,8 +1,10 @@
 #include "jit/pipeline.h"
 
+#include "base/limit.h"
 #include "base/log.h"
 #include "ir/clone.h"
 #include "ir/print.h"
+#include "ir/uses.h"
 #include "ir/verify.h"
 #include "lower/lower.h"
 
@@ -65,6 +67,24 @@ static void verify(const compilation *job, const char *after)
         fail(SCAN_ERROR_INTERNAL, "pass '%s' has made faulty code for '%s': %s", after, job->program->name, fault);
 }
 
+/* LLVM's time grows with deep nests of many loops far faster than with operations, so loops count towards the limit. */
+static void charge_for_loop(ir_node *node, void *operations)
+{
+    enum { OPERATIONS_FOR_A_LOOP = 16, DEEPEST_COUNTED = 8 };
+    int64_t depth = 0;
+    for (; node && node->kind == IR_LOOP && depth < DEEPEST_COUNTED; node = enclosing_loop(node))
+        depth++;
+    *(int64_t *)operations += OPERATIONS_FOR_A_LOOP * depth * depth;
+}
+
+static void require_modest_size(const ir_graph *loops)
+{
+    int64_t operations = loops->node_count;
+    ir_visit(loops->body, charge_for_loop, &operations);
+    if (operations > loops->node_limit)
+        limit_exceeded(LIMIT_CODE);
+}
+
 void pipeline_run(compilation *job)
 {
     const settings *chosen = job->settings;
@@ -88,6 +108,7 @@ void pipeline_run(compilation *job)
         }
         show_graph(job, passes[i].stage, job->loops);
     }
+    require_modest_size(job->loops);
     job->storage = lir_assign_storage(job->loops);
     for (int i = 0; variable_is_on("SCAN_LOG") && i < job->rewritten.steps.count; i++)
         log_line("%s: %s", job->program->name, job->rewritten.steps.at[i]);

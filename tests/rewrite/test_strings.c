@@ -94,6 +94,11 @@ Test(strategy_strings, a_program_cannot_grow_without_end)
     expect_declined(grid, "repeat(split(2))", "past its budget: it splits one loop into more than 16 levels");
     expect_declined(grid, "repeat(split(1000000000))", "past its budget");
     expect_declined(grid, "unroll(1000000000)", "the limit is 1024 copies");
+    expect_stopped((subject){"program p(x: f64[n]) -> (y: f64) {\n"
+                             "  y = reduce(add, 0.0) a in n, b in n, c in n, d in n, e in n { x[e] }\n"
+                             "}",
+                             NULL, "n=2"},
+                   "tryAll(unroll(7))", SCAN_ERROR_LIMIT, "set SCAN_MAX_CODE");
     setenv("SCAN_MAX_CODE", "20000", 1);
     expect_stopped(matmul, "unroll(1024) @ everywhere", SCAN_ERROR_LIMIT, "set SCAN_MAX_CODE");
 }
