@@ -33,11 +33,11 @@ const char *cache_symbol(const compilation *job, const cache_key *key);
 /* ---- disk_cache.c: a fault on the disk is a miss, never an error. ---- */
 
 /* The object for a key; no data on a miss. */
-bytes disk_cache_load(arena *memory, const char *folder, const cache_key *key);
-void disk_cache_store(arena *memory, const char *folder, const cache_key *key, bytes object);
-void disk_cache_describe(text *out, const char *folder);
+bytes disk_cache_load(arena *memory, const char *path, const cache_key *key);
+void disk_cache_store(arena *memory, const char *path, const cache_key *key, bytes object);
+void disk_cache_describe(text *out, const char *path);
 
 /* Fails if an entry cannot be removed. */
-void disk_cache_clear(arena *memory, const char *folder);
+void disk_cache_clear(arena *memory, const char *path);
 
 #endif

@@ -148,12 +148,13 @@ bytes disk_cache_load(arena *memory, const char *path, const cache_key *key)
 static void list_files(void *context)
 {
     listing *list = context;
-    for (const struct dirent *each; (each = readdir(list->folder));) {
+    int folder = dirfd(list->folder);
+    for (const struct dirent *each; folder >= 0 && (each = readdir(list->folder));) {
         const char *name = each->d_name;
         struct stat status;
         if (strspn(name, "0123456789abcdef") != DIGEST_LENGTH ||
             strncmp(name + DIGEST_LENGTH, suffix, strlen(suffix)) != 0 || strlen(name) >= NAME_BYTES ||
-            fstatat(dirfd(list->folder), name, &status, AT_SYMLINK_NOFOLLOW) != 0 || S_ISDIR(status.st_mode))
+            fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) != 0 || S_ISDIR(status.st_mode))
             continue;
         listed_file file = {.bytes = status.st_size,
                             .used = status.st_mtim,

@@ -7,8 +7,7 @@
 
 typedef struct variant_request {
     scan_kernel *kernel;
-    const array_layout *layouts;
-    const scan_array *args; /* to take the layouts from, if there are none */
+    const scan_array *args;
     const variant *made;
 } variant_request;
 
@@ -23,16 +22,10 @@ static scan_order prevailing_order(const scan_kernel *kernel, const scan_array *
     return kernel->settings.order;
 }
 
-static void add_variant(arena *memory, void *context)
+static const variant *add_variant(arena *memory, scan_kernel *kernel, const array_layout *wanted)
 {
-    variant_request *request = context;
-    scan_kernel *kernel = request->kernel;
-    int count = kernel->program->arguments.count;
     arena *kept = arena_new(memory);
-    array_layout *layouts = NEW_ARRAY(kept, array_layout, count);
-    scan_order usual = request->layouts ? SCAN_ORDER_C : prevailing_order(kernel, request->args);
-    for (int i = 0; i < count; i++)
-        layouts[i] = request->layouts ? request->layouts[i] : layout_of(&request->args[i], usual);
+    const array_layout *layouts = COPY_ARRAY(kept, wanted, kernel->program->arguments.count);
     compilation job = {.memory = memory, .program = kernel->program, .settings = &kernel->settings, .layouts = layouts};
     pipeline_run(&job);
     variant *made = NEW(kept, variant);
@@ -46,7 +39,18 @@ static void add_variant(arena *memory, void *context)
     arena_detach(job.loops->memory);
     while (!atomic_compare_exchange_weak(&kernel->newest, &made->older, made))
         continue;
-    request->made = made;
+    return made;
+}
+
+static void add_variant_for_call(arena *memory, void *context)
+{
+    variant_request *request = context;
+    int count = request->kernel->program->arguments.count;
+    array_layout *layouts = NEW_ARRAY(memory, array_layout, count);
+    scan_order usual = prevailing_order(request->kernel, request->args);
+    for (int i = 0; i < count; i++)
+        layouts[i] = layout_of(&request->args[i], usual);
+    request->made = add_variant(memory, request->kernel, layouts);
 }
 
 /* An array with an axis of fewer than two elements says too little to be worth a variant of its own. */
@@ -71,7 +75,7 @@ scan_status kernel_variant_for(scan_kernel *kernel, const scan_array *args, cons
             return SCAN_OK;
     }
     variant_request request = {.kernel = kernel, .args = args};
-    scan_status status = arena_guard(add_variant, &request);
+    scan_status status = arena_guard(add_variant_for_call, &request);
     *out = request.made;
     return status;
 }
@@ -102,7 +106,7 @@ static void make_kernel(arena *memory, void *context)
         return;
     if (!chosen->machine->runs_here)
         fail(SCAN_ERROR_USAGE, "this processor cannot run code for the target '%s'", chosen->machine->name);
-    add_variant(memory, &(variant_request){.kernel = kernel, .layouts = chosen->layouts});
+    add_variant(memory, kernel, chosen->layouts);
 }
 
 scan_kernel *kernel_new(const scan_program *program, const settings *chosen)

@@ -122,7 +122,7 @@ static ir_node *make_node(ir_graph *graph, const ir_node *model, ir_region *regi
     node->region = region;
     node->position = -1;
     node->lanes = larger(node->lanes, 1);
-    node->args = model->count ? COPY_ARRAY(graph->memory, model->args, model->count) : NULL;
+    node->args = COPY_ARRAY(graph->memory, model->args, model->count);
     node->range = model->rank ? COPY_ARRAY(graph->memory, model->range, 2 * model->rank) : NULL;
     if (coefficient_count(model))
         node->coefficients = COPY_ARRAY(graph->memory, model->coefficients, coefficient_count(model));
