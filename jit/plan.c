@@ -8,6 +8,7 @@ enum {
     WORK_FOR_A_THREAD = 150000, /* operations that are worth waking one for */
     TILE_GRAIN = 32,
     WIDEST_TILE = 1024,
+    NEAREST_CACHE_SHARE = 96 << 10, /* scratch that stays close to the core */
     THREADS_ASSUMED_WITH_CHECKS = 8
 };
 
@@ -87,13 +88,14 @@ static int64_t round_up(int64_t value, int64_t multiple)
     return (value + multiple - 1) / multiple * multiple;
 }
 
-/* As wide as keeps a tile's scratch in half of a core's cache, since long rows suit the memory; then evened out, so
- * that the threads get equal shares. Which fault is met first depends on the tiles, so with checks they ignore the
- * threads. */
+/* As wide as keeps a tile's scratch in half of a core's cache, since long rows suit the memory, or narrower if the data
+ * is cached anyway; then evened out, so that the threads get equal shares. Which fault is met first depends on the
+ * tiles, so with checks they ignore the threads. */
 static int64_t tile_width(const plan *p, const tile_plan *tile)
 {
     int64_t column_bytes = p->frame[tile->bytes->position].i / WIDEST_TILE;
-    int64_t width = host_core_cache_bytes() / 2 / (column_bytes > 0 ? column_bytes : 1) / TILE_GRAIN * TILE_GRAIN;
+    int64_t room = p->streams ? host_core_cache_bytes() / 2 : NEAREST_CACHE_SHARE;
+    int64_t width = room / (column_bytes > 0 ? column_bytes : 1) / TILE_GRAIN * TILE_GRAIN;
     width = width < TILE_GRAIN ? TILE_GRAIN : width > WIDEST_TILE ? WIDEST_TILE : width;
     int64_t extent = tile->extent ? p->frame[tile->extent->position].i : 0;
     if (extent <= 0 || extent > INT64_MAX / 4)

@@ -215,10 +215,10 @@ static void note_masked_access(ir_node *node, void *context)
         w->mask = NULL;
 }
 
-/* Whole vectors get a copy of the body without masks, unless masks are free or the body is large. */
+/* Whole vectors get a copy of the body without masks, unless the body is large for what that saves. */
 static bool wants_unmasked_copy(widening *w, const ir_region *body)
 {
-    if (w->machine->cheap_masks || ir_region_size(body) > LARGEST_DOUBLED_BODY)
+    if (ir_region_size(body) > LARGEST_DOUBLED_BODY / (w->machine->cheap_masks ? 3 : 1))
         return false;
     w->mask = ir_bool(w->to, true);
     ir_visit(body, note_masked_access, w);

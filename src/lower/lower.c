@@ -159,39 +159,48 @@ void lower_region(lowering *l, const ir_region *region, array_place *const *dest
         copy_results(l, region, destinations);
 }
 
+static bool is_parallel(const ir_node *node)
+{
+    const ir_schedule *schedule = node->kind == IR_LOOP ? node->loop->schedule : NULL;
+    for (int i = 0; schedule && i < schedule->count; i++)
+        if (schedule->levels[i].mode == MODE_PARALLEL)
+            return true;
+    return false;
+}
+
 static void note_concurrency(ir_node *node, void *context)
 {
     lowering *l = context;
     const ir_schedule *schedule = node->kind == IR_LOOP ? node->loop->schedule : NULL;
-    for (int i = 0; schedule && i < schedule->count; i++) {
-        l->uses_threads = l->uses_threads || schedule->levels[i].mode == MODE_PARALLEL;
+    l->uses_threads = l->uses_threads || is_parallel(node);
+    for (int i = 0; schedule && i < schedule->count; i++)
         l->widest_lanes = schedule->levels[i].width > l->widest_lanes ? schedule->levels[i].width : l->widest_lanes;
-    }
 }
 
-static ir_node *estimate_work(lowering *l, const ir_region *region)
+/* About how many operations a region runs; or how many times it starts the threads. */
+static ir_node *estimate(lowering *l, const ir_region *region, bool launches)
 {
     ir_graph *g = l->to;
     ir_node *in_loops = ir_float(g, SCAN_F64, 0);
-    double own = 0;
+    double own = !launches;
     vec_each (each, region->nodes) {
         const ir_node *node = *each;
-        own += ir_node_cost(node);
-        for (int side = 0; side < ir_region_count(node); side++) {
-            ir_node *work = estimate_work(l, node->regions[side]);
-            for (int dim = 0; node->kind == IR_LOOP && dim < node->loop->dims; dim++) {
+        own += launches ? is_parallel(node) : ir_node_cost(node);
+        for (int side = 0; side < ir_region_count(node) && !(launches && is_parallel(node)); side++) {
+            ir_node *count = estimate(l, node->regions[side], launches);
+            for (int dim = 0; node->kind == IR_LOOP && dim < node->loop->dims && !ir_is_const(count, 0); dim++) {
                 const ir_node *lo = ir_lo(node, dim), *hi = ir_hi(node, dim);
                 bool known = node->loop->kind != LOOP_WHILE && ir_is_invariant(lo) && ir_is_invariant(hi);
                 ir_node *trips = known ? ir_extent(g, lowered(l, lo), lowered(l, hi)) : ir_int(g, UNKNOWN_TRIP_COUNT);
-                work = ir_binary(g, OP_MUL, work, ir_cast(g, trips, SCAN_F64));
+                count = ir_binary(g, OP_MUL, count, ir_cast(g, trips, SCAN_F64));
             }
-            if (work->kind == IR_CONST)
-                own += work->value.f64;
+            if (count->kind == IR_CONST)
+                own += count->value.f64;
             else
-                in_loops = ir_binary(g, OP_ADD, in_loops, work);
+                in_loops = ir_binary(g, OP_ADD, in_loops, count);
         }
     }
-    return ir_binary(g, OP_ADD, in_loops, ir_float(g, SCAN_F64, own + 1));
+    return ir_binary(g, OP_ADD, in_loops, ir_float(g, SCAN_F64, own));
 }
 
 /* A scalar that is updated in place is both a value, read at the start of the call, and memory. */
@@ -233,7 +242,8 @@ ir_graph *lower(arena *parent, const scan_program *program, const ir_graph *grap
     for (int i = 0; i < count; i++)
         if (!arrays[i])
             store_element(l, outputs[i], lowered(l, graph->body->results.at[i]));
-    ir_add_result(l->to, l->to->body, estimate_work(l, graph->body));
+    ir_node *launches = ir_binary(l->to, OP_MAX, estimate(l, graph->body, true), ir_float(l->to, SCAN_F64, 1));
+    ir_add_result(l->to, l->to->body, ir_binary(l->to, OP_DIV, estimate(l, graph->body, false), launches));
     arena_free(l->memory);
     return l->to;
 }

@@ -136,7 +136,7 @@ static void copy_axes(lowering *l, const copying *copy, int depth, const array_p
         transfer_out(l, from, to, lo, hi);
         return;
     }
-    ir_loop how = {.parallel = depth == 0 && l->uses_threads && !l->concurrent && l->to->current == l->to->body};
+    ir_loop how = {.parallel = depth == 0 && l->uses_threads && !l->concurrent};
     if (count->kind == IR_CONST && count->value.i <= LONGEST_UNROLLED_COPY && to->rank <= 2)
         how = (ir_loop){.unroll = LONGEST_UNROLLED_COPY};
     else if (to->rank == 1 && !l->lanes && unit_axis(from) == 0 && unit_axis(to) == 0)

@@ -10,7 +10,8 @@ enum {
     LARGEST_JAMMED_BODY = 60,
     REGISTERS_OF_A_SHORT_ARRAY = 3,
     LARGEST_INTERLEAVED_BODY = 400,
-    VECTORS_AHEAD = 24
+    VECTORS_AHEAD = 24,
+    ROWS_IN_A_SHARE = 16
 };
 
 typedef struct nest {
@@ -42,7 +43,7 @@ static void apply_number(rewriter *rw, const ir_node *loop, int level, const cha
 /* The size of a loop with everything in it unrolled, if it is all short; otherwise too large. */
 static int64_t unrolled_size(const rewriter *rw, const ir_node *loop)
 {
-    int64_t size = ir_region_size(ir_body(loop));
+    int64_t size = 1 + ir_region_size(ir_body(loop));
     vec_each (child, *children_of(rw, loop))
         size += unrolled_size(rw, *child);
     for (int dim = 0; dim < loop->loop->dims && size <= 4 * (int64_t)LARGEST_UNROLLED_NEST; dim++) {
@@ -310,7 +311,7 @@ static int arrange_lanes(const nest *n, bool is_open)
     /* A store that bypasses the caches must be followed by its neighbour, or its line is written twice. */
     if (sinks || (stages && !reusing) || (n->contiguous && !n->walks))
         apply(rw, n->loop, 0, "stream(auto)");
-    int outside = tiles ? lanes - reusing : lanes;
+    int outside = tiles ? lanes - reusing - !n->walks : lanes;
     return outside > 0 ? outside : 1;
 }
 
@@ -335,6 +336,9 @@ static bool schedule_map(rewriter *rw, ir_node *loop, bool in_threads)
     else if (is_open)
         order_dims(&n);
     if (!in_threads && !find_related_level(rw, &first, is_parallel)) {
+        /* Each collapsed iteration costs a division, which single rows are too short to hide. */
+        if (is_open && shared_levels > 1 && !has_long_loop(rw, loop))
+            apply_number(rw, loop, shared_levels - 1, "split", ROWS_IN_A_SHARE);
         for (; is_open && shared_levels > 1; shared_levels--)
             apply(rw, loop, 0, "collapse");
         apply(rw, loop, 0, "mapPar");
