@@ -48,6 +48,7 @@ subdir('src/interp')
 subdir('src/rewrite')
 subdir('src/lower')
 subdir('src/lir')
+subdir('src/emit')
 subdir('jit')
 
 # The tests link these objects directly, to reach what the shared library hides.
