@@ -30,7 +30,8 @@ static void print_layouts(text *out, const compilation *job)
 
 static void print_temporary(ir_node *node, void *context)
 {
-    static const char *const homes[] = {"shared scratch", "each thread's scratch", "stack or registers"};
+    static const char *const homes[] = {"shared scratch", "each thread's scratch", "stack or registers",
+                                        "each work-group's scratch", "local memory"};
     text *out = context;
     if (node->kind != IR_BUFFER)
         return;

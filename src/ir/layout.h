@@ -26,6 +26,11 @@ typedef struct target {
     bool cheap_masks; /* a masked access costs little more than a plain one */
     bool runs_here;
     bool slow_gathers; /* a load for each lane is faster than the gather instruction */
+
+    /* Of a GPU; all 0 for a processor. */
+    int group_size;    /* work-items in a group, unless the strategy says otherwise */
+    int local_bytes;   /* of the memory that a group shares */
+    int private_bytes; /* of the arrays that a work-item can keep in its registers */
 } target;
 
 #endif

@@ -104,6 +104,15 @@ typedef struct ir_site {
 
 typedef enum loop_kind { LOOP_MAP, LOOP_SCAN, LOOP_FOLD, LOOP_REDUCE, LOOP_SCATTER, LOOP_WHILE } loop_kind;
 
+/* Who takes a loop's iterations on a GPU: each work-item of the grid, each work-group, or each item of one group.
+ * A processor ignores it. */
+typedef enum spread_kind { SPREAD_GRID, SPREAD_GROUPS, SPREAD_ITEMS } spread_kind;
+
+typedef struct ir_spread {
+    spread_kind kind;
+    int group_size; /* of a parallel loop; 0 is the target's */
+} ir_spread;
+
 /* The body's parameters are the indices and then the states. Its results are the next states and then the yields,
  * and the loop's results are the last states and the arrays of yields. A while loop's body has one more result,
  * whether to go on. Only a map has several dimensions, and a lowered loop has no yields.
@@ -126,14 +135,17 @@ typedef struct ir_loop {
     int lanes;  /* consecutive iterations that run as one vector; 0 once they do, or if they do not */
     int unroll; /* copies of the body to make; 0 once they are made, or for one */
     bool parallel;
+    ir_spread spread;
+    int slots; /* if set, it only copies into a group's tiles, and slots - 1 such loops may be unfinished after it */
     ir_node *tile; /* if set, the loop runs inside the loops of its body, and has at most this many iterations */
 } ir_loop;
 
-typedef enum buffer_home { HOME_SHARED, HOME_THREAD, HOME_STACK } buffer_home;
+typedef enum buffer_home { HOME_SHARED, HOME_THREAD, HOME_STACK, HOME_GROUP, HOME_LOCAL } buffer_home;
 
 typedef struct ir_buffer {
     buffer_home home;
     bool by_lane;    /* each lane has its own copy, and the copies are interleaved */
+    bool by_item;    /* each work-item has its own copy, although the whole group runs the code that it is in */
     ir_node *offset; /* in bytes, within the shared or the thread's scratch */
 } ir_buffer;
 

@@ -150,7 +150,10 @@ void ir_print_type(text *out, const ir_node *value)
 void ir_print_level(text *out, const ir_level *level)
 {
     static const char *const modes[] = {"undecided", "sequential", "parallel"};
-    text_printf(out, "%s", modes[level->mode]);
+    text_printf(out, "%s", level->spread.kind == SPREAD_ITEMS ? "over a group's work-items" : modes[level->mode]);
+    if (level->spread.group_size)
+        text_printf(out, " over %s of %d", level->spread.kind == SPREAD_GRID ? "work-items, in groups" : "work-groups",
+                    level->spread.group_size);
     if (level->automatic)
         text_printf(out, ", tiles sized at the call");
     else if (level->step > 1)
@@ -196,6 +199,8 @@ static void print_modes(text *out, const ir_node *node)
         ir_print_value(out, loop->step);
     }
     text_printf(out, "%s%s", loop->parallel ? " <parallel>" : "", loop->tile ? " <innermost>" : "");
+    if (loop->spread.kind != SPREAD_GRID)
+        text_printf(out, " <work-%s>", loop->spread.kind == SPREAD_GROUPS ? "groups" : "items");
     if (loop->lanes)
         text_printf(out, " <%d lanes>", loop->lanes);
 }

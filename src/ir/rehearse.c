@@ -5,17 +5,7 @@
 #include "ir/graph.h"
 #include "ir/interval.h"
 
-enum { MOST_STEPS = 128, MOST_BOXES = 4096, MOST_HALVINGS = 256 };
-
-typedef enum step_role { STEP_VALUE, STEP_INDEX, STEP_IF_TRUE, STEP_IF_FALSE, STEP_CHECK } step_role;
-
-typedef struct rehearsal_step {
-    const ir_node *node;
-    step_role role;
-    bool is_read; /* by more than the message */
-    int count;
-    int *operands; /* earlier steps */
-} rehearsal_step;
+enum { MOST_STEPS = 128 };
 
 typedef struct preparation {
     rehearsal_step steps[MOST_STEPS];
@@ -127,7 +117,7 @@ static bool take_step(search *s, int number)
 /* On success, `values` holds the failing point. */
 static bool fails_in_box(search *s, int halvings)
 {
-    if (--s->boxes_left < 0 || halvings > MOST_HALVINGS)
+    if (--s->boxes_left < 0 || halvings > REHEARSAL_MOST_HALVINGS)
         return false;
     int widest = -1;
     uint64_t width = 0;
@@ -155,7 +145,7 @@ static bool fails_in_box(search *s, int halvings)
 
 const ir_node *rehearsal_find_failure(const rehearsal *steps, const scalar *frame, int64_t *operands)
 {
-    search s = {.steps = steps, .frame = frame, .boxes_left = MOST_BOXES};
+    search s = {.steps = steps, .frame = frame, .boxes_left = REHEARSAL_MOST_BOXES};
     for (int i = 0; i < steps->count; i++)
         s.box[i] = (interval){INT64_MIN, INT64_MAX};
     if (!fails_in_box(&s, 0))

@@ -6,9 +6,21 @@
 
 #include "ir/node.h"
 
+enum { REHEARSAL_MOST_BOXES = 4096, REHEARSAL_MOST_HALVINGS = 256 };
+
+typedef enum step_role { STEP_VALUE, STEP_INDEX, STEP_IF_TRUE, STEP_IF_FALSE, STEP_CHECK } step_role;
+
+typedef struct rehearsal_step {
+    const ir_node *node;
+    step_role role;
+    bool is_read; /* by more than the message */
+    int count;
+    int *operands; /* earlier steps */
+} rehearsal_step;
+
 /* The arithmetic, loops and guards that lead to one check, in evaluation order. The check is the last step. */
 typedef struct rehearsal {
-    const struct rehearsal_step *at;
+    const rehearsal_step *at;
     int count;
 } rehearsal;
 

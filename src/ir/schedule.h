@@ -19,6 +19,7 @@ typedef struct ir_level {
     int64_t step; /* times the width chosen at the call, if `automatic` */
     bool automatic;
     level_mode mode;
+    ir_spread spread;
     int peeled[2];  /* iterations at the start and at the end that get code of their own */
     int unroll;     /* copies of the body; 0 is one */
     int width;      /* lanes of a vector; 0 is scalar */

@@ -217,6 +217,7 @@ static carried lower_counted(nest *n, int level, const axis_state *axes, ir_node
                    .lanes = level_lanes(own) > 1 && !l->lanes ? level_lanes(own) : 0,
                    .unroll = own->unroll,
                    .parallel = own->mode == MODE_PARALLEL && !l->concurrent,
+                   .spread = own->spread,
                    .tile = own->sunk && !l->sunk_body ? axes[own->axis].most : NULL};
     ir_node **args = NEW_ARRAY(l->memory, ir_node *, 2 + how.states), *index = begin_loop(l, lo, hi);
     ir_region *body = l->to->current;

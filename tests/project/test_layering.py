@@ -20,8 +20,9 @@ MAY_USE = {
     "src/rewrite": ON_IR,
     "src/lir": ON_IR,
     "src/lower": ON_IR | {"src/lir"},
+    "src/emit": ON_IR | {"src/lir"},
     "src/cli": {"src/base"},
-    "jit": ON_IR | {"src/build", "src/parse", "src/interp", "src/rewrite", "src/lir", "src/lower", "LLVM"},
+    "jit": ON_IR | {"src/build", "src/parse", "src/interp", "src/rewrite", "src/lir", "src/lower", "src/emit", "LLVM"},
     "examples": set(),
 }
 

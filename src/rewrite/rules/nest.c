@@ -39,10 +39,12 @@ bool split_level(rewriter *rw, site *at, int64_t width)
                         .step = inner.step * factor,
                         .automatic = inner.automatic || width == ARGUMENT_AUTO,
                         .mode = inner.mode,
+                        .spread = inner.spread,
                         .unroll = inner.unroll,
                         .stream = inner.stream};
     inner.tag = next_tag(schedule);
     inner.mode = MODE_UNDECIDED;
+    inner.spread = (ir_spread){0};
     inner.unroll = inner.peeled[0] = inner.peeled[1] = 0;
     inner.stream = STREAM_NEVER;
     memmove(outer + 2, outer + 1, (size_t)(schedule->count++ - at->level - 1) * sizeof *outer);
@@ -106,6 +108,7 @@ static bool collapse(rewriter *rw, position *where, const strategy *call)
                          .axis = SCAN_MAX_RANK + schedule->pair_count++,
                          .step = 1,
                          .mode = pair[0].mode ? pair[0].mode : pair[1].mode,
+                         .spread = pair[0].mode ? pair[0].spread : pair[1].spread,
                          .width = pair[1].width,
                          .interleave = pair[1].interleave,
                          .staged = pair[1].staged,
