@@ -173,6 +173,12 @@ static LLVMValueRef float_op(emitter *e, const ir_node *node, LLVMValueRef *x)
 static LLVMValueRef divide(emitter *e, const ir_node *node, LLVMValueRef a, LLVMValueRef divisor)
 {
     LLVMBuilderRef b = e->builder;
+    const ir_node *known = node->args[1]->kind == IR_SPLAT ? node->args[1]->args[0] : node->args[1];
+    if (known->kind == IR_CONST && known->value.i > 0 && !(known->value.i & (known->value.i - 1))) {
+        int64_t operand = node->op == OP_MOD ? known->value.i - 1 : __builtin_ctzll((uint64_t)known->value.i);
+        return (node->op == OP_MOD ? LLVMBuildAnd : LLVMBuildAShr)(
+            b, a, splat(e, emit_constant(e, node->dtype, (scalar){operand}), node->lanes), "");
+    }
     LLVMValueRef zero = LLVMConstNull(LLVMTypeOf(a)),
                  one = splat(e, emit_constant(e, node->dtype, (scalar){1}), node->lanes);
     LLVMValueRef traps = LLVMBuildICmp(b, LLVMIntULE, LLVMBuildAdd(b, divisor, one, ""), one, "");
@@ -196,6 +202,7 @@ static LLVMValueRef integer_op(emitter *e, const ir_node *node, LLVMValueRef *x)
     case OP_NEG: return LLVMBuildNeg(b, x[0], "");
     case OP_AND: return LLVMBuildAnd(b, x[0], x[1], "");
     case OP_OR: return LLVMBuildOr(b, x[0], x[1], "");
+    case OP_XOR: return LLVMBuildXor(b, x[0], x[1], "");
     case OP_NOT: return LLVMBuildNot(b, x[0], "");
     case OP_ABS:
         return LLVMBuildSelect(b, compare(e, OP_LT, false, x[0], LLVMConstNull(LLVMTypeOf(x[0]))),

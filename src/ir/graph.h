@@ -37,6 +37,12 @@ ir_node *ir_binary(ir_graph *graph, ir_op op, ir_node *a, ir_node *b);
 ir_node *ir_select(ir_graph *graph, ir_node *condition, ir_node *a, ir_node *b);
 ir_node *ir_cast(ir_graph *graph, ir_node *value, scan_dtype dtype);
 
+/* A scalar in every lane; a vector stays as it is. */
+ir_node *ir_splat(ir_graph *graph, ir_node *value, int lanes);
+
+/* A binary operation in as many lanes as its wider operand has. */
+ir_node *ir_combine(ir_graph *graph, ir_op op, ir_node *a, ir_node *b);
+
 /* ---- Index arithmetic, on scalar i64 ---- */
 
 enum { AFFINE_MOST_TERMS = 24 };

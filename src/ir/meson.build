@@ -17,6 +17,7 @@ library_sources += files(
   'scalar.c',
   'schedule.c',
   'shape.c',
+  'tile_layout.c',
   'uses.c',
   'verify.c',
 )

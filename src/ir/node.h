@@ -9,6 +9,7 @@
 #include "base/arena.h"
 #include "base/source.h"
 #include "ir/ops.h"
+#include "ir/tile_layout.h"
 
 typedef struct ir_node ir_node;
 typedef struct ir_region ir_region;
@@ -144,9 +145,10 @@ typedef enum buffer_home { HOME_SHARED, HOME_THREAD, HOME_STACK, HOME_GROUP, HOM
 
 typedef struct ir_buffer {
     buffer_home home;
-    bool by_lane;    /* each lane has its own copy, and the copies are interleaved */
-    bool by_item;    /* each work-item has its own copy, although the whole group runs the code that it is in */
-    ir_node *offset; /* in bytes, within the shared or the thread's scratch */
+    bool by_lane;       /* each lane has its own copy */
+    tile_layout layout; /* of those copies; transposed is interleaved by lane */
+    bool by_item;       /* each work-item has its own copy, although the whole group runs the code that it is in */
+    ir_node *offset;    /* in bytes, within the shared or the thread's scratch */
 } ir_buffer;
 
 struct ir_node {

@@ -146,6 +146,7 @@ static uint64_t evaluate_integer(ir_op op, int64_t a, int64_t b)
     case OP_ADD: return (uint64_t)a + (uint64_t)b;
     case OP_SUB: return (uint64_t)a - (uint64_t)b;
     case OP_MUL: return (uint64_t)a * (uint64_t)b;
+    case OP_XOR: return (uint64_t)a ^ (uint64_t)b;
     case OP_FLOOR_DIV: return floor_quotient(a, b);
     case OP_MOD: return b == 0 ? 0 : (uint64_t)a - floor_quotient(a, b) * (uint64_t)b;
     case OP_NEG: return -(uint64_t)a;

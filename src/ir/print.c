@@ -147,6 +147,20 @@ void ir_print_type(text *out, const ir_node *value)
     text_printf(out, "%s", value->rank ? "]" : "");
 }
 
+static void print_staging(text *out, const ir_staging *how)
+{
+    const tile_layout *layout = &how->layout;
+    text_printf(out, ", %s%sstaged", how->array ? how->array : "", how->array ? " " : "");
+    if (layout->form != TILE_TRANSPOSED)
+        text_printf(out, " %s", tile_form_names[layout->form]);
+    if (layout->pad)
+        text_printf(out, " by %d", layout->pad);
+    if (layout->vec || layout->per_phase || layout->max_phase)
+        text_printf(out, " by (%d, %d, %d)", layout->vec, layout->per_phase, layout->max_phase);
+    if (how->levels)
+        text_printf(out, " in %d x %d levels", how->slots, how->levels);
+}
+
 void ir_print_level(text *out, const ir_level *level)
 {
     static const char *const modes[] = {"undecided", "sequential", "parallel"};
@@ -170,8 +184,8 @@ void ir_print_level(text *out, const ir_level *level)
         text_printf(out, ", %d + %d levels peeled", level->peeled[0], level->peeled[1]);
     if (level->unroll)
         text_printf(out, ", unrolled %d times", level->unroll);
-    if (level->staged)
-        text_printf(out, ", staged");
+    for (const ir_staging *how = level->staging; how; how = how->array ? how->older : NULL)
+        print_staging(out, how);
     if (level->prefetch < 0)
         text_printf(out, ", prefetching");
     else if (level->prefetch)

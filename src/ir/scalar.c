@@ -305,3 +305,16 @@ ir_node *ir_cast(ir_graph *graph, ir_node *value, scan_dtype dtype)
     return ir_add(graph,
                   &(ir_node){.kind = IR_CAST, .dtype = dtype, .lanes = value->lanes, .count = 1, .args = &value});
 }
+
+ir_node *ir_splat(ir_graph *graph, ir_node *value, int lanes)
+{
+    if (value->lanes > 1 || lanes == 1)
+        return value;
+    return ir_add(graph,
+                  &(ir_node){.kind = IR_SPLAT, .dtype = value->dtype, .lanes = lanes, .count = 1, .args = &value});
+}
+
+ir_node *ir_combine(ir_graph *graph, ir_op op, ir_node *a, ir_node *b)
+{
+    return ir_binary(graph, op, ir_splat(graph, a, b->lanes), ir_splat(graph, b, a->lanes));
+}

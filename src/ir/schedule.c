@@ -25,6 +25,19 @@ bool schedule_is_open(const ir_node *loop)
     return open;
 }
 
+bool staging_is_same(const ir_staging *a, const ir_staging *b)
+{
+    return (a->array && b->array ? strcmp(a->array, b->array) == 0 : a->array == b->array) && a->levels == b->levels &&
+           a->slots == b->slots && memcmp(&a->layout, &b->layout, sizeof a->layout) == 0;
+}
+
+const ir_staging *staging_for(const ir_staging *list, const char *array)
+{
+    while (list && list->array && !(array && strcmp(list->array, array) == 0))
+        list = list->older;
+    return list;
+}
+
 int level_lanes(const ir_level *level)
 {
     return (level->width ? level->width : 1) * (level->interleave ? level->interleave : 1);
@@ -124,7 +137,7 @@ static void order_yield(const ir_node *array, int *order)
     schedule_axis_order(ir_body(loop)->results.at[array->value.i], order + dims);
     for (int axis = dims; axis < array->rank; axis++)
         order[axis] += dims;
-    if (lanes >= 0 && !schedule.levels[lanes].staged)
+    if (lanes >= 0 && !schedule.levels[lanes].staging)
         order_dims(&schedule, schedule.levels[lanes].axis, order, array->rank);
 }
 

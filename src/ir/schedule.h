@@ -11,6 +11,21 @@ enum { SCHEDULE_MOST_LEVELS = 16, LEVEL_MOST_LANES = 64 };
 typedef enum level_mode { MODE_UNDECIDED, MODE_SEQUENTIAL, MODE_PARALLEL } level_mode;
 typedef enum level_stream { STREAM_NEVER, STREAM_ALWAYS, STREAM_BY_SIZE } level_stream;
 
+/* How an array's rows go through local tiles. A level has a list of these, and the newest that fits an array counts. */
+typedef struct ir_staging {
+    const char *array; /* NULL for all */
+    tile_layout layout;
+    int levels; /* in one tile; 0 for the whole row */
+    int slots;  /* tiles that take turns, so that one is filled while another is read */
+    const struct ir_staging *older;
+} ir_staging;
+
+/* Compares one entry of each list. */
+bool staging_is_same(const ir_staging *a, const ir_staging *b);
+
+/* The entry for the array of that name, which may be NULL; or NULL. */
+const ir_staging *staging_for(const ir_staging *list, const char *array);
+
 /* A level walks what is left of its axis in steps, and leaves one step to the axis's next level. The last level of
  * each axis takes single steps. An axis is a dimension of the loop, or a pair of collapsed levels. */
 typedef struct ir_level {
@@ -26,8 +41,8 @@ typedef struct ir_level {
     int interleave; /* vectors at once; 0 is one */
     int prefetch;   /* iterations ahead; 0 is none, and a negative one is chosen at the call */
     level_stream stream;
-    bool staged; /* rows that run across the lanes go through transposed tiles */
-    bool sunk;   /* it runs inside the loops of its body */
+    const ir_staging *staging; /* of the rows that run across the lanes; NULL if none */
+    bool sunk;                 /* it runs inside the loops of its body */
 } ir_level;
 
 struct ir_schedule {

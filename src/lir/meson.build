@@ -6,5 +6,6 @@ library_sources += files(
   'varying.c',
   'widen_control.c',
   'widen_memory.c',
+  'widen_tiles.c',
   'widen_values.c',
 )

@@ -144,13 +144,6 @@ static void widen_uniform_loop(widening *w, const ir_node *node)
     set_results(w, node, &live, ir_add_loop(w->to, &how, args, body)->results);
 }
 
-/* In as many lanes as its wider operand has. */
-static ir_node *combine(widening *w, ir_op op, ir_node *a, ir_node *b)
-{
-    return a->lanes == b->lanes ? ir_binary(w->to, op, a, b)
-                                : ir_binary(w->to, op, widen_splat(w, a), widen_splat(w, b));
-}
-
 static ir_node *bound_of(widening *w, const ir_node *bound)
 {
     return w->varies[bound->id] ? widen_vector(w, bound) : ir_image(&w->cloner, bound);
@@ -162,18 +155,18 @@ static ir_node *count_iteration(widening *w, const ir_node *node, ir_node *count
     ir_graph *g = w->to;
     ir_node *lo = bound_of(w, node->args[0]), *hi = bound_of(w, node->args[1]),
             *step = ir_image(&w->cloner, node->loop->step);
-    ir_node *walked = ir_times(g, count, step), *last = combine(w, OP_SUB, hi, ir_int(g, 1));
+    ir_node *walked = ir_times(g, count, step), *last = ir_combine(g, OP_SUB, hi, ir_int(g, 1));
     if (!node->loop->backward) {
-        ir_node *index = combine(w, OP_ADD, lo, walked);
+        ir_node *index = ir_combine(g, OP_ADD, lo, walked);
         widen_set(w, ir_index(node, 0), index);
-        return ir_is_const(step, 1) ? combine(w, OP_LT, index, last)
-                                    : combine(w, OP_GT, combine(w, OP_SUB, hi, index), step);
+        return ir_is_const(step, 1) ? ir_combine(g, OP_LT, index, last)
+                                    : ir_combine(g, OP_GT, ir_combine(g, OP_SUB, hi, index), step);
     }
     if (!ir_is_const(step, 1))
-        last = combine(w, OP_SUB, last, combine(w, OP_MOD, combine(w, OP_SUB, last, lo), step));
-    ir_node *index = combine(w, OP_SUB, last, walked);
+        last = ir_combine(g, OP_SUB, last, ir_combine(g, OP_MOD, ir_combine(g, OP_SUB, last, lo), step));
+    ir_node *index = ir_combine(g, OP_SUB, last, walked);
     widen_set(w, ir_index(node, 0), index);
-    return combine(w, OP_GT, index, lo);
+    return ir_combine(g, OP_GT, index, lo);
 }
 
 /* Becomes a while loop that also carries the lanes that are still going. */
@@ -184,7 +177,7 @@ static void widen_divergent_loop(widening *w, const ir_node *node)
     bool is_while = node->loop->kind == LOOP_WHILE;
     ir_node **args = loop_operands(w, node, &live), *outer_mask = w->mask;
     ir_node *starts =
-        is_while ? ir_bool(g, true) : combine(w, OP_LT, bound_of(w, node->args[0]), bound_of(w, node->args[1]));
+        is_while ? ir_bool(g, true) : ir_combine(g, OP_LT, bound_of(w, node->args[0]), bound_of(w, node->args[1]));
     args[0] = ir_int(g, 0);
     args[1] = ir_int(g, INT64_MAX);
     args[2 + live.count] = widen_splat(w, ir_binary(g, OP_AND, outer_mask, starts));

@@ -1,31 +1,29 @@
-/* Reads, writes, prefetches and transfers in lanes. */
+/* Reads, writes and prefetches in lanes. */
 #include "lir/widening.h"
 
 enum { NEARBY_LEVELS = 4 };
 
-typedef struct access {
-    ir_node *memory, *offset, *mask;
-    bool by_lane; /* contiguous in a buffer that every lane, idle or not, has a part of */
-} access;
+access widen_own_element(widening *w, const ir_node *buffer, ir_node *offset)
+{
+    ir_graph *g = w->to;
+    ir_node *memory = ir_image(&w->cloner, buffer);
+    const tile_layout *layout = &memory->buffer->layout;
+    if (offset->lanes == 1 && layout->form == TILE_TRANSPOSED)
+        return (access){memory, ir_scaled(g, offset, w->lanes), w->mask, true};
+    ir_node *columns = ir_image(&w->cloner, buffer->args[0]), *lane = widen_ramp(w, ir_int(g, 0), ir_int(g, 1));
+    return (access){memory, tile_offset(g, layout, w->lanes, columns, lane, offset), w->mask, false};
+}
 
 static access access_of(widening *w, const ir_node *memory, const ir_node *offset)
 {
-    ir_graph *g = w->to;
-    access made = {ir_image(&w->cloner, memory), ir_image(&w->cloner, offset), w->mask, false};
-    if (!w->varies[memory->id]) {
-        if (!w->strides[offset->id] || !ir_is_const(w->strides[offset->id], 1))
-            made.offset = widen_vector(w, offset);
-    } else if (widen_is_uniform(w, offset)) {
-        made.offset = ir_scaled(g, made.offset, w->lanes);
-        made.by_lane = true;
-    } else {
-        ir_node *rows = ir_binary(g, OP_MUL, widen_vector(w, offset), widen_splat(w, ir_int(g, w->lanes)));
-        made.offset = ir_binary(g, OP_ADD, rows, widen_ramp(w, ir_int(g, 0), ir_int(g, 1)));
-    }
-    return made;
+    ir_node *first = ir_image(&w->cloner, offset);
+    if (w->varies[memory->id])
+        return widen_own_element(w, memory, widen_is_uniform(w, offset) ? first : widen_vector(w, offset));
+    bool contiguous = w->strides[offset->id] && ir_is_const(w->strides[offset->id], 1);
+    return (access){ir_image(&w->cloner, memory), contiguous ? first : widen_vector(w, offset), w->mask, false};
 }
 
-static ir_node *read_lanes(widening *w, access from, int64_t never_written)
+ir_node *widen_read(widening *w, access from, int64_t never_written)
 {
     ir_node *args[] = {from.memory, from.offset, from.by_lane ? ir_bool(w->to, true) : from.mask};
     return ir_add(w->to, &(ir_node){.kind = IR_READ,
@@ -71,7 +69,8 @@ static bool find_rows(widening *w, const ir_node *memory, ir_node *offset, rows 
             ir_sum_add(g, &lane_stride, terms.coefficients[i], w->strides[terms.atoms[i]->id]);
     }
     bool by_lane = w->varies[memory->id];
-    if (!found->row || found->row->lanes == 1 || lane_stride.count || (by_lane && lane_stride.constant))
+    if (!found->row || found->row->lanes == 1 || lane_stride.count ||
+        (by_lane && (lane_stride.constant || memory->buffer->layout.form != TILE_TRANSPOSED)))
         return false;
     found->first = ir_scaled(g, ir_sum_node(g, &first), by_lane ? w->lanes : 1);
     found->stride = ir_scaled(g, found->stride, by_lane ? w->lanes : 1);
@@ -98,7 +97,7 @@ static ir_node *read_nearby(widening *w, const ir_node *node, rows near)
     ir_node *far = ir_binary(g, OP_AND, w->mask, ir_binary(g, OP_GE, above, widen_splat(w, ir_int(g, near.span)))),
             *any_far = widen_any(w, far);
     ir_region *sides[2] = {ir_open(g)};
-    ir_add_result(g, sides[0], read_lanes(w, access_of(w, node->args[0], node->args[1]), node->value.i));
+    ir_add_result(g, sides[0], widen_read(w, access_of(w, node->args[0], node->args[1]), node->value.i));
     ir_close(g);
     sides[1] = ir_open(g);
     ir_node *value = NULL;
@@ -107,7 +106,7 @@ static ir_node *read_nearby(widening *w, const ir_node *node, rows near)
                             ? w->mask
                             : ir_binary(g, OP_AND, w->mask, ir_binary(g, OP_EQ, above, widen_splat(w, ir_int(g, i))));
         ir_node *offset = ir_plus(g, near.first, ir_times(g, ir_offset(g, least, i), near.stride));
-        ir_node *own = read_lanes(w, (access){ir_image(&w->cloner, node->args[0]), offset, here, false}, node->value.i);
+        ir_node *own = widen_read(w, (access){ir_image(&w->cloner, node->args[0]), offset, here, false}, node->value.i);
         value = value ? ir_select(g, here, own, value) : own;
     }
     ir_add_result(g, sides[1], value);
@@ -115,21 +114,21 @@ static ir_node *read_nearby(widening *w, const ir_node *node, rows near)
     return ir_add_if(g, any_far, sides[0], sides[1])[0];
 }
 
-static ir_node *widen_read(widening *w, const ir_node *node)
+static ir_node *read_element(widening *w, const ir_node *node)
 {
     rows near = {0};
     if (w->machine->cheap_masks && dtype_is_float(node->dtype) && find_rows(w, node->args[0], node->args[1], &near))
         return read_nearby(w, node, near);
-    return read_lanes(w, access_of(w, node->args[0], node->args[1]), node->value.i);
+    return widen_read(w, access_of(w, node->args[0], node->args[1]), node->value.i);
 }
 
 /* Lanes that were idle when their buffer was made never read it, so they need not be masked. For the others a blend
  * does better than a masked store, and lets a small buffer live in registers. */
-static void write_lanes(widening *w, const ir_node *memory, access to, ir_node *value, ir_node *stream)
+void widen_write(widening *w, const ir_node *memory, access to, ir_node *value, ir_node *stream)
 {
     if (to.by_lane) {
         if (to.mask != w->masks_at_birth[memory->id])
-            value = ir_select(w->to, to.mask, value, read_lanes(w, to, false));
+            value = ir_select(w->to, to.mask, value, widen_read(w, to, false));
         to.mask = ir_bool(w->to, true);
     }
     ir_node *args[] = {to.memory, to.offset, to.mask, value, stream};
@@ -153,51 +152,12 @@ static void widen_prefetch(widening *w, const ir_node *node)
     }
 }
 
-/* Rows that are not evenly spaced are moved a level at a time. */
-static void transfer_by_levels(widening *w, const ir_node *node, ir_node *const *args)
-{
-    ir_graph *g = w->to;
-    ir_node *bounds[] = {ir_int(g, 0), args[TRANSFER_COUNT]}, *rows = widen_vector(w, node->args[TRANSFER_OFFSET]);
-    ir_region *body = ir_open(g);
-    ir_node *level = ir_add_index(g, bounds[0], bounds[1]);
-    access row = {args[TRANSFER_MEMORY], ir_binary(g, OP_ADD, rows, widen_splat(w, level)), args[TRANSFER_WHEN], false};
-    access tile = {args[TRANSFER_TILE], ir_plus(g, args[TRANSFER_TILE_OFFSET], ir_scaled(g, level, w->lanes)), w->mask,
-                   true};
-    write_lanes(w, node->args[TRANSFER_TILE], node->value.i ? row : tile,
-                read_lanes(w, node->value.i ? tile : row, false), ir_bool(g, false));
-    ir_close(g);
-    ir_add_loop(g, &(ir_loop){.dims = 1, .step = ir_int(g, 1)}, bounds, body);
-}
-
-static void widen_transfer(widening *w, const ir_node *node)
-{
-    ir_graph *g = w->to;
-    ir_node *args[TRANSFER_OPERANDS];
-    for (int i = 0; i < TRANSFER_OPERANDS; i++)
-        args[i] = ir_image(&w->cloner, node->args[i]);
-    args[TRANSFER_WHEN] =
-        ir_binary(g, OP_AND, w->mask,
-                  ir_is_const(args[TRANSFER_WHEN], 1) ? args[TRANSFER_WHEN] : widen_splat(w, args[TRANSFER_WHEN]));
-    args[TRANSFER_TILE_OFFSET] = ir_scaled(g, args[TRANSFER_TILE_OFFSET], w->lanes);
-    if (args[TRANSFER_AHEAD]->lanes > 1)
-        args[TRANSFER_AHEAD] = args[TRANSFER_AHEAD_MEMORY] = ir_int(g, 0);
-    args[TRANSFER_LANE_STRIDE] = w->strides[node->args[TRANSFER_OFFSET]->id];
-    if (args[TRANSFER_LANE_STRIDE])
-        ir_add(g, &(ir_node){.kind = IR_TRANSFER,
-                             .value = node->value,
-                             .lanes = w->lanes,
-                             .count = TRANSFER_OPERANDS,
-                             .args = args});
-    else
-        transfer_by_levels(w, node, args);
-}
-
 void widen_access(widening *w, const ir_node *node)
 {
     if (node->kind == IR_READ)
-        widen_set(w, node, widen_read(w, node));
+        widen_set(w, node, read_element(w, node));
     else if (node->kind == IR_WRITE)
-        write_lanes(w, node->args[0], access_of(w, node->args[0], node->args[1]), widen_vector(w, node->args[3]),
+        widen_write(w, node->args[0], access_of(w, node->args[0], node->args[1]), widen_vector(w, node->args[3]),
                     ir_image(&w->cloner, node->args[4]));
     else if (node->kind == IR_PREFETCH)
         widen_prefetch(w, node);

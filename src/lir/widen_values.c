@@ -1,12 +1,11 @@
 /* Arithmetic and checks in lanes. */
 #include "lir/widening.h"
 
+static const memory_banks nearest_cache = {64, CACHE_LINE_BYTES};
+
 ir_node *widen_splat(widening *w, ir_node *scalar)
 {
-    if (scalar->lanes > 1)
-        return scalar;
-    return ir_add(w->to,
-                  &(ir_node){.kind = IR_SPLAT, .dtype = scalar->dtype, .lanes = w->lanes, .count = 1, .args = &scalar});
+    return ir_splat(w->to, scalar, w->lanes);
 }
 
 ir_node *widen_ramp(widening *w, ir_node *first, ir_node *stride)
@@ -128,9 +127,13 @@ void widen_simple(widening *w, ir_node *node)
 {
     ir_cloner *c = &w->cloner;
     if (node->kind == IR_BUFFER) {
+        ir_node *columns = ir_image(c, node->args[0]);
+        tile_layout layout =
+            tile_layout_derived(node->buffer->layout, nearest_cache, scan_dtype_size(node->dtype), w->lanes, columns);
         ir_node *buffer =
-            ir_buffer_node(w->to, node->dtype, ir_scaled(w->to, ir_image(c, node->args[0]), w->lanes), node->name);
+            ir_buffer_node(w->to, node->dtype, tile_elements(w->to, &layout, w->lanes, columns), node->name);
         buffer->buffer->by_lane = true;
+        buffer->buffer->layout = layout;
         w->masks_at_birth[node->id] = w->mask;
         widen_set(w, node, buffer);
     } else if (node->kind == IR_CHECK) {

@@ -36,5 +36,16 @@ void widen_simple(widening *w, ir_node *node);
 
 /* A read, write, prefetch or transfer. */
 void widen_access(widening *w, const ir_node *node);
+void widen_transfer(widening *w, const ir_node *node);
+
+typedef struct access {
+    ir_node *memory, *offset, *mask;
+    bool by_lane; /* contiguous in a buffer that every lane, idle or not, has a part of */
+} access;
+
+/* Each lane's element of its own copy of `buffer`. `offset` is of the new graph, and a scalar or a vector. */
+access widen_own_element(widening *w, const ir_node *buffer, ir_node *offset);
+ir_node *widen_read(widening *w, access from, int64_t never_written);
+void widen_write(widening *w, const ir_node *memory, access to, ir_node *value, ir_node *stream);
 
 #endif

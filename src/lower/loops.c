@@ -18,7 +18,8 @@ typedef struct nest {
     array_place **places;      /* by result; NULL for a scalar state */
     const ir_node **occupants; /* of the yields' places, before the loop */
     int scalar_states;
-    bool past_first;           /* the level being lowered has one before it */
+    bool past_first; /* the level being lowered has one before it */
+    rings rings;
     ir_node *tiles[MOST_AXES]; /* each axis's automatic width */
 } nest;
 
@@ -78,6 +79,7 @@ static carried lower_body(nest *n, carried states)
                 l->places[state->id] = destinations[i];
         }
     }
+    advance_rings(l, n->node, &n->rings);
     lower_region(l, body, destinations);
     carried next = NEW_ARRAY(l->memory, ir_node *, n->scalar_states + 1), filled = next;
     for (int i = 0; i < body->results.count; i++) {
@@ -284,7 +286,7 @@ static carried lower_levels(nest *n, int level, const axis_state *axes, carried 
     level_stream outer_stream = l->stream;
     int outer_prefetches = l->prefetches.count;
     l->stream = own->stream ? own->stream : l->stream;
-    if (own->prefetch && !own->staged)
+    if (own->prefetch && !own->staging)
         begin_prefetching(l, n->node, own, schedule_fastest_dim(&n->schedule, own->axis));
     states = lower_level(n, level, begun, states);
     l->prefetches.count = outer_prefetches;
@@ -332,7 +334,9 @@ void lower_loop(lowering *l, const ir_node *node)
     int known = l->facts.list.count;
     if (node->loop->shortest)
         facts_assume_at_most(&l->facts, axes[0].lo, axes[0].hi, -node->loop->shortest);
-    carried states = lower_levels(n, 0, axes, place_results(n));
+    carried states = place_results(n);
+    n->rings = begin_rings(l, node);
+    states = lower_levels(n, 0, axes, states);
     l->facts.list.count = known;
     for (int i = 0; i < node->loop->states; i++)
         if (!node->results[i]->rank)

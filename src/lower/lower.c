@@ -222,6 +222,7 @@ ir_graph *lower(arena *parent, const scan_program *program, const ir_graph *grap
     l->memory = l->facts.memory = l->staged_rows.memory = l->cloner.scratch;
     l->uses = ir_find_uses(l->memory, graph);
     l->places = NEW_ARRAY(l->memory, array_place *, graph->node_count);
+    l->ring_of = NEW_ARRAY(l->memory, ring *, graph->node_count);
     l->requests = NEW_ARRAY(l->memory, array_place *, graph->node_count);
     ir_visit(graph->body, note_concurrency, l);
 

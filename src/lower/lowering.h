@@ -40,6 +40,9 @@ typedef struct prefetching {
     bool backward;
 } prefetching;
 
+typedef struct ring ring;
+typedef VEC(ring *) rings;
+
 typedef struct lowering {
     ir_cloner cloner;
     ir_graph *to;
@@ -49,6 +52,7 @@ typedef struct lowering {
     array_place **places, **requests; /* by id: where an array is, and where it should be made */
     ir_facts facts;
     table staged_rows;
+    ring **ring_of; /* by id of a read */
 
     /* Of the enclosing loops. */
     const lane_loop *lanes;
@@ -124,11 +128,32 @@ array_place *choose_place(lowering *l, ir_node *array);
 
 /* ---- staging.c ---- */
 
-/* The element that `load` reads, from a transposed tile; NULL if that read is not staged. */
+/* The element that `load` reads, from a tile; NULL if that read is not staged. */
 ir_node *staged_read(lowering *l, const ir_node *load);
 
-/* Whether rows go to and from this place through a transposed tile. */
+/* How the rows of this place are staged, or NULL; and whether a tile for them can be made here. */
+const ir_staging *staging_of(const lowering *l, const array_place *place);
 bool is_staged(const lowering *l, const array_place *place);
+ir_node *new_tile(lowering *l, const ir_node *array, const ir_staging *how, ir_node *count);
+
+/* If each lane's `load` stays in one row throughout `region`, sets the row's offset and returns whether it exists. */
+ir_node *find_row(lowering *l, const ir_node *load, const ir_region *region, ir_node **offset);
+
+/* How far on the rows of the lanes to prefetch for are. */
+ir_node *rows_ahead(lowering *l, const ir_node *load, const array_place *place);
+
+/* Each copies lo..hi along the unit axis. */
+void transfer_in(lowering *l, const array_place *row, ir_node *when, const array_place *tile, ir_node *lo, ir_node *hi,
+                 ir_node *ahead);
 void transfer_out(lowering *l, const array_place *tile, const array_place *row, ir_node *lo, ir_node *hi);
+
+/* ---- rings.c ---- */
+
+/* Before a loop, and at the start of each of its iterations. */
+rings begin_rings(lowering *l, const ir_node *loop);
+void advance_rings(lowering *l, const ir_node *loop, const rings *all);
+
+/* For a read that has a ring. */
+ir_node *ring_read(lowering *l, const ir_node *load);
 
 #endif

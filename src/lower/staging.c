@@ -12,16 +12,24 @@ typedef struct slab {
     ir_node *in_range;
 } slab;
 
-static bool can_stage(const lowering *l, const array_place *place)
+const ir_staging *staging_of(const lowering *l, const array_place *place)
 {
-    return l->lanes && l->lanes->level->staged && !place->slot->by_lane && place->slot->memory->dtype != SCAN_BOOL &&
-           unit_axis(place) >= 0;
+    if (!l->lanes || place->slot->by_lane || place->slot->memory->dtype == SCAN_BOOL || unit_axis(place) < 0)
+        return NULL;
+    return staging_for(l->lanes->level->staging, place->slot->memory->name);
+}
+
+ir_node *new_tile(lowering *l, const ir_node *array, const ir_staging *how, ir_node *count)
+{
+    ir_node *tile = ir_buffer_node(l->to, array->dtype, count, array->name);
+    tile->buffer->layout = how->layout;
+    return tile;
 }
 
 /* Sinking would spread a tile's lanes apart, so no tile is made within a sunk loop. */
 bool is_staged(const lowering *l, const array_place *place)
 {
-    return can_stage(l, place) && !l->sunk_body;
+    return staging_of(l, place) && !l->sunk_body;
 }
 
 /* The innermost loop index in a sum of indices and invariants. `*simple` turns false if it has any other term. */
@@ -116,6 +124,23 @@ static bool find_slab(lowering *l, const ir_node *load, int unit, slab *part)
     return simple && lanes_differ;
 }
 
+ir_node *find_row(lowering *l, const ir_node *load, const ir_region *region, ir_node **offset)
+{
+    const ir_node *array = load->args[0];
+    int unit = unit_axis(l->places[array->id]);
+    for (int axis = 0; axis < array->rank; axis++)
+        if (axis != unit && !ir_encloses(load->args[1 + axis]->region, region))
+            return NULL;
+    slab part = {0};
+    if (!find_slab(l, load, unit, &part))
+        return NULL;
+    for (int axis = 0; axis < array->rank; axis++)
+        if (axis != unit)
+            part.in_range = ir_binary(l->to, OP_AND, part.in_range, is_in_range(l, array, axis, load->args[1 + axis]));
+    *offset = element_offset(l, l->places[array->id], part.indices);
+    return part.in_range;
+}
+
 static void add_transfer(lowering *l, bool outward, const array_place *row, ir_node *when, const array_place *tile,
                          ir_node *lo, ir_node *hi, ir_node *ahead)
 {
@@ -133,13 +158,20 @@ static void add_transfer(lowering *l, bool outward, const array_place *row, ir_n
     ir_add(g, &(ir_node){.kind = IR_TRANSFER, .value.i = outward, .count = TRANSFER_OPERANDS, .args = args});
 }
 
+void transfer_in(lowering *l, const array_place *row, ir_node *when, const array_place *tile, ir_node *lo, ir_node *hi,
+                 ir_node *ahead)
+{
+    add_transfer(l, false, row, when, tile, lo, hi, ahead);
+}
+
+/* A layout is applied only when there are vectors, so the finished tile can still be given one. */
 void transfer_out(lowering *l, const array_place *tile, const array_place *row, ir_node *lo, ir_node *hi)
 {
+    tile->slot->memory->buffer->layout = staging_of(l, row)->layout;
     add_transfer(l, true, row, ir_bool(l->to, true), tile, lo, hi, ir_int(l->to, 0));
 }
 
-/* How far on the rows of the lanes to prefetch for are. */
-static ir_node *distance_ahead(lowering *l, const ir_node *load, const array_place *place)
+ir_node *rows_ahead(lowering *l, const ir_node *load, const array_place *place)
 {
     const ir_node *index = ir_index(l->lanes->loop, l->lanes->fastest_dim);
     ir_node *stride = ir_int(l->to, 0);
@@ -171,7 +203,7 @@ static array_place *fill_tile(lowering *l, const ir_node *load, slab *part, ir_n
         tile->offset = ir_minus(g, tile->offset, ir_times(g, part->lo[order[i]], size));
         size = ir_times(g, size, ir_extent(g, part->lo[order[i]], part->hi[order[i]]));
     }
-    tile->slot->memory = ir_buffer_node(g, array->dtype, size, array->name);
+    tile->slot->memory = new_tile(l, array, staging_of(l, &row), size);
     array_place tile_row = *tile;
     row.offset = fixed_offset;
     for (int i = count - 1; i > 0; i--) {
@@ -179,8 +211,7 @@ static array_place *fill_tile(lowering *l, const ir_node *load, slab *part, ir_n
         row.offset = ir_plus(g, row.offset, ir_times(g, index, row.strides[order[i]]));
         tile_row.offset = ir_plus(g, tile_row.offset, ir_times(g, index, tile->strides[order[i]]));
     }
-    add_transfer(l, false, &row, part->in_range, &tile_row, part->lo[unit], part->hi[unit],
-                 distance_ahead(l, load, &row));
+    transfer_in(l, &row, part->in_range, &tile_row, part->lo[unit], part->hi[unit], rows_ahead(l, load, &row));
     for (int i = 1; i < count; i++)
         end_loop(l, (ir_loop){0}, part->lo[order[i]], part->hi[order[i]]);
     return tile;
@@ -191,7 +222,9 @@ ir_node *staged_read(lowering *l, const ir_node *load)
     const ir_node *array = load->args[0];
     const array_place *place = l->places[array->id];
     slab part = {0};
-    if (!can_stage(l, place) || ir_encloses(ir_body(l->lanes->loop), array->region) ||
+    if (l->ring_of[load->id])
+        return ring_read(l, load);
+    if (!staging_of(l, place) || ir_encloses(ir_body(l->lanes->loop), array->region) ||
         !find_slab(l, load, unit_axis(place), &part))
         return NULL;
     const void *key[2 + SCAN_MAX_RANK] = {array, l->lanes->body};

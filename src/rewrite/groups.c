@@ -86,11 +86,19 @@ static bool is_consistent(const group *g)
     return stateful ? single_dims && !decided : same_shape || !decided;
 }
 
+static bool same_staging(const ir_staging *a, const ir_staging *b)
+{
+    for (; a && b && staging_is_same(a, b); a = a->older)
+        b = b->older;
+    return !a && !b;
+}
+
 static bool same_level(const ir_level *a, const ir_level *b)
 {
     return a->axis == b->axis && a->step == b->step && a->automatic == b->automatic && a->mode == b->mode &&
            a->unroll == b->unroll && a->width == b->width && a->interleave == b->interleave &&
-           a->prefetch == b->prefetch && a->stream == b->stream && a->staged == b->staged && a->sunk == b->sunk;
+           a->prefetch == b->prefetch && a->stream == b->stream && same_staging(a->staging, b->staging) &&
+           a->sunk == b->sunk;
 }
 
 static bool same_schedule(const ir_schedule *a, const ir_schedule *b)

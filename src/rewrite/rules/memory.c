@@ -42,25 +42,8 @@ static bool stream(rewriter *rw, position *where, const strategy *call)
     return writes ? commit(rw, &at) : decline(rw, "it writes no output that the call does not also read");
 }
 
-static bool stage(rewriter *rw, position *where, const strategy *call)
-{
-    (void)call;
-    site at = site_at(rw, *where);
-    ir_level *level = site_level(&at);
-    if (level_lanes(level) == 1)
-        return pass_over(rw, "it has no lanes to transpose rows into; vectorize it first");
-    if (level->staged || level->sunk)
-        return decline(rw, "%s",
-                       level->staged ? "it is already staged" : "it runs inside the loops that would walk the rows");
-    if (!ir_region_has(ir_body(at.loop), IR_LOOP))
-        return decline(rw, "no loop in its body walks along a row");
-    level->staged = true;
-    return commit(rw, &at);
-}
-
 const rule prefetch_rule = {"prefetch", "a", "prefetch(d|auto)",
                             "Prefetch what the loop reads d iterations ahead; auto goes further for narrow tiles",
                             .apply = prefetch};
 const rule stream_rule = {"stream", "U", "stream[(auto)]",
                           "Write outputs past the caches; with auto, only when the data is large", .apply = stream};
-const rule stage_rule = {"stage", "", "stage", "Move each lane's rows through a transposed tile", .apply = stage};

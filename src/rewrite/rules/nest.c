@@ -111,7 +111,7 @@ static bool collapse(rewriter *rw, position *where, const strategy *call)
                          .spread = pair[0].mode ? pair[0].spread : pair[1].spread,
                          .width = pair[1].width,
                          .interleave = pair[1].interleave,
-                         .staged = pair[1].staged,
+                         .staging = pair[1].staging,
                          .prefetch = pair[1].prefetch,
                          .unroll = pair[0].unroll,
                          .stream = pair[0].stream ? pair[0].stream : pair[1].stream};
@@ -137,7 +137,7 @@ static bool sink(rewriter *rw, site *at)
     const char *other = find_related_level(rw, at, level_is_sunk);
     if (other)
         return decline(rw, "loop '%s' has already moved into the loops of its body", other);
-    if (level->staged)
+    if (level->staging)
         return decline(rw, "its staged tiles hold whole columns");
     level->sunk = true;
     level->peeled[0] = level->peeled[1] = 0;
