@@ -1,1 +1,1 @@
-test_sources += files('test_structure.c')
+test_sources += files('../random/dice.c', 'test_staging.c', 'test_structure.c')
