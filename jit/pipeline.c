@@ -28,7 +28,9 @@ static const struct {
 } passes[] = {
     {"sink", lir_sink, IF_REQUESTED(sink), NULL},
     {"spread-prefetches", lir_spread_prefetches, IF_REQUESTED(prefetch), "loops"},
+    {"hoist", lir_hoist, IF_REQUESTED(hoist), NULL},
     {"widen", lir_widen, IF_REQUESTED(widen), NULL},
+    {"hoist-vectors", lir_hoist, IF_REQUESTED(hoist), NULL},
     {"unroll", lir_unroll, IF_REQUESTED(unroll), NULL},
     {"sweep", sweep, ALWAYS, "lanes"},
 };

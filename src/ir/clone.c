@@ -148,6 +148,7 @@ static void clone_loop(ir_cloner *cloner, const ir_node *node)
     ir_loop loop = *node->loop;
     loop.dims = loop.states = loop.yields = 0;
     loop.step = loop.step ? ir_image(cloner, loop.step) : NULL;
+    loop.most = loop.most ? ir_image(cloner, loop.most) : NULL;
     loop.tile = loop.tile ? ir_image(cloner, loop.tile) : NULL;
     ir_node **args = NEW_ARRAY(cloner->scratch, ir_node *, 2 * SCAN_MAX_RANK + node->count), **next_arg = args;
     ir_region *body = ir_open(graph);

@@ -46,6 +46,7 @@ static void mark_loop(marking *m, const ir_node *node)
         mark(m, node->args[bound]);
     mark(m, loop->step);
     mark(m, loop->tile);
+    mark(m, loop->most);
     if (loop->kind == LOOP_WHILE)
         mark(m, vec_last(ir_body(node)->results));
     bool drops_dead_results = loop->kind == LOOP_MAP || loop->step || loop->projected;

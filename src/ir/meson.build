@@ -18,6 +18,7 @@ library_sources += files(
   'schedule.c',
   'shape.c',
   'tile_layout.c',
+  'twins.c',
   'uses.c',
   'verify.c',
 )

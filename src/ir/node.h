@@ -130,12 +130,15 @@ typedef struct ir_loop {
     bool stored;                      /* its arrays stay in memory: it is never inlined */
     bool projected;                   /* yields and state that nothing reads are dropped */
     bool fast_math;
+    bool shares; /* it takes its twins from the loops before it */
 
     /* Lowered loops. The index takes every step-th value; `step` is known at the start of a call. */
     ir_node *step;
     int lanes;  /* consecutive iterations that run as one vector; 0 once they do, or if they do not */
     int unroll; /* copies of the body to make; 0 once they are made, or for one */
     bool parallel;
+    bool hoists;   /* what its iterations have in common is still to be moved out */
+    ir_node *most; /* known at the start of a call, and at least hi - lo; may be NULL */
     ir_spread spread;
     int slots; /* if set, it only copies into a group's tiles, and slots - 1 such loops may be unfinished after it */
     ir_node *tile; /* if set, the loop runs inside the loops of its body, and has at most this many iterations */

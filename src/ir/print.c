@@ -186,6 +186,8 @@ void ir_print_level(text *out, const ir_level *level)
         text_printf(out, ", unrolled %d times", level->unroll);
     for (const ir_staging *how = level->staging; how; how = how->array ? how->older : NULL)
         print_staging(out, how);
+    if (level->hoists)
+        text_printf(out, ", hoisting");
     if (level->prefetch < 0)
         text_printf(out, ", prefetching");
     else if (level->prefetch)

@@ -1,6 +1,7 @@
 /* The constructors of scalars, with their folding, and the normal form of index arithmetic. */
 #include "ir/graph.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { MOST_FACTORS = 12 };
@@ -250,6 +251,13 @@ static ir_node *fold_select(ir_graph *graph, ir_node *condition, ir_node *a, ir_
     return NULL;
 }
 
+static bool has_exact_reciprocal(const ir_node *value)
+{
+    int exponent = 0;
+    return value->kind == IR_CONST && frexp(scalar_cast(value->value, value->dtype, SCAN_F64).f64, &exponent) == 0.5 &&
+           exponent > -100 && exponent < 100;
+}
+
 static ir_node *fold(ir_graph *graph, ir_op op, ir_node *const *operands, ir_node *last)
 {
     scalar values[OP_MOST_OPERANDS] = {{0}};
@@ -260,6 +268,8 @@ static ir_node *fold(ir_graph *graph, ir_op op, ir_node *const *operands, ir_nod
     }
     if (all_known)
         return ir_const(graph, op_table[op].gives_bool ? SCAN_BOOL : last->dtype, op_evaluate(op, last->dtype, values));
+    if (op == OP_DIV && has_exact_reciprocal(last))
+        return ir_binary(graph, OP_MUL, operands[0], ir_binary(graph, OP_DIV, ir_float(graph, last->dtype, 1), last));
     if (op == OP_SELECT)
         return fold_select(graph, operands[0], operands[1], last);
     if (op_table[op].accepts == ACCEPTS_BOOL)

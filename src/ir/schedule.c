@@ -20,7 +20,7 @@ bool schedule_is_open(const ir_node *loop)
     for (int i = 0; open && schedule && i < schedule->count; i++) {
         const ir_level *level = &schedule->levels[i];
         open = level->axis == i && level->mode == MODE_UNDECIDED && !level->unroll && !level->width &&
-               !level->interleave && !level->prefetch && !level->stream && !level->sunk;
+               !level->interleave && !level->prefetch && !level->stream && !level->sunk && !level->hoists;
     }
     return open;
 }

@@ -42,7 +42,8 @@ typedef struct ir_level {
     int prefetch;   /* iterations ahead; 0 is none, and a negative one is chosen at the call */
     level_stream stream;
     const ir_staging *staging; /* of the rows that run across the lanes; NULL if none */
-    bool sunk;                 /* it runs inside the loops of its body */
+    bool hoists;
+    bool sunk; /* it runs inside the loops of its body */
 } ir_level;
 
 struct ir_schedule {

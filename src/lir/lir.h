@@ -13,14 +13,18 @@ ir_graph *lir_sink(arena *parent, const ir_graph *graph, const target *machine);
  * idles. */
 ir_graph *lir_spread_prefetches(arena *parent, const ir_graph *graph, const target *machine);
 
+/* Moves what a loop's iterations have in common in front of it. A loop with lanes inside waits until they are vectors,
+ * so that their masks and tests move too. */
+ir_graph *lir_hoist(arena *parent, const ir_graph *graph, const target *machine);
+
 /* Turns each loop that has lanes into one over vectors, with masks for its tail and for lanes that part ways. */
 ir_graph *lir_widen(arena *parent, const ir_graph *graph, const target *machine);
 
 ir_graph *lir_unroll(arena *parent, const ir_graph *graph, const target *machine);
 
-/* Whether any loop still has a tile, copies to make, or lanes: what the three passes above act on. */
+/* Which of the passes above have anything to act on. */
 typedef struct lir_requests {
-    bool sink, prefetch, widen, unroll;
+    bool sink, prefetch, hoist, widen, unroll;
 } lir_requests;
 
 lir_requests lir_find_requests(const ir_graph *graph);

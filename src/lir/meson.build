@@ -1,4 +1,5 @@
 library_sources += files(
+  'hoist.c',
   'prefetch.c',
   'sink.c',
   'storage.c',

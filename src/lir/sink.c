@@ -193,6 +193,7 @@ static void emit_piece(sinking *s, const ir_nodes *nodes, const handovers *store
     ir_close(c->to);
     ir_loop how = *s->loop->loop;
     how.tile = NULL;
+    how.most = how.most ? ir_image(c, how.most) : NULL;
     how.step = ir_int(c->to, 1);
     ir_add_loop(c->to, &how, bounds, body);
 }
@@ -217,6 +218,7 @@ static void sink_loop(sinking *s, const ir_node *node)
     ir_loop how = *node->loop;
     how.step = ir_image(c, how.step);
     how.states = 0;
+    how.most = how.most ? ir_image(c, how.most) : NULL;
     ir_node **args = NEW_ARRAY(c->scratch, ir_node *, node->count);
     args[0] = ir_image(c, node->args[0]);
     args[1] = ir_image(c, node->args[1]);

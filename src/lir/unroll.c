@@ -27,6 +27,7 @@ static void add_unrolled_loop(ir_cloner *c, const ir_node *node, int copies, ir_
 {
     ir_loop how = *node->loop;
     how.unroll = 0;
+    how.most = how.most ? ir_image(c, how.most) : NULL;
     how.states = live_states;
     how.step = ir_scaled(c->to, ir_image(c, how.step), copies);
     ir_region *body = ir_open(c->to);

@@ -75,6 +75,7 @@ static void note_requests(ir_node *node, void *context)
     found->prefetch = found->prefetch || (node->kind == IR_TRANSFER && !ir_is_const(node->args[TRANSFER_AHEAD], 0));
     if (node->kind == IR_LOOP) {
         found->sink = found->sink || node->loop->tile;
+        found->hoist = found->hoist || node->loop->hoists;
         found->widen = found->widen || node->loop->lanes;
         found->unroll = found->unroll || node->loop->unroll;
     }

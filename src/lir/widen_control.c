@@ -137,6 +137,7 @@ static void widen_uniform_loop(widening *w, const ir_node *node)
     ir_node **next = widen_side(w, node, 0, &live);
     ir_loop how = *node->loop;
     how.states = live.count;
+    how.most = how.most ? ir_image(&w->cloner, how.most) : NULL;
     how.step = ir_image(&w->cloner, how.step);
     if (how.kind == LOOP_WHILE)
         next[live.count] = ir_image(&w->cloner, vec_last(ir_body(node)->results));
@@ -248,6 +249,7 @@ static void widen_lane_loop(widening *w, const ir_node *node)
     }
     ir_loop how = *node->loop;
     how.step = ir_int(g, w->lanes);
+    how.most = how.most ? ir_image(&w->cloner, how.most) : NULL;
     how.lanes = w->lanes = 0;
     ir_add_loop(g, &how, bounds, close_with(w, NULL, 0));
 }

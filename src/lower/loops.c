@@ -218,6 +218,8 @@ static carried lower_counted(nest *n, int level, const axis_state *axes, ir_node
                    .step = step_of(n, own),
                    .lanes = level_lanes(own) > 1 && !l->lanes ? level_lanes(own) : 0,
                    .unroll = own->unroll,
+                   .hoists = own->hoists,
+                   .most = axes[own->axis].most,
                    .parallel = own->mode == MODE_PARALLEL && !l->concurrent,
                    .spread = own->spread,
                    .tile = own->sunk && !l->sunk_body ? axes[own->axis].most : NULL};
@@ -239,7 +241,10 @@ static carried lower_counted(nest *n, int level, const axis_state *axes, ir_node
     l->lanes = how.lanes ? &lanes : l->lanes;
     l->sunk_body = how.tile ? body : l->sunk_body;
     l->sunk_width = how.tile ? how.tile : l->sunk_width;
+    walk outer_walk = l->walking;
+    l->walking = (walk){n->schedule.count == 1 ? n->node : NULL, body, lo, hi};
     carried next = lower_step(n, level, axes, index, COPY_ARRAY(l->memory, body->params.at + 1, how.states));
+    l->walking = outer_walk;
     l->lanes = how.lanes ? NULL : l->lanes;
     l->sunk_body = how.tile ? NULL : l->sunk_body;
     l->concurrent = was_concurrent;
@@ -335,6 +340,7 @@ void lower_loop(lowering *l, const ir_node *node)
     if (node->loop->shortest)
         facts_assume_at_most(&l->facts, axes[0].lo, axes[0].hi, -node->loop->shortest);
     carried states = place_results(n);
+    begin_keeping(l, node);
     n->rings = begin_rings(l, node);
     states = lower_levels(n, 0, axes, states);
     l->facts.list.count = known;

@@ -33,6 +33,7 @@ static void lower_branch(lowering *l, const ir_node *node)
         }
     }
     ir_node *condition = decided(l, lowered(l, node->args[0])), **results = NULL;
+    ir_nodes carried = reads_to_carry(l, node);
     if (condition->kind == IR_CONST) {
         lower_side(l, node, !condition->value.i, destinations, occupants);
     } else {
@@ -46,6 +47,9 @@ static void lower_branch(lowering *l, const ir_node *node)
             vec_each (result, node->regions[side]->results)
                 if ((*result)->rank == 0)
                     ir_add_result(l->to, sides[side], lowered(l, *result));
+            vec_each (read, carried)
+                ir_add_result(l->to, sides[side],
+                              side ? ir_const(l->to, (*read)->dtype, (scalar){0}) : lowered(l, *read));
             ir_close(l->to);
         }
         results = ir_add_if(l->to, condition, sides[0], sides[1]);
@@ -57,6 +61,8 @@ static void lower_branch(lowering *l, const ir_node *node)
             ir_set_image(&l->cloner, node->results[i],
                          results ? *results++ : lowered(l, node->regions[!condition->value.i]->results.at[i]));
     }
+    vec_each (read, carried)
+        set_carried(l, *read, results ? *results++ : NULL);
 }
 
 static ir_node *lower_load(lowering *l, const ir_node *node)
@@ -101,25 +107,34 @@ static void lower_array(lowering *l, ir_node *node)
     }
 }
 
+static void lower_afresh(lowering *l, ir_node *node)
+{
+    ir_cloner *cloner = &l->cloner;
+    switch (node->kind) {
+    case IR_LOOP: lower_loop(l, node); break;
+    case IR_IF: lower_branch(l, node); break;
+    case IR_LOAD: ir_set_image(cloner, node, lower_load(l, node)); break;
+    case IR_TRANSPOSE:
+        l->places[node->id] = transposed_place(l, l->places[node->args[0]->id], node->coefficients);
+        break;
+    case IR_UPDATE:
+    case IR_STACK: lower_array(l, node); break;
+    default:
+        if (ir_is_op(node, OP_SELECT))
+            ir_set_image(cloner, node,
+                         ir_select(l->to, decided(l, lowered(l, node->args[0])), lowered(l, node->args[1]),
+                                   lowered(l, node->args[2])));
+        else
+            ir_clone_plainly(cloner, node);
+    }
+}
+
 static bool lower_node(ir_cloner *cloner, ir_node *node)
 {
     lowering *l = (lowering *)cloner;
-    switch (node->kind) {
-    case IR_LOOP: lower_loop(l, node); return true;
-    case IR_IF: lower_branch(l, node); return true;
-    case IR_LOAD: ir_set_image(cloner, node, lower_load(l, node)); return true;
-    case IR_TRANSPOSE:
-        l->places[node->id] = transposed_place(l, l->places[node->args[0]->id], node->coefficients);
-        return true;
-    case IR_UPDATE:
-    case IR_STACK: lower_array(l, node); return true;
-    default: break;
-    }
-    if (!ir_is_op(node, OP_SELECT))
-        return false;
-    ir_set_image(
-        cloner, node,
-        ir_select(l->to, decided(l, lowered(l, node->args[0])), lowered(l, node->args[1]), lowered(l, node->args[2])));
+    if (!take_repeated(l, node))
+        lower_afresh(l, node);
+    keep_for_twin(l, node);
     return true;
 }
 
@@ -222,9 +237,12 @@ ir_graph *lower(arena *parent, const scan_program *program, const ir_graph *grap
     l->memory = l->facts.memory = l->staged_rows.memory = l->cloner.scratch;
     l->uses = ir_find_uses(l->memory, graph);
     l->places = NEW_ARRAY(l->memory, array_place *, graph->node_count);
+    l->repeats = NEW_ARRAY(l->memory, repeat *, graph->node_count);
+    l->kept = NEW_ARRAY(l->memory, ir_nodes, graph->node_count);
     l->ring_of = NEW_ARRAY(l->memory, ring *, graph->node_count);
     l->requests = NEW_ARRAY(l->memory, array_place *, graph->node_count);
     ir_visit(graph->body, note_concurrency, l);
+    ir_visit(graph->body, note_twins, l);
 
     int count = 0;
     array_place **outputs = NEW_ARRAY(l->memory, array_place *, graph->body->results.count);

@@ -40,6 +40,14 @@ typedef struct prefetching {
     bool backward;
 } prefetching;
 
+/* The innermost counted loop, and the functional one that it stands for if that has no other level. */
+typedef struct walk {
+    const ir_node *loop;
+    const ir_region *body;
+    ir_node *lo, *hi;
+} walk;
+
+typedef struct repeat repeat;
 typedef struct ring ring;
 typedef VEC(ring *) rings;
 
@@ -54,7 +62,11 @@ typedef struct lowering {
     table staged_rows;
     ring **ring_of; /* by id of a read */
 
+    repeat **repeats; /* by id */
+    ir_nodes *kept;   /* by id of a loop: its nodes that have twins later */
+
     /* Of the enclosing loops. */
+    walk walking;
     const lane_loop *lanes;
     bool concurrent; /* one of them is parallel, in lanes or sunk */
     const ir_region *sunk_body;
@@ -113,6 +125,22 @@ void begin_prefetching(lowering *l, const ir_node *loop, const ir_level *level, 
 
 /* For an access at these indices of the functional graph. */
 void prefetch_ahead(lowering *l, const array_place *place, ir_node *const *indices, int count);
+
+/* ---- repeats.c ---- */
+
+/* A visitor, for the whole graph before it is lowered. */
+void note_twins(ir_node *loop, void *context);
+
+/* Before a loop, and after each of its nodes. */
+void begin_keeping(lowering *l, const ir_node *loop);
+void keep_for_twin(lowering *l, const ir_node *node);
+
+/* The reads that a branch should give as results of its own, and what each then is. */
+ir_nodes reads_to_carry(lowering *l, const ir_node *branch);
+void set_carried(lowering *l, const ir_node *read, ir_node *value);
+
+/* Gives the node the value that it has had before, if it can. */
+bool take_repeated(lowering *l, const ir_node *node);
 
 /* ---- reuse.c ---- */
 

@@ -20,6 +20,7 @@ library_sources += files(
   'rules/nest.c',
   'rules/peel.c',
   'rules/project.c',
+  'rules/repeats.c',
   'rules/stage.c',
   'rules/vectorize.c',
   'terms.c',

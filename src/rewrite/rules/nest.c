@@ -113,6 +113,7 @@ static bool collapse(rewriter *rw, position *where, const strategy *call)
                          .interleave = pair[1].interleave,
                          .staging = pair[1].staging,
                          .prefetch = pair[1].prefetch,
+                         .hoists = pair[0].hoists || pair[1].hoists,
                          .unroll = pair[0].unroll,
                          .stream = pair[0].stream ? pair[0].stream : pair[1].stream};
     memmove(pair + 1, pair + 2, (size_t)(--schedule->count - at.level - 1) * sizeof *pair);

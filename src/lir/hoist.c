@@ -1,0 +1,251 @@
+/* What a loop's iterations have in common is done once, before it, even inside its inner loops and branches. The body
+ * is copied twice: the first copy runs the common checks and fills tables, with an entry for each iteration of the
+ * inner loops, and the second reads them. A sweep then leaves each copy only what it needs. */
+#include "ir/clone.h"
+#include "ir/uses.h"
+#include "lir/lir.h"
+
+typedef struct hoisting {
+    ir_cloner cloner;
+    ir_use_list *uses;
+    const ir_node *loop; /* NULL outside one that hoists */
+    bool filling;
+    bool *varies;
+    bool *dear;  /* it comes from memory, or from a costly operation */
+    bool *mixed; /* a loop or branch with something in it that varies */
+    ir_node **tables;
+    ir_region **fetched_in;
+    bool changed, check_stays;
+} hoisting;
+
+static void set_varying(hoisting *h, const ir_node *node)
+{
+    h->changed = h->changed || !h->varies[node->id];
+    h->varies[node->id] = true;
+}
+
+static void keep_in_loop(ir_node *node, void *context)
+{
+    hoisting *h = context;
+    set_varying(h, node);
+    h->check_stays = h->check_stays || (node->kind == IR_CHECK && node->site->kind != FAULT_WHILE_LIMIT);
+    for (int i = 0; i < node->result_count; i++)
+        set_varying(h, node->results[i]);
+    for (int side = 0; side < ir_region_count(node); side++)
+        vec_each (param, node->regions[side]->params)
+            set_varying(h, *param);
+}
+
+/* A read may rely on any check before it, and a check's message on the values that it names. */
+static bool must_stay(const hoisting *h, const ir_node *node)
+{
+    for (int i = CHECK_INDICES; node->kind == IR_CHECK && i < node->count; i++)
+        if (h->varies[node->args[i]->id] && h->dear[node->args[i]->id])
+            return true;
+    return node->kind == IR_WRITE || node->kind == IR_TRANSFER ||
+           (node->kind == IR_READ && (!node->value.i || h->check_stays)) ||
+           (node->kind == IR_CHECK && h->varies[node->id]);
+}
+
+/* Returns whether any effect or result of the region varies. */
+static bool classify(hoisting *h, const ir_region *region)
+{
+    bool any = false;
+    vec_each (each, region->nodes) {
+        ir_node *node = *each;
+        bool dear = node->kind == IR_READ || (dtype_is_float(node->dtype) && ir_node_cost(node) > 1);
+        for (int i = 0; i < node->count; i++)
+            dear = dear || h->dear[node->args[i]->id];
+        h->dear[node->id] = dear;
+        for (int i = 0; i < node->result_count; i++)
+            h->dear[node->results[i]->id] = true;
+        for (int i = 0; node->kind == IR_LOOP && i < node->loop->states; i++)
+            h->dear[ir_state(node, i)->id] = true;
+        for (int side = 0; side < ir_region_count(node); side++)
+            h->mixed[node->id] = classify(h, node->regions[side]) || h->mixed[node->id];
+        bool whole = ir_region_count(node) &&
+                     (lir_diverges(node, h->varies) || (node->kind == IR_LOOP && h->mixed[node->id] &&
+                                                        (!node->loop->most || node->loop->kind == LOOP_WHILE)));
+        if (whole || must_stay(h, node))
+            keep_in_loop(node, h);
+        for (int side = 0; whole && side < ir_region_count(node); side++)
+            ir_visit(node->regions[side], keep_in_loop, h);
+        h->mixed[node->id] = h->mixed[node->id] || whole;
+        for (int i = 0; i < node->result_count; i++)
+            h->mixed[node->id] = h->mixed[node->id] || h->varies[node->results[i]->id];
+        any = any || h->mixed[node->id] ||
+              (h->varies[node->id] && (node->kind == IR_WRITE || node->kind == IR_TRANSFER || node->kind == IR_CHECK ||
+                                       node->kind == IR_PREFETCH));
+    }
+    return any;
+}
+
+static bool is_used_in_loop(const hoisting *h, const ir_node *value)
+{
+    vec_each (use, h->uses[value->id]) {
+        const ir_node *user = use->user ? use->user : use->region->owner;
+        if (use->region != ir_body(h->loop) && !h->mixed[use->region->owner->id] && !h->varies[use->region->owner->id])
+            continue;
+        if (ir_region_count(user) ? user == h->loop || h->mixed[user->id]
+                                  : h->varies[user->id] || (user->kind == IR_SPLAT && is_used_in_loop(h, user)))
+            return true;
+    }
+    return false;
+}
+
+/* A plain read costs no more than its table would. */
+static bool wants_table(const hoisting *h, const ir_node *value)
+{
+    bool plain_read = value->kind == IR_READ && value->args[1]->lanes == 1 && !h->dear[value->args[1]->id] &&
+                      !h->dear[value->args[2]->id];
+    return h->cloner.live[value->id] && !h->varies[value->id] && h->dear[value->id] && value->kind != IR_SPLAT &&
+           !plain_read && is_used_in_loop(h, value);
+}
+
+static ir_node *trips_of(hoisting *h, const ir_node *loop)
+{
+    ir_cloner *c = &h->cloner;
+    return ir_ceil_div(c->to, ir_image(c, loop->loop->most), ir_image(c, loop->loop->step));
+}
+
+static void make_tables(hoisting *h, const ir_region *region, ir_node *entries)
+{
+    ir_graph *g = h->cloner.to;
+    vec_each (each, region->nodes) {
+        const ir_node *node = *each;
+        if (!h->cloner.live[node->id])
+            continue;
+        for (int i = -1; i < node->result_count; i++) {
+            const ir_node *value = i < 0 ? node : node->results[i];
+            if (!ir_region_count(value) && wants_table(h, value))
+                h->tables[value->id] =
+                    ir_buffer_node(g, value->dtype, ir_scaled(g, entries, value->lanes), value->name);
+        }
+        for (int side = 0; h->mixed[node->id] && !h->varies[node->id] && side < ir_region_count(node); side++)
+            make_tables(h, node->regions[side],
+                        node->kind == IR_LOOP ? ir_times(g, entries, trips_of(h, node)) : entries);
+    }
+}
+
+/* The entry for the present iterations of the loops around `node`. */
+static ir_node *entry_for(hoisting *h, const ir_node *node)
+{
+    ir_cloner *c = &h->cloner;
+    const ir_node *loop = enclosing_loop(node);
+    if (loop == h->loop)
+        return ir_int(c->to, 0);
+    ir_node *walked = ir_minus(c->to, ir_image(c, ir_index(loop, 0)), ir_image(c, loop->args[0]));
+    return ir_plus(c->to, ir_times(c->to, entry_for(h, loop), trips_of(h, loop)),
+                   ir_binary(c->to, OP_FLOOR_DIV, walked, ir_image(c, loop->loop->step)));
+}
+
+static ir_node *offset_for(hoisting *h, ir_node *value)
+{
+    return ir_scaled(h->cloner.to, entry_for(h, ir_statement(value)), value->lanes);
+}
+
+/* A table is read where its value is used, since some are needed only on a rare path. */
+static void fetch(hoisting *h, ir_node *value)
+{
+    ir_graph *g = h->cloner.to;
+    if (!h->tables[value->id] || (h->fetched_in[value->id] && ir_encloses(h->fetched_in[value->id], g->current)))
+        return;
+    ir_node *args[] = {h->tables[value->id], offset_for(h, value), ir_bool(g, true)};
+    ir_set_image(
+        &h->cloner, value,
+        ir_add(g, &(ir_node){.kind = IR_READ, .dtype = value->dtype, .lanes = value->lanes, .count = 3, .args = args}));
+    h->fetched_in[value->id] = g->current;
+}
+
+static void after_definition(hoisting *h, ir_node *value)
+{
+    if (!h->tables[value->id])
+        return;
+    if (h->filling)
+        ir_write(h->cloner.to, h->tables[value->id], offset_for(h, value), ir_image(&h->cloner, value));
+    h->fetched_in[value->id] = NULL;
+    vec_each (use, h->uses[value->id])
+        if (!h->filling && (!use->user || ir_region_count(use->user)))
+            fetch(h, value);
+}
+
+static void copy_node(hoisting *h, ir_node *node)
+{
+    bool is_effect =
+        node->kind == IR_WRITE || node->kind == IR_TRANSFER || node->kind == IR_CHECK || node->kind == IR_PREFETCH;
+    if (is_effect && h->varies[node->id] == h->filling)
+        return;
+    for (int i = 0; !h->filling && i < node->count; i++)
+        fetch(h, node->args[i]);
+    ir_clone_plainly(&h->cloner, node);
+    after_definition(h, node);
+    for (int i = 0; i < node->result_count; i++)
+        after_definition(h, node->results[i]);
+}
+
+/* The common checks report the loop's lowest index. */
+static void fill_tables(hoisting *h)
+{
+    ir_cloner *c = &h->cloner;
+    ir_node *lo = ir_image(c, h->loop->args[0]), *runs = ir_binary(c->to, OP_LT, lo, ir_image(c, h->loop->args[1]));
+    c->image[ir_index(h->loop, 0)->id] = lo;
+    for (int i = 0; i < h->loop->loop->states; i++)
+        c->image[ir_state(h->loop, i)->id] = ir_image(c, ir_initial(h->loop, i));
+    ir_region *sides[2] = {ir_open(c->to)};
+    h->filling = true;
+    ir_clone_nodes(c, ir_body(h->loop));
+    h->filling = false;
+    ir_close(c->to);
+    sides[1] = ir_open(c->to);
+    ir_close(c->to);
+    ir_add_if(c->to, runs, sides[0], sides[1]);
+}
+
+static void note_lanes(ir_node *node, void *any)
+{
+    *(bool *)any = *(bool *)any || (node->kind == IR_LOOP && node->loop->lanes);
+}
+
+static bool hoist_node(ir_cloner *c, ir_node *node)
+{
+    hoisting *h = (hoisting *)c;
+    if (h->loop) {
+        copy_node(h, node);
+        return true;
+    }
+    bool waits_for_vectors = false;
+    if (node->kind == IR_LOOP && node->loop->hoists)
+        ir_visit(ir_body(node), note_lanes, &waits_for_vectors);
+    if (node->kind != IR_LOOP || !node->loop->hoists || waits_for_vectors)
+        return false;
+    h->loop = node;
+    for (int i = 0; i < node->loop->states; i++)
+        h->varies[ir_state(node, i)->id] = h->dear[ir_state(node, i)->id] = true;
+    do {
+        lir_find_varying(node, h->varies);
+        h->changed = h->check_stays = false;
+        classify(h, ir_body(node));
+    } while (h->changed);
+    make_tables(h, ir_body(node), ir_int(c->to, 1));
+    fill_tables(h);
+    ir_clone_plainly(c, node);
+    vec_last(c->to->current->nodes)->loop->hoists = false;
+    h->loop = NULL;
+    return true;
+}
+
+ir_graph *lir_hoist(arena *parent, const ir_graph *graph, const target *machine)
+{
+    (void)machine;
+    hoisting h = {0};
+    ir_clone_begin(&h.cloner, parent, graph, true);
+    h.cloner.hook = hoist_node;
+    arena *memory = h.cloner.scratch;
+    h.uses = ir_find_uses(memory, graph);
+    h.varies = NEW_ARRAY(memory, bool, graph->node_count);
+    h.dear = NEW_ARRAY(memory, bool, graph->node_count);
+    h.mixed = NEW_ARRAY(memory, bool, graph->node_count);
+    h.tables = NEW_ARRAY(memory, ir_node *, graph->node_count);
+    h.fetched_in = NEW_ARRAY(memory, ir_region *, graph->node_count);
+    return ir_clone_finish(&h.cloner);
+}

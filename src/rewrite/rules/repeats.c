@@ -1,0 +1,38 @@
+/* The rules that trade memory for work that would be repeated. */
+#include "ir/twins.h"
+#include "rewrite/rules/rules.h"
+
+static bool hoist(rewriter *rw, position *where, const strategy *call)
+{
+    (void)call;
+    site at = site_at(rw, *where);
+    if (!require_real_loop(rw, &at))
+        return false;
+    if (at.loop->loop->kind == LOOP_WHILE)
+        return decline(rw, "a while loop may end before it has done what would be hoisted");
+    if (site_level(&at)->hoists)
+        return decline(rw, "it already hoists");
+    if (!ir_region_has(ir_body(at.loop), IR_LOAD))
+        return decline(rw, "it reads nothing");
+    site_level(&at)->hoists = true;
+    return commit(rw, &at);
+}
+
+static bool share(rewriter *rw, position *where, const strategy *call)
+{
+    (void)call;
+    site at = site_at(rw, *where);
+    if (at.loop->loop->shares)
+        return decline(rw, "it already shares");
+    arena *memory = arena_new(rw->memory);
+    int found = ir_find_twins(memory, rw->now->uses, at.loop).count;
+    arena_free(memory);
+    if (found)
+        rewriter_edit(rw, at.loop)->shares = true;
+    return found || decline(rw, "no loop before it computes any of its costly values");
+}
+
+const rule hoist_rule = {"hoist", "", "hoist", "Do what all iterations have in common once, even inside inner loops",
+                         .apply = hoist};
+const rule share_rule = {"share", "", "share", "Take costly values from an earlier loop that has computed them",
+                         .apply = share};
