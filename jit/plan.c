@@ -75,9 +75,10 @@ static void fill_settings(const scan_kernel *kernel, const scan_array *args, pla
             array_strides(&args[node->value.i / SCAN_MAX_RANK], strides);
             *slot = strides[node->value.i % SCAN_MAX_RANK];
         } else if (node->kind == IR_SETTING) {
-            *slot = node->op == SETTING_STREAM ? p->streams
-                    : node->op == SETTING_TILE ? WIDEST_TILE
-                                               : kernel->settings.while_limit;
+            *slot = node->op == SETTING_STREAM    ? p->streams
+                    : node->op == SETTING_TILE    ? WIDEST_TILE
+                    : node->op == SETTING_THREADS ? p->threads
+                                                  : kernel->settings.while_limit;
         }
     }
     p->address_count = (int)(next_address - p->address_slots) / 2;

@@ -34,7 +34,8 @@ typedef enum ir_kind {
     /* The functional dialect. An index is in range: a check or a proof comes before it. */
     IR_LOAD,      /* args: array, every index */
     IR_UPDATE,    /* args: array, leading indices, the new element or row */
-    IR_STACK,     /* args: the elements or rows */
+    IR_STACK,     /* args: the elements or rows; with none, an array that updates will fill */
+    IR_OPERAND,   /* args[0], as the right operand of a reduction's own operator; gone once the strategy has run */
     IR_TRANSPOSE, /* axis d is axis coefficients[d] of args[0] */
 
     /* The lowered dialect. Memory is an argument or a buffer, and offsets count elements. A vector access with a
@@ -54,7 +55,8 @@ typedef enum ir_setting {
     SETTING_WHILE_LIMIT,
     SETTING_STRIDE, /* of axis `number % SCAN_MAX_RANK` of argument `number / SCAN_MAX_RANK` */
     SETTING_TILE,   /* the width of that automatic tile */
-    SETTING_STREAM  /* whether the data is too large for the caches */
+    SETTING_STREAM, /* whether the data is too large for the caches */
+    SETTING_THREADS /* how many the call may use; any positive number gives the same results */
 } ir_setting;
 
 /* A check fails where WHEN holds and VALUE is outside LO..HI. The enclosing loops' indices follow, for the message. */
@@ -130,7 +132,8 @@ typedef struct ir_loop {
     bool stored;                      /* its arrays stay in memory: it is never inlined */
     bool projected;                   /* yields and state that nothing reads are dropped */
     bool fast_math;
-    bool shares; /* it takes its twins from the loops before it */
+    bool shares;   /* it takes its twins from the loops before it */
+    bool disjoint; /* its states are arrays of which no two iterations touch one element, so they can run at once */
 
     /* Lowered loops. The index takes every step-th value; `step` is known at the start of a call. */
     ir_node *step;

@@ -31,7 +31,10 @@ static void print_setting(text *out, const ir_node *node)
     else if (node->op == SETTING_TILE)
         text_printf(out, number ? "tile%d" : "tile", number);
     else
-        text_printf(out, "%s", node->op == SETTING_STREAM ? "large_data" : "while_limit");
+        text_printf(out, "%s",
+                    node->op == SETTING_STREAM    ? "large_data"
+                    : node->op == SETTING_THREADS ? "threads"
+                                                  : "while_limit");
 }
 
 static void print_operand(text *out, const ir_node *node, int depth, bool bracketed);
@@ -68,9 +71,11 @@ static void print_list(text *out, ir_node *const *nodes, int count, int depth)
 static const char *function_name(const ir_node *node)
 {
     static const char *const names[] = {
-        [IR_CHECK] = "check",   [IR_UPDATE] = "update", [IR_STACK] = "stack", [IR_TRANSPOSE] = "transpose",
-        [IR_BUFFER] = "buffer", [IR_READ] = "read",     [IR_WRITE] = "write", [IR_PREFETCH] = "prefetch",
-        [IR_SPLAT] = "splat",   [IR_IOTA] = "iota",     [IR_LEAST] = "least", [IR_ANY] = "any"};
+        [IR_CHECK] = "check",     [IR_UPDATE] = "update",       [IR_STACK] = "stack",
+        [IR_OPERAND] = "operand", [IR_TRANSPOSE] = "transpose", [IR_BUFFER] = "buffer",
+        [IR_READ] = "read",       [IR_WRITE] = "write",         [IR_PREFETCH] = "prefetch",
+        [IR_SPLAT] = "splat",     [IR_IOTA] = "iota",           [IR_LEAST] = "least",
+        [IR_ANY] = "any"};
     if (node->kind == IR_TRANSFER)
         return node->value.i ? "unstage" : "stage";
     return node->kind == IR_OP     ? op_table[node->op].spelling

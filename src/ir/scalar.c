@@ -28,12 +28,13 @@ ir_node *ir_float(ir_graph *graph, scan_dtype dtype, double value)
 
 ir_node *ir_setting_node(ir_graph *graph, ir_setting setting, int number)
 {
+    bool is_count = setting == SETTING_TILE || setting == SETTING_THREADS;
     return ir_add(graph, &(ir_node){.kind = IR_SETTING,
                                     .op = (int)setting,
                                     .value.i = number,
                                     .dtype = setting == SETTING_STREAM ? SCAN_BOOL : SCAN_I64,
-                                    .magnitude = setting == SETTING_TILE ? 24 : 64,
-                                    .nonnegative = setting == SETTING_TILE});
+                                    .magnitude = is_count ? 24 : 64,
+                                    .nonnegative = is_count});
 }
 
 static int64_t wrapping_product(int64_t a, int64_t b)

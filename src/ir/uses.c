@@ -109,6 +109,7 @@ int ir_node_cost(const ir_node *node)
     case IR_OP: return op_table[node->op].cost;
     case IR_CAST: return dtype_is_float(node->dtype) || dtype_is_float(node->args[0]->dtype);
     case IR_AFFINE:
+    case IR_OPERAND:
     case IR_TRANSPOSE: return 0;
     default: return 1;
     }

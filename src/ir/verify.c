@@ -61,7 +61,7 @@ const char *ir_verify_loop(const ir_node *node)
         const ir_level *level = &loop->schedule->levels[i];
         concurrent = concurrent || level->mode == MODE_PARALLEL || level_lanes(level) > 1 || level->sunk;
     }
-    return concurrent && loop->states ? "a loop that carries state would race with itself" : NULL;
+    return concurrent && loop->states && !loop->disjoint ? "a loop that carries state would race with itself" : NULL;
 }
 
 static const char *branch_fault(const ir_node *node)
