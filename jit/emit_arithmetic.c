@@ -2,7 +2,6 @@
 #include "jit/emitter.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 enum { MOST_CALL_ARGUMENTS = 8 };
@@ -79,16 +78,6 @@ static LLVMValueRef splat(emitter *e, LLVMValueRef value, int lanes)
         return value;
     LLVMValueRef empty = LLVMGetPoison(LLVMVectorType(LLVMTypeOf(value), (unsigned)lanes));
     return take_lanes(e, LLVMBuildInsertElement(e->builder, empty, value, emit_int(e, 0), ""), NULL, 0, lanes, 0);
-}
-
-void sleef_symbol(char *out, size_t room, ir_op op, scan_dtype dtype, int lanes, const char *suffix)
-{
-    bool fused = suffix ? strcmp(suffix, "sse2") != 0 : math_uses_fma();
-    snprintf(out, room, "Sleef_%s_%s%c%d_%s%s", fused ? "finz" : "cinz", op_table[op].sleef_name,
-             dtype == SCAN_F32 ? 'f' : 'd', lanes, op_table[op].sleef_accuracy,
-             suffix  ? suffix
-             : fused ? "purecfma"
-                     : "purec");
 }
 
 static LLVMValueRef call_by_lane(emitter *e, const char *name, const ir_node *node, LLVMValueRef *x)

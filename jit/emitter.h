@@ -52,9 +52,6 @@ LLVMValueRef emit_lane_bits(emitter *e, LLVMValueRef mask);
 /* A node that only computes. */
 LLVMValueRef emit_arithmetic(emitter *e, const ir_node *node);
 
-/* SLEEF's name for an operation on `lanes` lanes; `suffix` is the instruction set, or NULL for a scalar. */
-void sleef_symbol(char *out, size_t room, ir_op op, scan_dtype dtype, int lanes, const char *suffix);
-
 /* ---- emit_memory.c ---- */
 
 /* Loads a node of the top region from the frame. */

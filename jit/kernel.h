@@ -21,6 +21,7 @@ struct scan_kernel {
     uint64_t serial; /* no other kernel in this process has had it */
     int64_t most_scratch_bytes;
     _Atomic(variant *) newest;
+    scan_status (*run_emitted)(scan_kernel *kernel, const scan_array *args, int threads); /* NULL for the JIT */
 };
 
 /* Makes a kernel with these settings, which it copies. */

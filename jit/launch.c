@@ -112,6 +112,10 @@ static scan_status run_compiled(scan_kernel *kernel, const scan_array *args, flo
     int threads = is_forked_child || omp_in_parallel() ? 1
                   : kernel->settings.threads           ? kernel->settings.threads
                                                        : omp_get_max_threads();
+    if (kernel->run_emitted) {
+        floats_leave(callers);
+        return kernel->run_emitted(kernel, args, threads);
+    }
     const plan *p;
     scan_status status = plan_for(kernel, args, threads, &p);
     if (status != SCAN_OK || (status = call_check_memory(program, args, p->spans)) != SCAN_OK)

@@ -143,6 +143,7 @@ typedef struct ir_loop {
     bool hoists;   /* what its iterations have in common is still to be moved out */
     ir_node *most; /* known at the start of a call, and at least hi - lo; may be NULL */
     ir_spread spread;
+    const struct ir_staging *staging; /* of its work-items' rows, on a GPU */
     int slots; /* if set, it only copies into a group's tiles, and slots - 1 such loops may be unfinished after it */
     ir_node *tile; /* if set, the loop runs inside the loops of its body, and has at most this many iterations */
 } ir_loop;

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <scanjit/scanjit.h>
+#include <stdio.h>
 #include <string.h>
 
 _Static_assert(OP_SELECT - SCAN_OP_SELECT == 0 && OP_ISFINITE - SCAN_OP_ISFINITE == 0, "ops.def follows scan_op");
@@ -32,6 +33,16 @@ bool math_uses_fma(void)
 #else
     return true;
 #endif
+}
+
+void sleef_symbol(char *out, size_t room, ir_op op, scan_dtype dtype, int lanes, const char *suffix)
+{
+    bool fused = suffix ? strcmp(suffix, "sse2") != 0 : math_uses_fma();
+    snprintf(out, room, "Sleef_%s_%s%c%d_%s%s", fused ? "finz" : "cinz", op_table[op].sleef_name,
+             dtype == SCAN_F32 ? 'f' : 'd', lanes, op_table[op].sleef_accuracy,
+             suffix  ? suffix
+             : fused ? "purecfma"
+                     : "purec");
 }
 
 const char *scan_op_name(scan_op op)

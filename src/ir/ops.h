@@ -57,4 +57,7 @@ void scalar_store(void *elements, int64_t index, scan_dtype dtype, scalar value)
  * and one for those without. Says whether this process uses the first. */
 bool math_uses_fma(void);
 
+/* SLEEF's name for an operation on `lanes` lanes; `suffix` is the instruction set, or NULL for a scalar. */
+void sleef_symbol(char *out, size_t room, ir_op op, scan_dtype dtype, int lanes, const char *suffix);
+
 #endif

@@ -126,14 +126,17 @@ static void order_dims(const ir_schedule *schedule, int axis, int *order, int co
         order_dims(schedule, schedule->pairs[axis - SCAN_MAX_RANK][side].axis, order, count);
 }
 
-/* Memory follows the loops that write it, and lanes write side by side unless they go through a transposed tile. */
+/* Memory follows the loops that write it, and lanes or work-items write side by side unless they are staged. */
 static void order_yield(const ir_node *array, int *order)
 {
     const ir_node *loop = array->args[0];
     ir_schedule schedule = schedule_of(loop);
     int dims = loop->loop->dims, lanes = schedule_lane_level(&schedule);
-    for (int i = 0; i < schedule.count; i++)
+    for (int i = 0; i < schedule.count; i++) {
+        const ir_spread *spread = &schedule.levels[i].spread;
+        lanes = lanes < 0 && spread->kind == SPREAD_GRID && spread->group_size ? i : lanes;
         order_dims(&schedule, schedule.levels[i].axis, order, dims);
+    }
     schedule_axis_order(ir_body(loop)->results.at[array->value.i], order + dims);
     for (int axis = dims; axis < array->rank; axis++)
         order[axis] += dims;

@@ -222,6 +222,7 @@ static carried lower_counted(nest *n, int level, const axis_state *axes, ir_node
                    .most = axes[own->axis].most,
                    .parallel = own->mode == MODE_PARALLEL && !l->concurrent,
                    .spread = own->spread,
+                   .staging = level_lanes(own) == 1 ? own->staging : NULL,
                    .tile = own->sunk && !l->sunk_body ? axes[own->axis].most : NULL};
     ir_node **args = NEW_ARRAY(l->memory, ir_node *, 2 + how.states), *index = begin_loop(l, lo, hi);
     ir_region *body = l->to->current;

@@ -98,7 +98,8 @@ static bool same_level(const ir_level *a, const ir_level *b)
     return a->axis == b->axis && a->step == b->step && a->automatic == b->automatic && a->mode == b->mode &&
            a->unroll == b->unroll && a->width == b->width && a->interleave == b->interleave &&
            a->prefetch == b->prefetch && a->stream == b->stream && same_staging(a->staging, b->staging) &&
-           a->sunk == b->sunk && a->hoists == b->hoists;
+           a->spread.kind == b->spread.kind && a->spread.group_size == b->spread.group_size && a->sunk == b->sunk &&
+           a->hoists == b->hoists;
 }
 
 static bool same_schedule(const ir_schedule *a, const ir_schedule *b)

@@ -16,6 +16,7 @@ library_sources += files(
   'rules/fission.c',
   'rules/fuse.c',
   'rules/fuse_all.c',
+  'rules/gpu.c',
   'rules/memory.c',
   'rules/nest.c',
   'rules/peel.c',

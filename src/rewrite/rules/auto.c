@@ -352,7 +352,8 @@ static void schedule_loop(rewriter *rw, ir_node *loop, bool in_threads, bool in_
     bool is_map = loop->loop->kind == LOOP_MAP,
          unrolls = unrolled_size(rw, loop) <= LARGEST_UNROLLED_NEST && schedule_is_open(loop);
     if (is_map && !in_lanes && !unrolls && !(is_short(loop) && has_long_loop(rw, loop) && !has_serial_work(rw, loop))) {
-        in_lanes = schedule_map(rw, loop, in_threads);
+        in_lanes =
+            rw->request->machine->group_size ? schedule_map_on_gpu(rw, loop) : schedule_map(rw, loop, in_threads);
         in_threads = true;
     } else if (unrolls) {
         for (int dim = 0; dim < loop->loop->dims; dim++)

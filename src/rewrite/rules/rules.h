@@ -26,6 +26,9 @@ static inline bool commit(rewriter *rw, const site *at)
     return true;
 }
 
+/* What `auto` does with a map on a GPU. Returns whether the loops within it are left to one work-item. */
+bool schedule_map_on_gpu(rewriter *rw, const ir_node *loop);
+
 /* Projects a loop and those within it; or, with NULL, all. Returns whether anything was dropped. */
 bool project_within(rewriter *rw, ir_node *loop);
 

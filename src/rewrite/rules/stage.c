@@ -61,7 +61,10 @@ static bool stage(rewriter *rw, position *where, const strategy *call)
 {
     site at = site_at(rw, *where);
     ir_level *level = site_level(&at);
-    if (level_lanes(level) == 1)
+    bool on_gpu = rw->request->machine->group_size > 0, by_items = on_gpu && level_lanes(level) == 1;
+    if (by_items && (level->mode != MODE_PARALLEL || level->spread.kind != SPREAD_GRID))
+        return pass_over(rw, "its iterations are not work-items, whose rows a group could load; apply mapGlobal first");
+    if (!on_gpu && level_lanes(level) == 1)
         return pass_over(rw, "it has no lanes to transpose rows into; vectorize it first");
     if (level->sunk)
         return decline(rw, "it runs inside the loops that would walk the rows");
@@ -70,11 +73,12 @@ static bool stage(rewriter *rw, position *where, const strategy *call)
     ir_staging how = {.slots = number_at(call, SLOTS), .levels = number_at(call, LEVELS), .older = level->staging};
     if (how.slots > MOST_SLOTS || how.levels > MOST_LEVELS)
         return decline(rw, "there can be at most %d slots of %d levels", MOST_SLOTS, MOST_LEVELS);
-    how.slots = how.slots ? how.slots : 1;
-    how.levels = how.levels || how.slots == 1 ? how.levels : LEVELS_OF_A_PIPELINED_TILE;
+    how.slots = how.slots ? how.slots : 1 + by_items;
+    how.levels = how.levels || how.slots == 1 || by_items ? how.levels : LEVELS_OF_A_PIPELINED_TILE;
     bool names_one = call->count > NAME && strcmp(call->words[NAME], "all") != 0;
     if (!read_layout(rw, call, &how.layout) || (names_one && !find_array(rw, at.loop, &how, call->words[NAME])))
         return false;
+    how.layout.form = by_items && call->count <= LAYOUT ? TILE_SWIZZLED : how.layout.form;
     if (level->staging && (call->count == 0 || staging_is_same(&how, level->staging)))
         return decline(rw, "it is already staged");
     level->staging = COPY_ARRAY(rw->memory, &how, 1);
