@@ -230,13 +230,15 @@ static void run_region(machine *m, const ir_region *region)
         run_node(m, *each);
 }
 
-static array *array_of_argument(arena *memory, const scan_array *argument)
+static array *array_of_argument(const machine *m, const ir_node *declared, const scan_array *argument)
 {
-    array *view = NEW(memory, array);
+    array *view = NEW(m->memory, array);
     *view = (array){.data = argument->data, .dtype = argument->dtype, .rank = argument->rank};
     array_strides(argument, view->strides);
-    for (int axis = 0; axis < argument->rank; axis++)
+    for (int axis = 0; axis < argument->rank; axis++) {
+        view->lo[axis] = integer(m, ir_lo(declared, axis));
         view->extent[axis] = argument->shape[axis];
+    }
     return view;
 }
 
@@ -253,7 +255,7 @@ void interpret(arena *memory, const scan_program *program, const ir_graph *graph
     vec_each (node, graph->top->nodes)
         m.scalars[(*node)->id] = (*node)->kind == IR_SETTING ? (scalar){while_limit} : frame[(*node)->position];
     for (int i = 0; i < graph->arguments.count; i++)
-        m.arrays[graph->arguments.at[i]->id] = array_of_argument(memory, &args[i]);
+        m.arrays[graph->arguments.at[i]->id] = array_of_argument(&m, graph->arguments.at[i], &args[i]);
     run_region(&m, graph->body);
     ir_node **value = graph->body->results.at;
     for (int i = 0; i < graph->arguments.count; i++)

@@ -149,8 +149,9 @@ static scan_status check_extents(const scan_program *program, int number, const 
 {
     const program_argument *argument = &program->arguments.at[number];
     for (int axis = 0; axis < array->rank; axis++) {
-        ir_node *extent = ir_hi(program->graph->arguments.at[number], axis);
-        int64_t wanted = frame[extent->position].i, offset;
+        const ir_node *declared = program->graph->arguments.at[number];
+        ir_node *extent = ir_hi(declared, axis);
+        int64_t wanted = frame[extent->position].i - frame[ir_lo(declared, axis)->position].i, offset;
         if (array->shape[axis] == wanted)
             continue;
         REFUSE("axis %d of '%s' has %" PRId64 " elements, but must have %" PRId64, axis, argument->name,

@@ -27,7 +27,9 @@ array_place *argument_place(lowering *l, const ir_node *argument, const array_la
             layout->packed >> axis & 1
                 ? packed_stride
                 : ir_setting_node(l->to, SETTING_STRIDE, (int)argument->value.i * SCAN_MAX_RANK + axis);
-        packed_stride = ir_times(l->to, place->strides[axis], lowered(l, ir_hi(argument, axis)));
+        ir_node *lo = lowered(l, ir_lo(argument, axis)), *hi = lowered(l, ir_hi(argument, axis));
+        place->offset = ir_minus(l->to, place->offset, ir_times(l->to, lo, place->strides[axis]));
+        packed_stride = ir_times(l->to, place->strides[axis], ir_minus(l->to, hi, lo));
     }
     return place;
 }
