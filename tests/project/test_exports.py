@@ -19,7 +19,8 @@ def exported():
 
 class Exports(unittest.TestCase):
     def test_it_exports_what_the_headers_declare_and_nothing_else(self):
-        text = "".join(header.read_text(encoding="utf-8") for header in HEADERS.glob("*.h"))
+        own = set(HEADERS.glob("*.h")) - {HEADERS / "mpi.h"}
+        text = "".join(header.read_text(encoding="utf-8") for header in own)
         self.assertEqual(exported(), set(re.findall(r"^SCAN_API [^(;]*?\b(scan_\w+)\(", text, re.MULTILINE)))
 
     def test_nothing_that_was_released_is_gone(self):

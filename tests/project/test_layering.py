@@ -21,6 +21,8 @@ MAY_USE = {
     "src/lir": ON_IR,
     "src/lower": ON_IR | {"src/lir"},
     "src/emit": ON_IR | {"src/lir"},
+    "src/group": ON_IR,
+    "src/split": ON_IR | {"src/group", "jit"},
     "src/cli": {"src/base"},
     "jit": ON_IR | {"src/build", "src/parse", "src/interp", "src/rewrite", "src/lir", "src/lower", "src/emit", "LLVM"},
     "examples": set(),
