@@ -45,12 +45,20 @@ static void mark_unlikely(const emitter *e, LLVMValueRef branch)
                     LLVMMetadataAsValue(e->context, LLVMMDNodeInContext2(e->context, weights, 3)));
 }
 
+/* A branch that reports a lane's fault, or that gathers what its other side reads as whole vectors. */
+static bool is_last_resort(const ir_node *node)
+{
+    const ir_node *last = node->regions[0]->nodes.count ? vec_last(node->regions[0]->nodes) : NULL;
+    if (last && last->kind == IR_READ)
+        return last->args[1]->lanes > 1 && ir_region_has(node->regions[1], IR_READ);
+    return last && last->kind == IR_CHECK && last->args[0]->lanes > 1;
+}
+
 static void emit_branch(emitter *e, const ir_node *node)
 {
     LLVMBasicBlockRef sides[] = {emit_block(e, "then"), emit_block(e, "else")}, after = emit_block(e, "");
     LLVMValueRef branch = LLVMBuildCondBr(e->builder, emit_value(e, node->args[0]), sides[0], sides[1]);
-    const ir_nodes *taken = &node->regions[0]->nodes;
-    if (taken->count && vec_last(*taken)->kind == IR_CHECK && vec_last(*taken)->args[0]->lanes > 1)
+    if (is_last_resort(node))
         mark_unlikely(e, branch);
     for (int side = 0; side < 2; side++) {
         continue_in(e, sides[side]);

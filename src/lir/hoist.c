@@ -5,6 +5,16 @@
 #include "ir/uses.h"
 #include "lir/lir.h"
 
+/* Values of one type in one inner loop share a table, so that they need one pointer between them. Vectors keep apart
+ * from scalars, which would spoil their alignment. */
+typedef struct value_table {
+    const ir_node *loop;
+    scan_dtype dtype;
+    bool of_vectors;
+    int width; /* of an entry */
+    ir_node *entries, *memory;
+} value_table;
+
 typedef struct hoisting {
     ir_cloner cloner;
     ir_use_list *uses;
@@ -13,7 +23,9 @@ typedef struct hoisting {
     bool *varies;
     bool *dear;  /* it comes from memory, or from a costly operation */
     bool *mixed; /* a loop or branch with something in it that varies */
-    ir_node **tables;
+    VEC(value_table *) all_tables;
+    value_table **tables; /* by id */
+    int *fields;          /* where in an entry the value is */
     ir_region **fetched_in;
     bool changed, check_stays;
 } hoisting;
@@ -108,18 +120,32 @@ static ir_node *trips_of(hoisting *h, const ir_node *loop)
     return ir_ceil_div(c->to, ir_image(c, loop->loop->most), ir_image(c, loop->loop->step));
 }
 
+static void add_field(hoisting *h, ir_node *value, ir_node *entries)
+{
+    value_table wanted = {enclosing_loop(ir_statement(value)), value->dtype,
+                          value->lanes > 1 && value->dtype != SCAN_BOOL, .entries = entries},
+                *found = NULL;
+    vec_each (each, h->all_tables)
+        if ((*each)->loop == wanted.loop && (*each)->dtype == wanted.dtype && (*each)->of_vectors == wanted.of_vectors)
+            found = *each;
+    if (!found)
+        vec_push(h->cloner.scratch, h->all_tables, found = COPY_ARRAY(h->cloner.scratch, &wanted, 1));
+    h->tables[value->id] = found;
+    h->fields[value->id] = found->width;
+    found->width += value->lanes;
+}
+
 static void make_tables(hoisting *h, const ir_region *region, ir_node *entries)
 {
     ir_graph *g = h->cloner.to;
     vec_each (each, region->nodes) {
-        const ir_node *node = *each;
+        ir_node *node = *each;
         if (!h->cloner.live[node->id])
             continue;
         for (int i = -1; i < node->result_count; i++) {
-            const ir_node *value = i < 0 ? node : node->results[i];
+            ir_node *value = i < 0 ? node : node->results[i];
             if (!ir_region_count(value) && wants_table(h, value))
-                h->tables[value->id] =
-                    ir_buffer_node(g, value->dtype, ir_scaled(g, entries, value->lanes), value->name);
+                add_field(h, value, entries);
         }
         for (int side = 0; h->mixed[node->id] && !h->varies[node->id] && side < ir_region_count(node); side++)
             make_tables(h, node->regions[side],
@@ -141,7 +167,8 @@ static ir_node *entry_for(hoisting *h, const ir_node *node)
 
 static ir_node *offset_for(hoisting *h, ir_node *value)
 {
-    return ir_scaled(h->cloner.to, entry_for(h, ir_statement(value)), value->lanes);
+    ir_node *entry = ir_scaled(h->cloner.to, entry_for(h, ir_statement(value)), h->tables[value->id]->width);
+    return ir_offset(h->cloner.to, entry, h->fields[value->id]);
 }
 
 /* A table is read where its value is used, since some are needed only on a rare path. */
@@ -150,7 +177,7 @@ static void fetch(hoisting *h, ir_node *value)
     ir_graph *g = h->cloner.to;
     if (!h->tables[value->id] || (h->fetched_in[value->id] && ir_encloses(h->fetched_in[value->id], g->current)))
         return;
-    ir_node *args[] = {h->tables[value->id], offset_for(h, value), ir_bool(g, true)};
+    ir_node *args[] = {h->tables[value->id]->memory, offset_for(h, value), ir_bool(g, true)};
     ir_set_image(
         &h->cloner, value,
         ir_add(g, &(ir_node){.kind = IR_READ, .dtype = value->dtype, .lanes = value->lanes, .count = 3, .args = args}));
@@ -162,7 +189,7 @@ static void after_definition(hoisting *h, ir_node *value)
     if (!h->tables[value->id])
         return;
     if (h->filling)
-        ir_write(h->cloner.to, h->tables[value->id], offset_for(h, value), ir_image(&h->cloner, value));
+        ir_write(h->cloner.to, h->tables[value->id]->memory, offset_for(h, value), ir_image(&h->cloner, value));
     h->fetched_in[value->id] = NULL;
     vec_each (use, h->uses[value->id])
         if (!h->filling && (!use->user || ir_region_count(use->user)))
@@ -226,7 +253,11 @@ static bool hoist_node(ir_cloner *c, ir_node *node)
         h->changed = h->check_stays = false;
         classify(h, ir_body(node));
     } while (h->changed);
+    h->all_tables.count = 0;
     make_tables(h, ir_body(node), ir_int(c->to, 1));
+    vec_each (each, h->all_tables)
+        (*each)->memory =
+            ir_buffer_node(c->to, (*each)->dtype, ir_scaled(c->to, (*each)->entries, (*each)->width), "hoisted");
     fill_tables(h);
     ir_clone_plainly(c, node);
     vec_last(c->to->current->nodes)->loop->hoists = false;
@@ -245,7 +276,8 @@ ir_graph *lir_hoist(arena *parent, const ir_graph *graph, const target *machine)
     h.varies = NEW_ARRAY(memory, bool, graph->node_count);
     h.dear = NEW_ARRAY(memory, bool, graph->node_count);
     h.mixed = NEW_ARRAY(memory, bool, graph->node_count);
-    h.tables = NEW_ARRAY(memory, ir_node *, graph->node_count);
+    h.tables = NEW_ARRAY(memory, value_table *, graph->node_count);
+    h.fields = NEW_ARRAY(memory, int, graph->node_count);
     h.fetched_in = NEW_ARRAY(memory, ir_region *, graph->node_count);
     return ir_clone_finish(&h.cloner);
 }
