@@ -32,6 +32,7 @@ plain = static_library(
   'plain/nabla.c',
   'plain/plain.c',
   'plain/remap.c',
+  'plain/wide.c',
   c_args: fast_c_args,
   include_directories: public_include,
   dependencies: openmp_dep,
@@ -69,6 +70,7 @@ bench_program = executable(
   dependencies: [scanjit_dep, openmp_dep, math_dep, netcdf_dep],
 )
 
+executable('scanjit-widths', 'widths.c', dependencies: scanjit_dep)
 executable('scanjit-overhead', 'overhead.c', c_args: bench_args, dependencies: scanjit_dep)
 
 test('bench-quick', bench_program, args: ['--quick', '--contender', 'scanjit,plain-c,tiled-c'], suite: 'bench', timeout: 300)

@@ -1,28 +1,10 @@
 /* What a call costs besides its generated code: the solver on 32 columns of 80 levels, beside a call on one element,
  * which passes the same checks and does next to no work. */
-#include <scanjit/scanjit.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <time.h>
+#include "timing.h"
 
 enum { ARRAYS = 5, COLUMNS = 32, LEVELS = 80, CALLS = 2000, ROUNDS = 51 };
 
 static double fields[ARRAYS][COLUMNS * LEVELS];
-
-static void check(scan_status status)
-{
-    if (status != SCAN_OK) {
-        fprintf(stderr, "%s\n", scan_last_error());
-        exit(EXIT_FAILURE);
-    }
-}
-
-static double nanoseconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return 1e9 * (double)now.tv_sec + (double)now.tv_nsec;
-}
 
 static double time_calls(scan_kernel *kernel, scan_order order, int64_t columns, int64_t levels)
 {
@@ -30,33 +12,18 @@ static double time_calls(scan_kernel *kernel, scan_order order, int64_t columns,
     scan_array args[ARRAYS];
     for (int i = 0; i < ARRAYS; i++)
         args[i] = scan_array_f64(fields[i], 2, shape, order == SCAN_ORDER_C ? NULL : fortran);
-    check(scan_kernel_run(kernel, args, ARRAYS));
-    double start = nanoseconds();
+    require(scan_kernel_run(kernel, args, ARRAYS));
+    double start = seconds();
     for (int call = 0; call < CALLS; call++)
-        check(scan_kernel_run(kernel, args, ARRAYS));
-    return (nanoseconds() - start) / CALLS;
-}
-
-static int by_value(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-static double median(double *samples)
-{
-    qsort(samples, ROUNDS, sizeof *samples, by_value);
-    return samples[ROUNDS / 2];
+        require(scan_kernel_run(kernel, args, ARRAYS));
+    return 1e9 * (seconds() - start) / CALLS;
 }
 
 static scan_kernel *compile(const scan_program *program, scan_order order, const char *strategy)
 {
-    scan_options *options;
+    scan_options *options = uncached_options(order, strategy);
     scan_kernel *kernel;
-    check(scan_options_new(&options));
-    check(scan_options_set_order(options, order));
-    check(scan_options_force_strategy(options, strategy));
-    check(scan_options_set_cache_dir(options, "off"));
-    check(scan_jit_compile(program, options, &kernel));
+    require(scan_jit_compile(program, options, &kernel));
     scan_options_free(options);
     return kernel;
 }
@@ -67,7 +34,7 @@ int main(void)
         for (int at = 0; at < COLUMNS * LEVELS; at++)
             fields[i][at] = i == 1 ? 4 : 1;
     scan_program *program;
-    check(scan_program_parse_file(BENCH_SOURCE_DIR "/kernels/tridiag.scan", &program));
+    require(scan_program_parse_file(BENCH_SOURCE_DIR "/kernels/tridiag.scan", &program));
     for (scan_order order = SCAN_ORDER_C; order <= SCAN_ORDER_FORTRAN; order++) {
         scan_kernel *tuned = compile(program, order, "auto"), *plain = compile(program, order, "id");
         double whole[ROUNDS], fixed[ROUNDS];
@@ -77,8 +44,8 @@ int main(void)
         }
         printf(
             "%s fastest: a call takes %.0f ns, of which at most %.0f ns is not generated code: %.3f times that code\n",
-            order == SCAN_ORDER_C ? "level" : "column", median(whole), median(fixed),
-            median(whole) / (median(whole) - median(fixed)));
+            order == SCAN_ORDER_C ? "level" : "column", median(whole, ROUNDS), median(fixed, ROUNDS),
+            median(whole, ROUNDS) / (median(whole, ROUNDS) - median(fixed, ROUNDS)));
         scan_kernel_free(tuned);
         scan_kernel_free(plain);
     }

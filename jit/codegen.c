@@ -8,6 +8,8 @@
 #include <llvm-c/Error.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
 
 /* The lowered code is already vectorised and folded; what remains is to lift small buffers into registers, and
  * addresses and broadcasts out of loops. */
@@ -55,6 +57,36 @@ static void clear_message(session *s)
 {
     LLVMDisposeMessage(s->message);
     s->message = NULL;
+}
+
+/* LLVM tells a frame's size only as a warning that it is over a limit, so the copy that becomes text has a limit of 0.
+ */
+static void note_frame(LLVMDiagnosticInfoRef diagnostic, void *context)
+{
+    session *s = context;
+    char *message = LLVMGetDiagInfoDescription(diagnostic);
+    const char *size = strstr(message, "stack frame size ("), *name = strstr(message, "in function '");
+    for (int i = 0; size && name && i < s->job->frames.count; i++) {
+        stack_frame *frame = &s->job->frames.at[i];
+        const char *own = name + strlen("in function '");
+        if (strncmp(own, frame->function, strlen(frame->function)) == 0 && own[strlen(frame->function)] == '\'')
+            frame->bytes = strtoll(size + strlen("stack frame size ("), NULL, 10);
+    }
+    LLVMDisposeMessage(message);
+}
+
+static void ask_for_frames(session *s)
+{
+    static const char limit[] = "warn-stack-size";
+    LLVMSetTargetMachineAsmVerbosity(s->machine, true);
+    LLVMContextSetDiagnosticHandler(s->e.context, note_frame, s);
+    for (LLVMValueRef function = LLVMGetFirstFunction(s->copy); function; function = LLVMGetNextFunction(function)) {
+        size_t length;
+        const char *name = LLVMGetValueName2(function, &length);
+        vec_push(s->job->memory, s->job->frames, ((stack_frame){arena_substring(s->job->memory, name, length), 0}));
+        LLVMAddAttributeAtIndex(function, (LLVMAttributeIndex)LLVMAttributeFunctionIndex,
+                                LLVMCreateStringAttribute(s->e.context, limit, sizeof limit - 1, "0", 1));
+    }
 }
 
 static void start(session *s)
@@ -110,8 +142,11 @@ static void generate(void *context)
     emit_module(&s->e);
     optimise(s);
     double optimised = seconds_now();
-    if (pipeline_wants(s->job, "asm"))
-        pipeline_show(s->job, "asm", generate_file(s, s->copy = LLVMCloneModule(s->e.module), LLVMAssemblyFile).data);
+    if (pipeline_wants(s->job, "asm")) {
+        s->copy = LLVMCloneModule(s->e.module);
+        ask_for_frames(s);
+        pipeline_show(s->job, "asm", generate_file(s, s->copy, LLVMAssemblyFile).data);
+    }
     if (!s->job->wanted_stage)
         s->object = generate_file(s, s->e.module, LLVMObjectFile);
     log_line("%s: LLVM took %.2f ms to optimise and %.2f ms to generate %zu bytes", s->job->program->name,

@@ -3,6 +3,7 @@
 #include "ir/print.h"
 #include "ir/uses.h"
 #include "jit/cache.h"
+#include "jit/spills.h"
 
 #include <string.h>
 
@@ -38,7 +39,9 @@ static void print_temporary(ir_node *node, void *context)
     text_printf(out, "  %s: %s, ", node->name ? node->name : "(unnamed)", homes[node->buffer->home]);
     ir_print_value(out, node->args[0]);
     text_printf(out, " elements of %s%s\n", scan_dtype_name(node->dtype),
-                node->buffer->by_lane ? ", interleaved by lane" : "");
+                !node->buffer->by_lane                         ? ""
+                : node->buffer->layout.form == TILE_TRANSPOSED ? ", interleaved by lane"
+                                                               : ", a row for each lane");
 }
 
 static void print_steps(text *out, const rewrite_result *rewritten, const char *between, const char *if_none)
@@ -63,7 +66,11 @@ static void explain(text *out, const compilation *job)
     text_printf(out, "\ntemporaries:\n");
     size_t before = out->length;
     ir_visit(job->loops->body, print_temporary, out);
-    text_printf(out, "%s\nstrategy that reproduces this:\n", out->length == before ? "  none\n" : "");
+    text_printf(out, "%s\nspill report:\n", out->length == before ? "  none\n" : "");
+    spills_write_places(out, job);
+    if (!chosen->machine->group_size)
+        spills_write_frames(out, job);
+    text_printf(out, "\nstrategy that reproduces this:\n");
     print_steps(out, &job->rewritten, "; ", "  id");
 }
 

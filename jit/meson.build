@@ -13,6 +13,7 @@ library_sources += files(
   'options.c',
   'pipeline.c',
   'plan.c',
+  'spills.c',
   'targets.c',
   'transfer.c',
   'tune.c',

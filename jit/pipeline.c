@@ -98,7 +98,7 @@ void pipeline_run(compilation *job)
     show_graph(job, "rewritten", job->rewritten.graph);
     double rewritten = seconds_now();
 
-    job->loops = lower(job->memory, job->program, job->rewritten.graph, job->layouts);
+    job->loops = lower(job->memory, job->program, job->rewritten.graph, job->layouts, &job->in_outputs);
     verify(job, "lower");
     lir_requests requests = lir_find_requests(job->loops);
     for (int i = 0; i < COUNT_OF(passes); i++) {
@@ -111,7 +111,7 @@ void pipeline_run(compilation *job)
         show_graph(job, passes[i].stage, job->loops);
     }
     require_modest_size(job->loops);
-    job->storage = lir_assign_storage(job->loops);
+    job->storage = lir_assign_storage(job->loops, chosen->machine);
     for (int i = 0; variable_is_on("SCAN_LOG") && i < job->rewritten.steps.count; i++)
         log_line("%s: %s", job->program->name, job->rewritten.steps.at[i]);
     log_line("%s: rewriting took %.2f ms and lowering %.2f ms, for %d operations", job->program->name,

@@ -6,6 +6,11 @@
 #include "lir/lir.h"
 #include "rewrite/rewrite.h"
 
+typedef struct stack_frame {
+    const char *function;
+    int64_t bytes;
+} stack_frame;
+
 typedef struct compilation {
     arena *memory;
     const scan_program *program;
@@ -17,6 +22,8 @@ typedef struct compilation {
     rewrite_result rewritten;
     ir_graph *loops; /* the last stage */
     storage_plan storage;
+    ir_nodes in_outputs;     /* see lower */
+    VEC(stack_frame) frames; /* once "asm" has been made */
 } compilation;
 
 void pipeline_run(compilation *job);

@@ -13,6 +13,8 @@ static const bench_kernel kernels[] = {
     {"remap", "remap", "remap", inputs_remap, 0, 1e-13, NULL},
     {"longwave", "longwave", "longwave", inputs_longwave, 0, 1e-11, NULL},
     {"kessler", "kessler", "kessler", inputs_kessler, KERNEL_EVOLVES, 1e-10, "fastMath; auto"},
+    {"fill_mask", "fill_mask", "fill_mask", inputs_fill_mask, 0, 1e-13, NULL},
+    {"species_solve", "species_solve", "species", inputs_species, 0, 1e-13, NULL},
     {"matmul", "matmul", "matmul", inputs_matmul, KERNEL_C_ORDER, 1e-4, "fastMath; auto"},
     {"compile", "tridiag", "tridiag", inputs_compile, KERNEL_COMPILE, 1e-13, NULL},
 };

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-enum { SPECTRAL_POINTS = 16 };
+enum { SPECTRAL_POINTS = 16, FILLED_COMPONENTS = 512, SPECIES = 5 };
 
 /* The columns that one call sees. */
 static grid_size call_grid(const bench_problem *problem)
@@ -119,6 +119,41 @@ bool inputs_longwave(bench_problem *problem)
     field_randomize(ground, 7, 9);
     field_randomize(emissivity, 0.98, 0.98);
     snprintf(problem->note, sizeof problem->note, "%d spectral points", SPECTRAL_POINTS);
+    return true;
+}
+
+/* As many components in all as the other kernels have points. */
+bool inputs_fill_mask(bench_problem *problem)
+{
+    grid_size grid = problem->setup.grid;
+    int64_t n = grid.nx * grid.ny * grid.nz / FILLED_COMPONENTS + 1;
+    problem->setup.grid = (grid_size){n, 1, FILLED_COMPONENTS};
+    bench_field *a = ADD_FIELD(problem, "a", SCAN_INPUT, SCAN_F64, n);
+    bench_field *mask = ADD_FIELD(problem, "mask", SCAN_INPUT, SCAN_F64, FILLED_COMPONENTS);
+    ADD_FIELD(problem, "bf", SCAN_OUTPUT, SCAN_F64, n, FILLED_COMPONENTS);
+    if (!problem_allocate(problem))
+        return false;
+    field_randomize(a, -1, 1);
+    field_randomize(mask, 0, 1);
+    return true;
+}
+
+/* An eighth of the columns, since each point has a matrix. Its diagonal dominates. */
+bool inputs_species(bench_problem *problem)
+{
+    grid_size *grid = &problem->setup.grid;
+    grid->ny = (grid->ny + 7) / 8;
+    int64_t n = grid->nx * grid->ny;
+    bench_field *a = ADD_FIELD(problem, "a", SCAN_INPUT, SCAN_F64, n, grid->nz, SPECIES, SPECIES);
+    bench_field *b = ADD_FIELD(problem, "b", SCAN_INPUT, SCAN_F64, n, grid->nz, SPECIES);
+    ADD_FIELD(problem, "q", SCAN_OUTPUT, SCAN_F64, n, grid->nz, SPECIES);
+    if (!problem_allocate(problem))
+        return false;
+    field_randomize(a, 0, 1);
+    field_randomize(b, 0, 1);
+    for (int64_t point = 0; point < n * grid->nz; point++)
+        for (int s = 0; s < SPECIES; s++)
+            field_at(a, point % n, point / n)[s * (a->strides[2] + a->strides[3])] += SPECIES;
     return true;
 }
 

@@ -12,6 +12,8 @@ bool inputs_nabla(bench_problem *problem);
 bool inputs_remap(bench_problem *problem);
 bool inputs_longwave(bench_problem *problem);
 bool inputs_kessler(bench_problem *problem);
+bool inputs_fill_mask(bench_problem *problem);
+bool inputs_species(bench_problem *problem);
 bool inputs_matmul(bench_problem *problem);
 bool inputs_user(bench_problem *problem);
 

@@ -38,6 +38,10 @@ static const struct plain_form {
     {"plain-c", "longwave", LEVEL, "column by column", longwave_columns, NULL, {0}},
     {"tiled-c", "longwave", COLUMN, "tiles", longwave_planes, NULL, {64, 128, 256, 1024}},
     {"plain-c", "kessler", COLUMN | LEVEL, "column by column, libm", kessler_columns, NULL, {0}},
+    {"plain-c", "fill_mask", COLUMN, "component by component", fill_mask_planes, NULL, {0}},
+    {"plain-c", "fill_mask", LEVEL, "row by row", fill_mask_rows, NULL, {0}},
+    {"plain-c", "species", COLUMN, "whole planes, unrolled", species_planes, NULL, {0}},
+    {"plain-c", "species", LEVEL, "column by column, unrolled", species_columns, NULL, {0}},
     {"plain-c", "matmul", LEVEL, "dot products", NULL, matmul_rows, {0}},
 };
 

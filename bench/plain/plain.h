@@ -39,12 +39,13 @@ typedef void plain_kernel(const plain_job *job);
 
 /* For data with columns fastest. */
 plain_kernel tridiag_planes_f64, tridiag_planes_f32, advection_rows_f64, advection_rows_f32;
-plain_kernel diffusion_by_level, nabla_by_level, remap_planes, longwave_planes;
+plain_kernel diffusion_by_level, nabla_by_level, remap_planes, longwave_planes, fill_mask_planes, species_planes;
 
 /* For data with levels fastest. */
 plain_kernel tridiag_columns_f64, tridiag_columns_f32, tridiag_groups_f64, tridiag_groups_f32;
 plain_kernel advection_columns_f64, advection_columns_f32, advection_groups_f64, advection_groups_f32;
 plain_kernel diffusion_by_slab, nabla_by_vertex, remap_columns, longwave_columns, matmul_rows;
+plain_kernel fill_mask_rows, species_columns;
 
 /* For either. */
 plain_kernel kessler_columns;

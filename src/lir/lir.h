@@ -45,7 +45,10 @@ typedef struct storage_plan {
 } storage_plan;
 
 /* Gives each buffer its home and offset, in the graph itself. Buffers whose lives do not overlap share memory. */
-storage_plan lir_assign_storage(ir_graph *graph);
+storage_plan lir_assign_storage(ir_graph *graph, const target *machine);
+
+/* In bytes. Only on the stack can an array be lifted into registers, so it is a few times the register file. */
+int64_t lir_largest_stack_buffer(const target *machine);
 
 /* For the passes: sets varies[id] for each node within `loop` that can differ between its iterations. */
 void lir_find_varying(const ir_node *loop, bool *varies);

@@ -4,7 +4,7 @@
 #include "ir/uses.h"
 #include "lir/lir.h"
 
-enum { LARGEST_STACK_BUFFER = 4096, MOST_STACK_BYTES = 32768 };
+enum { MOST_STACK_BYTES = 32768 };
 
 typedef struct block {
     ir_node *bytes, *offset;
@@ -17,7 +17,7 @@ typedef struct assignment {
     ir_use_list *uses;
     storage_plan plan;
     ir_node *thread_bytes;
-    int64_t stack_bytes;
+    int64_t stack_bytes, largest_stack_buffer;
 } assignment;
 
 static int last_use(const assignment *a, const ir_node *buffer)
@@ -36,7 +36,7 @@ static ir_node *padded(ir_graph *g, ir_node *bytes)
 
 static bool fits_stack(assignment *a, const ir_node *bytes)
 {
-    bool fits = bytes->kind == IR_CONST && bytes->value.i <= LARGEST_STACK_BUFFER &&
+    bool fits = bytes->kind == IR_CONST && bytes->value.i <= a->largest_stack_buffer &&
                 a->stack_bytes + bytes->value.i <= MOST_STACK_BYTES;
     a->stack_bytes += fits ? bytes->value.i : 0;
     return fits;
@@ -107,9 +107,16 @@ static ir_node *assign_region(assignment *a, const ir_region *region, buffer_hom
     return !deepest ? next : next == start ? deepest : ir_binary(g, OP_MAX, deepest, next);
 }
 
-storage_plan lir_assign_storage(ir_graph *graph)
+int64_t lir_largest_stack_buffer(const target *machine)
+{
+    return machine->group_size ? machine->private_bytes
+                               : 4 * (int64_t)machine->vector_registers * machine->vector_bytes;
+}
+
+storage_plan lir_assign_storage(ir_graph *graph, const target *machine)
 {
     assignment a = {.graph = graph, .memory = arena_new(graph->memory), .thread_bytes = ir_int(graph, 0)};
+    a.largest_stack_buffer = lir_largest_stack_buffer(machine);
     a.uses = ir_find_uses(a.memory, graph);
     a.plan.shared_bytes = assign_region(&a, graph->body, HOME_SHARED, ir_int(graph, 0));
     a.plan.thread_bytes = a.thread_bytes;

@@ -228,7 +228,8 @@ static array_place *output_place(lowering *l, int number, const array_layout *la
     return place;
 }
 
-ir_graph *lower(arena *parent, const scan_program *program, const ir_graph *graph, const array_layout *layouts)
+ir_graph *lower(arena *parent, const scan_program *program, const ir_graph *graph, const array_layout *layouts,
+                ir_nodes *in_outputs)
 {
     lowering state = {.program = program}, *l = &state;
     ir_clone_begin(&l->cloner, parent, graph, true);
@@ -263,6 +264,8 @@ ir_graph *lower(arena *parent, const scan_program *program, const ir_graph *grap
             store_element(l, outputs[i], lowered(l, graph->body->results.at[i]));
     ir_node *launches = ir_binary(l->to, OP_MAX, estimate(l, graph->body, true), ir_float(l->to, SCAN_F64, 1));
     ir_add_result(l->to, l->to->body, ir_binary(l->to, OP_DIV, estimate(l, graph->body, false), launches));
+    vec_each (array, l->in_outputs)
+        vec_push(parent, *in_outputs, *array);
     arena_free(l->memory);
     return l->to;
 }

@@ -5,7 +5,9 @@
 #include "ir/program.h"
 
 /* Turns a rewritten graph into scalar loops over memory, as its schedules say; `layouts` has one for each argument.
- * The lowered body's one result is a rough count of the call's operations for each time that it starts the threads. */
-ir_graph *lower(arena *parent, const scan_program *program, const ir_graph *graph, const array_layout *layouts);
+ * The lowered body's one result is a rough count of the call's operations for each time that it starts the threads.
+ * Adds to `in_outputs`, under `parent`, the arrays inside loops that are made straight in an output. */
+ir_graph *lower(arena *parent, const scan_program *program, const ir_graph *graph, const array_layout *layouts,
+                ir_nodes *in_outputs);
 
 #endif

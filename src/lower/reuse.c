@@ -126,5 +126,10 @@ array_place *choose_place(lowering *l, ir_node *array)
     }
     if (!chosen && wanted && can_overwrite(l, wanted, array))
         chosen = wanted;
-    return l->places[array->id] = chosen ? chosen : fresh_place(l, array);
+    chosen = chosen ? chosen : fresh_place(l, array);
+    ir_node *memory = chosen->slot->memory;
+    memory->name = memory->name ? memory->name : array->name;
+    if (memory->kind == IR_ARGUMENT && enclosing_loop(array))
+        vec_push(l->memory, l->in_outputs, array);
+    return l->places[array->id] = chosen;
 }

@@ -14,6 +14,7 @@ library_sources += files(
   'rules/decide.c',
   'rules/fast_math.c',
   'rules/fission.c',
+  'rules/fold_to_map.c',
   'rules/fuse.c',
   'rules/fuse_all.c',
   'rules/gpu.c',

@@ -1,17 +1,19 @@
 /* The default strategy. It looks at the program's structure, the layout class and the processor, and acts only by
  * applying other rules, so a string can always say what it did. What is already decided stays as it is. */
+#include "ir/twins.h"
 #include "rewrite/access.h"
 #include "rewrite/rules/rules.h"
 
 enum {
-    LONGEST_SHORT_LOOP = 8,
+    LONGEST_SHORT_LOOP = 7, /* one more would fill a vector */
     LARGEST_UNROLLED_NEST = 1500,
     LARGEST_PEELED_BODY = 150,
     LARGEST_JAMMED_BODY = 60,
     REGISTERS_OF_A_SHORT_ARRAY = 3,
     LARGEST_INTERLEAVED_BODY = 400,
+    CHEAPEST_SHARED_WORK = 30,
     VECTORS_AHEAD = 24,
-    ROWS_IN_A_SHARE = 16
+    ROWS_IN_A_SHARE = 16, FEWEST_SHARES = 256, VECTORS_IN_A_SHARE = 512
 };
 
 typedef struct nest {
@@ -132,12 +134,12 @@ static void choose_lane_dim(nest *n)
     n->walks = n->walks && (!n->contiguous || has_long_loop(n->rw, n->loop));
 }
 
-/* Whether inner loops look up neighbours that are the same for all the lanes, which a whole row can then share. */
-static bool shares_lookups(const nest *n)
+/* Whether inner loops look up neighbours that are the same for every index of `dim`. */
+static bool shares_lookups(const nest *n, int dim)
 {
     vec_each (each, n->all)
-        if (each->walks && dtype_is_integer(each->array->dtype) &&
-            access_slowness(each, ir_index(n->loop, n->lane_dim)) < 0)
+        if (each->walks && dtype_is_integer(each->array->dtype) && !each->writes &&
+            access_slowness(each, ir_index(n->loop, dim)) < 0)
             return true;
     return false;
 }
@@ -202,10 +204,25 @@ static bool has_data_dependent_loop(const rewriter *rw, const ir_node *loop)
     return false;
 }
 
+/* A long array stays in memory. */
+static int registers_for(const ir_node *state)
+{
+    int64_t elements = 1;
+    for (int axis = 0; axis < state->rank && elements; axis++) {
+        const ir_node *lo = ir_lo(state, axis), *hi = ir_hi(state, axis);
+        bool is_short =
+            ir_is_const(lo, 0) && hi->kind == IR_CONST && hi->value.i > 0 && hi->value.i <= LONGEST_SHORT_LOOP;
+        elements *= is_short ? hi->value.i : 0;
+    }
+    return elements ? (int)elements : 1;
+}
+
 static void note_states(ir_node *node, void *most)
 {
-    if (node->kind == IR_LOOP && node->loop->states > *(int *)most)
-        *(int *)most = node->loop->states;
+    int64_t registers = 0;
+    for (int i = 0; node->kind == IR_LOOP && i < node->loop->states && registers < INT16_MAX; i++)
+        registers += registers_for(ir_state(node, i));
+    *(int *)most = registers > *(int *)most ? (int)registers : *(int *)most;
 }
 
 /* A scan waits for each level's result, so several vectors share the wait, as far as their states fit the registers. */
@@ -272,11 +289,30 @@ static int jam(const nest *n, int width)
     return lanes > 0 ? lanes : 1;
 }
 
+/* The last two levels are the dimension that shares the lookups, and the lanes. A tile looks its neighbours up once.
+ * Returns what arrange_lanes does. */
+static int hoist_from_levels(const nest *n, int width)
+{
+    rewriter *rw = n->rw;
+    int tiles = last_level(n) - 1, vectors = vectors_to_interleave(n, width);
+    apply(rw, n->loop, tiles + 1, "split(auto)");
+    apply(rw, n->loop, tiles, "interchange");
+    apply(rw, n->loop, tiles + 1, "hoist");
+    apply(rw, n->loop, tiles + 1, "prefetch(1)");
+    apply_number(rw, n->loop, tiles + 2, "vectorize", width);
+    if (vectors > 1)
+        apply_number(rw, n->loop, tiles + 2, "interleave", vectors);
+    apply(rw, n->loop, 0, "stream(auto)");
+    return tiles + 1;
+}
+
 /* Gives the nest its lanes, and returns how many of its outer levels the threads can share. */
 static int arrange_lanes(const nest *n, bool is_open)
 {
     rewriter *rw = n->rw;
     int reusing = is_open ? order_dims(n) : 0, width = natural_lanes(rw, n->loop);
+    if (reusing == 1 && n->contiguous && shares_lookups(n, dim_at(n, last_level(n) - 1)))
+        return hoist_from_levels(n, width);
     if (reusing == 1 && can_jam(n))
         return jam(n, width);
     if (is_open && !reusing)
@@ -286,8 +322,8 @@ static int arrange_lanes(const nest *n, bool is_open)
         lanes--;
     ir_schedule schedule = schedule_of(n->loop);
     bool stages = n->walks && !n->contiguous;
-    bool sinks = (n->walks || shares_lookups(n)) && n->contiguous && lanes == last_level(n) &&
-                 !has_data_dependent_loop(rw, n->loop);
+    bool hoists = n->contiguous && !n->walks && shares_lookups(n, n->lane_dim);
+    bool sinks = n->walks && n->contiguous && lanes == last_level(n) && !has_data_dependent_loop(rw, n->loop);
     bool tiles = (sinks || (reusing && !stages)) && schedule_depth(&schedule, lanes) == 0;
     if (tiles)
         apply(rw, n->loop, lanes++, "split(auto)");
@@ -300,6 +336,8 @@ static int arrange_lanes(const nest *n, bool is_open)
     int vectors = sinks ? 1 : vectors_to_interleave(n, width);
     if (vectors > 1)
         apply_number(rw, n->loop, lanes, "interleave", vectors);
+    if (hoists)
+        apply(rw, n->loop, lanes, "hoist");
     if (stages) {
         apply(rw, n->loop, lanes, "stage");
         apply(rw, n->loop, lanes, "prefetch(1)");
@@ -320,6 +358,20 @@ static bool is_parallel(const ir_level *level)
     return level->mode == MODE_PARALLEL;
 }
 
+/* Whether the levels outside the lanes are known to be too few to share out, while the lanes' own may be many. */
+static bool has_few_long_rows(const nest *n, int outer_levels)
+{
+    ir_schedule schedule = schedule_of(n->loop);
+    if (schedule_lane_level(&schedule) != outer_levels || schedule_depth(&schedule, outer_levels) > 0)
+        return false;
+    int64_t rows = 1;
+    for (int level = 0; level < outer_levels && rows >= 0 && rows < FEWEST_SHARES; level++) {
+        int64_t most = schedule.levels[level].axis < SCAN_MAX_RANK ? most_iterations(n->loop, dim_at(n, level)) : -1;
+        rows = most < 0 ? -1 : rows * most;
+    }
+    return rows >= 0 && rows < FEWEST_SHARES && most_iterations(n->loop, n->lane_dim) < 0;
+}
+
 /* Returns whether the map has taken the lanes, or they are taken already. */
 static bool schedule_map(rewriter *rw, ir_node *loop, bool in_threads)
 {
@@ -337,7 +389,9 @@ static bool schedule_map(rewriter *rw, ir_node *loop, bool in_threads)
         order_dims(&n);
     if (!in_threads && !find_related_level(rw, &first, is_parallel)) {
         /* Each collapsed iteration costs a division, which single rows are too short to hide. */
-        if (is_open && shared_levels > 1 && !has_long_loop(rw, loop))
+        if (is_open && has_few_long_rows(&n, shared_levels))
+            apply_number(rw, loop, shared_levels++, "split", VECTORS_IN_A_SHARE);
+        else if (is_open && shared_levels > 1 && !has_long_loop(rw, loop))
             apply_number(rw, loop, shared_levels - 1, "split", ROWS_IN_A_SHARE);
         for (; is_open && shared_levels > 1; shared_levels--)
             apply(rw, loop, 0, "collapse");
@@ -345,6 +399,18 @@ static bool schedule_map(rewriter *rw, ir_node *loop, bool in_threads)
     }
     arena_free(memory);
     return lanes_are_free && !leaves_lanes;
+}
+
+static void share_if_it_pays(rewriter *rw, const ir_node *loop)
+{
+    arena *memory = arena_new(rw->memory);
+    twins found = ir_find_twins(memory, rw->now->uses, loop);
+    int saved = 0;
+    vec_each (each, found)
+        saved += each->cost;
+    arena_free(memory);
+    if (saved >= CHEAPEST_SHARED_WORK)
+        apply(rw, loop, 0, "share");
 }
 
 static void schedule_loop(rewriter *rw, ir_node *loop, bool in_threads, bool in_lanes)
@@ -362,8 +428,10 @@ static void schedule_loop(rewriter *rw, ir_node *loop, bool in_threads, bool in_
     } else if (ir_region_size(ir_body(loop)) <= LARGEST_PEELED_BODY) {
         apply(rw, loop, last_level(&(nest){.loop = loop}), "peel");
     }
-    vec_each (child, *children_of(rw, loop))
+    vec_each (child, *children_of(rw, loop)) {
+        share_if_it_pays(rw, *child);
         schedule_loop(rw, *child, in_threads, in_lanes);
+    }
 }
 
 static bool choose_everything(rewriter *rw, position *where, const strategy *call)

@@ -92,10 +92,11 @@ static bool fuse_all(rewriter *rw, position *where, const strategy *call)
 {
     (void)call;
     int changes = 0;
-    for (int step = 0, idle = 0; step < 3 * MOST_ROUNDS && idle < 3 && position_exists(rw, *where); step++) {
+    for (int step = 0, idle = 0; step < 4 * MOST_ROUNDS && idle < 4 && position_exists(rw, *where); step++) {
         ir_node *loop = rw->now->by_identity[where->loop];
-        bool changed = step % 3 == 0   ? project_within(rw, loop)
-                       : step % 3 == 1 ? inline_maps(rw, loop, INLINE_CHEAP)
+        bool changed = step % 4 == 0   ? project_within(rw, loop)
+                       : step % 4 == 1 ? folds_to_maps(rw, loop, true)
+                       : step % 4 == 2 ? inline_maps(rw, loop, INLINE_CHEAP)
                                        : merge_within(rw, loop);
         idle = changed ? 0 : idle + 1;
         changes += changed;

@@ -32,4 +32,7 @@ bool schedule_map_on_gpu(rewriter *rw, const ir_node *loop);
 /* Projects a loop and those within it; or, with NULL, all. Returns whether anything was dropped. */
 bool project_within(rewriter *rw, ir_node *loop);
 
+/* Applies foldToMap to a loop, or to those within it; NULL is the whole program. Returns whether any has changed. */
+bool folds_to_maps(rewriter *rw, const ir_node *loop, bool within);
+
 #endif
