@@ -269,7 +269,7 @@ static ir_node *fold(ir_graph *graph, ir_op op, ir_node *const *operands, ir_nod
     }
     if (all_known)
         return ir_const(graph, op_table[op].gives_bool ? SCAN_BOOL : last->dtype, op_evaluate(op, last->dtype, values));
-    if (op == OP_DIV && has_exact_reciprocal(last))
+    if (op == OP_DIV && graph->lowered && has_exact_reciprocal(last))
         return ir_binary(graph, OP_MUL, operands[0], ir_binary(graph, OP_DIV, ir_float(graph, last->dtype, 1), last));
     if (op == OP_SELECT)
         return fold_select(graph, operands[0], operands[1], last);
