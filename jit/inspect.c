@@ -29,19 +29,32 @@ static void print_layouts(text *out, const compilation *job)
     }
 }
 
-static void print_temporary(ir_node *node, void *context)
+static void print_temporary(text *out, const ir_node *node)
 {
     static const char *const homes[] = {"shared scratch", "each thread's scratch", "stack or registers",
                                         "each work-group's scratch", "local memory"};
-    text *out = context;
-    if (node->kind != IR_BUFFER)
-        return;
+
     text_printf(out, "  %s: %s, ", node->name ? node->name : "(unnamed)", homes[node->buffer->home]);
     ir_print_value(out, node->args[0]);
     text_printf(out, " elements of %s%s\n", scan_dtype_name(node->dtype),
                 !node->buffer->by_lane                         ? ""
                 : node->buffer->layout.form == TILE_TRANSPOSED ? ", interleaved by lane"
                                                                : ", a row for each lane");
+}
+
+/* The two sides of a branch are often one body, with and without masks. */
+static void print_temporaries(text *out, const ir_region *region)
+{
+    vec_each (each, region->nodes) {
+        text sides[2] = {{.memory = out->memory}, {.memory = out->memory}};
+        if ((*each)->kind == IR_BUFFER)
+            print_temporary(out, *each);
+        for (int side = 0; side < ir_region_count(*each); side++) {
+            print_temporaries(&sides[side], (*each)->regions[side]);
+            if (side == 0 || strcmp(text_string(&sides[0]), text_string(&sides[1])) != 0)
+                text_printf(out, "%s", text_string(&sides[side]));
+        }
+    }
 }
 
 static void print_steps(text *out, const rewrite_result *rewritten, const char *between, const char *if_none)
@@ -65,7 +78,7 @@ static void explain(text *out, const compilation *job)
     rewrite_print_loops(out, &job->rewritten);
     text_printf(out, "\ntemporaries:\n");
     size_t before = out->length;
-    ir_visit(job->loops->body, print_temporary, out);
+    print_temporaries(out, job->loops->body);
     text_printf(out, "%s\nspill report:\n", out->length == before ? "  none\n" : "");
     spills_write_places(out, job);
     if (!chosen->machine->group_size)

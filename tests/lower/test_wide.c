@@ -19,7 +19,7 @@ static const char cascade[] = "r = fold j in 1..W with (r = a[i]) { r[j] = r[j] 
 
 Test(fold_to_map, a_filled_array_becomes_a_map)
 {
-    expect_phrase(explained(wide(20, filled), "foldToMap @ loop(j)", "loops"), "map j in 0..20");
+    expect_phrase(explained(wide(20, filled), "(foldToMap; mapSeq) @ loop(j)", "loops"), "map j in 0..20");
     cr_expect_str_eq(explained(wide(512, filled), "auto", "temporaries"), "none");
     expect_phrase(explained(wide(512, filled), "auto", "spill report"), "r: no memory, f64[512]");
 }
