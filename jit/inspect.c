@@ -3,6 +3,7 @@
 #include "ir/print.h"
 #include "ir/uses.h"
 #include "jit/cache.h"
+#include "jit/foreign.h"
 #include "jit/spills.h"
 
 #include <string.h>
@@ -64,11 +65,15 @@ static void print_steps(text *out, const rewrite_result *rewritten, const char *
     text_printf(out, "%s\n", rewritten->steps.count ? "" : if_none);
 }
 
-static void explain(text *out, const compilation *job)
+static void explain(text *out, compilation *job)
 {
     const settings *chosen = job->settings;
-    text_printf(out, "program %s, for %s (%s, %d-byte vectors)\n\narguments:\n", job->program->name,
-                chosen->machine->name, chosen->machine->cpu, chosen->machine->vector_bytes);
+    text_printf(out, "program %s, for %s ", job->program->name, chosen->machine->name);
+    if (chosen->machine->group_size)
+        text_printf(out, "(a GPU, %d bytes of local memory)", chosen->machine->local_bytes);
+    else
+        text_printf(out, "(%s, %d-byte vectors)", chosen->machine->cpu, chosen->machine->vector_bytes);
+    text_printf(out, "\n\narguments:\n");
     print_layouts(out, job);
     bool overridden = strncmp(chosen->strategy_origin, "SCAN_", 5) == 0;
     text_printf(out, "\nrules that fired%s%s:\n", overridden ? ", from " : "",
@@ -83,36 +88,69 @@ static void explain(text *out, const compilation *job)
     spills_write_places(out, job);
     if (!chosen->machine->group_size)
         spills_write_frames(out, job);
+    else if (chosen->machine == target_named("cuda"))
+        ptxas_report(out, job);
     text_printf(out, "\nstrategy that reproduces this:\n");
     print_steps(out, &job->rewritten, "; ", "  id");
 }
 
-/* Returns whether the stage needs LLVM. */
-static bool check_stage(const char *stage)
+/* What scan_emit can print: a stage of the pipeline, one of LLVM's, or source. */
+typedef struct language {
+    const char *name;
+    bool needs_llvm;
+    const dialect *dialect;
+    void (*print)(text *out, const emit_request *request);
+    const char *target; /* NULL for a processor */
+} language;
+
+static const language *language_named(const char *name)
 {
-    static const char *const stages[] = {"ir", "rewritten", "loops", "lanes", "llvm", "asm"};
-    suggestion nearest = {.wanted = stage};
-    for (int i = 0; i < COUNT_OF(stages); i++) {
-        if (strcmp(stage, stages[i]) == 0)
-            return i >= COUNT_OF(stages) - 2;
-        suggestion_offer(&nearest, stages[i]);
+    static const language languages[] = {
+        {.name = "ir"},
+        {.name = "rewritten"},
+        {.name = "loops"},
+        {.name = "lanes"},
+        {"llvm", .needs_llvm = true},
+        {"asm", .needs_llvm = true},
+        {"c", false, &c_dialect, emit_source, NULL},
+        {"c-header", false, &c_dialect, emit_header, NULL},
+        {"opencl", false, &opencl_dialect, emit_source, "opencl"},
+        {"opencl-header", false, &opencl_dialect, emit_header, "opencl"},
+        {"cuda", false, &cuda_dialect, emit_source, "cuda"},
+        {"cuda-header", false, &cuda_dialect, emit_header, "cuda"},
+    };
+    suggestion nearest = {.wanted = name};
+    for (int i = 0; i < COUNT_OF(languages); i++) {
+        if (strcmp(name, languages[i].name) == 0)
+            return &languages[i];
+        suggestion_offer(&nearest, languages[i].name);
     }
-    fail(SCAN_ERROR_USAGE, "there is no language '%s' to emit, only ir, rewritten, loops, lanes, llvm and asm%s", stage,
-         suggestion_phrase(&nearest));
+    fail(SCAN_ERROR_USAGE,
+         "there is no language '%s' to emit, only ir, rewritten, loops, lanes, llvm, asm, and c, opencl and cuda with "
+         "their headers%s",
+         name, suggestion_phrase(&nearest));
 }
 
 static void inspect(arena *memory, void *context)
 {
     const inspection *call = context;
-    bool needs_llvm = call->stage && check_stage(call->stage);
+    const language *wanted = call->stage ? language_named(call->stage) : &(language){0};
     settings chosen = settings_for(memory, call->options, call->program);
+    if (wanted->target)
+        chosen.machine = target_named(wanted->target);
+    else if (chosen.machine->group_size && (wanted->needs_llvm || wanted->dialect))
+        fail(SCAN_ERROR_USAGE, "'%s' is for processors, and the target '%s' is a GPU", wanted->name,
+             chosen.machine->name);
     compilation job = {.memory = memory,
                        .program = call->program,
                        .settings = &chosen,
                        .layouts = chosen.layouts,
                        .wanted_stage = call->stage};
     pipeline_run(&job);
-    if (needs_llvm) {
+    if (wanted->dialect) {
+        emit_request request = foreign_request(&job, wanted->dialect);
+        wanted->print(&job.stage_text, &request);
+    } else if (wanted->needs_llvm) {
         cache_key key = cache_key_of(&job);
         cache_run_llvm(&job, cache_symbol(&job, &key));
     } else if (!call->stage) {

@@ -34,7 +34,8 @@ static const variant *add_variant(arena *memory, scan_kernel *kernel, const arra
                       .layouts = layouts,
                       .loops = job.loops,
                       .storage = job.storage,
-                      .code = cache_acquire(&job)};
+                      .code = kernel->run_emitted ? NULL : cache_acquire(&job),
+                      .foreign = kernel->run_emitted ? foreign_acquire(kept, &job) : NULL};
     arena_detach(kept);
     arena_detach(job.loops->memory);
     while (!atomic_compare_exchange_weak(&kernel->newest, &made->older, made))
@@ -80,6 +81,32 @@ scan_status kernel_variant_for(scan_kernel *kernel, const scan_array *args, cons
     return status;
 }
 
+typedef struct emitted_call {
+    scan_kernel *kernel;
+    const scan_array *args;
+    const variant *code;
+} emitted_call;
+
+/* Arguments that will be refused must not cost a compilation, so they are checked before the variant is sought. */
+static void find_emitted(arena *memory, void *context)
+{
+    emitted_call *call = context;
+    const scan_program *program = call->kernel->program;
+    call_facts facts = {NEW_ARRAY(memory, int64_t, program->sizes.count),
+                        NEW_ARRAY(memory, scalar, program->graph->top->nodes.count),
+                        NEW_ARRAY(memory, byte_span, program->arguments.count)};
+    fail_unless_ok(call_check_shapes(program, call->args, &facts));
+    fail_unless_ok(call_check_memory(program, call->args, facts.spans));
+    fail_unless_ok(kernel_variant_for(call->kernel, call->args, &call->code));
+}
+
+static scan_status run_emitted(scan_kernel *kernel, const scan_array *args, int threads)
+{
+    emitted_call call = {kernel, args, NULL};
+    scan_status status = arena_guard(find_emitted, &call);
+    return status ? status : foreign_call(call.code->foreign, args, (size_t)kernel->program->arguments.count, threads);
+}
+
 typedef struct kernel_request {
     const scan_program *program;
     const settings *chosen;
@@ -104,7 +131,8 @@ static void make_kernel(arena *memory, void *context)
     request->kernel = kernel;
     if (chosen->backend == SCAN_BACKEND_INTERPRETER)
         return;
-    if (!chosen->machine->runs_here)
+    kernel->run_emitted = chosen->backend == SCAN_BACKEND_JIT ? NULL : run_emitted;
+    if (!chosen->machine->runs_here && chosen->backend != SCAN_BACKEND_OPENCL)
         fail(SCAN_ERROR_USAGE, "this processor cannot run code for the target '%s'", chosen->machine->name);
     add_variant(memory, kernel, chosen->layouts);
 }
@@ -147,7 +175,10 @@ void scan_kernel_free(scan_kernel *kernel)
         return;
     for (variant *each = kernel->newest, *older; each; each = older) {
         older = each->older;
-        cache_release(each->code);
+        if (each->foreign)
+            foreign_release(each->foreign);
+        else
+            cache_release(each->code);
         arena_free(each->loops->memory);
         arena_free(each->memory);
     }

@@ -3,6 +3,7 @@
 #define SCAN_JIT_KERNEL_H
 
 #include "jit/cache.h"
+#include "jit/foreign.h"
 
 /* Never changes once it is in its kernel's list, so calls read it without a lock. */
 typedef struct variant {
@@ -11,7 +12,8 @@ typedef struct variant {
     const array_layout *layouts;
     const ir_graph *loops; /* its top region says what goes into a call's frame */
     storage_plan storage;
-    cached_code *code;
+    cached_code *code;     /* from LLVM; or NULL, and then */
+    foreign_code *foreign; /* from emitted source */
 } variant;
 
 struct scan_kernel {

@@ -77,7 +77,7 @@ scan_status scan_options_force_strategy(scan_options *options, const char *strat
 
 scan_status scan_options_set_backend(scan_options *options, scan_backend backend)
 {
-    if (!options || (backend != SCAN_BACKEND_JIT && backend != SCAN_BACKEND_INTERPRETER))
+    if (!options || (unsigned)backend > SCAN_BACKEND_OPENCL)
         return MISUSE("%s needs options and a scan_backend", __func__);
     options->backend = backend;
     return SCAN_OK;
@@ -157,8 +157,7 @@ scan_status scan_options_set_target(scan_options *options, const char *name)
     return status ? status : set_string(&options->target, name);
 }
 
-/* The variable's value, unless it is unset or empty. */
-static const char *variable_or(const char *name, const char *otherwise)
+const char *variable_or(const char *name, const char *otherwise)
 {
     const char *value = getenv(name);
     return value && *value ? value : otherwise;
@@ -219,6 +218,8 @@ settings settings_for(arena *memory, const scan_options *options, const scan_pro
                        .order = options->order,
                        .threads = options->threads,
                        .while_limit = options->while_limit};
+    if (chosen.backend == SCAN_BACKEND_OPENCL)
+        chosen.machine = target_named("opencl");
     if (program) {
         choose_strategy(memory, &chosen, options, program);
         choose_layouts(memory, &chosen, options, program);

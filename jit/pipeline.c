@@ -6,6 +6,7 @@
 #include "ir/print.h"
 #include "ir/uses.h"
 #include "ir/verify.h"
+#include "lir/device.h"
 #include "lower/lower.h"
 
 #include <string.h>
@@ -18,6 +19,7 @@ static ir_graph *sweep(arena *parent, const ir_graph *graph, const target *machi
 
 #define IF_REQUESTED(field) (int)offsetof(lir_requests, field)
 #define ALWAYS (-1)
+#define ON_A_GPU (-2)
 
 /* Sinking comes first, since it makes the loops that get lanes; unrolling last, so that it copies finished code. */
 static const struct {
@@ -32,6 +34,7 @@ static const struct {
     {"widen", lir_widen, IF_REQUESTED(widen), NULL},
     {"hoist-vectors", lir_hoist, IF_REQUESTED(hoist), NULL},
     {"unroll", lir_unroll, IF_REQUESTED(unroll), NULL},
+    {"stage-on-device", lir_stage_on_device, ON_A_GPU, NULL},
     {"sweep", sweep, ALWAYS, "lanes"},
 };
 
@@ -100,9 +103,11 @@ void pipeline_run(compilation *job)
 
     job->loops = lower(job->memory, job->program, job->rewritten.graph, job->layouts, &job->in_outputs);
     verify(job, "lower");
+    bool on_gpu = chosen->machine->group_size > 0;
     lir_requests requests = lir_find_requests(job->loops);
     for (int i = 0; i < COUNT_OF(passes); i++) {
-        if (passes[i].when == ALWAYS || *((bool *)&requests + passes[i].when)) {
+        int when = passes[i].when;
+        if (when == ON_A_GPU ? on_gpu : when == ALWAYS || *((bool *)&requests + when)) {
             ir_graph *before = job->loops;
             job->loops = passes[i].run(job->memory, before, chosen->machine);
             ir_graph_free(before);
@@ -111,7 +116,7 @@ void pipeline_run(compilation *job)
         show_graph(job, passes[i].stage, job->loops);
     }
     require_modest_size(job->loops);
-    job->storage = lir_assign_storage(job->loops, chosen->machine);
+    job->storage = (on_gpu ? lir_assign_device_storage : lir_assign_storage)(job->loops, chosen->machine);
     for (int i = 0; variable_is_on("SCAN_LOG") && i < job->rewritten.steps.count; i++)
         log_line("%s: %s", job->program->name, job->rewritten.steps.at[i]);
     log_line("%s: rewriting took %.2f ms and lowering %.2f ms, for %d operations", job->program->name,

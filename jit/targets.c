@@ -1,5 +1,5 @@
-/* The processors that code can be generated for. Only these names reach LLVM, which ends the process on one that it
- * does not know. */
+/* The processors and GPUs that code can be generated for. Only these processors' names reach LLVM, which ends the
+ * process on one that it does not know. */
 #include "base/text.h"
 #include "jit/options.h"
 
@@ -10,7 +10,12 @@
 
 #define X86 "x86_64-unknown-linux-gnu"
 
-enum { HOST, BASELINE, AVX2, AVX512, AARCH64 };
+enum { HOST, BASELINE, AVX2, AVX512, AARCH64, OPENCL, CUDA };
+
+/* What every device of its kind has, less the word in which a group votes. */
+enum { OPENCL_LOCAL_BYTES = (32 << 10) - 8, CUDA_LOCAL_BYTES = (48 << 10) - 8 };
+
+#define GPU .vector_bytes = 8, .vector_registers = 64, .group_size = 128, .private_bytes = 512
 
 static target targets[] = {
     [HOST] = {0},
@@ -18,6 +23,8 @@ static target targets[] = {
     [AVX2] = {"avx2", X86, "x86-64-v3", "", {"avx2128", "avx2"}, 32, 16, .cheap_masks = false},
     [AVX512] = {"avx512", X86, "x86-64-v4", "", {"avx2128", "avx2", "avx512f"}, 64, 32, .cheap_masks = true},
     [AARCH64] = {"aarch64", "aarch64-unknown-linux-gnu", "generic", "+neon", {"advsimd"}, 16, 32, .cheap_masks = false},
+    [OPENCL] = {"opencl", GPU, .local_bytes = OPENCL_LOCAL_BYTES},
+    [CUDA] = {"cuda", GPU, .local_bytes = CUDA_LOCAL_BYTES},
 };
 
 static int64_t core_cache_bytes, last_cache_bytes;
@@ -61,7 +68,7 @@ const target *target_named(const char *name)
             return &targets[i];
         suggestion_offer(&nearest, targets[i].name);
     }
-    fail(SCAN_ERROR_USAGE, "there is no target '%s', only host, x86-64, avx2, avx512 and aarch64%s", name,
+    fail(SCAN_ERROR_USAGE, "there is no target '%s', only host, x86-64, avx2, avx512, aarch64, opencl and cuda%s", name,
          suggestion_phrase(&nearest));
 }
 

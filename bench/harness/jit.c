@@ -162,8 +162,10 @@ static bool make_options(contender *self, const char *strategy)
     const bench_problem *problem = self->problem;
     scan_array args[MAX_FIELDS];
     problem_arguments(problem, 0, args);
+    bool is_emitted = strncmp(strategy, "c:", 2) == 0;
     return succeeded(self, scan_options_new(&state->options)) &&
-           succeeded(self, scan_options_force_strategy(state->options, strategy)) &&
+           succeeded(self, scan_options_set_backend(state->options, is_emitted ? SCAN_BACKEND_C : SCAN_BACKEND_JIT)) &&
+           succeeded(self, scan_options_force_strategy(state->options, is_emitted ? strategy + 2 : strategy)) &&
            succeeded(self, scan_options_set_threads(state->options, problem->setup.threads)) &&
            succeeded(self, scan_options_set_layout(state->options, args, (size_t)problem->count)) &&
            succeeded(self, scan_options_set_cache_dir(state->options, *state->cache_dir ? state->cache_dir : "off"));

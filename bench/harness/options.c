@@ -17,6 +17,7 @@ void options_print_help(void)
          "  --scenario LIST    only these scenarios\n"
          "  --contender LIST   only these contenders\n"
          "  --strategy S       a strategy for scanjit; repeat it to compare several (auto)\n"
+         "                     as c:S, it times the emitted C in place of the JIT\n"
          "  --size NXxNYxNZ    the base grid; repeat it for several (512x512x80)\n"
          "  --threads N        threads for every contender (2)\n"
          "  --rounds N         timed samples of each contender (9)\n"

@@ -81,7 +81,13 @@ SCAN_API scan_status scan_argument_shape_for(const scan_program *program, const 
 
 /* ---- Options. NULL stands for the defaults wherever options are read. ---- */
 
-typedef enum scan_backend { SCAN_BACKEND_JIT, SCAN_BACKEND_INTERPRETER } scan_backend;
+typedef enum scan_backend {
+    SCAN_BACKEND_JIT,
+    SCAN_BACKEND_INTERPRETER,
+    SCAN_BACKEND_C,     /* emitted source, built with the machine's C compiler */
+    SCAN_BACKEND_OPENCL /* the same; each call copies its arrays to a new process, which runs the kernels */
+} scan_backend;
+
 typedef enum scan_order { SCAN_ORDER_C, SCAN_ORDER_FORTRAN } scan_order;
 
 SCAN_API scan_status scan_options_new(scan_options **out);
@@ -111,8 +117,9 @@ SCAN_API scan_status scan_options_set_cache_dir(scan_options *options, const cha
 /* Fail with SCAN_ERROR_NOT_CACHED instead of compiling. SCAN_CACHE_ONLY=1 does the same. */
 SCAN_API scan_status scan_options_set_cache_only(scan_options *options, bool cache_only);
 
-/* The instruction set: "host" (the default), "x86-64", "avx2", "avx512" or "aarch64". SCAN_TARGET overrides it.
- * scan_emit takes any of them; scan_jit_compile refuses one that this machine cannot run. */
+/* The instruction set: "host" (the default), "x86-64", "avx2", "avx512" or "aarch64"; or a GPU's language, "opencl" or
+ * "cuda". SCAN_TARGET overrides it. scan_explain and scan_emit take any of them; scan_jit_compile refuses one that this
+ * machine cannot run. */
 SCAN_API scan_status scan_options_set_target(scan_options *options, const char *target);
 
 /* ---- Kernels. A kernel outlives its program and options, and many threads may run it at once. ---- */
@@ -136,7 +143,8 @@ SCAN_API scan_status scan_kernel_run_named(scan_kernel *kernel, const char *cons
 /* The rules that fired, the loops with their names and modes, the temporaries, and a strategy that repeats it all. */
 SCAN_API scan_status scan_explain(const scan_program *program, const scan_options *options, char **out);
 
-/* The program at a stage of compilation: "ir", "rewritten", "loops", "lanes", "llvm" or "asm". */
+/* The program at a stage of compilation: "ir", "rewritten", "loops", "lanes", "llvm" or "asm". Or source that needs
+ * nothing of this library: "c", "opencl" or "cuda", and its header: "c-header", "opencl-header" or "cuda-header". */
 SCAN_API scan_status scan_emit(const scan_program *program, const scan_options *options, const char *language,
                                char **out);
 

@@ -38,6 +38,19 @@ static double positive_number(const char *what, const char *value, bool whole)
     return number;
 }
 
+/* `name` is one of the flag's choices. */
+static scan_backend backend_named(const char *name)
+{
+    static const char *const names[] = {[SCAN_BACKEND_JIT] = "jit",
+                                        [SCAN_BACKEND_INTERPRETER] = "interp",
+                                        [SCAN_BACKEND_C] = "c",
+                                        [SCAN_BACKEND_OPENCL] = "opencl"};
+    scan_backend backend = SCAN_BACKEND_OPENCL;
+    while (backend != SCAN_BACKEND_JIT && strcmp(name, names[backend]) != 0)
+        backend--;
+    return backend;
+}
+
 static void set_flag(arena *memory, request *asked, flag which, const char *value)
 {
     const char *what = arena_format(memory, "--%s", flags[which].name);
@@ -55,7 +68,7 @@ static void set_flag(arena *memory, request *asked, flag which, const char *valu
     case FLAG_SECONDS: asked->seconds = positive_number(what, value, false); break;
     case FLAG_STRATEGY: asked->strategy = value; break;
     case FLAG_THREADS: asked->threads = (int)positive_number(what, value, true); break;
-    case FLAG_BACKEND: asked->backend = strcmp(value, "jit") == 0 ? SCAN_BACKEND_JIT : SCAN_BACKEND_INTERPRETER; break;
+    case FLAG_BACKEND: asked->backend = backend_named(value); break;
     case FLAG_TARGET: asked->target = value; break;
     case FLAG_ORDER:
         asked->order = strcmp(value, "f") == 0 ? SCAN_ORDER_FORTRAN : SCAN_ORDER_C;

@@ -1,0 +1,33 @@
+library_sources += files(
+  'accesses.c',
+  'checks.c',
+  'dialects.c',
+  'expressions.c',
+  'files.c',
+  'invariants.c',
+  'kernels.c',
+  'names.c',
+  'pieces.c',
+  'printer.c',
+  'rehearsals.c',
+  'statements.c',
+)
+library_sources += custom_target(
+  'emit-runtime',
+  input: files(
+    'runtime/arguments.in',
+    'runtime/cuda.in',
+    'runtime/device.in',
+    'runtime/intervals.in',
+    'runtime/opencl.in',
+    'runtime/opencl_kernels.in',
+    'runtime/openmp.in',
+    'runtime/scalars.in',
+    'runtime/types.in',
+    'runtime/vectors.in',
+    'runtime/worker.in',
+  ),
+  depend_files: files('../ir/overlap.c', 'worker_job.h'),
+  output: 'runtime.c',
+  command: [find_program('python3'), files('embed.py'), '@OUTPUT@', '@INPUT@'],
+)

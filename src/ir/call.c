@@ -134,8 +134,7 @@ static scan_status read_sizes(const scan_program *program, const scan_array *arg
     return SCAN_OK;
 }
 
-/* The argument that a size was read from. */
-static const char *origin_of_size(const scan_program *program, int size)
+const char *size_origin(const scan_program *program, int size)
 {
     int64_t offset;
     for (int number = 0; program->sizes.at[size].argument < 0 && number < program->arguments.count; number++)
@@ -159,7 +158,7 @@ static scan_status check_extents(const scan_program *program, int number, const 
         int size = extent_size(extent, &offset);
         if (size >= 0)
             REFUSE("%s: it is '%s', as '%s' gives it", error_message(), argument->extents[axis],
-                   origin_of_size(program, size));
+                   size_origin(program, size));
         else if (extent->kind != IR_CONST)
             REFUSE("%s: it is '%s'", error_message(), argument->extents[axis]);
         return SCAN_ERROR_ARGUMENT;

@@ -36,6 +36,9 @@ scalar ir_evaluate(const ir_node *node, const scalar *values, bool by_position);
 /* The size that an extent is, give or take `offset`; -1 if it is anything else. */
 int extent_size(ir_node *extent, int64_t *offset);
 
+/* The name of the argument that a size is read from. */
+const char *size_origin(const scan_program *program, int size);
+
 /* The strides of `array`, in elements. */
 void array_strides(const scan_array *array, int64_t *strides);
 

@@ -1,68 +1,82 @@
 /* The message for each kind of failed check. Nothing here allocates, so a call can always say what went wrong. */
-#include "ir/program.h"
+#include "ir/fault.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
 enum { PART_BYTES = 512 };
 
-static void describe(char *out, const ir_site *site, int64_t value, int64_t lo, int64_t hi)
+static void describe(char *out, const ir_site *site, const fault_words *words)
 {
+    const char *value = words->value, *lo = words->lo, *hi = words->hi;
     char axis[32] = "", range[64];
     if (site->axis >= 0)
         snprintf(axis, sizeof axis, " on axis %d", site->axis);
-    snprintf(range, sizeof range, "%" PRId64 "..%" PRId64, lo, hi);
+    snprintf(range, sizeof range, "%s..%s", lo, hi);
     const char *subject = site->subject;
     switch (site->kind) {
     case FAULT_INDEX:
-        snprintf(out, PART_BYTES, "index %" PRId64 "%s of %.99s is outside its range %s", value, axis, subject, range);
+        snprintf(out, PART_BYTES, "index %s%s of %.99s is outside its range %s", value, axis, subject, range);
         break;
     case FAULT_SLICE:
-        snprintf(out, PART_BYTES, "a slice reaches index %" PRId64 "%s of %.99s, outside its range %s", value, axis,
-                 subject, range);
+        snprintf(out, PART_BYTES, "a slice reaches index %s%s of %.99s, outside its range %s", value, axis, subject,
+                 range);
         break;
     case FAULT_KEY:
-        snprintf(out, PART_BYTES, "key %" PRId64 " of a scatter is outside the range %s of %.99s", value, range,
-                 subject);
+        snprintf(out, PART_BYTES, "key %s of a scatter is outside the range %s of %.99s", value, range, subject);
         break;
     case FAULT_ZERO_DIVISOR: snprintf(out, PART_BYTES, "integer division by zero in %.99s", subject); break;
     case FAULT_WHILE_LIMIT:
         snprintf(out, PART_BYTES,
-                 "a while loop has not ended after %" PRId64
-                 " iterations; scan_options_set_while_limit raises that limit",
-                 hi);
+                 "a while loop has not ended after %s iterations; scan_options_set_while_limit raises that limit", hi);
         break;
     case FAULT_SHORT_COLUMN:
-        snprintf(out, PART_BYTES, "loop %.99s has %" PRId64 " level%s, but its prologues and epilogues need %" PRId64,
-                 subject, value, value == 1 ? "" : "s", lo);
+        snprintf(out, PART_BYTES, "loop %.99s has %s level%s, but its prologues and epilogues need %s", subject, value,
+                 words->plural, lo);
         break;
     case FAULT_UNEQUAL_RANGES:
-        snprintf(out, PART_BYTES, "%.199s must be equal%s, but are %" PRId64 " and %" PRId64, subject, axis, lo, value);
+        snprintf(out, PART_BYTES, "%.199s must be equal%s, but are %s and %s", subject, axis, lo, value);
         break;
     case FAULT_OUTPUT_RANGE:
-        snprintf(out, PART_BYTES, "the value for %.99s reaches index %" PRId64 "%s, outside that output's range %s",
-                 subject, value, axis, range);
+        snprintf(out, PART_BYTES, "the value for %.99s reaches index %s%s, outside that output's range %s", subject,
+                 value, axis, range);
         break;
     case FAULT_WIDTH:
-        snprintf(out, PART_BYTES, "rows of %.99s must have a positive width, not %" PRId64, subject, value);
+        snprintf(out, PART_BYTES, "rows of %.99s must have a positive width, not %s", subject, value);
         break;
     case FAULT_UNEVEN_SPLIT:
-        snprintf(out, PART_BYTES, "the width of a split must divide the extent of %.99s, but leaves %" PRId64 " over",
-                 subject, value);
+        snprintf(out, PART_BYTES, "the width of a split must divide the extent of %.99s, but leaves %s over", subject,
+                 value);
         break;
     }
+}
+
+scan_status program_fault_in_words(const scan_program *program, scan_status status, const ir_site *site,
+                                   const fault_words *words, bool with_indices)
+{
+    char cause[PART_BYTES], where[PART_BYTES] = "";
+    describe(cause, site, words);
+    for (int i = 0, length = 0; with_indices && i < site->index_count; i++)
+        length += snprintf(where + length, sizeof where - (size_t)length, "%s %.40s = %s", i ? "," : ", at",
+                           site->index_names[i], words->indices[i]);
+    if (!program->file.name || !site->at.line)
+        return error_set(status, "in '%s': %s%s", program->name, cause, where);
+    error_set(status, "%s%s", cause, where);
+    return source_error(&program->file, site->at, status, error_message());
 }
 
 scan_status program_fault(const scan_program *program, scan_status status, const ir_site *site, int64_t value,
                           int64_t lo, int64_t hi, const int64_t *indices)
 {
-    char cause[PART_BYTES], where[PART_BYTES] = "";
-    describe(cause, site, value, lo, hi);
-    for (int i = 0, length = 0; indices && i < site->index_count; i++)
-        length += snprintf(where + length, sizeof where - (size_t)length, "%s %.40s = %" PRId64, i ? "," : ", at",
-                           site->index_names[i], indices[i]);
-    if (!program->file.name || !site->at.line)
-        return error_set(status, "in '%s': %s%s", program->name, cause, where);
-    error_set(status, "%s%s", cause, where);
-    return source_error(&program->file, site->at, status, error_message());
+    enum { FIRST_INDEX = 3, NUMBER_BYTES = 24 };
+    char digits[FIRST_INDEX + CHECK_MOST_INDICES][NUMBER_BYTES];
+    const int64_t operands[FIRST_INDEX] = {value, lo, hi};
+    fault_words words = {digits[0], digits[1], digits[2], .plural = value == 1 ? "" : "s"};
+    for (int i = 0; i < FIRST_INDEX; i++)
+        snprintf(digits[i], NUMBER_BYTES, "%" PRId64, operands[i]);
+    for (int i = 0; indices && i < site->index_count; i++) {
+        snprintf(digits[FIRST_INDEX + i], NUMBER_BYTES, "%" PRId64, indices[i]);
+        words.indices[i] = digits[FIRST_INDEX + i];
+    }
+    return program_fault_in_words(program, status, site, &words, indices != NULL);
 }

@@ -1,4 +1,8 @@
 library_sources += files(
+  'device_barriers.c',
+  'device_rows.c',
+  'device_staging.c',
+  'device_storage.c',
   'hoist.c',
   'prefetch.c',
   'sink.c',

@@ -37,7 +37,7 @@ class Usage(CommandTest):
             ("run p.scan -o ''", "needs a value"),
             ("run p.scan --json=1", "no value"),
             ("run p.scan --order z", "c|f"),
-            ("run p.scan --backend opencl", "jit|interp"),
+            ("run p.scan --backend cuda", "jit|interp|c|opencl"),
             ("run p.scan --threads 0", "positive integer"),
             ("run p.scan --threads 1.5", "positive integer"),
             ("run p.scan x=[1, 2]", "quotes"),

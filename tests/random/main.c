@@ -21,6 +21,7 @@ static const char usage[] = "usage: scanjit-random [OPTION]...\n"
                             "  --strategies N  random strategies for each program, after `auto` (default 0)\n"
                             "  --strategy S    use S instead of `auto`\n"
                             "  --target T      the instruction set: host, x86-64, avx2 or avx512\n"
+                            "  --backend B     run emitted source instead of the JIT: c or opencl\n"
                             "  --shrink N      seconds to spend on shrinking each failure (default 20)\n"
                             "  --failures N    stop after this many (default 10)\n"
                             "  --interpreter   test the interpreter against itself, across layouts\n"
@@ -215,6 +216,15 @@ static long whole_number(const char *digits)
     return value;
 }
 
+static scan_backend emitted_backend(const char *name)
+{
+    if (strcmp(name, "c") != 0 && strcmp(name, "opencl") != 0) {
+        fprintf(stderr, "scanjit-random: --backend takes c or opencl, not '%s'\n", name);
+        exit(USAGE_STATUS);
+    }
+    return strcmp(name, "c") == 0 ? SCAN_BACKEND_C : SCAN_BACKEND_OPENCL;
+}
+
 static settings read_settings(int argc, char **argv)
 {
     static const struct option options[] = {
@@ -223,6 +233,7 @@ static settings read_settings(int argc, char **argv)
         {"strategies", required_argument, NULL, 'r'},
         {"strategy", required_argument, NULL, 'S'},
         {"target", required_argument, NULL, 't'},
+        {"backend", required_argument, NULL, 'b'},
         {"shrink", required_argument, NULL, 'k'},
         {"failures", required_argument, NULL, 'f'},
         {"interpreter", no_argument, NULL, 'i'},
@@ -239,6 +250,7 @@ static settings read_settings(int argc, char **argv)
         case 'r': run.strategies = whole_number(optarg); break;
         case 'S': run.first.fixed_strategy = optarg; break;
         case 't': run.first.target = optarg; break;
+        case 'b': run.first.backend = emitted_backend(optarg); break;
         case 'k': run.shrink_seconds = whole_number(optarg); break;
         case 'f': run.most_failures = whole_number(optarg); break;
         case 'i': run.first.backend = SCAN_BACKEND_INTERPRETER; break;

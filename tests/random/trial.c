@@ -1,6 +1,7 @@
 #include "trial.h"
 
 #include "base/text.h"
+#include "ir/ops.h"
 #include "support/arrays.h"
 
 #include <inttypes.h>
@@ -28,9 +29,37 @@ typedef struct trial_state {
     guarded_array *expected[MOST_ARGUMENTS], *got[MOST_ARGUMENTS];
 } trial_state;
 
+/* A device has its own elementary functions, so there the program hides each behind one that is exact. */
 random_program trial_program(arena *memory, const trial *test)
 {
-    return random_program_new(memory, &(dice){dice_mix(test->seed, 0), test->pruned, test->entered});
+    random_program program = random_program_new(memory, &(dice){dice_mix(test->seed, 0), test->pruned, test->entered});
+    text whole = {.memory = memory};
+    for (int op = 0; test->backend == SCAN_BACKEND_OPENCL && op < OP_PUBLIC_COUNT; op++)
+        if (op_table[op].sleef_name && strstr(program.text, arena_format(memory, "%s(", op_table[op].spelling)))
+            text_printf(&whole,
+                        op_table[op].arity == 1 ? "fn %s(x) { x / (1.5 + abs(x)) }\n" : "fn %s(x, y) { x / 3.0 - y }\n",
+                        op_table[op].spelling);
+    text_printf(&whole, "%s", program.text);
+    program.text = text_string(&whole);
+    return program;
+}
+
+static const char *gpu_strategy(arena *memory, dice *rolls)
+{
+    static const char *const layouts[] = {"plain", "transposed", "padded", "swizzled"};
+    static const char *const endings[] = {"auto", "id", "tryAll(peel)"};
+    static const int group_sizes[] = {1, 3, 8, 32};
+    int size = DICE_PICK(rolls, group_sizes), number = dice_between(rolls, 1, 9);
+    const char *start = dice_percent(rolls, 60) ? "fuseAll" : "id", *step;
+    if (dice_percent(rolls, 50)) {
+        const char *layout = DICE_PICK(rolls, layouts);
+        step = arena_format(memory, "try(collapse); mapGlobal(%d); try(stage(all, %s, %d, %d))", size, layout,
+                            dice_between(rolls, 1, 3), number);
+    } else {
+        step = arena_format(memory, "%smapWorkGroup(%d)",
+                            dice_percent(rolls, 40) ? arena_format(memory, "split(%d); ", number) : "", size);
+    }
+    return arena_format(memory, "%s; tryAll(%s); tryAll(mapLocal); %s", start, step, DICE_PICK(rolls, endings));
 }
 
 const char *trial_strategy(arena *memory, const trial *test, const random_program *program)
@@ -38,6 +67,8 @@ const char *trial_strategy(arena *memory, const trial *test, const random_progra
     if (!test->strategy)
         return test->fixed_strategy ? test->fixed_strategy : "auto";
     dice rolls = {dice_mix(test->seed, (uint64_t)test->strategy), test->pruned, test->entered};
+    if (test->backend == SCAN_BACKEND_OPENCL && dice_percent(&rolls, 70))
+        return gpu_strategy(memory, &rolls);
     return random_strategy(memory, &rolls, program);
 }
 

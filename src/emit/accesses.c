@@ -1,0 +1,205 @@
+/* Buffers, and reads and writes of every shape. */
+#include "emit/printer.h"
+
+#include <inttypes.h>
+
+static bool is_interleaved(const printer *p, const ir_node *memory)
+{
+    return p->language->is_device && memory->kind == IR_BUFFER && memory->buffer->home == HOME_THREAD;
+}
+
+const char *pointer_type(const printer *p, const ir_node *memory)
+{
+    bool is_argument = memory->kind == IR_ARGUMENT;
+    if (p->language->is_device && !p->in->on_device)
+        return "const scan_memory ";
+    bool is_input = is_argument && p->file->request->program->arguments.at[memory->value.i].role == SCAN_INPUT;
+    return arena_format(p->memory, "%s%s%s *%s ", p->language->global, is_input ? "const " : "",
+                        stored_type_name(p, memory->dtype, 1), is_argument ? p->language->no_aliasing : "const");
+}
+
+static void print_array(printer *p, const ir_node *node)
+{
+    const char *type = stored_type_name(p, node->dtype, 1), *name = declared_name(p, node);
+    int64_t count = node->args[0]->value.i > 0 ? node->args[0]->value.i : 1;
+    if (node->buffer->home == HOME_LOCAL)
+        text_printf(&p->in->prologue, "    %s%s %s[%" PRId64 "];\n", p->language->local, type, name, count);
+    else
+        put_line(p, "%s%s %s[%" PRId64 "] = {0};", p->language->is_device ? "" : "_Alignas(64) ", type, name, count);
+    if (!p->notes[node->id].is_read)
+        put_line(p, "(void)%s;", name);
+}
+
+/* A device's scratch has the same range of bytes for each work-item, and the items' elements alternate in it. */
+static void print_buffer(printer *p, const ir_node *node)
+{
+    buffer_home home = node->buffer->home;
+    if (home == HOME_STACK || home == HOME_LOCAL) {
+        print_array(p, node);
+        return;
+    }
+    bool is_device = p->language->is_device, is_spread = is_device && home != HOME_SHARED;
+    const char *start = home == HOME_SHARED ? (is_device ? "shared_" : "worker_->shared")
+                                            : (is_device ? "scratch_" : "worker_->scratch");
+    if (!ir_is_const(node->buffer->offset, 0))
+        start = arena_format(p->memory, "(%s + %s%s)", start, spell_part(p, node->buffer->offset, 0, BINDS_PRODUCT),
+                             is_spread ? " * scan_items()" : "");
+    const char *own = home == HOME_GROUP ? arena_format(p->memory, " + scan_group() * %s",
+                                                        spell_part(p, node->args[0], 0, BINDS_UNARY))
+                      : is_spread        ? " + scan_item()"
+                                         : "";
+    put_line(p, "%s%s = (%s%s *)%s%s;", pointer_type(p, node), declared_name(p, node), p->language->global,
+             stored_type_name(p, node->dtype, 1), start, own);
+}
+
+/* The offset of a part's first lane, or the offsets of all its lanes. */
+static const char *offset_of(printer *p, const ir_node *node, int part, binding least)
+{
+    const ir_node *offset = node->args[1];
+    int skipped = part * part_lanes(p, node->lanes);
+    if (offset->lanes > 1 || !skipped)
+        return spell_part(p, offset, offset->lanes > 1 ? part : 0, least);
+    if (offset->kind == IR_CONST && offset->magnitude < 64)
+        return integer_literal(p->memory, offset->value.i + skipped);
+    return arena_format(p->memory, least > BINDS_SUM ? "(%s + %d)" : "%s + %d", spell_part(p, offset, 0, BINDS_SUM),
+                        skipped);
+}
+
+static const char *element(printer *p, const ir_node *node, int part)
+{
+    bool interleaved = is_interleaved(p, node->args[0]);
+    return arena_format(p->memory, "%s[%s%s]", used_name(p, node->args[0]),
+                        offset_of(p, node, part, interleaved ? BINDS_PRODUCT : BINDS_CHOICE),
+                        interleaved ? " * scan_items()" : "");
+}
+
+static bool is_masked(const ir_node *node)
+{
+    return node->args[2]->lanes > 1;
+}
+
+/* The start of a call to the runtime, as far as the mask. */
+static const char *vector_access(printer *p, const ir_node *node, int part, const char *contiguous, const char *apart)
+{
+    int lanes = part_lanes(p, node->lanes);
+    bool is_apart = node->args[1]->lanes > 1;
+    const char *mask = is_masked(node) ? spell_part(p, node->args[2], part, BINDS_CHOICE)
+                       : is_apart      ? arena_format(p->memory, "scan_splat_boolx%d(true)", lanes)
+                                       : NULL;
+    return arena_format(p->memory, "scan_%s%s_%s(%s, %s%s%s", is_apart ? apart : contiguous,
+                        mask && !is_apart ? "_where" : "", stored_type_name(p, node->args[0]->dtype, lanes),
+                        used_name(p, node->args[0]), offset_of(p, node, part, BINDS_CHOICE), mask ? ", " : "",
+                        mask ? mask : "");
+}
+
+expression read_expression(printer *p, const ir_node *node, int part)
+{
+    int lanes = part_lanes(p, node->lanes);
+    bool is_bool = node->dtype == SCAN_BOOL;
+    if (lanes > 1) {
+        const char *start = vector_access(p, node, part, "load", "gather");
+        return (expression){is_bool ? arena_format(p->memory, "scan_convert(%s) != 0, boolx%d)", start, lanes)
+                                    : arena_format(p->memory, "%s)", start),
+                            BINDS_UNARY};
+    }
+    const char *read = arena_format(p->memory, "%s%s", element(p, node, part), is_bool ? " != 0" : "");
+    if (!is_masked(node))
+        return (expression){read, is_bool ? BINDS_COMPARISON : BINDS_UNARY};
+    return (expression){arena_format(p->memory, "%s ? %s : 0", spell_part(p, node->args[2], part, BINDS_LOGIC), read),
+                        BINDS_CHOICE};
+}
+
+static void print_vector_write(printer *p, const ir_node *node, int part)
+{
+    int lanes = part_lanes(p, node->lanes);
+    bool is_bool = node->args[0]->dtype == SCAN_BOOL;
+    bool streams = node->args[1]->lanes == 1 && !ir_is_const(node->args[4], 0);
+    const char *stored = spell_part(p, node->args[3], part, is_bool ? BINDS_UNARY : BINDS_CHOICE);
+    put_line(p, "%s, %s%s%s);", vector_access(p, node, part, streams ? "stream" : "store", "scatter"),
+             is_bool ? arena_format(p->memory, "scan_convert(-%s, u8x%d)", stored, lanes) : stored, streams ? ", " : "",
+             streams ? spell(p, node->args[4]) : "");
+}
+
+static void print_write(printer *p, const ir_node *node)
+{
+    for (int part = 0; part < part_count(p, node); part++) {
+        if (part_lanes(p, node->lanes) > 1)
+            print_vector_write(p, node, part);
+        else if (p->in->item_loop && p->in->item_loop->loop->slots)
+            put_line(p, "scan_copy_%s(&%s, &%s);", stored_type_name(p, node->args[0]->dtype, 1), element(p, node, 0),
+                     element(p, node->args[3], 0));
+        else if (is_masked(node))
+            put_line(p, "if (%s) %s = %s;", spell_part(p, node->args[2], part, BINDS_CHOICE), element(p, node, part),
+                     spell_part(p, node->args[3], part, BINDS_CHOICE));
+        else
+            put_line(p, "%s = %s;", element(p, node, part), spell_part(p, node->args[3], part, BINDS_CHOICE));
+    }
+}
+
+/* Where lanes are scalars there is nothing to transpose. */
+static void print_row_copy(printer *p, const ir_node *node, int lane)
+{
+    ir_node *const *x = node->args;
+    const char *row = arena_format(p->memory, "%s[(%s + %d * %s + level_)%s]", used_name(p, x[TRANSFER_MEMORY]),
+                                   spell_part(p, x[TRANSFER_OFFSET], 0, BINDS_SUM), lane,
+                                   spell_part(p, x[TRANSFER_LANE_STRIDE], 0, BINDS_UNARY),
+                                   is_interleaved(p, x[TRANSFER_MEMORY]) ? " * scan_items()" : "");
+    const char *tile = arena_format(p->memory, "%s[(%s + %d * level_ + %d)%s]", used_name(p, x[TRANSFER_TILE]),
+                                    spell_part(p, x[TRANSFER_TILE_OFFSET], 0, BINDS_SUM), node->lanes, lane,
+                                    is_interleaved(p, x[TRANSFER_TILE]) ? " * scan_items()" : "");
+    put_line(p, "for (i64 level_ = 0; %s && level_ < %s; level_++) {",
+             spell_part(p, x[TRANSFER_WHEN], lane, BINDS_COMPARISON), spell_part(p, x[TRANSFER_COUNT], 0, BINDS_SUM));
+    put_line(p, "%s = %s;", node->value.i ? row : tile, node->value.i ? tile : row);
+    put_line(p, "}");
+}
+
+static void print_transposing_copy(printer *p, const ir_node *node, int part)
+{
+    ir_node *const *x = node->args;
+    int lanes = part_lanes(p, node->lanes), first = part * lanes;
+    const char *when = spell_part(p, x[TRANSFER_WHEN], part, BINDS_CHOICE);
+    const char *active = x[TRANSFER_WHEN]->lanes > 1 ? arena_format(p->memory, "scan_bits_boolx%d(%s)", lanes, when)
+                                                     : arena_format(p->memory, "(%s) * %u", when, (1U << lanes) - 1);
+    const char *ahead = x[TRANSFER_AHEAD_MEMORY]->kind == IR_CONST
+                            ? "NULL"
+                            : arena_format(p->memory, "%s + %s", used_name(p, x[TRANSFER_AHEAD_MEMORY]),
+                                           spell_part(p, x[TRANSFER_AHEAD], 0, BINDS_PRODUCT));
+    put_line(p, "scan_%s_%s(%s + %s, %d, %s, %s, %s, %d, %s, %s, %s%s%s);", node->value.i ? "unstage" : "stage",
+             type_name(p, x[TRANSFER_MEMORY]->dtype, lanes), used_name(p, x[TRANSFER_TILE]),
+             spell_part(p, x[TRANSFER_TILE_OFFSET], 0, BINDS_PRODUCT), node->lanes, used_name(p, x[TRANSFER_MEMORY]),
+             spell(p, x[TRANSFER_OFFSET]), spell(p, x[TRANSFER_LANE_STRIDE]), first, spell(p, x[TRANSFER_COUNT]),
+             active, ahead, node->value.i ? ", " : "", node->value.i ? spell(p, x[TRANSFER_STREAM]) : "");
+}
+
+static void print_transfer(printer *p, const ir_node *node)
+{
+    bool by_rows = part_lanes(p, node->lanes) == 1;
+    for (int part = 0; part < part_count(p, node); part++)
+        (by_rows ? print_row_copy : print_transposing_copy)(p, node, part);
+    if (by_rows && node->args[TRANSFER_AHEAD_MEMORY]->kind != IR_CONST)
+        put_line(p, "scan_prefetch(%s + %s);", used_name(p, node->args[TRANSFER_AHEAD_MEMORY]),
+                 spell_part(p, node->args[TRANSFER_AHEAD], 0, BINDS_PRODUCT));
+}
+
+/* Where a whole group runs the code, its first item writes for all. */
+static void print_change(printer *p, const ir_node *node)
+{
+    const ir_node *kernel = p->in->parallel_loop;
+    bool for_group = p->in->on_device && kernel && device_is_spread(kernel, SPREAD_GROUPS) && !p->in->item_loop;
+    if (for_group)
+        put_line(p, "if (scan_item_in_group() == 0) {");
+    (node->kind == IR_WRITE ? print_write : print_transfer)(p, node);
+    if (for_group)
+        put_line(p, "}");
+}
+
+void print_access(printer *p, const ir_node *node)
+{
+    if (node->kind == IR_BUFFER)
+        print_buffer(p, node);
+    else if (node->kind == IR_PREFETCH)
+        put_line(p, "scan_prefetch(%s + %s);", used_name(p, node->args[0]),
+                 spell_part(p, node->args[1], 0, BINDS_PRODUCT));
+    else
+        print_change(p, node);
+}

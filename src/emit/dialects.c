@@ -1,0 +1,53 @@
+#include "emit/printer.h"
+
+const dialect c_dialect = {
+    .title = "C with OpenMP",
+    .how_to_build = "cc -O2 -march=native -fno-math-errno -fopenmp -c, and link with -fopenmp -lsleef -lm",
+    .header_includes = "",
+    .placement = "int threads",
+    .placement_names = "threads",
+    .default_placement = "SCAN_THREADS",
+    .placement_help = "on at most that many threads; 0 asks OpenMP",
+    .runtimes = {runtime_openmp, runtime_vectors, runtime_scalars, runtime_arguments, runtime_intervals},
+    .kernel_head = "static int",
+    .global = "",
+    .no_aliasing = "restrict",
+};
+
+const dialect opencl_dialect = {
+    .title = "OpenCL",
+    .how_to_build = "cc -O2 -c, and link with -lOpenCL -lm",
+    .header_includes = "#ifndef CL_TARGET_OPENCL_VERSION\n#define CL_TARGET_OPENCL_VERSION 120\n#endif\n"
+                       "#include <CL/cl.h>\n",
+    .placement = "cl_command_queue queue, const cl_mem *buffers",
+    .placement_names = "queue, buffers",
+    .default_placement = "NULL, NULL",
+    .placement_help = "on an in-order queue. Where buffers[i] is set, array i is in that\n"
+                      " * buffer from its first byte and is not copied. Either may be NULL",
+    .runtimes = {runtime_opencl, runtime_device, runtime_scalars, runtime_arguments, runtime_intervals},
+    .kernel_runtimes = {runtime_opencl_kernels, runtime_device, runtime_scalars},
+    .is_device = true,
+    .kernel_head = "__kernel __attribute__((reqd_work_group_size(%d, 1, 1))) void",
+    .kernel_handle = "\"%s\"",
+    .global = "__global ",
+    .local = "__local ",
+    .no_aliasing = "restrict",
+};
+
+const dialect cuda_dialect = {
+    .title = "CUDA",
+    .how_to_build = "nvcc -O2 -arch=native -c, in a file that ends in .cu",
+    .header_includes = "#include <cuda_runtime_api.h>\n",
+    .placement = "cudaStream_t stream",
+    .placement_names = "stream",
+    .default_placement = "0",
+    .placement_help = "on a stream. In both, arrays in device or managed memory are not copied",
+    .runtimes = {runtime_cuda, runtime_device, runtime_scalars, runtime_arguments, runtime_intervals},
+    .is_device = true,
+    .guards_products = true,
+    .kernel_head = "static __global__ void __launch_bounds__(%d)",
+    .kernel_handle = "(const void *)%s",
+    .global = "",
+    .local = "__shared__ ",
+    .no_aliasing = "__restrict__",
+};

@@ -1,0 +1,38 @@
+/* Lowered code as source in the C family, which builds and runs without this library. */
+#ifndef SCAN_EMIT_EMIT_H
+#define SCAN_EMIT_EMIT_H
+
+#include "base/text.h"
+#include "ir/program.h"
+#include "lir/lir.h"
+
+typedef struct dialect dialect;
+
+extern const dialect c_dialect, opencl_dialect, cuda_dialect;
+
+typedef struct emit_request {
+    const dialect *language;
+    const scan_program *program;
+    const array_layout *layouts;
+    const target *machine;
+    ir_graph *loops; /* its top region gains a few nodes */
+    const storage_plan *storage;
+    const char *strategy; /* that gave the loops, for a comment */
+
+    /* Defaults, which a macro overrides when the source is built. */
+    int threads;
+    int64_t while_limit, most_scratch_bytes, core_cache_bytes, last_cache_bytes;
+} emit_request;
+
+/* One file that defines what the header declares. Fails with SCAN_ERROR_STRATEGY, naming the construct, if the dialect
+ * cannot take the loops. */
+void emit_source(text *out, const emit_request *request);
+void emit_header(text *out, const emit_request *request);
+
+/* What the names of the entry points start with. */
+const char *emit_prefix(arena *memory, const scan_program *program);
+
+/* A main function to append to an OpenCL source; runtime/worker.in says what it does. */
+void emit_worker(text *out, const scan_program *program);
+
+#endif

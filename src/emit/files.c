@@ -1,0 +1,162 @@
+/* The source and the header, from top to bottom. */
+#include "emit/printer.h"
+#include "ir/print.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static void print_argument(text *out, const emit_request *request, int number)
+{
+    static const char *const roles[] = {[SCAN_INPUT] = "input", [SCAN_OUTPUT] = "output", [SCAN_IN_PLACE] = "in place"};
+    const ir_node *argument = request->program->graph->arguments.at[number];
+    const array_layout *layout = &request->layouts[number];
+    text about = {.memory = out->memory};
+    text_printf(&about, "%-8s  %s: ", roles[request->program->arguments.at[number].role],
+                request->program->arguments.at[number].name);
+    ir_print_type(&about, argument);
+    for (int i = argument->rank - 1; argument->rank > 1 && i >= 0; i--)
+        text_printf(&about, "%s%d", i == argument->rank - 1 ? ", axes from the fastest: " : ", ", layout->order[i]);
+    for (int axis = 0; axis < argument->rank; axis++)
+        if (!(layout->packed >> axis & 1))
+            text_printf(&about, "; any stride on axis %d", axis);
+    text_printf(out, " *   %s\n", comment_text(out->memory, text_string(&about)));
+}
+
+/* The arguments' names, none of them twice, each between `before` and a comma. */
+static const char *argument_list(source_file *file, const char *before)
+{
+    printer names = {.memory = file->memory, .names = {.memory = file->memory}};
+    text list = {.memory = file->memory};
+    fresh_name(&names, arena_format(file->memory, "%s_run_with", file->prefix));
+    vec_each (argument, file->request->program->arguments)
+        text_printf(&list, "%s%s%s", list.length ? ", " : "", before, fresh_name(&names, argument->name));
+    return text_string(&list);
+}
+
+static void print_declarations(text *out, source_file *file)
+{
+    const emit_request *request = file->request;
+    const dialect *language = request->language;
+    text_printf(out, "%s%s\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n", runtime_types, language->header_includes);
+    text_printf(out, "/* Checks the arguments, runs the program, and returns SCAN_OK or a code. The arrays are packed, "
+                     "unless this says\n * otherwise:\n");
+    for (int number = 0; number < request->program->arguments.count; number++)
+        print_argument(out, request, number);
+    text_printf(out, " */\nscan_status %s_run(%s);\n\n", file->prefix, argument_list(file, "scan_array "));
+    text_printf(out, "/* The same with the arguments in a list, %s. */\n", language->placement_help);
+    text_printf(out, "scan_status %s_run_with(const scan_array *args, size_t count, %s);\n\n", file->prefix,
+                language->placement);
+    text_printf(out, "/* The message of this thread's latest failure. */\nconst char *%s_last_error(void);\n\n",
+                file->prefix);
+    text_printf(out, "#ifdef __cplusplus\n}\n#endif\n");
+}
+
+static source_file begin_file(text *out, const emit_request *request)
+{
+    arena *memory = out->memory;
+    text_printf(out, "/* The program '%s' as %s, from scanjit %s", comment_text(memory, request->program->name),
+                request->language->title, scan_version());
+    return (source_file){.memory = memory,
+                         .request = request,
+                         .prefix = emit_prefix(memory, request->program),
+                         .kernels = {.memory = memory},
+                         .messages = {.memory = memory},
+                         .message_numbers = {.memory = memory}};
+}
+
+void emit_header(text *out, const emit_request *request)
+{
+    source_file file = begin_file(out, request);
+    text_printf(out, ". */\n#ifndef SCAN_PROGRAM_%s_H\n#define SCAN_PROGRAM_%s_H\n\n", file.prefix, file.prefix);
+    print_declarations(out, &file);
+    text_printf(out, "\n#endif\n");
+}
+
+static void print_default(text *out, const char *macro, int64_t number)
+{
+    text_printf(out, "#ifndef %s\n#define %s %" PRId64 "\n#endif\n", macro, macro, number);
+}
+
+static void print_settings(text *out, const emit_request *request)
+{
+    int tiles = 0;
+    vec_each (node, request->loops->top->nodes)
+        if ((*node)->kind == IR_SETTING && (*node)->op == SETTING_TILE && (*node)->value.i >= tiles)
+            tiles = (int)(*node)->value.i + 1;
+    print_default(out, "SCAN_WHILE_LIMIT", request->while_limit);
+    print_default(out, "SCAN_MAX_SCRATCH", request->most_scratch_bytes);
+    if (!request->language->is_device) {
+        print_default(out, "SCAN_THREADS", request->threads);
+        print_default(out, "SCAN_CORE_CACHE_BYTES", request->core_cache_bytes);
+        print_default(out, "SCAN_LAST_CACHE_BYTES", request->last_cache_bytes);
+    }
+    text_printf(out, "\nenum { SCAN_ARGUMENT_COUNT = %d, SCAN_SIZE_COUNT = %d, SCAN_TILE_COUNT = %d };\n\n",
+                request->program->arguments.count, request->program->sizes.count, tiles);
+}
+
+/* A string for each line, since C promises only short ones. */
+static void print_kernel_text(text *out, const source_file *file)
+{
+    text whole = {.memory = file->memory};
+    print_pieces(&whole, file->request->language->kernel_runtimes, file->request->machine, text_string(&file->kernels));
+    text_append(&whole, text_string(&file->kernels), file->kernels.length);
+    text_printf(out, "static const char *const scan_kernel_text[] = {\n");
+    for (const char *at = text_string(&whole); *at;) {
+        size_t length = strcspn(at, "\n") + 1;
+        text_printf(out, "    %s,\n", string_literal(file->memory, arena_substring(file->memory, at, length)));
+        at += length;
+    }
+    text_printf(out, "    NULL,\n};\n\n");
+}
+
+static void print_entry_points(text *out, source_file *file)
+{
+    const dialect *language = file->request->language;
+    const char *prefix = file->prefix;
+    text_printf(out, "scan_status %s_run_with(const scan_array *args, size_t count, %s)\n{\n", prefix,
+                language->placement);
+    text_printf(out,
+                "    static const scan_signature program = {%s, scan_parameters, scan_messages, scan_check_sizes};\n",
+                string_literal(file->memory, file->request->program->name));
+    text_printf(out, "    return scan_run(&program, %sscan_compute, args, count, %s);\n}\n\n",
+                !language->is_device           ? "scan_plan, "
+                : language->kernel_runtimes[0] ? "scan_kernel_text, "
+                                               : "",
+                language->placement_names);
+    text_printf(out, "scan_status %s_run(%s)\n{\n", prefix, argument_list(file, "scan_array "));
+    text_printf(out, "    const scan_array args_[] = {%s};\n", argument_list(file, ""));
+    text_printf(out, "    return %s_run_with(args_, SCAN_ARGUMENT_COUNT, %s);\n}\n\n", prefix,
+                language->default_placement);
+    text_printf(out, "const char *%s_last_error(void)\n{\n    return scan_message;\n}\n", prefix);
+}
+
+void emit_source(text *out, const emit_request *request)
+{
+    source_file file = begin_file(out, request);
+    text checks = {.memory = file.memory}, computation = checks, code = checks;
+    print_size_checks(&checks, &file);
+    print_computation(&computation, &file);
+    text_printf(&code, "/* ---- The program ---- */\n\n");
+    print_signature(&code, &file);
+    text_append(&code, checks.bytes, checks.length);
+    if (request->language->kernel_runtimes[0])
+        print_kernel_text(&code, &file);
+    else
+        text_printf(&code, "%s", text_string(&file.kernels));
+    text_append(&code, computation.bytes, computation.length);
+    print_entry_points(&code, &file);
+
+    text_printf(out, ", for the target '%s'.\n * Strategy: %s\n * Build it with %s. */\n", request->machine->name,
+                comment_text(file.memory, request->strategy), request->language->how_to_build);
+    print_declarations(out, &file);
+    text_printf(out, "\n/* ---- Support ---- */\n\n");
+    print_settings(out, request);
+    print_pieces(out, request->language->runtimes, request->machine, text_string(&code));
+    text_append(out, code.bytes, code.length);
+}
+
+void emit_worker(text *out, const scan_program *program)
+{
+    const char *prefix = emit_prefix(out->memory, program);
+    text_printf(out, "#define SCAN_RUN_WITH %s_run_with\n%s", prefix, runtime_worker);
+}

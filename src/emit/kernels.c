@@ -1,0 +1,175 @@
+/* Each parallel loop becomes a function of its own, which takes what it uses from outside as parameters. On a device
+ * that is a kernel, and so is each run of statements between such loops, since the host cannot reach the memory. */
+#include "emit/printer.h"
+
+static bool is_memory(const ir_node *node)
+{
+    return node->kind == IR_BUFFER || (node->kind == IR_ARGUMENT && node->op);
+}
+
+/* A host has no addresses on the device, so a kernel works out those of the shared buffers itself. */
+static bool is_parameter(const printer *p, const ir_node *captured)
+{
+    return !p->language->is_device || captured->kind != IR_BUFFER;
+}
+
+static void declare_shared_buffers(printer *p)
+{
+    printed_function *in = p->in;
+    text body = in->body;
+    in->body = in->prologue;
+    for (int i = 0; i < in->captured.count; i++)
+        if (!is_parameter(p, in->captured.at[i]))
+            print_access(p, in->captured.at[i]);
+    in->prologue = in->body;
+    in->body = body;
+}
+
+/* Adds the current function to the file, goes back to its caller, and returns the arguments to call it with, each
+ * between `before` and `after`. */
+static const char *end_kernel(printer *p, printed_function *caller, const char *name, int group_size,
+                              const char *before, const char *after)
+{
+    const printed_function *in = p->in;
+    const char *global = p->language->global;
+    text *out = &p->file->kernels, arguments = {.memory = p->memory};
+    declare_shared_buffers(p);
+    text_printf(out, p->language->kernel_head, group_size);
+    if (in->on_device)
+        text_printf(out, "\n%s(%schar *shared_, %schar *scratch_, %si64 *report_, u64 turns_", name, global, global,
+                    global);
+    else
+        text_printf(out, " %s(scan_worker *worker_", name);
+    vec_each (each, in->captured) {
+        if (!is_parameter(p, *each))
+            continue;
+        const char *scalar_type = (in->on_device ? stored_type_name : type_name)(p, (*each)->dtype, 1);
+        text_printf(out, ",\n    %s%s",
+                    is_memory(*each) ? pointer_type(p, *each) : arena_format(p->memory, "%s ", scalar_type),
+                    p->notes[(*each)->id].name);
+    }
+    text_printf(out, ")\n{\n%s%s%s}\n\n", text_string(&in->prologue), text_string(&in->body),
+                in->on_device ? "" : "    return 0;\n");
+    p->in = caller;
+    vec_each (each, in->captured)
+        if (is_parameter(p, *each))
+            text_printf(&arguments, "%s%s%s", before, used_name(p, *each), after);
+    return text_string(&arguments);
+}
+
+static const char *kernel_name(printer *p, const ir_node *loop)
+{
+    const char *over = !loop ? "serial" : ir_index(loop, 0)->name ? ir_index(loop, 0)->name : "copy";
+    return fresh_name(p, arena_format(p->memory, "%.24s_%s_%s", p->file->prefix, loop ? "over" : "in", over));
+}
+
+/* Ends the current kernel, which runs `loop` or else once, and starts it from its caller. */
+static void launch(printer *p, printed_function *caller, const ir_node *loop, int group_size, int results)
+{
+    const char *name = kernel_name(p, loop);
+    bool has_checks = p->in->has_checks, by_groups = loop && loop->loop->spread.kind == SPREAD_GROUPS;
+    const char *arguments = end_kernel(p, caller, name, group_size, "SCAN_PASS(", "), ");
+    put_line(p, "{");
+    put_line(p, "const scan_passed passed_[] = {%s{NULL, 0}};", arguments);
+    put_line(p, "const scan_grid grid_ = {%s, %d, %d, %d, %s};", loop ? trip_count(p, loop) : "1",
+             by_groups ? 1 : group_size, group_size, results, has_checks ? "true" : "false");
+    put_line(p, "if (scan_launch(call_, %s, grid_, passed_)) return 1;",
+             arena_format(p->memory, p->language->kernel_handle, name));
+    put_line(p, "}");
+}
+
+static void begin_kernel(printer *p, const ir_node *loop)
+{
+    printed_function *in = begin_function(p);
+    in->parallel_loop = loop;
+    in->on_device = p->language->is_device;
+    in->on_fault = in->on_device ? "return;" : in->on_fault;
+}
+
+static void note_vote(ir_node *node, void *found)
+{
+    if (node->kind == IR_LOOP && node->loop->spread.kind == SPREAD_ITEMS && ir_region_has(ir_body(node), IR_CHECK))
+        *(bool *)found = true;
+}
+
+void print_parallel_loop(printer *p, const ir_node *loop)
+{
+    printed_function *caller = p->in;
+    bool votes = false;
+    begin_kernel(p, loop);
+    ir_visit(ir_body(loop), note_vote, &votes);
+    if (votes && p->in->on_device) {
+        put_line(p, "%sint ballot_;", p->language->local);
+        put_line(p, "bool failed_ = false;");
+    }
+    if (!p->in->on_device)
+        put_line(p, "for (u64 turn_ = worker_->first, end_ = worker_->end; turn_ < end_; turn_++) {");
+    else if (loop->loop->spread.kind == SPREAD_GROUPS)
+        put_line(p, "for (u64 turn_ = scan_group(); turn_ < turns_; turn_ += scan_groups()) {");
+    else
+        put_line(p, "for (u64 turn_ = scan_item(); turn_ < turns_; turn_ += scan_items()) {");
+    print_index(p, loop, "turn_");
+    print_region(p, ir_body(loop));
+    put_line(p, "}");
+    if (p->in->on_device) {
+        launch(p, caller, loop, device_group_size(loop, p->file->request->machine), 0);
+        return;
+    }
+    const char *name = kernel_name(p, loop), *arguments = end_kernel(p, caller, name, 0, ", ", "");
+    put_line(p, "SCAN_PARALLEL(call_, %s, %s(&own_%s));", trip_count(p, loop), name, arguments);
+    put_line(p, "if (worker_->failed) return 1;");
+}
+
+static bool is_used_after(const printer *p, const ir_node *value, int last)
+{
+    vec_each (use, p->uses[value->id]) {
+        const ir_node *user = ir_use_statement(*use, value->region);
+        if (!user || user->position > last)
+            return p->notes[value->id].uses > 0;
+    }
+    return false;
+}
+
+/* One work-item runs these statements, and leaves the values that later ones use for the host to fetch. */
+static void print_serial_kernel(printer *p, const ir_region *region, int first, int last)
+{
+    printed_function *host = p->in;
+    VEC(const ir_node *) results = {0};
+    begin_kernel(p, NULL);
+    for (int position = first; position <= last; position++) {
+        const ir_node *node = region->nodes.at[position];
+        if (node->kind == IR_BUFFER)
+            continue;
+        print_statement(p, node);
+        for (int i = 0; i < (ir_region_count(node) ? node->result_count : 1); i++) {
+            const ir_node *made = ir_region_count(node) ? node->results[i] : node;
+            if (is_used_after(p, made, last))
+                vec_push(p->memory, results, made);
+        }
+    }
+    for (int i = 0; i < results.count; i++)
+        put_line(p, "*(%s%s *)(report_ + %d) = %s;", p->language->global, stored_type_name(p, results.at[i]->dtype, 1),
+                 i + 1, spell(p, results.at[i]));
+    launch(p, host, NULL, 1, results.count);
+    for (int i = 0; i < results.count; i++) {
+        const char *name = declared_name(p, results.at[i]);
+        put_line(p, "%s %s;", part_type(p, results.at[i]), name);
+        put_line(p, "if (scan_fetch(call_, %d, &%s, sizeof %s)) return 1;", i + 1, name, name);
+    }
+}
+
+void print_host_region(printer *p, const ir_region *region)
+{
+    for (int first = 0, last; first < region->nodes.count; first = last + 1) {
+        const ir_node *node = region->nodes.at[last = first];
+        if (node->kind == IR_BUFFER)
+            continue;
+        if (ir_is_pure(node) || device_starts_kernels(node)) {
+            print_statement(p, node);
+            continue;
+        }
+        for (int next = first + 1; next < region->nodes.count && !device_starts_kernels(region->nodes.at[next]); next++)
+            last = ir_is_pure(region->nodes.at[next]) ? last : next;
+        print_serial_kernel(p, region, first, last);
+    }
+}

@@ -1,0 +1,191 @@
+/* What the parts of the printer share. Names that end in an underscore or start with "scan_" are the printer's own in
+ * the source, and no name from a program does either. */
+#ifndef SCAN_EMIT_PRINTER_H
+#define SCAN_EMIT_PRINTER_H
+
+#include "base/table.h"
+#include "emit/emit.h"
+#include "ir/schedule.h"
+#include "ir/uses.h"
+#include "lir/device.h"
+
+enum { MOST_RUNTIMES = 6 };
+
+/* All that differs between the languages, apart from their runtimes. */
+struct dialect {
+    const char *title, *how_to_build;
+    const char *header_includes;
+    const char *placement, *default_placement, *placement_names, *placement_help; /* where a call runs */
+    const char *runtimes[MOST_RUNTIMES];                                          /* the first to have a piece wins */
+    const char *kernel_runtimes[MOST_RUNTIMES]; /* if there are any, the kernels are a text that the host compiles */
+
+    bool is_device;
+    bool guards_products;                     /* only a function keeps a product from being contracted */
+    const char *kernel_head;                  /* in a device's, %d is the size of a group */
+    const char *kernel_handle;                /* how the host refers to the kernel %s */
+    const char *global, *local, *no_aliasing; /* qualifiers */
+};
+
+/* How tightly an expression binds. */
+typedef enum binding { BINDS_CHOICE, BINDS_LOGIC, BINDS_COMPARISON, BINDS_SUM, BINDS_PRODUCT, BINDS_UNARY } binding;
+
+typedef struct expression {
+    const char *text;
+    binding binds;
+} expression;
+
+typedef struct printed_function {
+    text prologue, body;
+    int indent;
+    VEC(const ir_node *) captured; /* what it uses and does not declare */
+    bool on_device;
+    const ir_node *parallel_loop; /* the one that it runs, or NULL */
+    const ir_node *item_loop;     /* the enclosing loop over a group's items, or NULL */
+    const char *on_fault;         /* the statement that leaves after a failed check */
+    bool has_checks;
+} printed_function;
+
+typedef struct node_notes {
+    const char *name;
+    const printed_function *declared_in, *captured_by;
+    const ir_node *user; /* the first that was met; NULL for a region's result */
+    const ir_region *used_in;
+    int uses, depth;
+    bool is_inlined, is_read;
+} node_notes;
+
+/* What the printers of one file's two graphs share. */
+typedef struct source_file {
+    arena *memory;
+    const emit_request *request;
+    const char *prefix;
+    text kernels, messages;
+    table message_numbers;
+    int message_count;
+} source_file;
+
+typedef struct printer {
+    arena *memory;
+    source_file *file;
+    const dialect *language;
+    const ir_graph *graph;
+    node_notes *notes; /* by id */
+    table names;
+    printed_function *in;
+    int widest_elements[LEVEL_MOST_LANES + 1]; /* in bytes, by a vector's lanes */
+    barrier_marks barriers;
+    ir_use_list *uses;
+} printer;
+
+/* ---- printer.c ---- */
+
+printer *printer_new(source_file *file, const ir_graph *graph);
+
+/* Makes a function the current one, and returns it. */
+printed_function *begin_function(printer *p);
+
+/* One indented line of the current function. A brace at its start closes a block, and one at its end opens one. */
+void put_line(printer *p, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* A name that nothing else in the file has, as like `wanted` as can be. */
+const char *fresh_name(printer *p, const char *wanted);
+
+/* A node's variable. Using one that the current function has not declared captures it. */
+const char *declared_name(printer *p, const ir_node *node);
+const char *used_name(printer *p, const ir_node *node);
+
+/* A vector is printed as an array of parts that each fit a register; a part may be a scalar. */
+int part_lanes(const printer *p, int lanes);
+int part_count(const printer *p, const ir_node *node);
+
+/* "f64", "f64x8" or "boolx8"; and the same in memory, where a bool is a "u8". */
+const char *type_name(const printer *p, scan_dtype dtype, int lanes);
+const char *stored_type_name(const printer *p, scan_dtype dtype, int lanes);
+const char *part_type(const printer *p, const ir_node *node);
+
+/* ---- names.c ---- */
+
+/* An identifier that no dialect or system header reserves. */
+const char *safe_name(arena *memory, const char *name);
+
+/* `contents` as a string literal, and as words that cannot end a comment. */
+const char *string_literal(arena *memory, const char *contents);
+const char *comment_text(arena *memory, const char *contents);
+
+/* ---- expressions.c ---- */
+
+/* One part of a value, as an expression that binds at least that tightly. */
+const char *spell_part(printer *p, const ir_node *node, int part, binding least);
+const char *spell(printer *p, const ir_node *node);
+
+/* What a pure node or a read computes, whether or not it has a variable. */
+expression spell_definition(printer *p, const ir_node *node, int part);
+
+/* An operation or cast on these operands instead of its own. */
+expression spell_operation(printer *p, const ir_node *node, const expression *operands);
+const char *integer_literal(arena *memory, int64_t number);
+
+/* The word for an operation in the names of the runtime's functions. */
+const char *operation_word(arena *memory, ir_op op);
+
+/* ---- accesses.c ---- */
+
+expression read_expression(printer *p, const ir_node *node, int part);
+
+/* A buffer, write, prefetch or transfer. */
+void print_access(printer *p, const ir_node *node);
+
+/* The type of an argument's or a buffer's variable, with the qualifiers that precede its name. */
+const char *pointer_type(const printer *p, const ir_node *memory);
+
+/* ---- statements.c ---- */
+
+void print_statement(printer *p, const ir_node *node);
+void print_region(printer *p, const ir_region *region);
+
+/* Declares the variable of a pure node or a read. */
+void print_definition(printer *p, const ir_node *node);
+
+/* How many iterations a loop has, and the index of one of them. */
+const char *trip_count(printer *p, const ir_node *loop);
+void print_index(printer *p, const ir_node *loop, const char *turn);
+
+/* ---- kernels.c ---- */
+
+/* Prints the loop as a function or kernel of its own, and starts that from the current function. */
+void print_parallel_loop(printer *p, const ir_node *loop);
+
+/* A region whose loops and branches run on a device's host, while its other statements become kernels. */
+void print_host_region(printer *p, const ir_region *region);
+
+/* ---- invariants.c ---- */
+
+/* Prints the current function, which first declares what it has captured: all that is in the top region. */
+void end_host_function(text *out, printer *p, const char *head);
+
+/* The function that plans a call and runs the loops. */
+void print_computation(text *out, source_file *file);
+
+/* ---- checks.c ---- */
+
+/* The number of a site's message, with or without the failing indices. */
+int message_number(source_file *file, const ir_site *site, bool with_indices);
+
+/* The table of the arguments, and the function that checks their sizes. */
+void print_signature(text *out, source_file *file);
+void print_size_checks(text *out, source_file *file);
+
+/* ---- rehearsals.c ---- */
+
+void print_rehearsal(printer *p, const rehearsal *steps);
+
+/* ---- pieces.c ---- */
+
+/* The pieces of these runtimes that `code` names, each after those that it names itself, preambles first. */
+void print_pieces(text *out, const char *const *runtimes, const target *machine, const char *code);
+
+/* The files of runtime/, which the build turns into strings. */
+extern const char runtime_arguments[], runtime_cuda[], runtime_device[], runtime_intervals[], runtime_opencl[],
+    runtime_opencl_kernels[], runtime_openmp[], runtime_scalars[], runtime_types[], runtime_vectors[], runtime_worker[];
+
+#endif

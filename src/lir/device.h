@@ -1,0 +1,36 @@
+/* The passes for a GPU. A kernel is a parallel loop, or a run of statements between such loops. In a loop over
+ * work-groups every item runs the body, apart from the loops over items. One of those that is a fold has at most one
+ * iteration for each item, which works on that item's own column and hands its values on as the fold's states. */
+#ifndef SCAN_LIR_DEVICE_H
+#define SCAN_LIR_DEVICE_H
+
+#include "lir/lir.h"
+
+/* Makes each staged loop over work-items one over groups, which move the items' rows through local tiles together. */
+ir_graph *lir_stage_on_device(arena *parent, const ir_graph *graph, const target *machine);
+
+/* As lir_assign_storage, with `thread_bytes` for each work-item. Fails if a loop over items has no group to run it. */
+storage_plan lir_assign_device_storage(ir_graph *graph, const target *machine);
+
+/* By id: the statements that a barrier precedes, and the loops whose bodies end with one. */
+typedef struct barrier_marks {
+    bool *before, *at_end;
+} barrier_marks;
+
+barrier_marks lir_find_barriers(arena *memory, const ir_graph *graph);
+
+/* Whether it is, or holds, a parallel loop; and whether a region therefore runs on the host. */
+bool device_starts_kernels(const ir_node *node);
+bool device_runs_on_host(const ir_region *region);
+
+static inline int device_group_size(const ir_node *loop, const target *machine)
+{
+    return loop->loop->spread.group_size ? loop->loop->spread.group_size : machine->group_size;
+}
+
+static inline bool device_is_spread(const ir_node *node, spread_kind kind)
+{
+    return node->kind == IR_LOOP && node->loop->spread.kind == kind && node->loop->parallel == (kind != SPREAD_ITEMS);
+}
+
+#endif
