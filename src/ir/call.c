@@ -106,6 +106,13 @@ static scan_status check_scalar(const scan_program *program, const scan_array *a
     return SCAN_OK;
 }
 
+static scan_status check_count(const program_argument *argument, int axis, int64_t extent)
+{
+    if (extent < 0 || extent >= size_limit / 2)
+        return REFUSE("axis %d of '%s' cannot have %" PRId64 " elements", axis, argument->name, extent);
+    return SCAN_OK;
+}
+
 /* The last argument to be read wins, so going backwards gives each size from the first one that has it. */
 static scan_status read_sizes(const scan_program *program, const scan_array *args, int64_t *sizes)
 {
@@ -117,8 +124,8 @@ static scan_status read_sizes(const scan_program *program, const scan_array *arg
         for (int axis = args[number].rank - 1; axis >= 0; axis--) {
             int64_t extent = args[number].shape[axis];
             int size = extent_size(ir_hi(program->graph->arguments.at[number], axis), &offset);
-            if (extent < 0 || extent >= size_limit / 2)
-                return REFUSE("axis %d of '%s' cannot have %" PRId64 " elements", axis, argument->name, extent);
+            if (check_count(argument, axis, extent))
+                return SCAN_ERROR_ARGUMENT;
             if (size < 0 || program->sizes.at[size].argument >= 0)
                 continue;
             if (extent < offset || offset <= -size_limit / 2)
@@ -181,6 +188,19 @@ static bool measure(const scan_array *array, byte_span *span)
     return count == 0 || (count < 0x1p58 && hi - lo < (__int128)1 << 58);
 }
 
+scan_status call_check_array(const scan_program *program, int number, const scan_array *array, byte_span *span)
+{
+    const program_argument *argument = &program->arguments.at[number];
+    for (int axis = 0; axis < array->rank; axis++)
+        if (check_count(argument, axis, array->shape[axis]))
+            return SCAN_ERROR_ARGUMENT;
+    if (!measure(array, span))
+        return REFUSE("the shape and strides of '%s' span more than any memory", argument->name);
+    if (argument->role != SCAN_INPUT && span->hi && array_overlaps_itself(array))
+        return REFUSE("output '%s' overlaps itself: its strides give two elements one address", argument->name);
+    return SCAN_OK;
+}
+
 /* The checks that the sizes alone decide. */
 static scan_status check_ranges(const scan_program *program, const scalar *frame)
 {
@@ -210,13 +230,9 @@ scan_status call_check_shapes(const scan_program *program, const scan_array *arg
         return SCAN_ERROR_ARGUMENT;
     call_evaluate_top(program->graph, args, facts->sizes, facts->frame);
     for (int number = 0; number < program->arguments.count; number++) {
-        const program_argument *argument = &program->arguments.at[number];
-        if (check_extents(program, number, &args[number], facts->frame))
+        if (check_extents(program, number, &args[number], facts->frame) ||
+            call_check_array(program, number, &args[number], &facts->spans[number]))
             return SCAN_ERROR_ARGUMENT;
-        if (!measure(&args[number], &facts->spans[number]))
-            return REFUSE("the shape and strides of '%s' span more than any memory", argument->name);
-        if (argument->role != SCAN_INPUT && facts->spans[number].hi && array_overlaps_itself(&args[number]))
-            return REFUSE("output '%s' overlaps itself: its strides give two elements one address", argument->name);
     }
     return check_ranges(program, facts->frame);
 }

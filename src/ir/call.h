@@ -23,6 +23,9 @@ scan_status call_check_types(const scan_program *program, const scan_array *args
 /* Everything that depends on shapes, strides and scalar inputs. Fills in `facts`. */
 scan_status call_check_shapes(const scan_program *program, const scan_array *args, const call_facts *facts);
 
+/* The part of that which concerns one array alone, whatever the sizes are. */
+scan_status call_check_array(const scan_program *program, int number, const scan_array *array, byte_span *span);
+
 /* Everything that depends on where the arrays are. */
 scan_status call_check_memory(const scan_program *program, const scan_array *args, const byte_span *spans);
 
