@@ -136,6 +136,30 @@ static void run_left_operand(scan_builder *b, step *self)
     }
 }
 
+/* The element, marked so that a rule can tell the operator from what computes its operand. */
+static void run_right_operand(scan_builder *b, step *self)
+{
+    scope *open = current_scope(b);
+    value *element = self->result = open->element;
+    const ir_node *accumulator = vec_last(open->generators).accumulator;
+    bool fits =
+        open->kind == LOOP_REDUCE && element->type.dtype == accumulator->dtype && element->rank == accumulator->rank;
+    for (int bound = 0; fits && bound < 2 * element->rank; bound++)
+        fits = element->range[bound] == accumulator->range[bound];
+    if (!fits)
+        return;
+    ir_node *plain = node_of(b, element);
+    ir_node mark = {.kind = IR_OPERAND,
+                    .dtype = plain->dtype,
+                    .rank = plain->rank,
+                    .range = plain->range,
+                    .count = 1,
+                    .args = &plain};
+    self->result = value_of(b, ir_add(b->graph, &mark), element->type.untyped);
+    self->result->name = element->name;
+    self->result->is_field = element->is_field;
+}
+
 void scan_combine_by(scan_builder *builder, scan_value element, scan_value *left, scan_value *right)
 {
     if (!left || !right) {
@@ -143,7 +167,7 @@ void scan_combine_by(scan_builder *builder, scan_value element, scan_value *left
         return;
     }
     *left = record(builder, (step){.call = __func__, .run = run_left_operand, .count = 1, .operands = &element});
-    *right = *left ? element : NULL;
+    *right = record(builder, (step){.call = __func__, .run = run_right_operand, .count = 1, .operands = &element});
 }
 
 void scan_combine(scan_builder *builder, scan_op op, scan_value element)

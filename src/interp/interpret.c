@@ -203,6 +203,7 @@ static void run_node(machine *m, const ir_node *node)
     case IR_LOOP: run_loop(m, node); break;
     case IR_CHECK: run_check(m, node); break;
     case IR_TRANSPOSE: run_transpose(m, node); break;
+    case IR_OPERAND: assign(m, node, node->args[0]); break;
     case IR_IF: {
         const ir_region *taken = node->regions[!integer(m, node->args[0])];
         run_region(m, taken);

@@ -140,6 +140,24 @@ static _Noreturn void report_refusal(const refusal *why)
                 why->searched ? " or any other" : "", why->reason);
 }
 
+static bool skip_operand_mark(ir_cloner *c, ir_node *node)
+{
+    if (node->kind == IR_OPERAND)
+        c->image[node->id] = ir_image(c, node->args[0]);
+    return node->kind == IR_OPERAND;
+}
+
+/* Only rules need to know where a reduction's own operator begins. */
+static void drop_operand_marks(rewriter *rw)
+{
+    if (!ir_region_has(rw->now->graph->body, IR_OPERAND))
+        return;
+    ir_cloner cloner = {0};
+    ir_clone_begin(&cloner, rw->memory, rw->now->graph, false);
+    cloner.hook = skip_operand_mark;
+    rewriter_replace(rw, ir_clone_finish(&cloner));
+}
+
 rewrite_result rewrite(arena *memory, const rewrite_request *request)
 {
     const strategy *chosen = strategy_parse(memory, request->strategy, request->origin);
@@ -154,6 +172,7 @@ rewrite_result rewrite(arena *memory, const rewrite_request *request)
         report_refusal(&rw->refusal);
     rw->calling = NULL;
     rw->steps_left = rw->attempts_left = INT64_MAX;
+    drop_operand_marks(rw);
     inline_maps(rw, NULL, INLINE_SINGLE_USES);
     apply_fast_math(rw);
     rw->result.graph = rw->now->graph;

@@ -16,6 +16,9 @@ bool require_map(rewriter *rw, const site *at);
 /* Declines at the lanes of a vectorised loop, which are no loop in the code. */
 bool require_real_loop(rewriter *rw, const site *at);
 
+/* Declines unless the loop is as the program wrote it, and so can be replaced by others. */
+bool require_whole_loop(rewriter *rw, const site *at);
+
 /* Splits the site's level in its copy of the schedule. `width` may be ARGUMENT_AUTO. */
 bool split_level(rewriter *rw, site *at, int64_t width);
 
@@ -28,6 +31,10 @@ static inline bool commit(rewriter *rw, const site *at)
 
 /* What `auto` does with a map on a GPU. Returns whether the loops within it are left to one work-item. */
 bool schedule_map_on_gpu(rewriter *rw, const ir_node *loop);
+
+/* The first steps of `auto`: fuseAll, and the rules for prefixes and for long loops outside maps where they are exact.
+ * The loops that those make are decided. */
+void fuse_and_share_long_loops(rewriter *rw, position *where);
 
 /* Projects a loop and those within it; or, with NULL, all. Returns whether anything was dropped. */
 bool project_within(rewriter *rw, ir_node *loop);

@@ -1,0 +1,247 @@
+#include "rewrite/construct.h"
+
+#include <string.h>
+
+static bool replace_node(ir_cloner *c, ir_node *node)
+{
+    replacement *r = (replacement *)c;
+    if (node == r->loop)
+        r->write(r);
+    return node == r->loop;
+}
+
+void replace_loop(replacement *r)
+{
+    ir_clone_begin(&r->cloner, r->rw->memory, r->rw->now->graph, false);
+    r->cloner.hook = replace_node;
+    rewriter_replace(r->rw, ir_clone_finish(&r->cloner));
+}
+
+ir_nodes nodes_of(const replacement *r, ir_node *const *nodes, int count)
+{
+    return (ir_nodes){COPY_ARRAY(r->cloner.scratch, nodes, count), count, count};
+}
+
+ir_nodes images_of(const replacement *r, ir_node *const *nodes, int count)
+{
+    ir_nodes images = nodes_of(r, nodes, count);
+    vec_each (each, images)
+        *each = ir_image(&r->cloner, *each);
+    return images;
+}
+
+ir_nodes joined_nodes(const replacement *r, ir_nodes first, ir_nodes second)
+{
+    ir_nodes both = nodes_of(r, first.at, first.count);
+    vec_each (each, second)
+        vec_push(r->cloner.scratch, both, *each);
+    return both;
+}
+
+ir_nodes copy_iteration(replacement *r, const ir_node *loop, ir_node *index, ir_nodes states)
+{
+    const ir_region *body = ir_body(loop);
+    r->cloner.image[ir_index(loop, 0)->id] = index;
+    for (int i = 0; i < states.count; i++)
+        r->cloner.image[ir_state(loop, i)->id] = states.at[i];
+    ir_clone_nodes(&r->cloner, body);
+    return images_of(r, body->results.at, body->results.count);
+}
+
+static const char *name_for(const replacement *r, const char *role)
+{
+    const char *names = r->loop->loop->names[0];
+    return arena_format(r->rw->memory, "%.*s_%s", (int)strcspn(names, "|"), names, role);
+}
+
+ir_node *named_count(const replacement *r, ir_node *count, const char *role)
+{
+    if (count->kind == IR_OP && !count->name && ir_is_invariant(count))
+        count->name = arena_format(r->rw->memory, "#%s", name_for(r, role));
+    return count;
+}
+
+new_loop open_loop_like(replacement *r, ir_loop head, ir_node *lo, ir_node *hi, ir_nodes initial)
+{
+    ir_graph *g = r->cloner.to;
+    new_loop open = {head, joined_nodes(r, nodes_of(r, (ir_node *[]){lo, hi}, 2), initial), .body = ir_open(g)};
+    open.head.dims = 1;
+    open.head.states = initial.count;
+    open.head.fast_math = r->loop->loop->fast_math;
+    open.index = ir_add_index(g, lo, hi);
+    open.index->name = head.names[0];
+    vec_each (each, initial)
+        vec_push(r->cloner.scratch, open.states, ir_add_state(g, *each, NULL));
+    return open;
+}
+
+new_loop open_loop(replacement *r, loop_kind kind, const char *role, ir_node *lo, ir_node *hi, ir_nodes initial)
+{
+    return open_loop_like(r, (ir_loop){.kind = kind, .names = {name_for(r, role)}}, lo, hi, initial);
+}
+
+ir_nodes close_loop(replacement *r, new_loop *open, ir_nodes results, level_mode mode, int lanes)
+{
+    ir_graph *g = r->cloner.to;
+    vec_each (each, results)
+        ir_add_result(g, open->body, *each);
+    ir_close(g);
+    open->head.yields = results.count - open->head.states;
+    ir_node *loop = ir_add_loop(g, &open->head, open->args.at, open->body);
+    if (mode == MODE_UNDECIDED)
+        return nodes_of(r, loop->results, loop->result_count);
+    ir_schedule schedule = schedule_of(loop);
+    for (int level = 0; level < schedule.count; level++)
+        schedule.levels[level].mode = mode;
+    schedule.levels[0].width = lanes > 1 ? lanes : 0;
+    schedule.levels[0].stream = open->stream;
+    schedule.levels[0].unroll = open->unroll;
+    loop->loop->schedule = COPY_ARRAY(r->rw->memory, &schedule, 1);
+    return nodes_of(r, loop->results, loop->result_count);
+}
+
+void begin_branch(replacement *r)
+{
+    ir_open(r->cloner.to);
+}
+
+static ir_region *close_side(replacement *r, ir_nodes results)
+{
+    ir_region *side = r->cloner.to->current;
+    vec_each (each, results)
+        ir_add_result(r->cloner.to, side, *each);
+    ir_close(r->cloner.to);
+    return side;
+}
+
+ir_region *begin_otherwise(replacement *r, ir_nodes results)
+{
+    ir_region *taken = close_side(r, results);
+    begin_branch(r);
+    return taken;
+}
+
+ir_nodes end_branch(replacement *r, ir_node *condition, ir_region *taken, ir_nodes results)
+{
+    return nodes_of(r, ir_add_if(r->cloner.to, condition, taken, close_side(r, results)), results.count);
+}
+
+ir_nodes end_guard(replacement *r, ir_node *condition, ir_nodes results, ir_nodes otherwise)
+{
+    return end_branch(r, condition, begin_otherwise(r, results), otherwise);
+}
+
+/* A map over the axes of `like` from `first` on, whose indices go to the same places of `indices`. */
+static new_loop open_elements(replacement *r, const ir_node *like, int first, ir_node **indices)
+{
+    if (first == like->rank)
+        return (new_loop){0};
+    new_loop open = open_loop(r, LOOP_MAP, "element", ir_lo(like, first), ir_hi(like, first), (ir_nodes){0});
+    indices[first] = open.index;
+    for (int axis = first + 1; axis < like->rank; axis++) {
+        vec_push(r->cloner.scratch, open.args, ir_lo(like, axis));
+        vec_push(r->cloner.scratch, open.args, ir_hi(like, axis));
+        indices[axis] = ir_add_index(r->cloner.to, ir_lo(like, axis), ir_hi(like, axis));
+        open.head.names[open.head.dims++] = open.head.names[0];
+    }
+    return open;
+}
+
+static ir_node *close_elements(replacement *r, new_loop *open, ir_node *element)
+{
+    return open->body ? close_loop(r, open, nodes_of(r, &element, 1), MODE_SEQUENTIAL, 0).at[0] : element;
+}
+
+ir_node *filled_like(replacement *r, const ir_node *like, scalar value)
+{
+    ir_node *indices[SCAN_MAX_RANK];
+    new_loop open = open_elements(r, like, 0, indices);
+    return close_elements(r, &open, ir_const(r->cloner.to, like->dtype, value));
+}
+
+ir_node *row_at(replacement *r, ir_node *array, ir_node *index)
+{
+    ir_node *indices[SCAN_MAX_RANK] = {index};
+    new_loop open = open_elements(r, array, 1, indices);
+    return close_elements(r, &open, ir_load(r->cloner.to, array, indices));
+}
+
+ir_node *elementwise(replacement *r, ir_op op, ir_node *a, ir_node *b)
+{
+    ir_graph *g = r->cloner.to;
+    if (!a->rank)
+        return ir_binary(g, op, a, b);
+    ir_node *indices[SCAN_MAX_RANK];
+    new_loop open = open_elements(r, a, 0, indices);
+    ir_node *left = ir_load(g, a, indices), *right = ir_load(g, b, indices);
+    return close_elements(r, &open, ir_binary(g, op, left, right));
+}
+
+ir_node *updated_at(replacement *r, ir_node *array, ir_node *index, ir_node *part)
+{
+    return ir_add(r->cloner.to, &(ir_node){.kind = IR_UPDATE,
+                                           .dtype = array->dtype,
+                                           .rank = array->rank,
+                                           .range = array->range,
+                                           .count = 3,
+                                           .args = (ir_node *[]){array, index, part}});
+}
+
+static void add_cost(ir_node *node, void *total)
+{
+    *(int *)total += ir_node_cost(node);
+}
+
+int cost_of(const ir_region *region)
+{
+    int total = 0;
+    ir_visit(region, add_cost, &total);
+    return total;
+}
+
+/* The difference of bounds that come from data may wrap around. */
+static ir_node *count_between(ir_graph *g, ir_node *lo, ir_node *hi)
+{
+    ir_node *count = ir_extent(g, lo, hi);
+    return count->magnitude < 64 ? count : ir_select(g, ir_binary(g, OP_LT, lo, hi), count, ir_int(g, 0));
+}
+
+ir_node *iteration_count(replacement *r, const ir_node *loop)
+{
+    return count_between(r->cloner.to, ir_image(&r->cloner, ir_lo(loop, 0)), ir_image(&r->cloner, ir_hi(loop, 0)));
+}
+
+/* a * b, or 2^40 if that is less. */
+static ir_node *capped_product(ir_graph *g, ir_node *a, ir_node *b)
+{
+    ir_node *product = ir_binary(g, OP_MUL, ir_cast(g, a, SCAN_F64), ir_cast(g, b, SCAN_F64));
+    return ir_cast(g, ir_binary(g, OP_MIN, product, ir_float(g, SCAN_F64, 0x1p40)), SCAN_I64);
+}
+
+ir_node *element_count(replacement *r, const ir_node *array)
+{
+    ir_graph *g = r->cloner.to;
+    ir_node *count = ir_int(g, 1);
+    for (int axis = 0; axis < array->rank; axis++)
+        count = capped_product(g, count, count_between(g, ir_lo(array, axis), ir_hi(array, axis)));
+    return count;
+}
+
+static ir_node *steps_within(replacement *r, const ir_node *loop)
+{
+    ir_graph *g = r->cloner.to;
+    ir_node *most = ir_int(g, 1);
+    vec_each (child, r->rw->now->children[loop->loop->identity]) {
+        ir_node *steps = steps_within(r, *child);
+        if (!ir_is_loop(*child, LOOP_WHILE) && ir_is_invariant(ir_lo(*child, 0)) && ir_is_invariant(ir_hi(*child, 0)))
+            steps = capped_product(g, steps, iteration_count(r, *child));
+        most = ir_binary(g, OP_MAX, steps, most);
+    }
+    return most;
+}
+
+ir_node *iterations_for(replacement *r, int64_t steps)
+{
+    ir_graph *g = r->cloner.to;
+    return ir_binary(g, OP_MAX, ir_binary(g, OP_FLOOR_DIV, ir_int(g, steps), steps_within(r, r->loop)), ir_int(g, 1));
+}

@@ -1,0 +1,93 @@
+/* What `auto` does about loops that no map gives threads to. It uses only what keeps every bit. */
+#include "rewrite/access.h"
+#include "rewrite/recurrence.h"
+#include "rewrite/rules/rules.h"
+
+/* A scan that is shared runs each step twice, which two threads make up for only if the step is cheap. */
+enum { SHORTEST_SHARED_LOOP = 1 << 14, LONGEST_SMALL_MAP = 64, SHORTEST_PREFIX = 9, DEAREST_SHARED_STEP = 400 };
+
+static bool is_at_most(const ir_node *loop, int64_t count)
+{
+    for (int dim = 0; dim < loop->loop->dims; dim++)
+        if (most_iterations(loop, dim) < 0 || most_iterations(loop, dim) > count)
+            return false;
+    return true;
+}
+
+static void convert_prefixes(rewriter *rw, arena *memory, position where)
+{
+    positions all = positions_within(rw, memory, where, true);
+    vec_each (each, all) {
+        if (!position_exists(rw, *each))
+            continue;
+        const ir_node *loop = rw->now->by_identity[each->loop];
+        if (ir_is_loop(loop, LOOP_MAP) && rw->now->children[each->loop].count && !is_at_most(loop, SHORTEST_PREFIX - 1))
+            evaluate_text(rw, each, "prefixToScan");
+    }
+}
+
+/* Whether a map within it can use the threads instead. */
+static bool has_long_map(const rewriter *rw, const ir_node *loop)
+{
+    vec_each (child, rw->now->children[loop->loop->identity])
+        if ((ir_is_loop(*child, LOOP_MAP) && !is_at_most(*child, LONGEST_SMALL_MAP)) || has_long_map(rw, *child))
+            return true;
+    return false;
+}
+
+/* The rule that is exact for the loop and should pay, or NULL. */
+static const char *rule_for(rewriter *rw, const ir_node *loop, bool only_declared)
+{
+    bool is_short = is_at_most(loop, SHORTEST_SHARED_LOOP) && !rw->now->children[loop->loop->identity].count;
+    if (is_short || ir_is_loop(loop, LOOP_WHILE) || has_long_map(rw, loop) || !schedule_is_open(loop) ||
+        cost_of(ir_body(loop)) > DEAREST_SHARED_STEP)
+        return NULL;
+    if (ir_is_loop(loop, LOOP_SCATTER))
+        return only_declared ? NULL : "scatterPar";
+    arena *memory = arena_new(rw->memory);
+    recurrence steps;
+    bool is_exact = !find_recurrence(memory, rw->now->graph, loop, &steps) && steps.is_exact;
+    arena_free(memory);
+    if (!is_exact || (only_declared && !steps.is_declared))
+        return NULL;
+    return loop->loop->yields ? "scanPar" : "reducePar";
+}
+
+/* Takes the outermost loops that it can, and never looks inside a map. */
+static void share_loops(rewriter *rw, arena *memory, position where, bool only_declared)
+{
+    const ir_node *loop = where.loop ? rw->now->by_identity[where.loop] : NULL;
+    if (loop && ir_is_loop(loop, LOOP_MAP))
+        return;
+    const char *name = loop ? rule_for(rw, loop, only_declared) : NULL;
+    if (name && evaluate_text(rw, &where, "%s", name))
+        return;
+    if (loop && !schedule_is_open(loop))
+        return;
+    positions children = position_children(rw, memory, where);
+    vec_each (child, children)
+        if (position_exists(rw, *child))
+            share_loops(rw, memory, *child, only_declared);
+}
+
+static bool is_in_map(const rewriter *rw, position where)
+{
+    const ir_node *loop = where.loop ? rw->now->by_identity[where.loop] : NULL;
+    while (loop && !ir_is_loop(loop, LOOP_MAP))
+        loop = enclosing_loop(loop);
+    return loop != NULL;
+}
+
+/* Fusion would hide a prefix, and a reduction's own operator. The rest gain from it, by reading memory once. */
+void fuse_and_share_long_loops(rewriter *rw, position *where)
+{
+    arena *memory = arena_new(rw->memory);
+    convert_prefixes(rw, memory, *where);
+    for (int fused = 0; fused < 2 && position_exists(rw, *where); fused++) {
+        if (fused)
+            evaluate_text(rw, where, "fuseAll");
+        if (position_exists(rw, *where) && !is_in_map(rw, *where) && !rw->request->machine->group_size)
+            share_loops(rw, memory, *where, !fused);
+    }
+    arena_free(memory);
+}
