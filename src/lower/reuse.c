@@ -53,6 +53,14 @@ static bool dies_at(const lowering *l, const ir_node *source, const ir_node *sta
     return own_uses == 1 || statement->kind == IR_IF;
 }
 
+/* Whether updates make the array from nothing. The rules that write such updates never read it meanwhile. */
+static bool is_only_filled(ir_node *array)
+{
+    for (int steps = 0; steps < LONGEST_TRACE && source_array(array); steps++)
+        array = source_array(array);
+    return array->kind == IR_STACK && array->count == 0;
+}
+
 void request_place(lowering *l, const ir_region *region, ir_node *array, array_place *destination)
 {
     if (array->kind == IR_TRANSPOSE) {
@@ -64,7 +72,7 @@ void request_place(lowering *l, const ir_region *region, ir_node *array, array_p
     }
     while (array->region == region && array->kind != IR_PARAM && !l->requests[array->id]) {
         ir_node *source = source_array(array);
-        bool read_again = source || l->uses[array->id].count > 1;
+        bool read_again = (source && !is_only_filled(source)) || l->uses[array->id].count > 1;
         /* Lanes work faster in their own interleaved buffers than in the caller's memory. */
         if (l->lanes && !destination->slot->by_lane && read_again)
             return;
