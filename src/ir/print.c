@@ -103,6 +103,12 @@ static void print_expression(text *out, const ir_node *node, int depth)
     }
 }
 
+/* One that a rule works out at the start of a call, and whose formula would say less than its name. */
+static bool is_named_count(const ir_node *node)
+{
+    return node->kind == IR_OP && node->name && node->name[0] == '#';
+}
+
 static bool is_inline(const ir_node *node)
 {
     return ir_is_pure(node) && (ir_is_invariant(node) || node->kind == IR_AFFINE);
@@ -114,7 +120,7 @@ static void print_operand(text *out, const ir_node *node, int depth, bool bracke
         print_constant(out, node);
     } else if (node->kind == IR_SETTING) {
         print_setting(out, node);
-    } else if (node->kind == IR_SIZE || node->kind == IR_ARGUMENT) {
+    } else if (node->kind == IR_SIZE || node->kind == IR_ARGUMENT || is_named_count(node)) {
         text_printf(out, "%s", node->name);
     } else if (is_inline(node) && depth < DEEPEST_EXPRESSION) {
         bracketed = bracketed && (node->kind == IR_AFFINE || is_infix(node));
