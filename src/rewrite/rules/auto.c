@@ -13,7 +13,9 @@ enum {
     LARGEST_INTERLEAVED_BODY = 400,
     CHEAPEST_SHARED_WORK = 30,
     VECTORS_AHEAD = 24,
-    ROWS_IN_A_SHARE = 16, FEWEST_SHARES = 256, VECTORS_IN_A_SHARE = 512
+    ROWS_IN_A_SHARE = 16,
+    FEWEST_SHARES = 256,
+    VECTORS_IN_A_SHARE = 512
 };
 
 typedef struct nest {
@@ -437,7 +439,7 @@ static void schedule_loop(rewriter *rw, ir_node *loop, bool in_threads, bool in_
 static bool choose_everything(rewriter *rw, position *where, const strategy *call)
 {
     (void)call;
-    evaluate_text(rw, where, "fuseAll");
+    fuse_and_share_long_loops(rw, where);
     if (!position_exists(rw, *where))
         return true;
     ir_node *own = rw->now->by_identity[where->loop];
