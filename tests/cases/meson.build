@@ -19,3 +19,32 @@ foreach way, flags : {'c-order': '--order c', 'fortran-order': '--order f', 'int
     )
   endif
 endforeach
+
+# Building emitted source is slow, so each way takes a slice of the cases.
+emitted_ways = {}
+if builds_source
+  emitted_ways += {
+    'c-in-c-order': ['--slice=1/2', '--flags=--backend c --order c'],
+    'c-in-fortran-order': ['--slice=2/2', '--flags=--backend c --order f'],
+  }
+endif
+if builds_source and has_opencl
+  emitted_ways += {
+    'opencl-in-c-order': ['--slice=2/4', '--flags=--backend opencl --order c'],
+    'opencl-in-fortran-order': ['--slice=1/4', '--flags=--backend opencl --order f'],
+  }
+endif
+nvcc = find_program('nvcc', required: false)
+if builds_source and nvcc.found()
+  emitted_ways += {'cuda-compiles': ['--slice=3/8', '--nvcc', nvcc.full_path()]}
+endif
+foreach way, words : emitted_ways
+  test(
+    'cases-' + way,
+    python,
+    args: [case_runner, scanjit_command, meson.current_source_dir(), words],
+    env: emit_env,
+    timeout: 600,
+    suite: 'emit',
+  )
+endforeach

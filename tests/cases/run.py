@@ -15,6 +15,7 @@ import math
 import shlex
 import subprocess
 import sys
+import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -91,21 +92,45 @@ def attempt(options: argparse.Namespace, path: Path, run: Run) -> str | None:
         return f"no answer in {error.timeout} s"
 
 
+def compile_as_cuda(options: argparse.Namespace, path: Path) -> str | None:
+    with tempfile.TemporaryDirectory() as folder:
+        source = Path(folder, "case.cu")
+        emit = [options.scanjit, "emit", str(path), "--lang=cuda", *shlex.split(options.flags)]
+        result = subprocess.run(emit, capture_output=True, text=True)
+        if result.returncode == 0:
+            source.write_text(result.stdout, encoding="utf-8")
+            build = [options.nvcc, "-Werror=all-warnings", "-Xcompiler=-Wall,-Werror", "-arch=sm_80", "-c", source.name]
+            result = subprocess.run(build, cwd=folder, capture_output=True, text=True)
+    return f"exit status {result.returncode}: {(result.stdout + result.stderr)[:2000]}" if result.returncode else None
+
+
+def problems_of(options: argparse.Namespace, path: Path) -> list[str | None]:
+    """Give an entry for each run; or with --nvcc, one if the program is valid."""
+    if not options.nvcc:
+        return [attempt(options, path, run) for run in read_runs(path)]
+    is_valid = subprocess.run([options.scanjit, "check", str(path)], capture_output=True).returncode == 0
+    return [compile_as_cuda(options, path)] if is_valid else []
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("scanjit")
     parser.add_argument("cases", type=Path, help="a case, or a folder of them; a skip if it does not exist")
     parser.add_argument("--data", type=Path, default=Path(), help="the folder of the NetCDF files that cases name")
     parser.add_argument("--flags", default="", help="for 'scanjit run', as in --flags='--order f'")
+    parser.add_argument("--nvcc", help="instead of running each valid case, compile its CUDA with this")
+    parser.add_argument("--slice", default="1/1", help="K/N takes the K-th of every N cases")
     options = parser.parse_args()
     if not options.cases.exists():
         print(f"skipped: there is no {options.cases}")
         return SKIPPED
 
     passed = failed = 0
-    for path in sorted(options.cases.rglob("*.scan")) if options.cases.is_dir() else [options.cases]:
-        for number, run in enumerate(read_runs(path), start=1):
-            if problem := attempt(options, path, run):
+    first, step = map(int, options.slice.split("/"))
+    paths = sorted(options.cases.rglob("*.scan")) if options.cases.is_dir() else [options.cases]
+    for path in paths[first - 1 :: step]:
+        for number, problem in enumerate(problems_of(options, path), start=1):
+            if problem:
                 print(f"{path}, run {number}: {problem}")
                 failed += 1
             else:

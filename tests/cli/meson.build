@@ -13,3 +13,18 @@ foreach topic : ['usage', 'values', 'npy', 'subcommands', 'docs'] + (netcdf_dep.
     suite: 'command',
   )
 endforeach
+
+if builds_source
+  application_env = emit_env
+  application_env.set('SCANJIT', scanjit_command.full_path())
+  application_env.set('SCANJIT_HAS_OPENCL', has_opencl.to_int().to_string())
+  test(
+    'command-emit',
+    python,
+    args: [python_suite, files('test_emit.py')],
+    env: application_env,
+    depends: scanjit_command,
+    timeout: 600,
+    suite: 'emit',
+  )
+endif

@@ -1,0 +1,22 @@
+# Each test here runs a C compiler and most run OpenCL's too, neither of which the sanitizers see into. So under them
+# only the tests that stop at the source are run, and a few random programs.
+has_opencl = dependency('OpenCL', required: get_option('opencl')).found()
+builds_source = get_option('b_sanitize') == 'none'
+emit_env = test_env
+emit_env.set('SCAN_CFLAGS', '-Wall -Wextra -Wpedantic -Werror')
+emit_env.set('POCL_CACHE_DIR', meson.current_build_dir() / 'pocl')
+
+emit_sources = files('../jit/calls.c', '../rewrite/outcomes.c', 'emitted.c', 'test_shapes.c')
+if builds_source
+  emit_sources += files('test_checks.c', 'test_devices.c', 'test_names.c', 'test_operations.c')
+endif
+emit_tests = executable(
+  'emit-tests',
+  emit_sources,
+  c_args: [
+    '-DHAS_OPENCL=@0@'.format(has_opencl.to_int()),
+    '-DHAS_CXX=@0@'.format(find_program('c++', required: false).found().to_int()),
+  ],
+  dependencies: [support_dep, criterion_dep],
+)
+test('emit', emit_tests, env: emit_env, timeout: 900, suite: 'emit')

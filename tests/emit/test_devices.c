@@ -1,0 +1,66 @@
+/* GPU code gives the interpreter's bits: as OpenCL on a platform, and as CUDA on a stand-in that is strict about
+ * barriers and asynchronous copies. */
+#include "emitted.h"
+#include "programs.h"
+
+#include <dlfcn.h>
+
+static const test_layout packed = {0}, fortran = {.order = ORDER_FORTRAN};
+
+Test(devices, the_solver_is_staged_in_every_layout_of_tile)
+{
+    static const char *const strategies[] = {
+        "auto", "mapGlobal(8); stage(all, padded, 3, 5); stage(b, transposed, 1); stage(x, plain)"};
+    for (int i = 0; i < COUNT_OF(strategies); i++)
+        expect_emitted_same(AS_CUDA, program_from_case("core/tridiag.scan"), "n=301 nz=37", packed, strategies[i]);
+    expect_emitted_same(AS_OPENCL, program_from_case("core/tridiag.scan"), "n=5001 nz=37", packed, "auto");
+}
+
+Test(devices, rows_of_every_kind_go_through_tiles)
+{
+    for (runner how = AS_CUDA; how != AS_C; how--)
+        expect_emitted_same(how, program_from_text(rows_program), "n=150 m=2 nz=21", packed,
+                            "mapGlobal(16); stage; auto");
+}
+
+Test(devices, a_group_shares_a_column)
+{
+    for (runner how = AS_CUDA; how != AS_C; how--)
+        expect_emitted_same(how, program_from_text(phases_program), "n=40 m=21", packed, phases_strategy);
+}
+
+Test(devices, the_host_runs_the_loops_around_kernels)
+{
+    for (runner how = AS_CUDA; how != AS_C; how--)
+        expect_emitted_same(how, program_from_text(relaxation_program), "n=300", packed, "auto");
+}
+
+Test(devices, lanes_become_several_columns_an_item)
+{
+    expect_emitted_same(AS_CUDA, program_from_case("core/tridiag.scan"), "n=100 nz=5", packed,
+                        "mapGlobal(8); vectorize(3); stage");
+}
+
+Test(devices, only_an_arrays_own_elements_are_copied)
+{
+    expect_emitted_same(AS_CUDA, program_from_case("core/tridiag.scan"), "n=300 nz=5",
+                        (test_layout){.order = ORDER_FORTRAN, .padding = 2, .gap = 1, .reversed = 2}, "auto");
+}
+
+Test(devices, arrays_on_the_device_are_not_copied)
+{
+    test_call call = random_call(program_from_case("core/tridiag.scan"), "n=70 nz=5", fortran, 1, 2);
+    test_call twin = random_call(call.program, "n=70 nz=5", fortran, 1, 2);
+    emitted code = emitted_new(AS_CUDA, &call, "auto", NULL);
+    int *is_managed = dlsym(code.library, "emulated_memory_is_managed"),
+        *copies = dlsym(code.library, "emulated_copies");
+    *is_managed = true;
+    cr_assert_eq(expect_as_interpreted(&code, &call, &twin), SCAN_OK);
+    cr_assert_eq(*copies, 0);
+    *is_managed = false;
+    cr_assert_eq(emitted_run(&code, &call), SCAN_OK);
+    cr_assert_eq(*copies, 6);
+    emitted_free(&code);
+    call_drop(&twin);
+    call_free(&call);
+}
