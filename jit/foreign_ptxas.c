@@ -18,8 +18,8 @@ static void print_kernel(text *out, const char *part)
 {
     char *name;
     int length = (int)strtol(part + strcspn(part, "0123456789"), &name, 10);
-    text_printf(out, "  %.*s: %ld registers, %ld bytes of spill stores, %ld of spill loads, %ld of stack, %ld shared\n",
-                length, name, figure(part, " registers"), figure(part, " bytes spill stores"),
+    text_printf(out, "    %.*s: %ld registers; bytes: %ld spilled, %ld reloaded, %ld of stack, %ld shared\n", length,
+                name, figure(part, " registers"), figure(part, " bytes spill stores"),
                 figure(part, " bytes spill loads"), figure(part, " bytes stack frame"), figure(part, " bytes smem"));
 }
 

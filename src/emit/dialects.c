@@ -2,7 +2,7 @@
 
 const dialect c_dialect = {
     .title = "C with OpenMP",
-    .how_to_build = "cc -O2 -march=native -fno-math-errno -fopenmp -c, and link with -fopenmp -lsleef -lm",
+    .how_to_build = "cc -O2 -march=native -fno-math-errno -fopenmp -c on that processor, and link with -lsleef -lm",
     .header_includes = "",
     .placement = "int threads",
     .placement_names = "threads",
@@ -18,7 +18,7 @@ const dialect opencl_dialect = {
     .title = "OpenCL",
     .how_to_build = "cc -O2 -c, and link with -lOpenCL -lm",
     .header_includes = "#ifndef CL_TARGET_OPENCL_VERSION\n#define CL_TARGET_OPENCL_VERSION 120\n#endif\n"
-                       "#include <CL/cl.h>\n",
+                       "#include <CL/cl.h>\n\n",
     .placement = "cl_command_queue queue, const cl_mem *buffers",
     .placement_names = "queue, buffers",
     .default_placement = "NULL, NULL",
@@ -37,7 +37,7 @@ const dialect opencl_dialect = {
 const dialect cuda_dialect = {
     .title = "CUDA",
     .how_to_build = "nvcc -O2 -arch=native -c, in a file that ends in .cu",
-    .header_includes = "#include <cuda_runtime_api.h>\n",
+    .header_includes = "#include <cuda_runtime_api.h>\n\n",
     .placement = "cudaStream_t stream",
     .placement_names = "stream",
     .default_placement = "0",

@@ -37,7 +37,7 @@ static void print_declarations(text *out, source_file *file)
 {
     const emit_request *request = file->request;
     const dialect *language = request->language;
-    text_printf(out, "%s%s\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n", runtime_types, language->header_includes);
+    text_printf(out, "%s%s#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n", runtime_types, language->header_includes);
     text_printf(out, "/* Checks the arguments, runs the program, and returns SCAN_OK or a code. The arrays are packed, "
                      "unless this says\n * otherwise:\n");
     for (int number = 0; number < request->program->arguments.count; number++)

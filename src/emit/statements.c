@@ -143,7 +143,7 @@ static void open_counted_loop(printer *p, const ir_node *node, int items)
     if (node->loop->backward && by_one && is_modest) {
         put_line(p, "for (i64 %s = %s - 1; %s >= %s; %s--) {", index, spell_part(p, hi, 0, BINDS_SUM), index,
                  spell_part(p, lo, 0, BINDS_SUM), index);
-    } else if (items && node->loop->kind == LOOP_FOLD) {
+    } else if (items && device_is_own_block(node)) {
         put_line(p, "const i64 %s = %s + scan_item_in_group();", index, spell_part(p, lo, 0, BINDS_SUM));
         put_line(p, "if (%s < %s) {", index, spell_part(p, hi, 0, BINDS_SUM));
     } else if (items && by_one && is_modest) {

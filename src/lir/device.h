@@ -1,6 +1,5 @@
 /* The passes for a GPU. A kernel is a parallel loop, or a run of statements between such loops. In a loop over
- * work-groups every item runs the body, apart from the loops over items. One of those that is a fold has at most one
- * iteration for each item, which works on that item's own column and hands its values on as the fold's states. */
+ * work-groups every item runs the body, apart from the loops over items. */
 #ifndef SCAN_LIR_DEVICE_H
 #define SCAN_LIR_DEVICE_H
 
@@ -31,6 +30,13 @@ static inline int device_group_size(const ir_node *loop, const target *machine)
 static inline bool device_is_spread(const ir_node *node, spread_kind kind)
 {
     return node->kind == IR_LOOP && node->loop->spread.kind == kind && node->loop->parallel == (kind != SPREAD_ITEMS);
+}
+
+/* Staging makes these loops over items. Each has at most one iteration for each item, which works on that item's own
+ * column and hands its values on as the loop's states. */
+static inline bool device_is_own_block(const ir_node *loop)
+{
+    return device_is_spread(loop, SPREAD_ITEMS) && loop->loop->kind == LOOP_FOLD && loop->loop->staging;
 }
 
 #endif

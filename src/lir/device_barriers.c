@@ -56,7 +56,7 @@ static void note_touch(analysis *a, const ir_node *memory, bool writes, accessor
 {
     if (memory->kind == IR_BUFFER && (memory->buffer->home == HOME_STACK || memory->buffer->home == HOME_THREAD))
         return;
-    accessor by = !a->item_loop ? in_group : ir_is_loop(a->item_loop, LOOP_FOLD) ? BY_OWNER : BY_ANY_ITEM;
+    accessor by = !a->item_loop ? in_group : device_is_own_block(a->item_loop) ? BY_OWNER : BY_ANY_ITEM;
     bool is_tile = memory->kind == IR_BUFFER && ir_encloses(ir_body(a->kernel), memory->region);
     add_touch(a, &a->found, (touch){memory, by == BY_OWNER && is_tile ? BY_ANY_ITEM : by, writes});
 }

@@ -100,7 +100,8 @@ static ir_node **open_own_block(stager *s, ir_node *const *initial, int count)
 
 static ir_node **close_own_block(stager *s, ir_node *const *initial, ir_node *const *values, int count)
 {
-    ir_loop how = {.kind = LOOP_FOLD, .states = count, .spread.kind = SPREAD_ITEMS};
+    ir_loop how = {
+        .kind = LOOP_FOLD, .states = count, .spread.kind = SPREAD_ITEMS, .staging = s->kernel->loop->staging};
     return close_loop(s, how, loop_args(s, s->first, s->end, initial, count), values);
 }
 
