@@ -6,8 +6,11 @@ test_sources += files(
   'test_fusion.c',
   'test_inspect.c',
   'test_plug_ins.c',
+  'test_prefixes.c',
+  'test_scatters.c',
   'test_schedules.c',
   'test_strings.c',
+  'test_trees.c',
   'test_tune.c',
 )
 if has_examples
