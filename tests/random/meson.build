@@ -8,6 +8,7 @@ random_tests = executable(
     'trial.c',
     'write_access.c',
     'write_expression.c',
+    'write_long_loop.c',
     'write_loop.c',
     'write_statement.c',
     'write_sweep.c',

@@ -7,6 +7,7 @@
 #define ROWS {SIZE_ROWS, 0, 0}
 #define LEVELS {SIZE_LEVELS, 0, 0}
 #define HALF_LEVELS {SIZE_LEVELS, 0, 1}
+#define WIDE {SIZE_FIXED, 0, WIDE_INPUT}
 #define THREE {SIZE_FIXED, 0, 3}
 
 static const value_type shapes[] = {
@@ -19,6 +20,7 @@ static const value_type shapes[] = {
     {.rank = 2, .axes = {COLUMNS, HALF_LEVELS}},
     {.rank = 2, .axes = {LEVELS, COLUMNS}},
     {.rank = 2, .axes = {COLUMNS, THREE}},
+    {.rank = 2, .axes = {COLUMNS, WIDE}},
     {.rank = 3, .axes = {ROWS, COLUMNS, LEVELS}},
     {.rank = 3, .axes = {COLUMNS, ROWS, LEVELS}},
     {.rank = 3, .axes = {COLUMNS, LEVELS, THREE}},
@@ -157,5 +159,5 @@ random_program random_program_new(arena *memory, dice *rolls)
     write_preamble(&whole, text_string(&w.out));
     text_printf(&whole, "program random(%s)\n    -> (%s) {%s\n}\n", text_string(&arguments.inputs),
                 text_string(&arguments.outputs), text_string(&w.out));
-    return (random_program){text_string(&whole), w.loops, w.arrays};
+    return (random_program){text_string(&whole), w.loops, w.arrays, w.exact_loops};
 }

@@ -12,6 +12,7 @@ typedef VEC(const char *) name_list;
 typedef struct random_program {
     const char *text;
     name_list loops, arrays;
+    name_list exact_loops; /* those with no float in their state, which reducePar and scanPar may regroup */
 } random_program;
 
 /* The answer is one that the language promises: it depends neither on a NaN's sign nor on equal keys of a scatter.

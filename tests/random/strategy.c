@@ -8,15 +8,19 @@ typedef struct composer {
     text out;
 } composer;
 
-/* $w is a vector's width, $n any small count, $t a tile's extent, $a an array, $l a loop and $p a predicate. */
+/* $w is a vector's width, $n any small count, $t a tile's extent, $a an array, $l a loop, $e one that is exact,
+ * $k a block's length and $p a predicate. */
 static const char *const rules[] = {
-    "mapPar",        "mapPar",        "`map |-> mapPar`", "mapSeq",        "map -> mapSeq",
-    "reduceSeq",     "unroll($n)",    "unroll($n)",       "split($t)",     "split($t)",
-    "split(auto)",   "tile($t, $t)",  "collapse",         "interchange",   "interchange",
-    "vectorize($w)", "vectorize($w)", "vectorize($w)",    "vectorize($w)", "interleave($n)",
-    "fuse",          "fuse",          "fuseMaps",         "fuseMapReduce", "fuseMapScan",
-    "fuseScans",     "fuseColumns",   "fission",          "toMem($a)",     "peel",
-    "project",       "prefetch($t)",  "stream",           "stream(auto)",  "stage",
+    "mapPar",         "mapPar",        "`map |-> mapPar`", "mapSeq",
+    "map -> mapSeq",  "reduceSeq",     "unroll($n)",       "unroll($n)",
+    "split($t)",      "split($t)",     "split(auto)",      "tile($t, $t)",
+    "collapse",       "interchange",   "interchange",      "vectorize($w)",
+    "vectorize($w)",  "vectorize($w)", "vectorize($w)",    "interleave($n)",
+    "fuse",           "fuse",          "fuseMaps",         "fuseMapReduce",
+    "fuseMapScan",    "fuseScans",     "fuseColumns",      "fission",
+    "toMem($a)",      "peel",          "project",          "prefetch($t)",
+    "stream",         "stream(auto)",  "prefixToScan",     "scatterPar",
+    "scatterPar($n)", "stage",
 };
 
 /* These run out of places to apply, so they can be repeated. */
@@ -87,6 +91,8 @@ static void expand_hole(composer *c, char hole, int depth)
     case 'n': text_printf(&c->out, "%d", dice_between(c->rolls, 2, 4)); break;
     case 'p': text_printf(&c->out, "%s", DICE_PICK(c->rolls, predicates)); break;
     case 'a': write_name(c, c->program->arrays); break;
+    case 'e': write_name(c, c->program->exact_loops); break;
+    case 'k': text_printf(&c->out, "%d", dice_between(c->rolls, 1, 4)); break;
     case 'l':
         write_name(c, c->program->loops);
         text_printf(&c->out, "%s", dice_percent(c->rolls, 5) ? ".in" : "");
@@ -120,6 +126,12 @@ static void add_step(composer *c, const char *pattern)
 const char *random_strategy(arena *memory, dice *rolls, const random_program *program)
 {
     composer c = {rolls, program, {.memory = memory}};
+    /* These come first, since a fused loop answers to the name of an exact one even if it carries floats too. */
+    for (int trees = program->exact_loops.count ? dice_below(rolls, 3) : 0; trees > 0; trees--)
+        add_step(&c, dice_percent(rolls, 90) ? "try((scanPar($k) <+ reducePar($k)) @ loop($e))"
+                                             : "try((scanPar <+ reducePar) @ loop($e))");
+    if (dice_percent(rolls, 25))
+        add_step(&c, "tryAll(prefixToScan <+ scatterPar($k))");
     for (int steps = dice_between(rolls, 1, 6); steps > 0; steps--)
         add_step(&c, dice_percent(rolls, 96) ? "try($s)" : "$s");
     if (dice_percent(rolls, 35))

@@ -213,7 +213,7 @@ static void write_any_scalar(writer *w, value_type type, int depth)
     else if (choice < 92)
         write_reduce(w, type, depth);
     else if (choice < 97)
-        write_fold(w, type, depth);
+        (chance(w, 30) ? write_recurrence : write_fold)(w, type, depth);
     else
         write_while(w, type, depth);
 }
@@ -274,6 +274,21 @@ static void write_plain_map(writer *w, value_type type, int depth)
     write_map(w, dice_between(w->rolls, 1, type.rank), 1, &type, depth);
 }
 
+static void write_long_loop(writer *w, value_type type, int depth)
+{
+    int choice = dice_below(w->rolls, 100);
+    if (choice < 15 && type.rank == 1 && w->iterations < 100)
+        write_wide_sweep(w, type, depth);
+    else if (choice < 35 && type.rank == 1)
+        write_scatter(w, type, depth);
+    else if (choice < 55 && w->iterations < 100)
+        write_prefix(w, type, depth);
+    else if (choice < 65 || (type.axes[0].hi > LONGEST_STACK && choice < 90))
+        write_filling(w, type, depth);
+    else
+        write_recurrence(w, type, depth);
+}
+
 static void write_any_array(writer *w, value_type type, int depth)
 {
     span axis = type.axes[0];
@@ -285,7 +300,9 @@ static void write_any_array(writer *w, value_type type, int depth)
     }
     int choice = dice_below(w->rolls, 100);
     bool is_level = axis.size == SIZE_LEVELS || axis.size == SIZE_PART;
-    if (choice < 14)
+    if (chance(w, axis.hi > LONGEST_STACK ? 40 : type.rank == 1 ? 22 : 8))
+        write_long_loop(w, type, depth);
+    else if (choice < 14)
         write_operation(w, type, depth);
     else if (choice < 17)
         write_branch(w, 1, &type, depth);
@@ -301,7 +318,7 @@ static void write_any_array(writer *w, value_type type, int depth)
         write_while(w, type, depth);
     else if (choice >= 33 && choice < 37 && type.rank == 1)
         write_scatter(w, type, depth);
-    else if (choice >= 70 && from_zero && axis.size == SIZE_FIXED)
+    else if (choice >= 70 && from_zero && axis.size == SIZE_FIXED && axis.hi <= LONGEST_STACK)
         write_stack(w, type, depth);
     else if (choice >= 37 && choice < (is_level ? 80 : 42))
         write_scan(w, type, depth);

@@ -102,7 +102,7 @@ void write_map(writer *w, int axes, int count, const value_type *types, int dept
     scope_close(w, outer);
 }
 
-static const char *random_combiner(writer *w, scan_dtype dtype)
+const char *random_combiner(writer *w, scan_dtype dtype)
 {
     static const char *const for_bools[] = {"either", "latest"};
     static const char *const for_numbers[] = {"add", "add", "add", "mul", "min", "max", "plus", "latest"};
@@ -118,6 +118,8 @@ void write_reduce(writer *w, value_type type, int depth)
         known_value named[2];
         span range = random_span(w);
         declare_all(w, range, write_loose_generator(w, range, named, depth - 1), named);
+        if (!is_float(type.dtype))
+            vec_push(w->memory, w->exact_loops, named[0].name);
         write_text(w, "%s", generators > 1 ? ", " : "");
     }
     if (chance(w, 35))

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { MOST_ITERATIONS = 6000, NAME_NUMBERS = 100 };
+enum { MOST_ITERATIONS = 6000, WIDE_COPIES = 4000000, NAME_NUMBERS = 100 };
 
 static const struct {
     const char *name, *index_stem;
@@ -154,6 +154,16 @@ void count_iterations(writer *w, span range)
         w->iterations *= typical_extent(range);
 }
 
+/* The interpreter copies a vector for each element that is set, so its time grows with the square of the width. */
+span random_wide_span(writer *w)
+{
+    static const int widths[] = {17, 24, WIDE_INPUT, WIDE_INPUT, 64, 100, 256, 300};
+    int width = DICE_PICK(w->rolls, widths);
+    while (width > widths[0] && (int64_t)w->iterations * width * width > (int64_t)WIDE_COPIES)
+        width /= 2;
+    return (span){SIZE_FIXED, 0, width};
+}
+
 span random_span(writer *w)
 {
     static const span usual[] = {
@@ -162,7 +172,7 @@ span random_span(writer *w)
         {SIZE_LEVELS, 1, -1}, {SIZE_PART, 0, 0},   {SIZE_ROWS, 0, 0},    {SIZE_FIXED, 0, 3},  {SIZE_FIXED, 0, 3},
         {SIZE_FIXED, 0, 2},   {SIZE_FIXED, 1, 5},  {SIZE_COLUMNS, 0, 0},
     };
-    span range = DICE_PICK(w->rolls, usual);
+    span range = chance(w, 6) ? random_wide_span(w) : DICE_PICK(w->rolls, usual);
     return w->iterations * typical_extent(range) <= MOST_ITERATIONS ? range : (span){SIZE_FIXED, 0, 2};
 }
 

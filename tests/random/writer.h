@@ -8,7 +8,7 @@
 
 #include <scanjit/scanjit.h>
 
-enum { MOST_AXES = 3, MOST_RESULTS = 3 };
+enum { MOST_AXES = 3, MOST_RESULTS = 3, LONGEST_STACK = 8, WIDE_INPUT = 48 };
 
 /* What a range's upper end is counted from. SIZE_PART is first..past, which lies within the levels. */
 typedef enum size_kind { SIZE_FIXED, SIZE_COLUMNS, SIZE_ROWS, SIZE_LEVELS, SIZE_PART } size_kind;
@@ -41,7 +41,7 @@ typedef struct writer {
     int indent;
     VEC(known_value) known;
     int first_writable;
-    name_list taken, loops, arrays;
+    name_list taken, loops, exact_loops, arrays;
     scan_dtype usual_dtype;
     int iterations;   /* about how often the current place runs */
     bool is_reckless; /* some guards are left out */
@@ -82,8 +82,9 @@ bool is_float(scan_dtype dtype);
 scan_dtype random_dtype(writer *w);
 scan_dtype random_number_dtype(writer *w);
 
-/* One that keeps a loop at the current place affordable. */
+/* One that keeps a loop at the current place affordable. A wide one has tens to hundreds of components. */
 span random_span(writer *w);
+span random_wide_span(writer *w);
 value_type random_type(writer *w, int percent_arrays);
 void count_iterations(writer *w, span range);
 
@@ -150,6 +151,20 @@ int write_loose_generator(writer *w, span range, known_value *named, int depth);
 void write_map(writer *w, int axes, int count, const value_type *types, int depth);
 void write_reduce(writer *w, value_type type, int depth);
 void write_scatter(writer *w, value_type type, int depth);
+
+/* The name of an associative operator. */
+const char *random_combiner(writer *w, scan_dtype dtype);
+
+/* ---- write_long_loop.c ---- */
+
+/* A scan or fold whose steps can be regrouped without changing a bit. */
+void write_recurrence(writer *w, value_type type, int depth);
+
+/* These are for arrays: a map of reductions over a prefix or a suffix; a fold that sets one row at a time; and, for
+ * rank 1, a scan that carries a wide vector. */
+void write_prefix(writer *w, value_type type, int depth);
+void write_filling(writer *w, value_type type, int depth);
+void write_wide_sweep(writer *w, value_type type, int depth);
 
 /* ---- write_sweep.c: the loops with state ---- */
 
