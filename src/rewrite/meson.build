@@ -11,6 +11,7 @@ library_sources += files(
   'parse.c',
   'plug_in.c',
   'positions.c',
+  'recognize.c',
   'recurrence.c',
   'registry.c',
   'rewriter.c',

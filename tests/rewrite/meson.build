@@ -7,6 +7,7 @@ test_sources += files(
   'test_inspect.c',
   'test_plug_ins.c',
   'test_prefixes.c',
+  'test_recognize.c',
   'test_scatters.c',
   'test_schedules.c',
   'test_strings.c',
