@@ -45,6 +45,10 @@ static void write_reason(text *line, const report *r, const ir_node *buffer, int
     bool on_stack = buffer->buffer->home == HOME_STACK;
     if (bytes < 0)
         text_printf(line, "its size is known only at the call");
+    else if (buffer->buffer->home == HOME_LOCAL)
+        text_printf(line, "a group's work-items share it");
+    else if (buffer->buffer->home == HOME_GROUP)
+        text_printf(line, "a group's work-items share it, and local memory has no room");
     else if (on_stack && has_constant_indices(r, buffer))
         text_printf(line, "every index is a constant");
     else if (on_stack)

@@ -42,6 +42,7 @@ Test(abi, enumerations_keep_their_numbers)
     cr_assert_eq(SCAN_BACKWARD, 1);
     cr_assert_eq(SCAN_IN_PLACE, 3);
     cr_assert_eq(SCAN_BACKEND_INTERPRETER, 1);
+    cr_assert_eq(SCAN_BACKEND_OPENCL, 3);
     cr_assert_eq(SCAN_ORDER_FORTRAN, 1);
     cr_assert_eq(SCAN_COUNT_EVICTIONS, 5);
 }

@@ -17,5 +17,11 @@ random_tests = executable(
   dependencies: support_dep,
 )
 test('random', random_tests, args: ['--count', '60', '--strategies', '2'], env: test_env, timeout: 900)
+foreach backend, count : {'c': builds_source ? 6 : 1, 'opencl': builds_source ? 3 : 1}
+  if backend == 'c' or has_opencl
+    words = ['--backend', backend, '--count', count.to_string(), '--strategies', '1']
+    test('random-' + backend, random_tests, args: words, env: emit_env, timeout: 900, suite: 'emit')
+  endif
+endforeach
 
 scheme_printer = executable('scanjit-scheme', files('dice.c', 'scheme.c'))
