@@ -13,3 +13,8 @@ if fortran_dep.found()
     dependencies: [fortran_dep, dependency('openmp', language: 'fortran')],
   )
 endif
+cblas_dep = dependency('openblas', 'cblas', 'blas', required: false)
+if cblas_dep.found() and cc.has_function('cblas_dgemm', prefix: '#include <cblas.h>', dependencies: cblas_dep)
+  blas_route_example = executable('blas_route', 'blas_route.c', dependencies: [scanjit_dep, cblas_dep, math_dep])
+  test('example-blas', blas_route_example, env: {'SCAN_CACHE_DIR': 'off'}, suite: 'project')
+endif
