@@ -69,7 +69,7 @@ const char *spell(printer *p, const ir_node *node)
     return spell_part(p, node, 0, BINDS_CHOICE);
 }
 
-const char *operation_word(arena *memory, ir_op op)
+const char *operation_word(arena *memory, int op)
 {
     static const char *const ids[OP_COUNT] = {
 #define OP(id, ...) #id,
@@ -86,8 +86,7 @@ const char *operation_word(arena *memory, ir_op op)
 static expression call(printer *p, const ir_node *node, const expression *x)
 {
     text out = {.memory = p->memory};
-    text_printf(&out, "scan_%s_%s(", operation_word(p->memory, (ir_op)node->op),
-                part_type(p, node->args[node->count - 1]));
+    text_printf(&out, "scan_%s_%s(", operation_word(p->memory, node->op), part_type(p, node->args[node->count - 1]));
     for (int i = 0; i < node->count; i++)
         text_printf(&out, "%s%s", x[i].text, i + 1 < node->count ? ", " : ")");
     return (expression){text_string(&out), BINDS_UNARY};

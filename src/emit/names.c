@@ -5,22 +5,24 @@
 
 enum { LONGEST_NAME = 64 };
 
-/* Keywords of C, C++, OpenCL and CUDA, and the lower-case macros of the headers that the source includes. */
+/* Keywords of C, C++, OpenCL and CUDA, and those macros of their headers that do not look like macros. */
 static const char reserved_words[] =
-    "alignas|alignof|and|and_eq|asm|auto|bitand|bitor|break|case|catch|class|co_await|co_return|co_yield|compl|complex|"
-    "concept|const|const_cast|constant|consteval|constexpr|constinit|continue|decltype|default|defined|delete|do|"
-    "dynamic_cast|else|enum|errno|explicit|export|extern|false|for|friend|generic|global|goto|i386|if|imaginary|inline|"
-    "kernel|linux|local|math_errhandling|mutable|namespace|new|noexcept|not|not_eq|nullptr|operator|or|or_eq|pipe|"
-    "private|protected|public|read_only|read_write|register|reinterpret_cast|requires|restrict|return|sched_priority|"
-    "signed|sizeof|static|static_assert|static_cast|stderr|stdin|stdout|struct|switch|template|this|thread_local|throw|"
-    "true|try|typedef|typeid|typename|typeof|typeof_unqual|union|unix|unsigned|using|vec_step|virtual|void|volatile|"
-    "while|wrap|write_only|xor|xor_eq|blockDim|blockIdx|gridDim|threadIdx|warpSize|cles_khr_int64";
+    "alignas|alignof|and|and_eq|asm|auto|bitand|bitor|blockDim|blockIdx|break|case|catch|char16_t|char32_t|char8_t|"
+    "class|cles_khr_int64|clk_event_t|co_await|co_return|co_yield|compl|complex|concept|const|const_cast|constant|"
+    "consteval|constexpr|constinit|continue|decltype|default|defined|delete|do|dynamic_cast|else|enum|errno|event_t|"
+    "explicit|export|extern|false|for|friend|generic|global|goto|gridDim|I|i386|if|imaginary|inline|intptr_t|kernel|"
+    "L_ctermid|L_cuserid|L_tmpnam|linux|local|math_errhandling|mutable|namespace|new|noexcept|noreturn|not|not_eq|"
+    "nullptr|operator|or|or_eq|P_tmpdir|pipe|private|protected|ptrdiff_t|public|queue_t|read_only|read_write|"
+    "register|reinterpret_cast|requires|reserve_id_t|restrict|return|sampler_t|sched_priority|signed|size_t|sizeof|"
+    "static|static_assert|static_cast|stderr|stdin|stdout|struct|switch|template|this|thread_local|threadIdx|throw|"
+    "true|try|typedef|typeid|typename|typeof|typeof_unqual|uintptr_t|union|unix|unsigned|using|vec_step|virtual|void|"
+    "volatile|warpSize|wchar_t|while|wrap|write_only|xor|xor_eq";
 
 /* Each may be followed by a count of lanes. */
 static const char type_words[] =
     "bool|char|double|f32|f64|float|half|i32|i64|int|long|quad|short|u32|u64|u8|uchar|uint|ulong|ushort";
 
-static const char *const reserved_starts[] = {"scan_", "cl_", "cuda", "pocl_"};
+static const char *const reserved_starts[] = {"scan_", "cl_", "cuda", "pocl_", "image1d", "image2d", "image3d"};
 
 static bool is_digit(char c)
 {
@@ -40,13 +42,19 @@ static bool is_type(const char *name, size_t length)
     return true;
 }
 
-/* Headers keep to themselves what starts like EOF, M_PI or L_tmpnam, and what ends like size_t. */
+/* Headers keep to themselves what starts like EOF, R_OK or M_2_PI. */
+static bool looks_like_macro(const char *name)
+{
+    if (name[1] == '_')
+        return is_capital(name[0]) && (is_capital(name[2]) || (name[0] == 'M' && is_digit(name[2])));
+    return is_capital(name[0]) && is_capital(name[1]);
+}
+
 static bool is_reserved(const char *name)
 {
     size_t length = strlen(name);
-    bool reserved = schedule_name_is_listed(reserved_words, name, length) || is_type(name, length) ||
-                    (is_capital(name[0]) && (is_capital(name[1]) || (name[1] == '_' && !is_digit(name[2])))) ||
-                    strncmp(name, "M_", 2) == 0 || (length > 5 && strcmp(name + length - 2, "_t") == 0);
+    bool reserved =
+        schedule_name_is_listed(reserved_words, name, length) || is_type(name, length) || looks_like_macro(name);
     for (int i = 0; i < COUNT_OF(reserved_starts); i++)
         reserved = reserved || strncmp(name, reserved_starts[i], strlen(reserved_starts[i])) == 0;
     return reserved || is_digit(name[0]);

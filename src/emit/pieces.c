@@ -122,7 +122,8 @@ static const piece *find_template(const library *l, const char *name, instance *
 {
     const char *type = strrchr(name, '_') ? strrchr(name, '_') + 1 : name;
     size_t length = strcspn(type, "x");
-    if (!schedule_name_is_listed("bool|u8|i32|u32|f32|i64|u64|f64", type, length))
+    if (!schedule_name_is_listed("bool|u8|i32|u32|f32|i64|u64|f64", type, length) ||
+        (type[length] && (!type[length + 1] || type[length + 1 + strspn(type + length + 1, "0123456789")])))
         return NULL;
     *of = (instance){arena_substring(l->memory, type, length),
                      type[length] ? (int)strtol(type + length + 1, NULL, 10) : 1, OP_ADD};

@@ -121,12 +121,12 @@ const char *spell(printer *p, const ir_node *node);
 /* What a pure node or a read computes, whether or not it has a variable. */
 expression spell_definition(printer *p, const ir_node *node, int part);
 
-/* An operation or cast on these operands instead of its own. */
-expression spell_operation(printer *p, const ir_node *node, const expression *operands);
+/* An operation or cast on the operands `x` instead of its own. */
+expression spell_operation(printer *p, const ir_node *node, const expression *x);
 const char *integer_literal(arena *memory, int64_t number);
 
 /* The word for an operation in the names of the runtime's functions. */
-const char *operation_word(arena *memory, ir_op op);
+const char *operation_word(arena *memory, int op);
 
 /* ---- accesses.c ---- */
 

@@ -8,6 +8,8 @@
 #include "lir/device.h"
 #include "lir/device_rows.h"
 
+#include <inttypes.h>
+
 typedef struct tile {
     ir_node *buffer;
     const ir_node *taken_by; /* the latest loop to use it */
@@ -297,10 +299,10 @@ static bool make_tiles(stager *s, const ir_node *loop)
     while ((bytes = reuse_tiles(s, loop)) > s->machine->local_bytes - s->local_bytes)
         if (!rows_shrink(&s->rows, s->items))
             fail(SCAN_ERROR_STRATEGY,
-                 "stage needs %lld bytes of local memory for loop '%s', but the target '%s' has %d; ask for fewer "
+                 "stage needs %" PRId64
+                 " bytes of local memory for loop '%s', but the target '%s' has %d; ask for fewer "
                  "levels or slots, or a smaller group",
-                 (long long)(s->local_bytes + bytes), ir_index(loop, 0)->name, s->machine->name,
-                 s->machine->local_bytes);
+                 s->local_bytes + bytes, ir_index(loop, 0)->name, s->machine->name, s->machine->local_bytes);
     s->local_bytes += bytes;
     ir_region *here = ir_enter(s->to, s->group_body);
     vec_each (stream, s->rows.streams) {

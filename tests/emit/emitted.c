@@ -33,7 +33,8 @@ static void build_cuda(arena *memory, void *context)
 
 emitted emitted_new(runner how, const test_call *call, const char *strategy, const char *target)
 {
-    if (how != AS_C && !(how == AS_OPENCL ? HAS_OPENCL : HAS_CXX))
+    static const bool has_means[] = {[AS_C] = true, [AS_OPENCL] = HAS_OPENCL, [AS_CUDA] = HAS_CXX};
+    if (!has_means[how])
         cr_skip_test("there is no %s here", how == AS_OPENCL ? "OpenCL" : "C++ compiler");
     emitted code = {.how = how};
     scan_options *options = NULL;
@@ -73,12 +74,17 @@ static void *entry_point(const emitted *code, const char *ending)
 
 scan_status emitted_run(emitted *code, const test_call *call)
 {
-    scan_status (*run)(const scan_array *, size_t, void *) = code->library ? entry_point(code, "run_with") : NULL;
-    const char *(*last_error)(void) = code->library ? entry_point(code, "last_error") : scan_last_error;
-    scan_status status = run ? run(call->args, call->count, NULL)
-                         : code->how == AS_OPENCL
-                             ? scan_kernel_run(code->kernel, call->args, call->count)
-                             : foreign_call(code->kernel->newest->foreign, call->args, call->count, call->threads);
+    const char *(*last_error)(void) = scan_last_error;
+    scan_status status;
+    if (code->how == AS_CUDA) {
+        scan_status (*run)(const scan_array *, size_t, void *) = entry_point(code, "run_with");
+        last_error = entry_point(code, "last_error");
+        status = run(call->args, call->count, NULL);
+    } else if (code->how == AS_OPENCL) {
+        status = scan_kernel_run(code->kernel, call->args, call->count);
+    } else {
+        status = foreign_call(code->kernel->newest->foreign, call->args, call->count, call->threads);
+    }
     snprintf(code->message, sizeof code->message, "%s", status == SCAN_OK ? "" : last_error());
     return status;
 }

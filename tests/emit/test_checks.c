@@ -102,7 +102,7 @@ static void expect_first_fault(runner how, const char *strategy, const char *siz
     test_call calls[2] = {call_new(program_from_text(lookup), sizes, test_layouts[0])};
     calls[1] = call_new(calls[0].program, sizes, test_layouts[0]);
     for (int side = 0; side < 2; side++)
-        for (int64_t i = 0; i < calls[side].arrays[1]->count; i++)
+        for (int64_t i = 0; i < array_count(&calls[side].args[1]); i++)
             array_set(&calls[side].args[1], i, i >= 150 && i % 75 == 0 ? 77 : 1);
     calls[0].threads = 3;
     emitted code = emitted_new(how, &calls[0], strategy, NULL);

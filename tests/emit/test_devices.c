@@ -64,3 +64,15 @@ Test(devices, arrays_on_the_device_are_not_copied)
     call_drop(&twin);
     call_free(&call);
 }
+
+Test(devices, long_loops_are_shared_among_items)
+{
+    static const char text[] = "program p(a: i64[n]) -> (sums: i64[n], total: i64, bins: i64[7]) {\n"
+                               "  sums = scan k in n with (s = 0) { s = s + a[k] }\n"
+                               "  total = reduce(add, 0) j in n { a[j] * a[j] }\n"
+                               "  bins = scatter(map b in 7 { 0 }, add) m in n { a[m] % 7, a[m] }\n"
+                               "}\n";
+    static const char strategy[] = "scanPar(64); reducePar(64); scatterPar(3); auto";
+    expect_emitted_same(AS_C, program_from_text(text), "n=50001", packed, strategy);
+    expect_emitted_same(AS_CUDA, program_from_text(text), "n=50001", packed, strategy);
+}

@@ -42,8 +42,8 @@ Test(emitted_names, text_is_not_injected)
 
 Test(emitted_names, keywords_and_the_supports_names_are_avoided)
 {
-    static const char *const names[] = {"double", "kernel",    "class", "threadIdx",          "float4", "errno", "NAN",
-                                        "wrap",   "scan_fail", "f64",   "v_scan_over_while_1"};
+    static const char *const names[] = {"double", "kernel",    "class",  "threadIdx",          "float4", "errno", "f64",
+                                        "wrap",   "scan_fail", "f64x3y", "v_scan_over_while_1"};
     for (runner how = AS_C; how <= AS_CUDA; how++)
         expect_harmless(how, "scan", names, COUNT_OF(names));
 }

@@ -20,7 +20,7 @@ static const int64_t special_integers[] = {
     1, -1, 2, -2, 7, -7, (1 << 24) + 1, INT32_MAX, INT32_MIN, INT64_MAX - 1, INT64_MIN + 3};
 enum { KINDS = COUNT_OF(special_floats), TYPES = 4 };
 
-typedef enum selection { EXACT = 1, ELEMENTARY = 2 } selection;
+typedef enum selection { EXACT = 1, ELEMENTARY = 2, ALL = 3 } selection;
 
 static int list_operations(text *out, scan_dtype dtype, selection which)
 {
@@ -114,12 +114,12 @@ static void expect_exact(runner how, selection which, const char *strategy)
 
 Test(emitted_operations, c_has_the_interpreters_bits_in_scalars)
 {
-    expect_exact(AS_C, EXACT | ELEMENTARY, "id");
+    expect_exact(AS_C, ALL, "id");
 }
 
 Test(emitted_operations, c_has_the_interpreters_bits_in_vectors)
 {
-    expect_exact(AS_C, EXACT | ELEMENTARY, "tryAll(vectorize(8))");
+    expect_exact(AS_C, ALL, "tryAll(vectorize(8))");
 }
 
 Test(emitted_operations, opencl_is_exact_but_for_elementary_functions)
