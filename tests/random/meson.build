@@ -1,19 +1,18 @@
+random_writers = files(
+  'dice.c',
+  'program.c',
+  'write_access.c',
+  'write_expression.c',
+  'write_long_loop.c',
+  'write_loop.c',
+  'write_statement.c',
+  'write_sweep.c',
+  'writer.c',
+)
 random_tests = executable(
   'scanjit-random',
-  files(
-    'dice.c',
-    'main.c',
-    'program.c',
-    'strategy.c',
-    'trial.c',
-    'write_access.c',
-    'write_expression.c',
-    'write_long_loop.c',
-    'write_loop.c',
-    'write_statement.c',
-    'write_sweep.c',
-    'writer.c',
-  ),
+  files('main.c', 'strategy.c', 'trial.c'),
+  random_writers,
   dependencies: support_dep,
 )
 test('random', random_tests, args: ['--count', '60', '--strategies', '2'], env: test_env, timeout: 900)
