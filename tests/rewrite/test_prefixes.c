@@ -66,6 +66,14 @@ Test(prefixes, auto_takes_three_million_members, .timeout = 120)
     guarded_free(value);
 }
 
+Test(prefixes, auto_keeps_the_threads_of_a_map_with_other_long_work)
+{
+    subject mixed = program_with(
+        "y: f64[n]", "y = map i in n { reduce(add, 0.0) l in i { x[l] } + reduce(add, 0.0) o in n { x[o] * x[i] } }");
+    cr_expect_null(strstr(explained(mixed, "auto", "rules that fired"), "prefixToScan"));
+    expect_steps(mixed, "prefixToScan", "prefixToScan @ loop(i)");
+}
+
 Test(prefixes, other_reductions_are_refused)
 {
     static const char *const refused[][2] = {

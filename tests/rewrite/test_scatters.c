@@ -22,6 +22,7 @@ static const char *const scatters[][2] = {
     {"w: f64[m]", "w = scatter(w, damped) i in n, j in 2 { (i + j * i64(key[i])) % m, x[i] }"},
     {"y: i64[m]", "y = scatter(map b in 2..m { b }, max) i in n { 2 + i64(key[i]) % (m - 2), i64(x[i] * 100) }"},
     {"c: i64[m]", "c = scatter(c, add) i in n where x[i] < 3 { i64(key[i]) % m, i }"},
+    {"w: f64[m]", "w = scatter(w, add) i in 2..n where x[i] > 0 { i64(key[i]) % m, log(x[i]) + x[i - 2] }"},
 };
 
 Test(scatters, parts_keep_the_order_of_each_elements_values)
@@ -72,24 +73,32 @@ static void expect_like_sequential(const char *text, int64_t values, int64_t ele
     "program p(x: " type "[n], key: i32[n], w: " type "[m]) -> (w: " type "[m]) { w = scatter(" head ") i in n { " key \
     ", " value " } }"
 
+static const char pairs[] = "program p(x: f64[n], key: i32[n], w: f64[m]) -> (w: f64[m]) {\n"
+                            "  w = scatter(w, add) i in n, j in 2 { i64(key[i]) + j, exp(x[i]) }\n"
+                            "}\n";
+
 Test(scatters, auto_gives_the_sequential_bits_at_any_thread_count)
 {
     enum { VALUES = 400001, LARGE = 4200000 };
     expect_like_sequential(SCATTER("f64", "w, add", "key[i] // 16 * 16", "x[i]"), VALUES, LARGE, 0, LARGE);
     expect_like_sequential(SCATTER("f64", "w", "10 * i + i64(key[i])", "x[i]"), VALUES, LARGE, 0, 5000);
     expect_like_sequential(SCATTER("f32", "w, add", "key[i]", "exp(x[i])"), VALUES, 5000, 0, 5000);
+    expect_like_sequential(pairs, VALUES, 5000, 0, 4999);
     expect_like_sequential(SCATTER("i64", "w, add", "key[i]", "x[i]"), VALUES, 100, 0, 100);
 }
 
 Test(scatters, the_first_bad_key_is_reported_at_any_thread_count)
 {
     expect_like_sequential(SCATTER("f32", "w, add", "key[i]", "exp(x[i])"), 400001, 20000, 0, 20001);
+    expect_like_sequential(pairs, 400001, 20000, 0, 20001);
     expect_like_sequential(SCATTER("i64", "w, add", "key[i]", "x[i]"), 400001, 300, 0, 300 + 1.01);
 }
 
-Test(scatters, auto_uses_copies_only_where_order_changes_no_bit)
+Test(scatters, auto_picks_copies_for_exact_operators_and_lanes_for_dear_values)
 {
     expect_phrase(explained(scattering(scatters[4][0], scatters[4][1]), "auto", "loops"), "i_block");
+    expect_phrase(explained(scattering(scatters[5][0], scatters[5][1]), "auto", "loops"),
+                  "map i_value in 2..n: parallel, vectors of");
     subject floats = scattering(scatters[0][0], scatters[0][1]);
     expect_steps(floats, "auto", "scatterPar @ loop(i)");
     cr_expect_null(strstr(explained(floats, "auto", "loops"), "i_block"));

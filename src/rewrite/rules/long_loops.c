@@ -3,8 +3,8 @@
 #include "rewrite/recurrence.h"
 #include "rewrite/rules/rules.h"
 
-/* A scan that is shared runs each step twice, which two threads make up for only if the step is cheap. */
-enum { SHORTEST_SHARED_LOOP = 1 << 14, LONGEST_SMALL_MAP = 64, SHORTEST_PREFIX = 9, DEAREST_SHARED_STEP = 400 };
+/* The rules make several copies of a step, so a large one would take long to compile. */
+enum { SHORTEST_SHARED_LOOP = 1 << 14, LONGEST_SMALL_MAP = 64, LONGEST_KEPT_PREFIX = 8, DEAREST_SHARED_STEP = 400 };
 
 static bool is_at_most(const ir_node *loop, int64_t count)
 {
@@ -14,14 +14,32 @@ static bool is_at_most(const ir_node *loop, int64_t count)
     return true;
 }
 
+/* Whether the loop, which may be NULL, is a map or is in one. */
+static bool is_in_map(const ir_node *loop)
+{
+    while (loop && !ir_is_loop(loop, LOOP_MAP))
+        loop = enclosing_loop(loop);
+    return loop != NULL;
+}
+
+/* A map that becomes a scan takes its threads and lanes from any other long loop in it, unless another map has some. */
+static bool conversion_pays(rewriter *rw, const site *at)
+{
+    int long_loops = 0;
+    vec_each (child, rw->now->children[at->loop->loop->identity])
+        long_loops += !ir_is_loop(*child, LOOP_MAP) && !is_at_most(*child, LONGEST_KEPT_PREFIX);
+    if (!ir_is_loop(at->loop, LOOP_MAP) || !long_loops || !schedule_is_open(at->loop))
+        return false;
+    bool has_other_map = at->loop->loop->dims > 1 || is_in_map(enclosing_loop(at->loop));
+    return count_prefixes(rw, at->loop, at->level) >= (has_other_map ? 1 : long_loops);
+}
+
 static void convert_prefixes(rewriter *rw, arena *memory, position where)
 {
     positions all = positions_within(rw, memory, where, true);
     vec_each (each, all) {
-        if (!position_exists(rw, *each))
-            continue;
-        const ir_node *loop = rw->now->by_identity[each->loop];
-        if (ir_is_loop(loop, LOOP_MAP) && rw->now->children[each->loop].count && !is_at_most(loop, SHORTEST_PREFIX - 1))
+        site at = position_exists(rw, *each) ? site_at(rw, *each) : (site){0};
+        if (at.loop && conversion_pays(rw, &at))
             evaluate_text(rw, each, "prefixToScan");
     }
 }
@@ -44,6 +62,9 @@ static const char *rule_for(rewriter *rw, const ir_node *loop, bool only_declare
         return NULL;
     if (ir_is_loop(loop, LOOP_SCATTER))
         return only_declared ? NULL : "scatterPar";
+    /* With checks, the call could not go back to one pass when it has few threads. */
+    if (loop->loop->yields && ir_region_has(ir_body(loop), IR_CHECK))
+        return NULL;
     arena *memory = arena_new(rw->memory);
     recurrence steps;
     bool is_exact = !find_recurrence(memory, rw->now->graph, loop, &steps) && steps.is_exact;
@@ -70,15 +91,8 @@ static void share_loops(rewriter *rw, arena *memory, position where, bool only_d
             share_loops(rw, memory, *child, only_declared);
 }
 
-static bool is_in_map(const rewriter *rw, position where)
-{
-    const ir_node *loop = where.loop ? rw->now->by_identity[where.loop] : NULL;
-    while (loop && !ir_is_loop(loop, LOOP_MAP))
-        loop = enclosing_loop(loop);
-    return loop != NULL;
-}
-
-/* Fusion would hide a prefix, and a reduction's own operator. The rest gain from it, by reading memory once. */
+/* Fusion would hide a prefix, and a reduction's own operator. The rest gain from it, by reading memory once.
+ * The blocks are sized for a processor's caches, so a GPU gets none. */
 void fuse_and_share_long_loops(rewriter *rw, position *where)
 {
     arena *memory = arena_new(rw->memory);
@@ -86,7 +100,8 @@ void fuse_and_share_long_loops(rewriter *rw, position *where)
     for (int fused = 0; fused < 2 && position_exists(rw, *where); fused++) {
         if (fused)
             evaluate_text(rw, where, "fuseAll");
-        if (position_exists(rw, *where) && !is_in_map(rw, *where) && !rw->request->machine->group_size)
+        if (position_exists(rw, *where) && !is_in_map(rw->now->by_identity[where->loop]) &&
+            !rw->request->machine->group_size)
             share_loops(rw, memory, *where, !fused);
     }
     arena_free(memory);

@@ -4,7 +4,7 @@
 #include "rewrite/recurrence.h"
 #include "rewrite/rules/rules.h"
 
-enum { SAFE_MAGNITUDE = 60, DEEPEST_MASK = 16 };
+enum { SAFE_MAGNITUDE = 60, DEEPEST_MASK = 10 };
 
 /* A fold over the indices below an edge, or over those from it on. The edge is the map's index plus a fixed offset. */
 typedef struct prefix {
@@ -175,6 +175,15 @@ static const char *find_prefixes(arena *memory, conversion *c)
                                   obstacle);
     }
     return reason;
+}
+
+int count_prefixes(rewriter *rw, const ir_node *map, int dim)
+{
+    arena *memory = arena_new(rw->memory);
+    conversion c = {.base = {.rw = rw, .loop = map}, .dim = dim};
+    find_prefixes(memory, &c);
+    arena_free(memory);
+    return c.prefixes.count;
 }
 
 /* ---- Writing the scan ---- */

@@ -32,6 +32,9 @@ static inline bool commit(rewriter *rw, const site *at)
 /* What `auto` does with a map on a GPU. Returns whether the loops within it are left to one work-item. */
 bool schedule_map_on_gpu(rewriter *rw, const ir_node *loop);
 
+/* How many of a map's inner loops prefixToScan would take along that dimension. */
+int count_prefixes(rewriter *rw, const ir_node *map, int dim);
+
 /* The first steps of `auto`: fuseAll, and the rules for prefixes and for long loops outside maps where they are exact.
  * The loops that those make are decided. */
 void fuse_and_share_long_loops(rewriter *rw, position *where);

@@ -1,7 +1,10 @@
-/* Shares a scatter among threads by giving each a part of the destination. A first pass makes every check, and
- * finds the span of the keys in each chunk of iterations. Each part then goes through the chunks that reach it, so
- * every element gets its values in the program's order. Where the order changes no bit, a small destination is instead
- * copied for each block of a tree. */
+/* Shares a scatter among threads by giving each a part of the destination. A first pass makes every check, and finds
+ * the span of the keys in each chunk of iterations. Each part then goes through the chunks that reach it, so every
+ * element gets its values in the program's order.
+ *
+ * Values that are dear to compute come from a map before that, which has threads and lanes wherever the keys fall.
+ * Where the order changes no bit, a small destination is instead copied for each block of a tree. */
+#include "rewrite/access.h"
 #include "rewrite/rules/rules.h"
 #include "rewrite/tree.h"
 
@@ -20,9 +23,18 @@ typedef struct scatter {
     int64_t asked_parts; /* with 0, the call picks them, and uses none where they cannot pay */
     bool uses_copies, operator_checks;
     accumulation form;
+    ir_node *dear_value, *values; /* a node of the body, or NULL; and the new array that holds it */
     ir_node *first, *length;      /* of the first chunk */
     ir_node *first_key, *end_key; /* of the part that is being written */
 } scatter;
+
+static bool has_one_generator(const accumulation *of)
+{
+    for (int i = 1; i < of->links.count; i++)
+        if (of->links.at[i]->kind == IR_LOOP)
+            return false;
+    return true;
+}
 
 static ir_node *reaches_part(replacement *r, const accumulation *of)
 {
@@ -53,10 +65,7 @@ static ir_nodes store(replacement *r, const accumulation *of, ir_nodes destinati
 /* An iteration with further generators is listed if any of its keys is the part's own. */
 static ir_nodes store_if_own(replacement *r, const accumulation *of, ir_nodes destination)
 {
-    bool has_one_key = true;
-    vec_each (link, of->links)
-        has_one_key = has_one_key && (*link == r->loop || (*link)->kind == IR_IF);
-    if (has_one_key)
+    if (has_one_generator(of))
         return store(r, of, destination);
     ir_node *own = reaches_part(r, of);
     begin_branch(r);
@@ -102,10 +111,35 @@ static ir_nodes list_own_iterations(scatter *s, ir_node *chunk)
     return close_loop(r, &keys, nodes_of(r, next, 2), MODE_SEQUENTIAL, 0);
 }
 
-static bool skip_check(ir_cloner *c, ir_node *node)
+/* For the copies of the body that follow a pass which has made every check. */
+static bool reuse_first_pass(ir_cloner *c, ir_node *node)
 {
-    (void)c;
-    return node->kind == IR_CHECK;
+    scatter *s = (scatter *)c;
+    replacement *r = &s->copies.summaries.base;
+    if (!s->dear_value || node != ir_statement(s->dear_value))
+        return node->kind == IR_CHECK;
+    ir_clone_plainly(c, node);
+    c->image[s->dear_value->id] = row_at(r, s->values, ir_image(c, ir_index(r->loop, 0)));
+    return true;
+}
+
+static ir_nodes take_value(replacement *r, const accumulation *of, ir_nodes otherwise)
+{
+    (void)of;
+    (void)otherwise;
+    return images_of(r, &((scatter *)r)->dear_value, 1);
+}
+
+static ir_node *compute_values(scatter *s)
+{
+    replacement *r = &s->copies.summaries.base;
+    ir_nodes bounds = images_of(r, r->loop->args, 2);
+    site at = site_at(r->rw, position_of(r->loop, 0));
+    int lanes = find_related_level(r->rw, &at, level_has_lanes) ? 0 : natural_lanes(r->rw, r->loop);
+    new_loop map = open_loop(r, LOOP_MAP, "value", bounds.at[0], bounds.at[1], (ir_nodes){0});
+    ir_node *zero = ir_const(r->cloner.to, s->dear_value->dtype, (scalar){0});
+    ir_nodes value = copy_accumulation(r, &s->form, map.index, nodes_of(r, &zero, 1), take_value);
+    return close_loop(r, &map, value, MODE_PARALLEL, lanes).at[0];
 }
 
 /* A chunk's keys may be all in the part, some, or none. */
@@ -131,7 +165,7 @@ static ir_node *pays(scatter *s, const ir_node *destination, ir_node *parts, ir_
 {
     replacement *r = &s->copies.summaries.base;
     ir_graph *g = r->cloner.to;
-    int64_t fewest = cost_of(ir_body(r->loop)) >= CHEAPEST_DEAR_STEP
+    int64_t fewest = !s->dear_value && cost_of(ir_body(r->loop)) >= CHEAPEST_DEAR_STEP
                          ? FEWEST_SHARED_ELEMENTS
                          : SMALLEST_SHARED_BYTES / (int64_t)scan_dtype_size(destination->dtype);
     ir_node *all = ir_binary(g, OP_GE, element_count(r, destination), ir_int(g, fewest));
@@ -161,7 +195,7 @@ static ir_nodes write_parts(scatter *s, ir_nodes destination, ir_node **taken)
     ir_nodes spans = find_spans(s, chunks);
 
     ir_cloner before = r->cloner;
-    r->cloner.hook = skip_check;
+    r->cloner.hook = reuse_first_pass;
     new_loop part = open_loop(r, LOOP_FOLD, "part", zero, parts, destination);
     part.head.disjoint = true;
     s->first_key = ir_plus(g, lo, ir_times(g, part.index, width));
@@ -179,14 +213,44 @@ static void write_scatter(replacement *r)
     ir_node *taken = ir_int(r->cloner.to, 0);
     if (s->uses_copies)
         destination = write_rounds(&s->copies, destination, &taken);
+    ir_cloner before = r->cloner;
+    if (s->dear_value) {
+        s->values = compute_values(s);
+        r->cloner.hook = reuse_first_pass;
+    }
     destination = write_parts(s, destination, &taken);
     write_remainder(r, destination, taken);
+    r->cloner = before;
 }
 
 static void note_combining_check(ir_node *node, void *context)
 {
     scatter *s = context;
     s->operator_checks = s->operator_checks || (node->kind == IR_CHECK && s->form.combining[node->id]);
+}
+
+/* About what a value costs within its region, counted only until it is dear. */
+static int own_cost(const ir_node *value, const ir_region *region, int so_far)
+{
+    const ir_node *statement = ir_statement((ir_node *)value);
+    if (value->region != region || value->kind == IR_PARAM || value->kind == IR_LOAD || so_far >= CHEAPEST_DEAR_STEP)
+        return so_far + (value->kind == IR_LOAD);
+    so_far += statement->kind == IR_LOOP ? CHEAPEST_DEAR_STEP : ir_node_cost(statement) + !ir_node_cost(statement);
+    for (int side = 0; side < ir_region_count(statement); side++)
+        so_far += cost_of(statement->regions[side]);
+    for (int i = 0; i < statement->count; i++)
+        so_far = own_cost(statement->args[i], region, so_far);
+    return so_far;
+}
+
+/* The value that is stored, or that one operation combines with the old element, if it is worth storing. */
+static ir_node *find_dear_value(const accumulation *of)
+{
+    ir_node *value = of->step->args[2];
+    if (value->kind == IR_OP && value->count == 2 && of->combining[value->id])
+        value = value->args[1];
+    bool is_dear = own_cost(value, of->step->region, 0) >= CHEAPEST_DEAR_STEP;
+    return is_dear && !of->combining[value->id] && has_one_generator(of) ? value : NULL;
 }
 
 static const char *plan_scatter(arena *memory, scatter *s)
@@ -202,6 +266,7 @@ static const char *plan_scatter(arena *memory, scatter *s)
         return "its operator can fail, and which fault came first would depend on the threads";
     recurrence *steps = &s->copies.summaries.steps;
     s->uses_copies = !s->asked_parts && !find_recurrence(memory, graph, loop, steps) && steps->is_exact;
+    s->dear_value = s->uses_copies ? NULL : find_dear_value(&s->form);
     return NULL;
 }
 
