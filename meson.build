@@ -50,6 +50,8 @@ subdir('src/lower')
 subdir('src/lir')
 subdir('src/emit')
 subdir('jit')
+subdir('src/group')
+subdir('src/split')
 
 # The tests link these objects directly, to reach what the shared library hides.
 library_objects = static_library(
@@ -61,11 +63,12 @@ library_objects = static_library(
   gnu_symbol_visibility: 'hidden',
   pic: true,
 )
+export_args = ['-Wl,--version-script=' + meson.current_source_dir() / 'scripts/packaging/exports.map']
 scanjit_library = shared_library(
   'scanjit',
   link_whole: library_objects,
   # Threads end after dlclose too, and then run this library's destructor for their scratch.
-  link_args: ['-Wl,-z,nodelete', '-Wl,--version-script=' + meson.current_source_dir() / 'scripts/packaging/exports.map'],
+  link_args: ['-Wl,-z,nodelete', export_args],
   dependencies: library_deps,
   version: meson.project_version(),
   soversion: 0,
@@ -79,17 +82,16 @@ internal_dep = declare_dependency(
 )
 meson.override_dependency('scanjit', scanjit_dep)
 
-install_subdir('include/scanjit', install_dir: get_option('includedir'))
-import('pkgconfig').generate(
-  name: 'scanjit',
-  description: 'Column scans compiled to threaded vector code',
-  libraries: ['-L${libdir}', '-lscanjit'],
-)
-subdir('scripts/packaging')
-
 # A project that takes scanjit as a subproject gets the library alone, unless it enables more.
 fs = import('fs')
 is_subproject = meson.is_subproject()
+mpi_dep = dependency('mpi', language: 'c', required: get_option('mpi').disable_auto_if(is_subproject))
+if mpi_dep.found()
+  mpi_dep = mpi_dep.as_system()
+  mpirun = find_program('scripts/mpirun-local')
+  subdir('src/group/mpi')
+endif
+subdir('scripts/packaging')
 json_dep = dependency('json-c', required: get_option('cli').disable_auto_if(is_subproject))
 if json_dep.found()
   subdir('src/cli')
@@ -108,6 +110,9 @@ if has_examples
 endif
 if get_option('bench').disable_auto_if(is_subproject).allowed() and fs.exists('bench/meson.build')
   subdir('bench')
+  if mpi_dep.found()
+    subdir('bench/distributed')
+  endif
 endif
 criterion_dep = dependency('criterion', required: get_option('tests').disable_auto_if(is_subproject))
 if criterion_dep.found()
