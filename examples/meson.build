@@ -18,3 +18,12 @@ if cblas_dep.found() and cc.has_function('cblas_dgemm', prefix: '#include <cblas
   blas_route_example = executable('blas_route', 'blas_route.c', dependencies: [scanjit_dep, cblas_dep, math_dep])
   test('example-blas', blas_route_example, env: {'SCAN_CACHE_DIR': 'off'}, suite: 'project')
 endif
+
+group_examples = {}
+mpi_examples = {}
+foreach name : ['group_prefix', 'group_all_to_all']
+  group_examples += {name: executable(name, name + '.c', dependencies: scanjit_dep)}
+  if mpi_dep.found()
+    mpi_examples += {name: executable(name + '_mpi', name + '.c', c_args: '-DWITH_MPI', dependencies: scanjit_mpi_dep)}
+  endif
+endforeach

@@ -32,6 +32,8 @@ foreach folder : ['support', 'base', 'ir', 'build', 'parse', 'interp', 'rewrite'
     subdir(folder)
   endif
 endforeach
+subdir('split')
+subdir('group')
 subdir('embedding')
 subdir('project')
 if json_dep.found()
