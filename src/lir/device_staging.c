@@ -107,6 +107,19 @@ static ir_node **close_own_block(stager *s, ir_node *const *initial, ir_node *co
     return close_loop(s, how, loop_args(s, s->first, s->end, initial, count), values);
 }
 
+/* Images for use outside the own blocks. An item's column exists only within those, so one must hand it on. */
+static ir_node **group_images_of(stager *s, ir_node *const *nodes, int count)
+{
+    ir_node *column = ir_index(s->kernel, 0), *zero = ir_int(s->to, 0), **images = images_of(s, nodes, count);
+    for (int i = 0; i < count; i++) {
+        if (nodes[i] != column)
+            continue;
+        open_own_block(s, &zero, 1);
+        images[i] = close_own_block(s, &zero, images_of(s, &column, 1), 1)[0];
+    }
+    return images;
+}
+
 static bool is_used_from(const stager *s, const ir_node *value, int position)
 {
     vec_each (use, s->uses[value->id]) {
@@ -323,7 +336,7 @@ static void stage_rows(stager *s, const ir_node *loop)
     int count = loop->loop->states;
     ir_node *extent = ir_extent(g, ir_image(&s->cloner, loop->args[0]), ir_image(&s->cloner, loop->args[1]));
     ir_node **args = loop_args(s, ir_int(g, 1 - s->rows.slots), ir_ceil_div(g, extent, ir_int(g, s->rows.levels)),
-                               images_of(s, loop->args + 2, count), count);
+                               group_images_of(s, loop->args + 2, count), count);
     ir_node *chunk = open_loop(s, args[0], args[1], "chunk"), **states = add_states(s, args + 2, count);
     copy_chunk(s, loop, ir_offset(g, chunk, s->rows.slots - 1), false);
     states = run_chunk(s, loop, chunk, states);
@@ -338,12 +351,12 @@ static void stage_within(stager *s, const ir_node *loop)
 {
     int count = loop->loop->states;
     const ir_region *body = ir_body(loop);
-    ir_node **args = images_of(s, loop->args, loop->count);
+    ir_node **args = group_images_of(s, loop->args, loop->count);
     ir_set_image(&s->cloner, ir_index(loop, 0), open_loop(s, args[0], args[1], NULL));
     set_images(s, body->params.at + 1, add_states(s, args + 2, count), count);
     stage_region(s, body);
     ir_loop how = {.kind = loop->loop->kind, .states = count, .backward = loop->loop->backward};
-    set_images(s, loop->results, close_loop(s, how, args, images_of(s, body->results.at, count)), count);
+    set_images(s, loop->results, close_loop(s, how, args, group_images_of(s, body->results.at, count)), count);
 }
 
 static bool find_rows(stager *s, const ir_node *loop)

@@ -2,12 +2,13 @@
 #ifndef SCAN_TESTS_EMIT_PROGRAMS_H
 #define SCAN_TESTS_EMIT_PROGRAMS_H
 
-/* Rows with a halo, with several elements a level, updated in place, inside a loop over tracers, and of two sizes. */
+/* Rows with a halo, with several elements a level, updated in place, inside a loop over tracers, and of two sizes. One
+ * state starts as the column's index. */
 static const char rows_program[] =
     "program rows(t: f64[n, nz], v: f32[n, nz, 3], q: f64[n, m, nz]) -> (t: f64[n, nz], w: f32[n, nz, 3],\n"
     "    r: f64[n, m, nz]) {\n"
     "  t, w, r = map i in n {\n"
-    "    own = scan k in nz with (s = 0.0) { s = 0.5 * s + t[i, k] }\n"
+    "    own = scan k in nz with (s = 0.0, c = i) { s = 0.5 * s + t[i, k]; c = c + k; yield s + f64(c) }\n"
     "    wide = scan k in nz backward with (u = v[i, 0]) { u = [u[1] + v[i, k, 0], u[2] * v[i, k, 1], v[i, k, 2]] }\n"
     "    own, wide, map j in m {\n"
     "      scan k in 1..nz - 1 with (s = 1.0) { s = s / 3 + q[i, j, k + 1] - q[i, j, k - 1] }\n"
