@@ -189,11 +189,12 @@ static void write_memory(emitter *e, const ir_node *node)
     }
 }
 
+/* The first level is too small to wait in, and rows of a round length share its sets. */
 static void prefetch(emitter *e, const ir_node *node)
 {
-    enum { FOR_READING = 0, INTO_EVERY_LEVEL = 3, DATA_CACHE = 1 };
+    enum { FOR_READING = 0, INTO_SECOND_LEVEL = 2, DATA_CACHE = 1 };
     LLVMValueRef args[] = {address(e, node->args[0], node->args[1]), LLVMConstInt(e->i32, FOR_READING, false),
-                           LLVMConstInt(e->i32, INTO_EVERY_LEVEL, false), LLVMConstInt(e->i32, DATA_CACHE, false)};
+                           LLVMConstInt(e->i32, INTO_SECOND_LEVEL, false), LLVMConstInt(e->i32, DATA_CACHE, false)};
     emit_intrinsic(e, "llvm.prefetch", &e->pointer, 1, args, COUNT_OF(args));
 }
 

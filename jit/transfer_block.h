@@ -24,7 +24,7 @@ ATTRIBUTES static void NAME(const block_job *job)
         for (int row = 0; row < SIDE; row++)
             block[row] = *(const vector *)(from + row * own.from_row);
         for (int line = 0; line < own.lines_a_block; line++, ahead += CACHE_LINE_BYTES)
-            __builtin_prefetch(ahead);
+            __builtin_prefetch(ahead, 0, 2);
         SWAP_BLOCKS(1)
 #if SIDE > 2
         SWAP_BLOCKS(2)

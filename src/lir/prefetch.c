@@ -4,7 +4,7 @@
 #include "ir/uses.h"
 #include "lir/lir.h"
 
-enum { TRANSFER_COST = 4 };
+enum { TRANSFER_COST = 4, MOST_LINES_AT_ONCE = 64 };
 
 typedef struct run {
     const ir_node *transfer;
@@ -39,10 +39,41 @@ static int line_elements(const ir_node *transfer)
     return CACHE_LINE_BYTES / (int)scan_dtype_size(transfer->args[TRANSFER_MEMORY]->dtype);
 }
 
-/* A run needs its transfer's operands, so it can be given only to that transfer or to something after it. */
-static void share_out(spreading *s, const ir_region *region)
+/* A count's largest term. The atom of a constant is NULL. */
+typedef struct term {
+    const ir_node *atom;
+    int64_t coefficient;
+} term;
+
+static int degree_of(const ir_node *atom)
 {
-    runs all = {0};
+    return !atom ? 0 : ir_is_op(atom, OP_MUL) ? degree_of(atom->args[0]) + degree_of(atom->args[1]) : 1;
+}
+
+static term leading_term(ir_node *count)
+{
+    ir_sum sum;
+    ir_sum_of(ir_is_op(count, OP_MAX) && ir_is_const(count->args[1], 0) ? count->args[0] : count, &sum);
+    term leading = {NULL, sum.constant};
+    for (int i = 0; i < sum.count; i++)
+        if (sum.coefficients[i] > 0 && degree_of(sum.atoms[i]) > degree_of(leading.atom))
+            leading = (term){sum.atoms[i], sum.coefficients[i]};
+    return leading;
+}
+
+/* About a / b, where the sizes do not matter or are taken to be alike; 0 if they make it tiny or huge. */
+static int64_t rough_ratio(ir_node *a, ir_node *b)
+{
+    term above = leading_term(a), below = leading_term(b);
+    if (degree_of(above.atom) != degree_of(below.atom) || below.coefficient <= 0 || above.coefficient > INT32_MAX)
+        return 0;
+    return (above.coefficient + below.coefficient / 2) / below.coefficient;
+}
+
+/* A run needs its transfer's operands, so it can be given only to that transfer or to something after it. A loop
+ * passes its runs on to the loops within it. Returns whether the region has anything to take them. */
+static bool share_out(spreading *s, const ir_region *region, runs all)
+{
     double total = 0, so_far = 0;
     vec_each (each, region->nodes) {
         const ir_node *node = *each;
@@ -54,15 +85,25 @@ static void share_out(spreading *s, const ir_region *region)
     }
     int next = 0;
     vec_each (each, region->nodes) {
-        int cost = s->cloner.live[(*each)->id] ? cost_of(*each) : 0;
-        runs *own = &s->given[(*each)->id];
+        const ir_node *node = *each;
+        int cost = s->cloner.live[node->id] ? cost_of(node) : 0;
+        runs *own = &s->given[node->id];
         so_far += cost;
-        while (cost && next < all.count && next + 0.5 <= all.count * so_far / total &&
-               all.at[next].transfer->position <= (*each)->position && !((*each)->kind == IR_TRANSFER && own->count))
-            vec_push(s->cloner.scratch, *own, all.at[next++]);
-        for (int side = 0; side < ir_region_count(*each); side++)
-            share_out(s, (*each)->regions[side]);
+        for (; cost && next < all.count && next + 0.5 <= all.count * so_far / total; next++) {
+            const ir_node *transfer = all.at[next].transfer;
+            if ((transfer->region == region && transfer->position > node->position) ||
+                (node->kind == IR_TRANSFER &&
+                 (own->count || rough_ratio(transfer->args[TRANSFER_COUNT], node->args[TRANSFER_COUNT]) != 1)))
+                break;
+            vec_push(s->cloner.scratch, *own, all.at[next]);
+        }
+        for (int side = 0; side < ir_region_count(node); side++)
+            if (ir_region_has(node->regions[side], IR_TRANSFER))
+                share_out(s, node->regions[side], (runs){0});
+            else if (own->count && share_out(s, node->regions[side], *own))
+                own->count = 0;
     }
+    return total > 0;
 }
 
 static ir_node *start_of(spreading *s, run part)
@@ -75,18 +116,42 @@ static ir_node *start_of(spreading *s, run part)
         ir_scaled(c->to, ir_image(c, args[TRANSFER_COUNT]), (int64_t)part.number * line_elements(part.transfer)));
 }
 
-static void prefetch_in_loop(spreading *s, const ir_node *loop)
+/* How many times the body of `loop` has run since the lanes reached `outermost`, and how many times it will in all. */
+static ir_node *progress_in(spreading *s, const ir_node *loop, const ir_region *outermost, ir_node **total)
 {
     ir_cloner *c = &s->cloner;
-    runs *own = &s->given[loop->id];
-    vec_each (part, *own) {
-        ir_node *index = ir_image(c, ir_index(loop, 0));
-        ir_node *level = loop->loop->backward ? ir_minus(c->to, ir_image(c, loop->args[1]), index) : index;
-        ir_node *args[] = {ir_image(c, part->transfer->args[TRANSFER_MEMORY]),
-                           ir_plus(c->to, start_of(s, *part), ir_scaled(c->to, level, line_elements(part->transfer)))};
-        ir_add(c->to, &(ir_node){.kind = IR_PREFETCH, .value.i = true, .count = 2, .args = args});
+    ir_node *lo = ir_image(c, loop->args[0]), *hi = ir_image(c, loop->args[1]), *index = ir_image(c, ir_index(loop, 0));
+    ir_node *own = loop->loop->backward ? ir_offset(c->to, ir_minus(c->to, hi, index), -1) : ir_minus(c->to, index, lo);
+    ir_node *trips = ir_minus(c->to, hi, lo);
+    if (loop->region == outermost) {
+        *total = trips;
+        return own;
     }
-    own->count = 0;
+    ir_node *before = progress_in(s, loop->region->owner, outermost, total);
+    *total = ir_times(c->to, *total, trips);
+    return ir_plus(c->to, ir_times(c->to, before, trips), own);
+}
+
+/* Each iteration fetches one line of a run, or several if the run is much longer than the loop. */
+static void prefetch_run(spreading *s, const ir_node *loop, run part)
+{
+    ir_cloner *c = &s->cloner;
+    ir_graph *g = c->to;
+    ir_node *trips, *progress = progress_in(s, loop, part.transfer->region, &trips);
+    int64_t lines = rough_ratio(ir_image(c, part.transfer->args[TRANSFER_COUNT]), trips);
+    for (int64_t line = 0; line < lines && lines <= MOST_LINES_AT_ONCE; line++) {
+        ir_node *number = ir_offset(g, ir_scaled(g, progress, lines), line);
+        ir_node *args[] = {ir_image(c, part.transfer->args[TRANSFER_MEMORY]),
+                           ir_plus(g, start_of(s, part), ir_scaled(g, number, line_elements(part.transfer)))};
+        ir_add(g, &(ir_node){.kind = IR_PREFETCH, .value.i = true, .count = 2, .args = args});
+    }
+}
+
+static void prefetch_in_loop(spreading *s, const ir_node *loop)
+{
+    vec_each (part, s->given[loop->id])
+        prefetch_run(s, loop, *part);
+    s->given[loop->id].count = 0;
 }
 
 static bool spread_node(ir_cloner *c, ir_node *node)
@@ -96,7 +161,7 @@ static bool spread_node(ir_cloner *c, ir_node *node)
         prefetch_in_loop(s, node->region->owner);
     if (node->kind == IR_LOOP && node->loop->lanes) {
         s->lanes = node->loop->lanes;
-        share_out(s, ir_body(node));
+        share_out(s, ir_body(node), (runs){0});
     }
     if (node->kind != IR_TRANSFER)
         return false;

@@ -126,6 +126,18 @@ typedef struct copying {
     bool by_transfer;
 } copying;
 
+/* Whether the rows that are left follow each other in both places. */
+static bool is_one_run(lowering *l, const copying *copy, int depth, const array_place *from, const array_place *to)
+{
+    ir_node *stride = ir_int(l->to, 1);
+    for (int axis = to->rank - 1; axis >= 0; axis--) {
+        if (from->strides[axis] != stride || to->strides[axis] != stride)
+            return false;
+        stride = ir_times(l->to, stride, ir_extent(l->to, copy->lo[depth + axis], copy->hi[depth + axis]));
+    }
+    return true;
+}
+
 static void copy_axes(lowering *l, const copying *copy, int depth, const array_place *from, const array_place *to)
 {
     enum { LONGEST_UNROLLED_COPY = 8 };
@@ -134,8 +146,11 @@ static void copy_axes(lowering *l, const copying *copy, int depth, const array_p
         return;
     }
     ir_node *lo = copy->lo[depth], *hi = copy->hi[depth], *count = ir_extent(l->to, lo, hi);
-    if (to->rank == 1 && copy->by_transfer) {
-        transfer_out(l, from, to, lo, hi);
+    if (copy->by_transfer && is_one_run(l, copy, depth, from, to)) {
+        ir_node *first = ir_int(l->to, 0);
+        for (int axis = 0; axis < to->rank; axis++)
+            first = ir_plus(l->to, first, ir_times(l->to, copy->lo[depth + axis], to->strides[axis]));
+        transfer_out(l, from, to, first, ir_plus(l->to, first, ir_times(l->to, count, to->strides[0])));
         return;
     }
     ir_loop how = {.parallel = depth == 0 && l->uses_threads && !l->concurrent};

@@ -14,6 +14,7 @@ struct ring {
     int64_t least, most;
     array_place row;
     ir_node *in_range, *tile;
+ bool prefetches;
 };
 
 typedef struct search {
@@ -127,6 +128,10 @@ rings begin_rings(lowering *l, const ir_node *loop)
     vec_each (each, s.found) {
         ring *r = *each;
         r->tile = new_tile(l, r->load->args[0], r->how, ir_int(g, r->how->slots * slot_width(r)));
+        const void *key[] = {r->row.slot->memory, r->row.offset};
+        void **prefetched = table_place(&l->staged_rows, key, sizeof key);
+        r->prefetches = l->lanes->level->prefetch && *prefetched != l->lanes->body && *prefetched != g->current;
+        *prefetched = g->current;
         ir_node *bounds[] = {ir_int(g, 0), ir_int(g, r->how->slots - 1)};
         if (r->how->slots == 1)
             continue;
@@ -161,19 +166,21 @@ static void prefetch_rows(lowering *l, const ring *r, ir_node *progress)
 void advance_rings(lowering *l, const ir_node *loop, const rings *all)
 {
     ir_graph *g = l->to;
-    vec_each (each, *all) {
-        const ring *r = *each;
-        ir_node *progress = progress_of(l, loop);
-        ir_node *starts_step = by_number(l, OP_EQ, by_number(l, OP_MOD, progress, r->how->levels), 0);
+    for (int first = 0, end; first < all->count; first = end) {
+        int levels = all->at[first]->how->levels;
+        ir_node *progress = progress_of(l, loop), *step = by_number(l, OP_FLOOR_DIV, progress, levels);
+        ir_node *starts_step = by_number(l, OP_EQ, by_number(l, OP_MOD, progress, levels), 0);
         ir_region *sides[2] = {ir_open(g)};
-        fill_slot(l, loop, r, ir_offset(g, by_number(l, OP_FLOOR_DIV, progress, r->how->levels), r->how->slots - 1));
+        for (end = first; end < all->count && all->at[end]->how->levels == levels; end++)
+            fill_slot(l, loop, all->at[end], ir_offset(g, step, all->at[end]->how->slots - 1));
         ir_close(g);
         sides[1] = ir_open(g);
         ir_close(g);
         ir_add_if(g, starts_step, sides[0], sides[1]);
-        if (l->lanes->level->prefetch)
-            prefetch_rows(l, r, progress);
     }
+    vec_each (each, *all)
+        if ((*each)->prefetches)
+            prefetch_rows(l, *each, progress_of(l, loop));
 }
 
 ir_node *ring_read(lowering *l, const ir_node *load)

@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+enum { SHORTEST_ROW = 32 };
+
 /* The part of an array that one lane stages: some axes are fixed, and the tile has a range of each of the others. */
 typedef struct slab {
     unsigned whole_axes;
@@ -96,6 +98,41 @@ static ir_node *is_in_range(lowering *l, const ir_node *array, int axis, ir_node
                      ir_binary(g, OP_LT, lowered(l, index), end));
 }
 
+static bool is_by_lane(const lowering *l, const ir_node *index)
+{
+    for (int dim = 0; dim < l->lanes->loop->loop->dims; dim++)
+        if ((l->lanes->dims >> dim & 1) && ir_coefficient(index, ir_index(l->lanes->loop, dim)))
+            return true;
+    return false;
+}
+
+static bool is_short_axis(const ir_node *array, int axis)
+{
+    return ir_is_const(ir_lo(array, axis), 0) && ir_hi(array, axis)->kind == IR_CONST &&
+           ir_hi(array, axis)->value.i < SHORTEST_ROW;
+}
+
+/* Short rows make poor copies, so their tile also takes in the next longer axis, if a loop inside the lanes walks it.
+ * Gives that loop's depth and the short axes, or 0. */
+static int depth_beyond_short_rows(const lowering *l, const ir_node *load, int unit, unsigned *short_axes)
+{
+    const array_place *place = l->places[load->args[0]->id];
+    int64_t stride = 1;
+    unsigned taken = 0;
+    while (unit >= 0 && is_short_axis(load->args[0], unit) && !is_by_lane(l, load->args[1 + unit]) &&
+           stride < SHORTEST_ROW) {
+        taken |= 1U << unit;
+        stride *= ir_hi(load->args[0], unit)->value.i;
+        for (unit = place->rank - 1; unit >= 0 && ((taken >> unit & 1) || !ir_is_const(place->strides[unit], stride));)
+            unit--;
+    }
+    const ir_node *walker = taken && unit >= 0 ? deepest_index(load->args[1 + unit], &(bool){true}) : NULL;
+    if (!walker || walker->region->depth <= ir_body(l->lanes->loop)->depth || stride >= SHORTEST_ROW)
+        return 0;
+    *short_axes = taken;
+    return walker->region->depth;
+}
+
 /* False unless a loop inside the lanes walks the unit axis, and the lanes differ in another. */
 static bool find_slab(lowering *l, const ir_node *load, int unit, slab *part)
 {
@@ -105,7 +142,9 @@ static bool find_slab(lowering *l, const ir_node *load, int unit, slab *part)
     /* A level that is computed in an inner loop can be any, so the tile is made outside all of them. */
     bool is_computed =
         !simple && enclosing_loop(load) != l->lanes->loop && load->args[1 + unit]->region->depth > lane_body->depth;
-    int depth = is_computed ? lane_body->depth + 1 : walker ? walker->region->depth : 0;
+    unsigned whole = 1U << unit;
+    int depth = is_computed ? lane_body->depth + 1 : depth_beyond_short_rows(l, load, unit, &whole);
+    depth = depth || !walker ? depth : walker->region->depth;
     if (depth <= lane_body->depth)
         return false;
     simple = simple || is_computed;
@@ -113,9 +152,8 @@ static bool find_slab(lowering *l, const ir_node *load, int unit, slab *part)
     for (int axis = 0; axis < load->args[0]->rank; axis++) {
         ir_node *index = load->args[1 + axis];
         const ir_node *deepest = deepest_index(index, axis == unit ? &(bool){true} : &simple);
-        bool is_whole = axis == unit || (deepest && deepest->region->depth >= depth), by_lane = false;
-        for (int dim = 0; dim < l->lanes->loop->loop->dims; dim++)
-            by_lane = by_lane || ((l->lanes->dims >> dim & 1) && ir_coefficient(index, lane_body->params.at[dim]));
+        bool is_whole = (whole >> axis & 1) || (deepest && deepest->region->depth >= depth),
+             by_lane = is_by_lane(l, index);
         simple = simple && !(is_whole && by_lane);
         lanes_differ = lanes_differ || by_lane;
         part->whole_axes |= (unsigned)is_whole << axis;
@@ -132,7 +170,7 @@ ir_node *find_row(lowering *l, const ir_node *load, const ir_region *region, ir_
         if (axis != unit && !ir_encloses(load->args[1 + axis]->region, region))
             return NULL;
     slab part = {0};
-    if (!find_slab(l, load, unit, &part))
+    if (!find_slab(l, load, unit, &part) || part.whole_axes != 1U << unit)
         return NULL;
     for (int axis = 0; axis < array->rank; axis++)
         if (axis != unit)
@@ -206,13 +244,21 @@ static array_place *fill_tile(lowering *l, const ir_node *load, slab *part, ir_n
     tile->slot->memory = new_tile(l, array, staging_of(l, &row), size);
     array_place tile_row = *tile;
     row.offset = fixed_offset;
-    for (int i = count - 1; i > 0; i--) {
+    /* Rows that follow each other in memory go as one. */
+    ir_node *lo = part->lo[unit], *hi = part->hi[unit];
+    int joined = 1;
+    for (; joined < count && tile->strides[order[joined]] == row.strides[order[joined]]; joined++) {
+        int axis = order[joined];
+        lo = ir_plus(g, lo, ir_times(g, part->lo[axis], row.strides[axis]));
+        hi = ir_plus(g, lo, ir_times(g, ir_extent(g, part->lo[axis], part->hi[axis]), row.strides[axis]));
+    }
+    for (int i = count - 1; i >= joined; i--) {
         ir_node *index = begin_loop(l, part->lo[order[i]], part->hi[order[i]]);
         row.offset = ir_plus(g, row.offset, ir_times(g, index, row.strides[order[i]]));
         tile_row.offset = ir_plus(g, tile_row.offset, ir_times(g, index, tile->strides[order[i]]));
     }
-    transfer_in(l, &row, part->in_range, &tile_row, part->lo[unit], part->hi[unit], rows_ahead(l, load, &row));
-    for (int i = 1; i < count; i++)
+    transfer_in(l, &row, part->in_range, &tile_row, lo, hi, rows_ahead(l, load, &row));
+    for (int i = joined; i < count; i++)
         end_loop(l, (ir_loop){0}, part->lo[order[i]], part->hi[order[i]]);
     return tile;
 }
