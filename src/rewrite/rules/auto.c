@@ -4,6 +4,8 @@
 #include "rewrite/access.h"
 #include "rewrite/rules/rules.h"
 
+#include <string.h>
+
 enum {
     LONGEST_SHORT_LOOP = 7, /* one more would fill a vector */
     LARGEST_UNROLLED_NEST = 1500,
@@ -12,6 +14,8 @@ enum {
     REGISTERS_OF_A_SHORT_ARRAY = 3,
     LARGEST_INTERLEAVED_BODY = 400,
     CHEAPEST_SHARED_WORK = 30,
+    COSTLIEST_LIGHT_BODY = 80,
+    MOST_PREFETCHED_STREAMS = 16,
     VECTORS_AHEAD = 24,
     ROWS_IN_A_SHARE = 16,
     FEWEST_SHARES = 256,
@@ -240,12 +244,51 @@ static int vectors_to_interleave(const nest *n, int width)
     return vectors;
 }
 
+static void add_cost(ir_node *node, void *total)
+{
+    *(int *)total += ir_node_cost(node);
+}
+
+/* Whether there is little to compute and each row is read once, in order. Memory is then the limit, and tiles of a few
+ * levels, which stay in the nearest cache, do better than whole rows. */
+static bool only_streams_rows(const nest *n)
+{
+    int cost = 0;
+    ir_visit(ir_body(n->loop), add_cost, &cost);
+    for (int i = 0; cost <= COSTLIEST_LIGHT_BODY && i < n->all.count; i++)
+        for (int j = 0; j < i; j++)
+            if (n->all.at[i].array == n->all.at[j].array &&
+                memcmp(n->all.at[i].indices, n->all.at[j].indices, sizeof n->all.at[i].indices) != 0)
+                return false;
+    vec_each (child, *children_of(n->rw, n->loop))
+        if (has_long_loop(n->rw, *child))
+            return false;
+    return cost <= COSTLIEST_LIGHT_BODY;
+}
+
+/* The reads of fields in one iteration, with short inner loops unrolled. Prefetches for very many get in each other's
+ * way, and the processor's own do better. */
+static int64_t count_streams(const rewriter *rw, const ir_node *loop)
+{
+    int64_t streams = 0;
+    vec_each (child, *children_of(rw, loop)) {
+        int64_t copies = is_short(*child) ? count_streams(rw, *child) : 0;
+        for (int dim = 0; copies && dim < (*child)->loop->dims; dim++)
+            copies *= most_iterations(*child, dim);
+        streams += copies < INT16_MAX ? copies : INT16_MAX;
+    }
+    vec_each (each, ir_body(loop)->nodes)
+        streams += (*each)->kind == IR_LOAD && (*each)->args[0]->rank > 1 && (*each)->args[0]->kind == IR_ARGUMENT &&
+                   is_short(loop);
+    return streams;
+}
+
 static void prefetch_levels(rewriter *rw, const ir_node *loop)
 {
     vec_each (child, *children_of(rw, loop)) {
         if (has_long_loop(rw, *child) && !has_data_dependent_loop(rw, *child))
             prefetch_levels(rw, *child);
-        else if (!is_short(*child))
+        else if (!is_short(*child) && count_streams(rw, *child) <= MOST_PREFETCHED_STREAMS)
             apply(rw, *child, schedule_of(*child).count - 1, "prefetch(auto)");
     }
 }
@@ -335,13 +378,16 @@ static int arrange_lanes(const nest *n, bool is_open)
     if (sinks)
         apply(rw, n->loop, lanes, "interchange");
     apply_number(rw, n->loop, lanes, "vectorize", width);
-    int vectors = sinks ? 1 : vectors_to_interleave(n, width);
+    bool steps = stages && only_streams_rows(n);
+    int vectors = sinks   ? 1
+                  : steps ? CACHE_LINE_BYTES / rw->request->machine->vector_bytes
+                          : vectors_to_interleave(n, width);
     if (vectors > 1)
         apply_number(rw, n->loop, lanes, "interleave", vectors);
     if (hoists)
         apply(rw, n->loop, lanes, "hoist");
     if (stages) {
-        apply(rw, n->loop, lanes, "stage");
+        apply(rw, n->loop, lanes, steps ? "stage(all, transposed, 1, 32)" : "stage");
         apply(rw, n->loop, lanes, "prefetch(1)");
     } else if (n->walks) {
         prefetch_levels(rw, n->loop);
