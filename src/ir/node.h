@@ -132,6 +132,7 @@ typedef struct ir_loop {
     bool stored;                      /* its arrays stay in memory: it is never inlined */
     bool projected;                   /* yields and state that nothing reads are dropped */
     bool fast_math;
+    bool carries;  /* what is read at its cursor is in its state */
     bool shares;   /* it takes its twins from the loops before it */
     bool disjoint; /* its states are arrays of which no two iterations touch one element, so they can run at once */
 

@@ -186,7 +186,10 @@ static void widen_divergent_loop(widening *w, const ir_node *node)
 
     ir_open(g);
     ir_node *count = open_body(w, node, &live, args), *active = w->mask = ir_add_state(g, args[2 + live.count], NULL);
+    bool was_searching = w->searching;
+    w->searching = true;
     ir_node *goes_on = count_iteration(w, node, count), **next = widen_side(w, node, 0, &live);
+    w->searching = was_searching;
     if (is_while)
         goes_on = widen_vector(w, vec_last(ir_body(node)->results));
     for (int i = 0; i < live.count; i++)

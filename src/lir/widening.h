@@ -13,8 +13,9 @@ typedef struct widening {
     ir_cloner cloner;
     ir_graph *to;
     const target *machine;
-    int lanes;     /* 0 outside a loop that has them */
-    ir_node *mask; /* the active lanes */
+    int lanes;      /* 0 outside a loop that has them */
+    ir_node *mask;  /* the active lanes */
+    bool searching; /* inside a loop that the lanes leave at different times */
     bool *varies;
     ir_node **strides;        /* by id; NULL unless the value is linear */
     ir_node **masks_at_birth; /* of buffers */

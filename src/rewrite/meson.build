@@ -16,6 +16,7 @@ library_sources += files(
   'registry.c',
   'rewriter.c',
   'rules/auto.c',
+  'rules/carry.c',
   'rules/decide.c',
   'rules/fast_math.c',
   'rules/fission.c',

@@ -107,3 +107,33 @@ Test(conjunction, its_reads_and_checks_serve_the_branch_that_it_guards)
     cr_expect_eq(count_in_code(search, "id", "loops", "read(x"), 1);
     EXPECT_SAME(.text = search.text, .sizes = search.sizes);
 }
+
+static const subject cursor = {"program cursor(x: f64[n, nz], y: f64[n, m]) -> (at: f64[n, m]) {\n"
+                               "  at = map i in n {\n"
+                               "    scan j in m with (k = -1) {\n"
+                               "      k = while k + 1 < nz and x[i, k + 1] < y[i, j] with (k = k) { k = k + 1 }\n"
+                               "      yield if k >= 0 { x[i, k] } else { nan }\n"
+                               "    }\n"
+                               "  }\n"
+                               "}\n",
+                               NULL, "n=21 nz=6 m=9"};
+
+/* The cursor starts below the column and may end at its top, where the carried reads must not reach outside. */
+Test(carry, reads_only_where_the_cursor_starts_and_moves)
+{
+    cr_expect_eq(count_in_code(cursor, "id", "loops", "read(x"), 2);
+    cr_expect_eq(count_in_code(cursor, "carry @ loop(j)", "loops", "read(x"), 4);
+    expect_phrase(explained(cursor, "auto", "rules that fired"), "carry @ loop(j)");
+    for (int layout = 0; layout < 2; layout++) {
+        EXPECT_SAME(.text = cursor.text, .sizes = cursor.sizes, .layout = test_layouts[layout]);
+        EXPECT_SAME(.text = cursor.text, .sizes = "n=9 nz=0 m=2", .layout = test_layouts[layout]);
+        EXPECT_SAME(.text = cursor.text, .sizes = "n=9 nz=1 m=5", .strategy = "carry @ loop(while1)",
+                    .layout = test_layouts[layout]);
+    }
+}
+
+Test(carry, is_refused_without_a_cursor)
+{
+    expect_declined(tridiag, "carry", "reads at no i64 state");
+    expect_declined(cursor, "(carry; carry) @ loop(j)", "already carries");
+}

@@ -486,6 +486,8 @@ static bool choose_everything(rewriter *rw, position *where, const strategy *cal
 {
     (void)call;
     fuse_and_share_long_loops(rw, where);
+    if (position_exists(rw, *where))
+        evaluate_text(rw, where, "tryAll(carry)");
     if (!position_exists(rw, *where))
         return true;
     ir_node *own = rw->now->by_identity[where->loop];
