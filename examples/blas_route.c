@@ -81,11 +81,11 @@ static int64_t count_of(const scan_array *array)
     return count;
 }
 
-static void make_arguments(const scan_program *program, int64_t shapes[][SCAN_MAX_RANK], scan_array *args)
+static void make_arguments(const scan_program *program, size_t count, int64_t shapes[][SCAN_MAX_RANK], scan_array *args)
 {
     static const char *const names[] = {"n", "w"};
     static const int64_t sizes[] = {70, 200};
-    for (size_t i = 0; i < scan_argument_count(program); i++) {
+    for (size_t i = 0; i < count; i++) {
         check(scan_argument_shape_for(program, names, sizes, 2, i, shapes[i]));
         args[i] = scan_array_f64(NULL, scan_argument_rank(program, i), shapes[i], NULL);
         double *data = args[i].data = malloc((size_t)count_of(&args[i]) * sizeof *data);
@@ -126,14 +126,15 @@ int main(void)
         scan_program *program;
         scan_kernel *kernel;
         int64_t shapes[MOST_ARGUMENTS][SCAN_MAX_RANK];
-        scan_array args[MOST_ARGUMENTS] = {0}, expected[MOST_ARGUMENTS] = {0};
+        scan_array args[MOST_ARGUMENTS], expected[MOST_ARGUMENTS];
         check(scan_program_parse(programs[each].text, &program));
-        make_arguments(program, shapes, args);
-        make_arguments(program, shapes, expected);
+        size_t count = scan_argument_count(program);
+        make_arguments(program, count, shapes, args);
+        make_arguments(program, count, shapes, expected);
         check(scan_jit_compile(program, NULL, &kernel));
-        check(scan_kernel_run(kernel, expected, scan_argument_count(program)));
+        check(scan_kernel_run(kernel, expected, count));
         failures += route_all(program, args, expected) != programs[each].suits_blas;
-        for (size_t i = 0; i < MOST_ARGUMENTS; i++) {
+        for (size_t i = 0; i < count; i++) {
             free(args[i].data);
             free(expected[i].data);
         }

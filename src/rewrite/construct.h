@@ -22,7 +22,7 @@ ir_nodes joined_nodes(const replacement *r, ir_nodes first, ir_nodes second);
 
 static inline ir_nodes part_of(ir_nodes all, int first, int count)
 {
-    return (ir_nodes){count ? all.at + first : NULL, count, count};
+    return (ir_nodes){all.at + first, count, count};
 }
 
 /* Copies a loop's body for one index and these states, and gives the next states and the yields. */

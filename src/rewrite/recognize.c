@@ -59,7 +59,7 @@ static element resolved(reader *r, element e)
 {
     for (;;) {
         const ir_node *node = e.node, *map = ir_is_yielded(node) ? node->args[0] : NULL;
-        element next = {node->count ? node->args[0] : NULL, {0}};
+        element next = {node->count ? node->args[0] : node, {0}};
         if (node->kind == IR_LOAD) {
             for (int i = 1; i < node->count; i++)
                 next.at[i - 1] = r->axis_of[node->args[i]->id];

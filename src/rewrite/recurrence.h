@@ -30,7 +30,7 @@ typedef struct dependence {
 
 typedef struct recurrence {
     dependence *of; /* by id */
-    step_form forms[RECURRENCE_MOST_STATES];
+    unsigned forms[RECURRENCE_MOST_STATES]; /* one for each state */
     uint32_t reads[RECURRENCE_MOST_STATES]; /* the states whose old values reach each one, in any number of steps */
     bool checks_state;                      /* whether a check fails depends on the state */
     bool is_exact;                          /* regrouping the steps changes no bit */

@@ -20,7 +20,7 @@ static int state_count(const summariser *s)
 
 static bool has_value(const summariser *s, int run, int state)
 {
-    step_form form = s->steps.forms[state];
+    unsigned form = s->steps.forms[state];
     if (run < RUN_UNIT)
         return run == RUN_BASE || (form & TWO_POINT_FORMS);
     return form == FORM_AFFINE && (s->steps.reads[state] >> (run - RUN_UNIT) & 1);
@@ -39,7 +39,7 @@ static ir_nodes values_of_run(const summariser *s, ir_nodes summary, int run)
 /* Integers saturate, and -0.0 is the only float that changes no sum. */
 static scalar start_of(const summariser *s, int run, int state, scan_dtype dtype)
 {
-    step_form form = s->steps.forms[state];
+    unsigned form = s->steps.forms[state];
     if (dtype == SCAN_BOOL)
         return (scalar){run == RUN_HIGHEST};
     double value = run >= RUN_UNIT                            ? (run - RUN_UNIT == state ? 1 : 0)
