@@ -144,8 +144,9 @@ static void open_counted_loop(printer *p, const ir_node *node, int items)
         put_line(p, "for (i64 %s = %s - 1; %s >= %s; %s--) {", index, spell_part(p, hi, 0, BINDS_SUM), index,
                  spell_part(p, lo, 0, BINDS_SUM), index);
     } else if (items && device_is_own_block(node)) {
-        put_line(p, "const i64 %s = %s + scan_item_in_group();", index, spell_part(p, lo, 0, BINDS_SUM));
-        put_line(p, "if (%s < %s) {", index, spell_part(p, hi, 0, BINDS_SUM));
+        put_line(p, "if (scan_item_in_group() < wrap(%s - %s)) {", spell_part(p, hi, 0, BINDS_UNARY),
+                 spell_part(p, lo, 0, BINDS_UNARY));
+        print_index(p, node, "scan_item_in_group()");
     } else if (items && by_one && is_modest) {
         put_line(p, "for (i64 %s = %s%sscan_item_in_group(); %s < %s; %s += %d) {", index,
                  from_zero ? "" : spell_part(p, lo, 0, BINDS_SUM), from_zero ? "" : " + ", index,

@@ -25,7 +25,7 @@ typedef struct stager {
     const ir_node *kernel;
     int items;
     ir_region *group_body;
-    ir_node *first, *end; /* the group's iterations */
+    ir_node *first, *count, *end; /* the group's iterations */
     VEC(tile) tiles;
     int64_t local_bytes;
 
@@ -203,7 +203,7 @@ static void copy_element(stager *s, const row_stream *stream, ir_node *const *bo
     ir_graph *g = s->to;
     ir_node *levels = ir_minus(g, bounds[1], bounds[0]), *own = ir_plus(g, s->first, row);
     ir_node *filled = ir_offset(g, ir_scaled(g, levels, stream->stride), stream->span - stream->stride);
-    ir_node *exists = ir_binary(g, OP_AND, ir_binary(g, OP_LT, own, s->end), ir_binary(g, OP_LT, column, filled));
+    ir_node *exists = ir_binary(g, OP_AND, ir_binary(g, OP_LT, row, s->count), ir_binary(g, OP_LT, column, filled));
     if (stream->span > stream->stride)
         exists = ir_binary(g, OP_AND, exists, by_number(s, OP_GT, levels, 0));
     ir_region *copies = ir_open(g);
@@ -393,8 +393,7 @@ static void stage_region(stager *s, const ir_region *region)
 static bool stage_kernel(ir_cloner *cloner, ir_node *node)
 {
     stager *s = (stager *)cloner;
-    if (!device_is_spread(node, SPREAD_GRID) || !node->loop->staging || !ir_is_const(node->loop->step, 1) ||
-        node->args[0]->magnitude > 60 || node->args[1]->magnitude > 60)
+    if (!device_is_spread(node, SPREAD_GRID) || !node->loop->staging || !ir_is_const(node->loop->step, 1))
         return false;
     s->kernel = node;
     s->items = device_group_size(node, s->machine);
@@ -404,7 +403,8 @@ static bool stage_kernel(ir_cloner *cloner, ir_node *node)
     s->first = open_loop(s, args[0], args[1], ir_index(node, 0)->name);
     s->group_body = s->to->current;
     s->group_body->is_barrier = true;
-    s->end = ir_binary(s->to, OP_MIN, ir_offset(s->to, s->first, s->items), args[1]);
+    s->count = by_number(s, OP_MIN, ir_minus(s->to, args[1], s->first), s->items);
+    s->end = ir_plus(s->to, s->first, s->count);
     s->tiles.count = 0;
     s->local_bytes = 0;
     stage_region(s, ir_body(node));

@@ -76,3 +76,12 @@ Test(devices, long_loops_are_shared_among_items)
     expect_emitted_same(AS_C, program_from_text(text), "n=50001", packed, strategy);
     expect_emitted_same(AS_CUDA, program_from_text(text), "n=50001", packed, strategy);
 }
+
+Test(devices, collapsed_columns_are_staged)
+{
+    scan_program *advection = program_from_case("core/vertical_advection.scan");
+    char *source = program_emitted(advection, "cuda", SCAN_ORDER_C, NULL, NULL);
+    cr_assert_geq(count_phrase(source, "scan_copy_f64(&"), 6);
+    scan_text_free(source);
+    expect_emitted_same(AS_CUDA, advection, "nx=13 ny=11 nz=19", packed, "auto");
+}
