@@ -126,7 +126,7 @@ static scan_status run_compiled(scan_kernel *kernel, const scan_array *args, flo
         return error_set(SCAN_ERROR_MEMORY, "out of memory: '%s' needs %zu bytes of scratch", program->name,
                          scratch_bytes);
     for (const int *pair = p->address_slots; pair < p->address_slots + 2 * (ptrdiff_t)p->address_count; pair += 2)
-        memcpy(&p->frame[pair[0]], &args[pair[1]].data, sizeof(void *));
+        p->frame[pair[0]].i = (int64_t)((uintptr_t)args[pair[1]].data - p->origins[pair[1]]);
     running call = {{.run_stage = run_stage},          p,      memory, memory + p->shared_bytes,
                     (share *)(memory + scratch_bytes), callers};
     int failed = cache_entry_point(p->code->code)(&call.launch, p->frame, call.shared);

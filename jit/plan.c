@@ -84,6 +84,19 @@ static void fill_settings(const scan_kernel *kernel, const scan_array *args, pla
     p->address_count = (int)(next_address - p->address_slots) / 2;
 }
 
+/* Code that subtracted these itself would need more registers for its addresses. */
+static void find_origins(const scan_array *args, plan *p)
+{
+    for (int i = 0; i < p->code->loops->arguments.count; i++) {
+        int64_t strides[SCAN_MAX_RANK];
+        array_strides(&args[i], strides);
+        p->origins[i] = 0;
+        for (int axis = 0; axis < args[i].rank; axis++)
+            p->origins[i] += (uint64_t)p->frame[ir_lo(p->code->loops->arguments.at[i], axis)->position].i *
+                             (uint64_t)strides[axis] * scan_dtype_size(args[i].dtype);
+    }
+}
+
 static int64_t round_up(int64_t value, int64_t multiple)
 {
     return (value + multiple - 1) / multiple * multiple;
@@ -139,6 +152,7 @@ static scan_status complete(const scan_kernel *kernel, const scan_array *args, c
     p->streams = bytes_touched(kernel->program, args) > (double)host_last_cache_bytes();
     fill_settings(kernel, args, p);
     call_evaluate_top(loops, args, sizes, p->frame);
+    find_origins(args, p);
     double useful = storage->has_parallel_loops ? p->frame[storage->work->position].f64 / WORK_FOR_A_THREAD : 0;
     if (!(useful >= p->threads))
         p->threads = useful >= 1 ? (int)useful : 1;
@@ -166,7 +180,8 @@ static size_t carve(const scan_program *program, const variant *code, remembered
                        (size_t)program->graph->top->nodes.count,
                        2 * arguments,
                        slots,
-                       slots};
+                       slots,
+                       arguments};
     void *parts[COUNT_OF(counts)];
     size_t words = 0;
     for (int i = 0; i < COUNT_OF(counts); words += counts[i++])
@@ -174,6 +189,7 @@ static size_t carve(const scan_program *program, const variant *code, remembered
     if (r) {
         *facts = (call_facts){.spans = parts[1], .sizes = parts[2], .frame = parts[3]};
         *r = (remembered){.plan = {.code = code, .spans = parts[1], .address_slots = parts[4], .frame = parts[5]}};
+        r->plan.origins = parts[7];
         *estimates = parts[6];
     }
     return sizeof *r + words * sizeof(int64_t);

@@ -10,6 +10,7 @@ typedef struct plan {
     const variant *code;
     scalar *frame;
     byte_span *spans;
+    uint64_t *origins; /* by argument: the bytes from its element 0 to its first, where its range starts elsewhere */
     int *address_slots, address_count; /* pairs of a frame slot and the argument whose address it holds */
     int threads;
     bool streams;

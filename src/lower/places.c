@@ -12,6 +12,7 @@ static array_place *new_place(lowering *l, ir_node *memory, int rank)
     return place;
 }
 
+/* The memory is that of the element whose indices are all 0, even if the argument's ranges do not hold it. */
 array_place *argument_place(lowering *l, const ir_node *argument, const array_layout *layout)
 {
     ir_node *memory = lowered(l, argument), *packed_stride = ir_int(l->to, 1);
@@ -28,7 +29,6 @@ array_place *argument_place(lowering *l, const ir_node *argument, const array_la
                 ? packed_stride
                 : ir_setting_node(l->to, SETTING_STRIDE, (int)argument->value.i * SCAN_MAX_RANK + axis);
         ir_node *lo = lowered(l, ir_lo(argument, axis)), *hi = lowered(l, ir_hi(argument, axis));
-        place->offset = ir_minus(l->to, place->offset, ir_times(l->to, lo, place->strides[axis]));
         packed_stride = ir_times(l->to, place->strides[axis], ir_minus(l->to, hi, lo));
     }
     return place;
