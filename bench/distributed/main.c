@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { TURNS = 5, CALLS = 5, SETTLING_MICROSECONDS = 20000, QUICK_DIVISOR = 8 };
+enum { TURNS = 9, CALLS = 5, SETTLING_MICROSECONDS = 20000, QUICK_DIVISOR = 8 };
 
 static const problem problems[] = {
     {"tridiag", "n", 2, {"n", "nz"}, {65536, 80}, SCAN_ORDER_C},

@@ -54,6 +54,9 @@ static void compile(arena *memory, void *context)
     if (!group->link.transport && (group->size < 1 || group->size > TEAM_MOST_THREADS))
         fail(SCAN_ERROR_USAGE, "a kernel can be split across 1 to %d threads, but the group has %" PRId64 " members",
              TEAM_MOST_THREADS, group->size);
+    if (call->options && call->options->backend != SCAN_BACKEND_JIT &&
+        call->options->backend != SCAN_BACKEND_INTERPRETER)
+        fail(SCAN_ERROR_USAGE, "a split kernel runs on the JIT or the interpreter, and not through emitted source");
     arena *kept = arena_new(memory);
     scan_split_kernel *kernel = NEW(kept, scan_split_kernel);
     *kernel = (scan_split_kernel){.memory = kept, .group = group, .program = program_share(call->program)};

@@ -165,6 +165,9 @@ static void a_compilation_that_fails_in_one_process_fails_in_all(world *w)
     if (w->local < w->size)
         EXPECT_ERROR(w, scan_group_compile(w->group, program, NULL, errs ? "n" : "nz", &kernel), SCAN_ERROR_USAGE,
                      "split in the same way");
+    EXPECT_OK(w, scan_options_set_backend(options, SCAN_BACKEND_C));
+    EXPECT_ERROR(w, scan_group_compile(w->group, program, errs ? options : NULL, "n", &kernel), SCAN_ERROR_USAGE,
+                 "not through emitted source");
     EXPECT(w, !kernel);
     scan_options_free(options);
     scan_program_free(program);
