@@ -14,7 +14,7 @@ struct ring {
     int64_t least, most;
     array_place row;
     ir_node *in_range, *tile;
- bool prefetches;
+    bool prefetches;
 };
 
 typedef struct search {

@@ -29,7 +29,7 @@ typedef struct dependence {
 } dependence;
 
 typedef struct recurrence {
-    dependence *of; /* by id */
+    dependence *of;                         /* by id */
     unsigned forms[RECURRENCE_MOST_STATES]; /* one for each state */
     uint32_t reads[RECURRENCE_MOST_STATES]; /* the states whose old values reach each one, in any number of steps */
     bool checks_state;                      /* whether a check fails depends on the state */
