@@ -84,16 +84,22 @@ static void fill_settings(const scan_kernel *kernel, const scan_array *args, pla
     p->address_count = (int)(next_address - p->address_slots) / 2;
 }
 
-/* Code that subtracted these itself would need more registers for its addresses. */
+/* Code that subtracted these itself would need more registers for its addresses. They follow the strides that the code
+ * uses, which on an axis of one element need not be the array's. */
 static void find_origins(const scan_array *args, plan *p)
 {
     for (int i = 0; i < p->code->loops->arguments.count; i++) {
+        const array_layout *layout = &p->code->layouts[i];
         int64_t strides[SCAN_MAX_RANK];
         array_strides(&args[i], strides);
-        p->origins[i] = 0;
-        for (int axis = 0; axis < args[i].rank; axis++)
-            p->origins[i] += (uint64_t)p->frame[ir_lo(p->code->loops->arguments.at[i], axis)->position].i *
-                             (uint64_t)strides[axis] * scan_dtype_size(args[i].dtype);
+        uint64_t elements = 0, packed_stride = 1;
+        for (int place = args[i].rank - 1; place >= 0; place--) {
+            int axis = layout->order[place];
+            uint64_t stride = layout->packed >> axis & 1 ? packed_stride : (uint64_t)strides[axis];
+            elements += (uint64_t)p->frame[ir_lo(p->code->loops->arguments.at[i], axis)->position].i * stride;
+            packed_stride = stride * (uint64_t)args[i].shape[axis];
+        }
+        p->origins[i] = elements * scan_dtype_size(args[i].dtype);
     }
 }
 
