@@ -7,7 +7,6 @@
 #include "ir/uses.h"
 #include "ir/verify.h"
 #include "lir/device.h"
-#include "lower/lower.h"
 
 #include <string.h>
 

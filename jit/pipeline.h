@@ -4,6 +4,7 @@
 
 #include "jit/options.h"
 #include "lir/lir.h"
+#include "lower/lower.h"
 #include "rewrite/rewrite.h"
 
 typedef struct stack_frame {
@@ -22,7 +23,7 @@ typedef struct compilation {
     rewrite_result rewritten;
     ir_graph *loops; /* the last stage */
     storage_plan storage;
-    ir_nodes in_outputs;     /* see lower */
+    named_arrays in_outputs; /* see lower */
     VEC(stack_frame) frames; /* once "asm" has been made */
 } compilation;
 

@@ -24,10 +24,10 @@ static void write_once(report *r, const text *line)
     *seen = r;
 }
 
-static text begin_line(const report *r, const ir_node *array, const char *place)
+static text begin_line(const report *r, const char *name, const char *place)
 {
     text line = {.memory = r->job->memory};
-    text_printf(&line, "%s: %s, ", array->name ? array->name : "(unnamed)", place);
+    text_printf(&line, "%s: %s, ", name ? name : "(unnamed)", place);
     return line;
 }
 
@@ -74,7 +74,7 @@ static void note_buffer(ir_node *node, void *context)
                         : machine->group_size || bytes <= (int64_t)machine->vector_registers * machine->vector_bytes
                             ? "registers"
                             : "registers and spill slots";
-    text line = begin_line(r, node, place);
+    text line = begin_line(r, node->name, place);
     if (bytes < 0) {
         ir_print_value(&line, node->args[0]);
         text_printf(&line, " elements of %s: ", scan_dtype_name(node->dtype));
@@ -85,10 +85,10 @@ static void note_buffer(ir_node *node, void *context)
     write_once(r, &line);
 }
 
-static void write_value(report *r, const ir_node *array, const char *place, const char *reason)
+static void write_value(report *r, named_array value, const char *place, const char *reason)
 {
-    text line = begin_line(r, array, place);
-    ir_print_type(&line, array);
+    text line = begin_line(r, value.name, place);
+    ir_print_type(&line, value.array);
     text_printf(&line, ": %s", reason);
     write_once(r, &line);
 }
@@ -113,7 +113,8 @@ static void note_fused_value(ir_node *node, void *context)
 {
     for (int i = 0; enclosing_loop(node) && i < node->result_count; i++)
         if (is_new_name(context, node->results[i]))
-            write_value(context, node->results[i], "no memory", "each element is computed where it is used");
+            write_value(context, (named_array){node->results[i]->name, node->results[i]}, "no memory",
+                        "each element is computed where it is used");
 }
 
 void spills_write_places(text *out, const compilation *job)

@@ -229,7 +229,7 @@ static array_place *output_place(lowering *l, int number, const array_layout *la
 }
 
 ir_graph *lower(arena *parent, const scan_program *program, const ir_graph *graph, const array_layout *layouts,
-                ir_nodes *in_outputs)
+                named_arrays *in_outputs)
 {
     lowering state = {.program = program}, *l = &state;
     ir_clone_begin(&l->cloner, parent, graph, true);

@@ -59,7 +59,7 @@ typedef struct lowering {
     ir_use_list *uses;
     array_place **places, **requests; /* by id: where an array is, and where it should be made */
     ir_facts facts;
-    ir_nodes in_outputs;
+    named_arrays in_outputs;
     table staged_rows;
     ring **ring_of; /* by id of a read */
 

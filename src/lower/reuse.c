@@ -138,6 +138,6 @@ array_place *choose_place(lowering *l, ir_node *array)
     ir_node *memory = chosen->slot->memory;
     memory->name = memory->name ? memory->name : array->name;
     if (memory->kind == IR_ARGUMENT && enclosing_loop(array))
-        vec_push(l->memory, l->in_outputs, array);
+        vec_push(l->memory, l->in_outputs, ((named_array){array->name ? array->name : memory->name, array}));
     return l->places[array->id] = chosen;
 }
