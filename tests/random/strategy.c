@@ -9,18 +9,51 @@ typedef struct composer {
 } composer;
 
 /* $w is a vector's width, $n any small count, $t a tile's extent, $a an array, $l a loop, $e one that is exact,
- * $k a block's length and $p a predicate. */
+ * $k a block's length, $y a tile's layout and $p a predicate. */
 static const char *const rules[] = {
-    "mapPar",         "mapPar",        "`map |-> mapPar`", "mapSeq",
-    "map -> mapSeq",  "reduceSeq",     "unroll($n)",       "unroll($n)",
-    "split($t)",      "split($t)",     "split(auto)",      "tile($t, $t)",
-    "collapse",       "interchange",   "interchange",      "vectorize($w)",
-    "vectorize($w)",  "vectorize($w)", "vectorize($w)",    "interleave($n)",
-    "fuse",           "fuse",          "fuseMaps",         "fuseMapReduce",
-    "fuseMapScan",    "fuseScans",     "fuseColumns",      "fission",
-    "toMem($a)",      "peel",          "project",          "prefetch($t)",
-    "stream",         "stream(auto)",  "prefixToScan",     "scatterPar",
-    "scatterPar($n)", "stage",
+    "mapPar",
+    "mapPar",
+    "`map |-> mapPar`",
+    "mapSeq",
+    "map -> mapSeq",
+    "reduceSeq",
+    "unroll($n)",
+    "unroll($n)",
+    "split($t)",
+    "split($t)",
+    "split(auto)",
+    "tile($t, $t)",
+    "collapse",
+    "interchange",
+    "interchange",
+    "vectorize($w)",
+    "vectorize($w)",
+    "vectorize($w)",
+    "vectorize($w)",
+    "interleave($n)",
+    "fuse",
+    "fuse",
+    "fuseMaps",
+    "fuseMapReduce",
+    "fuseMapScan",
+    "fuseScans",
+    "fuseColumns",
+    "fission",
+    "toMem($a)",
+    "peel",
+    "project",
+    "prefetch($t)",
+    "stream",
+    "stream(auto)",
+    "prefixToScan",
+    "scatterPar",
+    "scatterPar($n)",
+    "stage",
+    "hoist",
+    "share",
+    "carry",
+    "foldToMap",
+    "stage(all, $y, $n, $t)",
 };
 
 /* These run out of places to apply, so they can be repeated. */
@@ -60,6 +93,10 @@ static const char *const combinations[] = {
     "(split($t); try(mapPar); vectorize($w))",
     "(try(mapPar); vectorize($w); try(interleave($n)))",
     "(repeat(fuse); vectorize($w); try(stage))",
+    "(vectorize($w); stage(all, $y, $k, $t))",
+    "(vectorize($w); stage($a, $y, $k))",
+    "(vectorize($w); stage(all, swizzled, $k, $t, $k, $k, $w))",
+    "tryAll(foldToMap <+ carry <+ share <+ hoist)",
 };
 
 static void expand(composer *c, const char *pattern, int depth);
@@ -85,7 +122,9 @@ static void expand_hole(composer *c, char hole, int depth)
 {
     static const int widths[] = {2, 4, 4, 8, 8, 16}, tiles[] = {1, 2, 3, 4, 5, 8, 16, 32, 64};
     static const char *const predicates[] = {"isMap", "isMap", "isReduce", "isScan", "isFold", "not(isMap)"};
+    static const char *const layouts[] = {"transposed", "plain", "padded", "swizzled"};
     switch (hole) {
+    case 'y': text_printf(&c->out, "%s", DICE_PICK(c->rolls, layouts)); break;
     case 'w': text_printf(&c->out, "%d", DICE_PICK(c->rolls, widths)); break;
     case 't': text_printf(&c->out, "%d", DICE_PICK(c->rolls, tiles)); break;
     case 'n': text_printf(&c->out, "%d", dice_between(c->rolls, 2, 4)); break;
