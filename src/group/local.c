@@ -65,8 +65,7 @@ static scan_status step(const scan_group *group, const collective *c)
 {
     first_failure first = {.lock = PTHREAD_MUTEX_INITIALIZER};
     if (group->size > 1 && !group->link.transport && threads_are_available()) {
-        int64_t piece = group->size / omp_get_max_threads() / PIECES_A_THREAD + 1;
-#pragma omp parallel for schedule(dynamic, piece)
+#pragma omp parallel for schedule(dynamic, group->size / omp_get_max_threads() / PIECES_A_THREAD + 1)
         for (int64_t rank = 0; rank < group->size; rank++)
             step_member(group, c, rank, &first);
     } else {

@@ -138,8 +138,9 @@ static ir_node *fitted(const deriving *d, const ir_node *value, form wanted, con
 {
     if (!value->rank)
         return image(d, value);
-    if (slice_home(d->slice, value))
-        return copy_of_home(d, slice_home(d->slice, value), wanted, around);
+    const home *from = slice_home(d->slice, value);
+    if (from)
+        return copy_of_home(d, from, wanted, around);
     ir_node *range[2 * SCAN_MAX_RANK], *made = image(d, value);
     narrow(d, wanted, around, range);
     bool fits = memcmp(range, made->range, 2 * (size_t)made->rank * sizeof *range) == 0;

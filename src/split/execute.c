@@ -45,7 +45,7 @@ static void fill_arguments(const running *r, const tile *within)
             r->bound->args[i] = window_argument(r, wanted->number);
             continue;
         }
-        scan_dtype dtype = wanted->node ? wanted->node->dtype : SCAN_I64;
+        scan_dtype dtype = wanted->kind == PARAMETER_VALUE ? wanted->node->dtype : SCAN_I64;
         scalar_store(&r->bound->values[i], 0, dtype, scalar_argument(r, within, wanted));
         r->bound->args[i] = (scan_array){.data = &r->bound->values[i], .dtype = dtype};
     }

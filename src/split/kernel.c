@@ -96,7 +96,7 @@ scan_status scan_group_compile(scan_group *group, const scan_program *program, c
     if (group->link.handle)
         status = link_agree(&group->link,
                             &(ballot){.status = status,
-                                      .signature = status ? 0 : call.kernel->plan->signature,
+                                      .signature = status || !call.kernel ? 0 : call.kernel->plan->signature,
                                       .unlike = "the members must compile the same program, split in the same way"});
     if (status == SCAN_OK && out)
         *out = call.kernel;

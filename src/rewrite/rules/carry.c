@@ -166,7 +166,8 @@ static void extend_loop(carrying *c, const ir_node *node)
         for (int number = 0; c->is_cursor[node->results[i]->id] && number < c->followers.count; number++)
             vec_push(c->memory, args, value_at(c, ir_initial(node, i), number));
     ir_region *body = ir_open(g);
-    ir_set_image(&c->cloner, ir_index(node, 0), ir_add_index(g, args.at[0], args.at[1]));
+    ir_set_image(&c->cloner, ir_index(node, 0),
+                 ir_add_index(g, ir_image(&c->cloner, ir_lo(node, 0)), ir_image(&c->cloner, ir_hi(node, 0))));
     how.states = args.count - 2;
     how.carries = true;
     for (int i = 0; i < how.states; i++)
