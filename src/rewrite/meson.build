@@ -16,6 +16,8 @@ library_sources += files(
   'registry.c',
   'rewriter.c',
   'rules/auto.c',
+  'rules/auto_nest.c',
+  'rules/auto_shapes.c',
   'rules/carry.c',
   'rules/decide.c',
   'rules/fast_math.c',

@@ -1,9 +1,9 @@
 /* The rules that give loops to a GPU's work-groups and work-items, and what `auto` does with a map there.
  * On a processor the first two mean mapPar and the third mapSeq, so one string serves every target. */
 #include "rewrite/access.h"
-#include "rewrite/rules/rules.h"
+#include "rewrite/rules/auto.h"
 
-enum { LARGEST_GROUP = 1024, STAGED_GROUP = 64, LONGEST_SHORT_LOOP = 8 };
+enum { LARGEST_GROUP = 1024, STAGED_GROUP = 64 };
 
 static bool is_parallel(const ir_level *level)
 {
@@ -100,22 +100,14 @@ static void flatten(rewriter *rw, const accesses *all, const ir_node *loop)
         apply(rw, loop, 0, "collapse");
 }
 
-static bool is_long(const ir_node *loop)
-{
-    for (int dim = 0; dim < loop->loop->dims; dim++)
-        if (most_iterations(loop, dim) < 0 || most_iterations(loop, dim) > LONGEST_SHORT_LOOP)
-            return true;
-    return false;
-}
-
 /* Whether it has long loops, and those directly within it are all maps. */
 static bool has_only_maps(const rewriter *rw, const ir_node *loop)
 {
     bool any = false;
     vec_each (child, rw->now->children[loop->loop->identity]) {
-        if (is_long(*child) && !ir_is_loop(*child, LOOP_MAP))
+        if (!is_short(*child) && !ir_is_loop(*child, LOOP_MAP))
             return false;
-        any = any || is_long(*child);
+        any = any || !is_short(*child);
     }
     return any;
 }
