@@ -295,8 +295,14 @@ static void emit_region(emitter *e, const ir_region *region)
     }
 }
 
+static void note_streams(ir_node *node, void *any)
+{
+    *(bool *)any = *(bool *)any || (node->kind == IR_WRITE && node->lanes > 1 && !ir_is_const(node->args[4], 0));
+}
+
 void emit_module(emitter *e)
 {
+    ir_visit(e->graph->body, note_streams, &e->streams);
     e->i1 = LLVMInt1TypeInContext(e->context);
     e->i8 = LLVMInt8TypeInContext(e->context);
     e->i32 = LLVMInt32TypeInContext(e->context);

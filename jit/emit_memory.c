@@ -6,8 +6,6 @@
 #include <llvm/Config/llvm-config.h>
 #include <string.h>
 
-enum { STREAM_ALIGNMENT = 16 };
-
 static LLVMTypeRef stored_type(const emitter *e, scan_dtype dtype, int lanes)
 {
     if (dtype != SCAN_BOOL)
@@ -125,7 +123,7 @@ static LLVMValueRef read_memory(emitter *e, const ir_node *node)
         LLVMSetAlignment(value, (unsigned)scan_dtype_size(node->dtype));
         if (node->value.i)
             mark(e, value, "invariant.load", NULL);
-    } else if (node->args[1]->lanes > 1 && e->machine->slow_gathers) {
+    } else if (node->args[1]->lanes > 1 && (e->machine->slow_gathers || e->streams)) {
         value = gather_by_lane(e, node, at);
     } else {
         value = masked_access(e, node, at, NULL);
@@ -154,7 +152,7 @@ static LLVMValueRef store_if(emitter *e, LLVMValueRef condition, LLVMValueRef va
     return store;
 }
 
-/* Streaming needs a whole vector on a 16-byte boundary, which is what malloc gives; the parts combine into lines. */
+/* Streaming needs a whole vector on the boundary that the processor wants. */
 static void write_memory(emitter *e, const ir_node *node)
 {
     LLVMBuilderRef b = e->builder;
@@ -165,16 +163,15 @@ static void write_memory(emitter *e, const ir_node *node)
     if (dtype == SCAN_BOOL)
         value = LLVMBuildZExt(b, value, stored_type(e, dtype, node->lanes), "");
     bool contiguous = node->args[1]->lanes == 1;
-    bool may_stream =
-        contiguous && !ir_is_const(node->args[4], 0) && size * (size_t)node->lanes % STREAM_ALIGNMENT == 0;
+    int bytes = (int)size * node->lanes, boundary = stream_alignment(e->machine, bytes);
+    bool may_stream = contiguous && !ir_is_const(node->args[4], 0) && bytes % boundary == 0;
     bool avoids_mask = contiguous && mask->lanes > 1 && !e->machine->cheap_masks;
     LLVMBasicBlockRef done = may_stream || avoids_mask ? emit_block(e, "stored") : NULL;
     if (may_stream) {
-        LLVMValueRef excess =
-            LLVMBuildAnd(b, LLVMBuildPtrToInt(b, at, e->i64, ""), emit_int(e, STREAM_ALIGNMENT - 1), "");
+        LLVMValueRef excess = LLVMBuildAnd(b, LLVMBuildPtrToInt(b, at, e->i64, ""), emit_int(e, boundary - 1), "");
         LLVMValueRef streams = LLVMBuildAnd(b, emit_value(e, node->args[4]), LLVMBuildIsNull(b, excess, ""), "");
         streams = mask->lanes > 1 ? LLVMBuildAnd(b, streams, all_lanes(e, mask), "") : streams;
-        mark(e, store_if(e, streams, value, at, STREAM_ALIGNMENT, done), "nontemporal", LLVMConstInt(e->i32, 1, false));
+        mark(e, store_if(e, streams, value, at, (size_t)boundary, done), "nontemporal", LLVMConstInt(e->i32, 1, false));
     }
     if (avoids_mask)
         store_if(e, all_lanes(e, mask), value, at, size, done);
@@ -221,6 +218,9 @@ LLVMValueRef emit_access(emitter *e, const ir_node *node)
     switch (node->kind) {
     case IR_BUFFER: return buffer(e, node);
     case IR_READ: return read_memory(e, node);
+    case IR_ADDRESS:
+        return LLVMBuildUDiv(e->builder, LLVMBuildPtrToInt(e->builder, emit_value(e, node->args[0]), e->i64, ""),
+                             emit_int(e, (int64_t)scan_dtype_size(node->args[0]->dtype)), "");
     case IR_WRITE: write_memory(e, node); return NULL;
     case IR_PREFETCH: prefetch(e, node); return NULL;
     default: transfer(e, node); return NULL;

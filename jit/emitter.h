@@ -28,6 +28,7 @@ typedef struct emitter {
     emitted_function in;
     LLVMValueRef *values; /* by id */
     int stages;
+    bool streams; /* some vector is stored past the caches, and a gather instruction would wait until it has arrived */
 } emitter;
 
 /* ---- emit_control.c ---- */
@@ -57,7 +58,7 @@ LLVMValueRef emit_arithmetic(emitter *e, const ir_node *node);
 /* Loads a node of the top region from the frame. */
 LLVMValueRef emit_invariant(emitter *e, const ir_node *node);
 
-/* A buffer, read, write, prefetch or transfer. */
+/* A buffer, read, write, prefetch, address or transfer. */
 LLVMValueRef emit_access(emitter *e, const ir_node *node);
 
 #endif

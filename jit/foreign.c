@@ -40,7 +40,7 @@ emit_request foreign_request(compilation *job, const dialect *language)
                           .threads = job->settings->threads,
                           .while_limit = job->settings->while_limit,
                           .most_scratch_bytes = limit_value(LIMIT_SCRATCH),
-                          .core_cache_bytes = host_core_cache_bytes(),
+                          .tile_bytes = host_tile_bytes(),
                           .last_cache_bytes = host_last_cache_bytes()};
 }
 

@@ -37,8 +37,8 @@ const char *variable_or(const char *name, const char *otherwise);
 /* The processor of that name. Fails, suggesting the nearest, if there is none. */
 const target *target_named(const char *name);
 
-/* Bytes of a core's second-level cache, and of the last level. */
-int64_t host_core_cache_bytes(void);
+/* Bytes of a core's cache that a tile's scratch may take, and of the last level. */
+int64_t host_tile_bytes(void);
 int64_t host_last_cache_bytes(void);
 
 #endif

@@ -108,13 +108,13 @@ static int64_t round_up(int64_t value, int64_t multiple)
     return (value + multiple - 1) / multiple * multiple;
 }
 
-/* As wide as keeps a tile's scratch in half of a core's cache, since long rows suit the memory, or narrower if the data
- * is cached anyway; then evened out, so that the threads get equal shares. Which fault is met first depends on the
+/* As wide as keeps a tile's scratch in its share of a core's cache, since long rows suit the memory, or narrower if the
+ * data is cached anyway; then evened out, so that the threads get equal shares. Which fault is met first depends on the
  * tiles, so with checks they ignore the threads. */
 static int64_t tile_width(const plan *p, const tile_plan *tile)
 {
     int64_t column_bytes = p->frame[tile->bytes->position].i / WIDEST_TILE;
-    int64_t room = p->streams ? host_core_cache_bytes() / 2 : NEAREST_CACHE_SHARE;
+    int64_t room = p->streams ? host_tile_bytes() : NEAREST_CACHE_SHARE;
     int64_t width = room / (column_bytes > 0 ? column_bytes : 1) / TILE_GRAIN * TILE_GRAIN;
     width = width < TILE_GRAIN ? TILE_GRAIN : width > WIDEST_TILE ? WIDEST_TILE : width;
     int64_t extent = tile->extent ? p->frame[tile->extent->position].i : 0;

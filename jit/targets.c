@@ -27,10 +27,12 @@ static target targets[] = {
     [CUDA] = {"cuda", GPU, .local_bytes = CUDA_LOCAL_BYTES},
 };
 
-static int64_t core_cache_bytes, last_cache_bytes;
+static int64_t tile_bytes, last_cache_bytes;
 
+/* The shares of the second level that tiles get are the measured best on Zen and on Ice Lake. */
 static void look_at_host(void)
 {
+    int tile_share = 2;
 #ifdef __x86_64__
     targets[BASELINE].runs_here = true;
     targets[AVX2].runs_here = math_uses_fma() && __builtin_cpu_supports("bmi2");
@@ -39,7 +41,8 @@ static void look_at_host(void)
     if (!math_uses_fma())
         targets[BASELINE].vector_math[0] = "sse2";
     targets[HOST] = targets[targets[AVX512].runs_here ? AVX512 : targets[AVX2].runs_here ? AVX2 : BASELINE];
-    targets[HOST].slow_gathers = __builtin_cpu_is("amd");
+    targets[HOST].slow_gathers = targets[HOST].streams_parts = __builtin_cpu_is("amd");
+    tile_share = __builtin_cpu_is("intel") ? 6 : tile_share;
 #else
     targets[AARCH64].runs_here = true;
     targets[HOST] = targets[AARCH64];
@@ -48,7 +51,7 @@ static void look_at_host(void)
     targets[HOST].cpu = LLVMGetHostCPUName();
     targets[HOST].features = LLVMGetHostCPUFeatures();
     long second = sysconf(_SC_LEVEL2_CACHE_SIZE), third = sysconf(_SC_LEVEL3_CACHE_SIZE);
-    core_cache_bytes = second > 0 ? second : 512 << 10;
+    tile_bytes = (second > 0 ? second : 512 << 10) / tile_share;
     /* A large last level is shared among many cores, or split into parts of which a core reaches one. */
     last_cache_bytes = third > 0 && third < 32 << 20 ? third : 32 << 20;
 }
@@ -72,10 +75,10 @@ const target *target_named(const char *name)
          suggestion_phrase(&nearest));
 }
 
-int64_t host_core_cache_bytes(void)
+int64_t host_tile_bytes(void)
 {
     know_host();
-    return core_cache_bytes;
+    return tile_bytes;
 }
 
 int64_t host_last_cache_bytes(void)

@@ -21,7 +21,7 @@ typedef struct emit_request {
 
     /* Defaults, which a macro overrides when the source is built. */
     int threads;
-    int64_t while_limit, most_scratch_bytes, core_cache_bytes, last_cache_bytes;
+    int64_t while_limit, most_scratch_bytes, tile_bytes, last_cache_bytes;
 } emit_request;
 
 /* One file that defines what the header declares. Fails with SCAN_ERROR_STRATEGY, naming the construct, if the dialect

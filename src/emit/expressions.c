@@ -239,6 +239,9 @@ expression spell_definition(printer *p, const ir_node *node, int part)
         return spell_operation(p, node, operands);
     case IR_AFFINE: return sum(p, node);
     case IR_READ: return read_expression(p, node, part);
+    case IR_ADDRESS:
+        return SPELL(BINDS_UNARY, "(i64)((uintptr_t)%s / %zu)", used_name(p, node->args[0]),
+                     scan_dtype_size(node->args[0]->dtype));
     case IR_SPLAT: return splat(p, node);
     case IR_IOTA:
         return lanes > 1 ? SPELL(BINDS_UNARY, "scan_count_from_%s(%d)", part_type(p, node), part * lanes)

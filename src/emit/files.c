@@ -87,8 +87,9 @@ static void print_settings(text *out, const emit_request *request)
     print_default(out, "SCAN_MAX_SCRATCH", request->most_scratch_bytes);
     if (!request->language->is_device) {
         print_default(out, "SCAN_THREADS", request->threads);
-        print_default(out, "SCAN_CORE_CACHE_BYTES", request->core_cache_bytes);
+        print_default(out, "SCAN_TILE_BYTES", request->tile_bytes);
         print_default(out, "SCAN_LAST_CACHE_BYTES", request->last_cache_bytes);
+        text_printf(out, "#define SCAN_STREAM_ALIGNMENT %d\n", stream_alignment(request->machine, CACHE_LINE_BYTES));
     }
     text_printf(out, "\nenum { SCAN_ARGUMENT_COUNT = %d, SCAN_SIZE_COUNT = %d, SCAN_TILE_COUNT = %d };\n\n",
                 request->program->arguments.count, request->program->sizes.count, tiles);

@@ -10,7 +10,7 @@ enum { INDENT = 4, DEEPEST_EXPRESSION = 4 };
 static bool is_expression(const ir_node *node)
 {
     return ir_is_pure(node) || node->kind == IR_READ || node->kind == IR_SPLAT || node->kind == IR_IOTA ||
-           node->kind == IR_LEAST || node->kind == IR_ANY;
+           node->kind == IR_LEAST || node->kind == IR_ANY || node->kind == IR_ADDRESS;
 }
 
 static void note_use(printer *p, const ir_node *used, const ir_node *user, const ir_region *region)

@@ -25,12 +25,19 @@ typedef struct target {
     int vector_bytes, vector_registers;
     bool cheap_masks; /* a masked access costs little more than a plain one */
     bool runs_here;
-    bool slow_gathers; /* a load for each lane is faster than the gather instruction */
+    bool slow_gathers;  /* a load for each lane is faster than the gather instruction */
+    bool streams_parts; /* stores past the caches may fill a line in parts, with other accesses between them */
 
     /* Of a GPU; all 0 for a processor. */
     int group_size;    /* work-items in a group, unless the strategy says otherwise */
     int local_bytes;   /* of the memory that a group shares */
     int private_bytes; /* of the arrays that a work-item can keep in its registers */
 } target;
+
+/* The boundary on which a vector of this many bytes must lie to be stored past the caches. */
+static inline int stream_alignment(const target *machine, int bytes)
+{
+    return machine->streams_parts || bytes <= 16 ? 16 : bytes < CACHE_LINE_BYTES ? bytes : CACHE_LINE_BYTES;
+}
 
 #endif

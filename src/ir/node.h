@@ -44,6 +44,7 @@ typedef enum ir_kind {
     IR_READ,     /* args: memory, offset, mask; `value.i` says that the memory is never written */
     IR_WRITE,    /* args: memory, offset, mask, value, whether to bypass the caches */
     IR_PREFETCH, /* args: memory, offset; for the first lane only if `value.i` */
+    IR_ADDRESS,  /* of the memory args[0], in elements; it says where lines start, and no result depends on it */
     IR_TRANSFER, /* copies a row between memory and a tile; see ir_transfer_operand */
     IR_SPLAT,    /* args[0] in every lane */
     IR_IOTA,     /* each lane's number */

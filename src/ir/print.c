@@ -75,7 +75,7 @@ static const char *function_name(const ir_node *node)
         [IR_OPERAND] = "operand", [IR_TRANSPOSE] = "transpose", [IR_BUFFER] = "buffer",
         [IR_READ] = "read",       [IR_WRITE] = "write",         [IR_PREFETCH] = "prefetch",
         [IR_SPLAT] = "splat",     [IR_IOTA] = "iota",           [IR_LEAST] = "least",
-        [IR_ANY] = "any"};
+        [IR_ANY] = "any",         [IR_ADDRESS] = "address"};
     if (node->kind == IR_TRANSFER)
         return node->value.i ? "unstage" : "stage";
     return node->kind == IR_OP     ? op_table[node->op].spelling

@@ -222,10 +222,14 @@ static bool wants_unmasked_copy(widening *w, const ir_region *body)
     return !w->mask;
 }
 
-static void widen_body(widening *w, const ir_node *node, ir_node *left, bool whole)
+/* `left` counts the iterations from the first lane on, and `early`, if any, the lanes before the loop's start. */
+static void widen_body(widening *w, const ir_node *node, ir_node *early, ir_node *left, bool whole)
 {
-    ir_node *numbers = widen_ramp(w, ir_int(w->to, 0), ir_int(w->to, 1));
-    w->mask = whole ? ir_bool(w->to, true) : ir_binary(w->to, OP_LT, numbers, widen_splat(w, left));
+    ir_graph *g = w->to;
+    ir_node *numbers = widen_ramp(w, ir_int(g, 0), ir_int(g, 1));
+    w->mask = whole ? ir_bool(g, true) : ir_binary(g, OP_LT, numbers, widen_splat(w, left));
+    if (early && !whole)
+        w->mask = ir_binary(g, OP_AND, w->mask, ir_binary(g, OP_GE, numbers, widen_splat(w, early)));
     ir_clone_nodes(&w->cloner, ir_body(node));
 }
 
@@ -234,25 +238,28 @@ static void widen_lane_loop(widening *w, const ir_node *node)
     ir_graph *g = w->to;
     lir_find_varying(node, w->varies);
     w->lanes = node->loop->lanes;
-    ir_node *bounds[] = {ir_image(&w->cloner, node->args[0]), ir_image(&w->cloner, node->args[1])};
+    ir_node *lo = ir_image(&w->cloner, node->args[0]), *skew = widen_stream_skew(w, node);
+    ir_node *bounds[] = {skew ? ir_minus(g, lo, skew) : lo, ir_image(&w->cloner, node->args[1])};
     ir_open(g)->is_barrier = node->loop->parallel;
     ir_node *first = ir_add_index(g, bounds[0], bounds[1]), *left = ir_minus(g, bounds[1], first);
+    ir_node *early = skew ? ir_minus(g, lo, first) : NULL;
     widen_set(w, ir_index(node, 0), first);
     w->strides[ir_index(node, 0)->id] = ir_int(g, 1);
     if (wants_unmasked_copy(w, ir_body(node))) {
         ir_region *sides[2];
         for (int side = 0; side < 2; side++) {
             ir_open(g);
-            widen_body(w, node, left, side == 0);
+            widen_body(w, node, early, left, side == 0);
             sides[side] = close_with(w, NULL, 0);
         }
-        ir_add_if(g, ir_binary(g, OP_GE, left, ir_int(g, w->lanes)), sides[0], sides[1]);
+        ir_node *whole = ir_binary(g, OP_GE, left, ir_int(g, w->lanes));
+        ir_add_if(g, skew ? ir_binary(g, OP_AND, whole, ir_binary(g, OP_GE, first, lo)) : whole, sides[0], sides[1]);
     } else {
-        widen_body(w, node, left, false);
+        widen_body(w, node, early, left, false);
     }
     ir_loop how = *node->loop;
     how.step = ir_int(g, w->lanes);
-    how.most = how.most ? ir_image(&w->cloner, how.most) : NULL;
+    how.most = how.most ? ir_offset(g, ir_image(&w->cloner, how.most), skew ? w->lanes - 1 : 0) : NULL;
     how.lanes = w->lanes = 0;
     ir_add_loop(g, &how, bounds, close_with(w, NULL, 0));
 }

@@ -1,4 +1,5 @@
 /* Reads, writes and prefetches in lanes. */
+#include "ir/uses.h"
 #include "lir/widening.h"
 
 enum { NEARBY_LEVELS = 4 };
@@ -135,6 +136,47 @@ void widen_write(widening *w, const ir_node *memory, access to, ir_node *value, 
     }
     ir_node *args[] = {to.memory, to.offset, to.mask, value, stream};
     ir_add(w->to, &(ir_node){.kind = IR_WRITE, .lanes = w->lanes, .count = 5, .args = args});
+}
+
+/* The offset in the loop's first iteration; NULL unless each iteration goes one element further. */
+static ir_node *starting_offset(widening *w, const ir_node *loop, ir_node *offset)
+{
+    if (ir_coefficient(offset, ir_index(loop, 0)) != 1)
+        return NULL;
+    ir_sum terms, start = {0};
+    ir_sum_of(offset, &terms);
+    start.constant = terms.constant;
+    for (int i = 0; i < terms.count; i++) {
+        const ir_node *atom = terms.atoms[i] == ir_index(loop, 0) ? loop->args[0] : terms.atoms[i];
+        if (ir_encloses(ir_body(loop), atom->region))
+            return NULL;
+        ir_sum_add(w->to, &start, terms.coefficients[i], ir_image(&w->cloner, atom));
+    }
+    return ir_sum_node(w->to, &start);
+}
+
+/* Which fault is met first must not depend on an address. With a loop inside, one more vector costs too much. */
+ir_node *widen_stream_skew(widening *w, const ir_node *loop)
+{
+    ir_graph *g = w->to;
+    const ir_region *body = ir_body(loop);
+    if (w->machine->streams_parts || w->machine->group_size || loop->loop->backward || loop->args[0]->magnitude > 62 ||
+        ir_region_has(body, IR_CHECK) || ir_region_has(body, IR_LOOP) || ir_region_has(body, IR_TRANSFER))
+        return NULL;
+    vec_each (each, body->nodes) {
+        const ir_node *node = *each;
+        if (node->kind != IR_WRITE || ir_is_const(node->args[4], 0))
+            continue;
+        int size = (int)scan_dtype_size(node->args[0]->dtype), boundary = stream_alignment(w->machine, size * w->lanes);
+        ir_node *start = size * w->lanes % boundary ? NULL : starting_offset(w, loop, node->args[1]);
+        if (!start)
+            continue;
+        ir_node *memory = ir_image(&w->cloner, node->args[0]);
+        ir_node *address = ir_add(g, &(ir_node){.kind = IR_ADDRESS, .dtype = SCAN_I64, .count = 1, .args = &memory});
+        ir_node *skew = ir_binary(g, OP_MOD, ir_plus(g, address, start), ir_int(g, boundary / size));
+        return ir_select(g, ir_image(&w->cloner, node->args[4]), skew, ir_int(g, 0));
+    }
+    return NULL;
 }
 
 static void widen_prefetch(widening *w, const ir_node *node)

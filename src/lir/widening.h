@@ -39,6 +39,10 @@ void widen_simple(widening *w, ir_node *node);
 void widen_access(widening *w, const ir_node *node);
 void widen_transfer(widening *w, const ir_node *node);
 
+/* How many lanes before its start a loop should begin, so that the vectors that it streams lie on their boundaries.
+ * NULL if it should not move. */
+ir_node *widen_stream_skew(widening *w, const ir_node *loop);
+
 typedef struct access {
     ir_node *memory, *offset, *mask;
     bool by_lane; /* contiguous in a buffer that every lane, idle or not, has a part of */

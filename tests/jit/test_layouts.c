@@ -112,6 +112,28 @@ Test(targets, avx512_agrees)
     sweep_target("avx512");
 }
 
+/* Such a loop begins with idle lanes, so that its vectors lie on their boundaries. The guard pages catch their reads.
+ */
+Test(targets, streamed_rows_may_start_anywhere_in_a_line)
+{
+    static const char *const names[] = {"x86-64", "avx2", "avx512"};
+    static const char text[] = "program p(a: f32[n, nz], b: f64[nz]) -> (y: f32[n, nz], z: f64[n, nz]) {\n"
+                               "  y, z = map i in n, k in 1..nz { a[i, k] - a[i, k - 1], b[k] * f64(i + k) }\n"
+                               "}\n";
+    for (int i = 0; i < COUNT_OF(names) && target_named(names[i])->runs_here; i++) {
+        comparison test = {.text = text, .target = names[i], .strategy = "vectorize(8) @ loop(k); stream"};
+        for (int levels = 1; levels <= 2 * MOST_COLUMNS; levels++) {
+            test.layout = (test_layout){.padding = levels % 3, .guard_before = levels % 2};
+            expect_same_at(test, 17, levels);
+        }
+    }
+    scan_program *program = program_from_text(text);
+    char *code = program_emitted(program, "lanes", SCAN_ORDER_C, "vectorize(8) @ loop(k); stream", "avx2");
+    EXPECT_PHRASE(code, "address(");
+    scan_text_free(code);
+    scan_program_free(program);
+}
+
 Test(targets, vector_assembly_is_generated_on_any_host)
 {
     static const char *const expected[][3] = {{"avx512", "vdivpd", "zmm"}, {"aarch64", "fdiv", ".2d"}};

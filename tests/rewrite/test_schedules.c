@@ -219,3 +219,14 @@ Test(schedules, auto_keeps_what_is_decided)
     EXPECT_SAME(.case_file = tridiag.case_file, .sizes = tridiag.sizes, .strategy = strategy);
     expect_phrase(explained(tridiag, "auto", "loops"), "map i in 0..n: parallel");
 }
+
+Test(schedules, auto_takes_a_stencil_across_planes_in_strips)
+{
+    static const subject planes = {"program planes(a: f64[n, m, nz]) -> (y: f64[n, m, nz]) {\n"
+                                   "  y = map i in 1..n - 1, j in m, k in nz { a[i - 1, j, k] + a[i + 1, j, k] }\n"
+                                   "}\n",
+                                   NULL, "n=5 m=131 nz=67"};
+    expect_phrase(explained(planes, "auto", "loops"), "parallel, tiles of 4096");
+    EXPECT_SAME(.text = planes.text, .sizes = planes.sizes);
+    EXPECT_SAME(.text = planes.text, .sizes = planes.sizes, .layout = {.order = ORDER_FORTRAN});
+}

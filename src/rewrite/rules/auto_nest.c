@@ -12,6 +12,7 @@ enum {
     MOST_PREFETCHED_STREAMS = 16,
     VECTORS_AHEAD = 24,
     ROWS_IN_A_SHARE = 16,
+    ELEMENTS_IN_A_STRIP = 4096,
     FEWEST_SHARES = 256,
     VECTORS_IN_A_SHARE = 512
 };
@@ -105,11 +106,37 @@ static int last_level(const nest *n)
     return schedule_of(n->loop).count - 1;
 }
 
+static bool moves_with(const ir_node *value, const ir_node *index)
+{
+    return value && ir_coefficient(value, index);
+}
+
+/* Whether iterations of a level read what their neighbours do, as a stencil's do. */
+static bool has_stencil_along(const nest *n, int level)
+{
+    const ir_node *index = ir_index(n->loop, dim_at(n, level));
+    for (int i = 0; i < n->all.count; i++) {
+        const access *one = &n->all.at[i];
+        for (const access *other = n->all.at; other < one; other++)
+            for (int axis = 0; one->array == other->array && axis < one->array->rank; axis++)
+                if (one->indices[axis] != other->indices[axis] && moves_with(one->indices[axis], index) &&
+                    moves_with(other->indices[axis], index))
+                    return true;
+    }
+    return false;
+}
+
+static bool is_collapsed(const nest *n, int level)
+{
+    return schedule_of(n->loop).levels[level].axis >= SCAN_MAX_RANK;
+}
+
 static void collapse_into_lanes(const nest *n)
 {
     for (int inner = n->lane_dim; last_level(n) > 0;) {
         int outer = dim_at(n, last_level(n) - 1), before = last_level(n);
-        if (dims_collapse_well(n->rw, &n->all, n->loop, outer, inner))
+        bool crosses_planes = is_collapsed(n, before) && !n->walks && has_stencil_along(n, before - 1);
+        if (!crosses_planes && dims_collapse_well(n->rw, &n->all, n->loop, outer, inner))
             apply_at(n->rw, n->loop, before - 1, "collapse");
         if (last_level(n) == before)
             return;
@@ -242,6 +269,27 @@ static int hoist_from_levels(const nest *n, int width)
     return tiles + 1;
 }
 
+/* A stencil across whole planes would lose each from the cache before its last use, so it takes a strip at a time.
+ * Returns whether it does. */
+static bool cut_planes_into_strips(const nest *n)
+{
+    int lanes = last_level(n);
+    if (!n->contiguous || n->walks || lanes == 0 || !is_collapsed(n, lanes) || !has_stencil_along(n, lanes - 1))
+        return false;
+    apply_counted(n->rw, n->loop, lanes, "split", ELEMENTS_IN_A_STRIP);
+    apply_at(n->rw, n->loop, lanes - 1, "interchange");
+    return true;
+}
+
+/* Its gathers would wait for every store that bypasses the caches. */
+static bool has_search(const rewriter *rw, const ir_node *loop)
+{
+    vec_each (child, *children_of(rw, loop))
+        if (has_search(rw, *child))
+            return true;
+    return has_data_dependent_loop(rw, loop);
+}
+
 /* Gives the nest its lanes, and returns how many of its outer levels the threads can share. */
 static int arrange_lanes(const nest *n, bool is_open)
 {
@@ -253,6 +301,7 @@ static int arrange_lanes(const nest *n, bool is_open)
         return jam(n, width);
     if (is_open && !reusing)
         collapse_into_lanes(n);
+    bool has_strips = is_open && !reusing && cut_planes_into_strips(n);
     int lanes = last_level(n);
     while (lanes > 0 && dim_at(n, lanes) != n->lane_dim)
         lanes--;
@@ -286,9 +335,9 @@ static int arrange_lanes(const nest *n, bool is_open)
         apply_counted(rw, n->loop, lanes, "prefetch", VECTORS_AHEAD / vectors);
     }
     /* A store that bypasses the caches must be followed by its neighbour, or its line is written twice. */
-    if (sinks || (stages && !reusing) || (n->contiguous && !n->walks))
+    if ((sinks && !has_search(rw, n->loop)) || (stages && !reusing) || (n->contiguous && !n->walks))
         apply_at(rw, n->loop, 0, "stream(auto)");
-    int outside = tiles ? lanes - reusing - !n->walks : lanes;
+    int outside = tiles ? lanes - reusing - !n->walks : lanes - has_strips;
     return outside > 0 ? outside : 1;
 }
 
@@ -305,10 +354,18 @@ static bool has_few_long_rows(const nest *n, int outer_levels)
         return false;
     int64_t rows = 1;
     for (int level = 0; level < outer_levels && rows >= 0 && rows < FEWEST_SHARES; level++) {
-        int64_t most = schedule.levels[level].axis < SCAN_MAX_RANK ? most_iterations(n->loop, dim_at(n, level)) : -1;
+        int64_t most = is_collapsed(n, level) ? -1 : most_iterations(n->loop, dim_at(n, level));
         rows = most < 0 ? -1 : rows * most;
     }
     return rows >= 0 && rows < FEWEST_SHARES && most_iterations(n->loop, n->lane_dim) < 0;
+}
+
+/* If there is a stencil across planes, the groups go outside it, as strips do. */
+static void group_rows(const nest *n, int level)
+{
+    apply_counted(n->rw, n->loop, level, "split", ROWS_IN_A_SHARE);
+    if (!is_collapsed(n, level - 1) && has_stencil_along(n, level - 1))
+        apply_at(n->rw, n->loop, level - 1, "interchange");
 }
 
 bool schedule_map(rewriter *rw, ir_node *loop, bool in_threads)
@@ -330,7 +387,7 @@ bool schedule_map(rewriter *rw, ir_node *loop, bool in_threads)
         if (is_open && has_few_long_rows(&n, shared_levels))
             apply_counted(rw, loop, shared_levels++, "split", VECTORS_IN_A_SHARE);
         else if (is_open && shared_levels > 1 && !has_long_loop(rw, loop))
-            apply_counted(rw, loop, shared_levels - 1, "split", ROWS_IN_A_SHARE);
+            group_rows(&n, shared_levels - 1);
         for (; is_open && shared_levels > 1; shared_levels--)
             apply_at(rw, loop, 0, "collapse");
         apply_at(rw, loop, 0, "mapPar");
