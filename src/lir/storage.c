@@ -4,7 +4,7 @@
 #include "ir/uses.h"
 #include "lir/lir.h"
 
-enum { MOST_STACK_BYTES = 32768 };
+enum { MOST_STACK_BYTES = 32768, DEEPEST_COUNT = 6 };
 
 typedef struct block {
     ir_node *bytes, *offset;
@@ -44,17 +44,35 @@ static bool fits_stack(assignment *a, const ir_node *bytes)
 
 static ir_node *assign_region(assignment *a, const ir_region *region, buffer_home home, ir_node *start);
 
-static void plan_tile(assignment *a, const ir_node *loop, ir_node *bytes)
+/* Does nothing unless `step` is a multiple of an automatic tile. `extent` may be NULL. */
+static void plan_steps(assignment *a, ir_node *step, ir_node *extent, ir_node *bytes, bool parallel)
 {
     ir_graph *g = a->graph;
-    ir_sum step;
-    ir_sum_of(loop->loop->step, &step);
-    if (step.count != 1 || step.atoms[0]->kind != IR_SETTING)
+    ir_sum terms;
+    ir_sum_of(step, &terms);
+    if (terms.count != 1 || terms.atoms[0]->kind != IR_SETTING || terms.atoms[0]->op != SETTING_TILE)
         return;
+    extent = extent ? ir_ceil_div(g, extent, ir_int(g, terms.coefficients[0])) : NULL;
+    vec_push(g->memory, a->plan.tiles, ((tile_plan){terms.atoms[0], extent, bytes, parallel}));
+}
+
+/* A collapsed loop has no tile in its step, but a count of tiles in its bound. Its other part feeds the threads. */
+static void plan_counted_tiles(assignment *a, const ir_node *count, ir_node *bytes, int depth)
+{
+    ir_graph *g = a->graph;
+    if (ir_is_op(count, OP_FLOOR_DIV) && ir_is_invariant(count))
+        plan_steps(a, count->args[1], ir_offset(g, ir_minus(g, count->args[0], count->args[1]), 1), bytes, false);
+    for (int i = 0; depth > 0 && ir_is_pure(count) && i < count->count; i++)
+        plan_counted_tiles(a, count->args[i], bytes, depth - 1);
+}
+
+static void plan_tile(assignment *a, const ir_node *loop, ir_node *bytes)
+{
     bool fixed = ir_is_invariant(loop->args[0]) && ir_is_invariant(loop->args[1]);
-    ir_node *extent =
-        fixed ? ir_ceil_div(g, ir_extent(g, loop->args[0], loop->args[1]), ir_int(g, step.coefficients[0])) : NULL;
-    vec_push(g->memory, a->plan.tiles, ((tile_plan){step.atoms[0], extent, bytes, loop->loop->parallel}));
+    plan_steps(a, loop->loop->step, fixed ? ir_extent(a->graph, loop->args[0], loop->args[1]) : NULL, bytes,
+               loop->loop->parallel);
+    if (fixed)
+        plan_counted_tiles(a, loop->args[1], bytes, DEEPEST_COUNT);
 }
 
 /* Returns the end of the memory that the regions within `node` use, from `start`. */
