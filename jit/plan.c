@@ -7,7 +7,7 @@
 enum {
     WORK_FOR_A_THREAD = 150000, /* operations that are worth waking one for */
     TILE_GRAIN = 32,
-    WIDEST_TILE = 1024,
+    WIDEST_TILE = 4096,
     NEAREST_CACHE_SHARE = 96 << 10, /* scratch that stays close to the core */
     THREADS_ASSUMED_WITH_CHECKS = 8
 };

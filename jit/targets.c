@@ -20,8 +20,16 @@ enum { OPENCL_LOCAL_BYTES = (32 << 10) - 8, CUDA_LOCAL_BYTES = (48 << 10) - 8 };
 static target targets[] = {
     [HOST] = {0},
     [BASELINE] = {"x86-64", X86, "x86-64", "", {NULL}, 16, 16, .cheap_masks = false},
-    [AVX2] = {"avx2", X86, "x86-64-v3", "", {"avx2128", "avx2"}, 32, 16, .cheap_masks = false},
-    [AVX512] = {"avx512", X86, "x86-64-v4", "", {"avx2128", "avx2", "avx512f"}, 64, 32, .cheap_masks = true},
+    [AVX2] = {"avx2", X86, "x86-64-v3", "", {"avx2128", "avx2"}, 32, 16, .masked_loads = true},
+    [AVX512] = {"avx512",
+                X86,
+                "x86-64-v4",
+                "",
+                {"avx2128", "avx2", "avx512f"},
+                64,
+                32,
+                .masked_loads = true,
+                .cheap_masks = true},
     [AARCH64] = {"aarch64", "aarch64-unknown-linux-gnu", "generic", "+neon", {"advsimd"}, 16, 32, .cheap_masks = false},
     [OPENCL] = {"opencl", GPU, .local_bytes = OPENCL_LOCAL_BYTES},
     [CUDA] = {"cuda", GPU, .local_bytes = CUDA_LOCAL_BYTES},
@@ -29,10 +37,20 @@ static target targets[] = {
 
 static int64_t tile_bytes, last_cache_bytes;
 
-/* The shares of the second level that tiles get are the measured best on Zen and on Ice Lake. */
+/* The measured best on Ice Lake, Zen 3 and Zen 5. Zen's third level is near enough to make up for a small second. */
+static int64_t bytes_for_a_tile(int64_t second_level)
+{
+#ifdef __x86_64__
+    if (__builtin_cpu_is("intel"))
+        return second_level / 6;
+    if (__builtin_cpu_is("amd") && second_level <= 512 << 10)
+        return 2 * second_level;
+#endif
+    return second_level / 2;
+}
+
 static void look_at_host(void)
 {
-    int tile_share = 2;
 #ifdef __x86_64__
     targets[BASELINE].runs_here = true;
     targets[AVX2].runs_here = math_uses_fma() && __builtin_cpu_supports("bmi2");
@@ -42,7 +60,6 @@ static void look_at_host(void)
         targets[BASELINE].vector_math[0] = "sse2";
     targets[HOST] = targets[targets[AVX512].runs_here ? AVX512 : targets[AVX2].runs_here ? AVX2 : BASELINE];
     targets[HOST].slow_gathers = targets[HOST].streams_parts = __builtin_cpu_is("amd");
-    tile_share = __builtin_cpu_is("intel") ? 6 : tile_share;
 #else
     targets[AARCH64].runs_here = true;
     targets[HOST] = targets[AARCH64];
@@ -51,7 +68,7 @@ static void look_at_host(void)
     targets[HOST].cpu = LLVMGetHostCPUName();
     targets[HOST].features = LLVMGetHostCPUFeatures();
     long second = sysconf(_SC_LEVEL2_CACHE_SIZE), third = sysconf(_SC_LEVEL3_CACHE_SIZE);
-    tile_bytes = (second > 0 ? second : 512 << 10) / tile_share;
+    tile_bytes = bytes_for_a_tile(second > 0 ? second : 512 << 10);
     /* A large last level is shared among many cores, or split into parts of which a core reaches one. */
     last_cache_bytes = third > 0 && third < 32 << 20 ? third : 32 << 20;
 }

@@ -23,7 +23,8 @@ typedef struct target {
     const char *name, *triple, *cpu, *features;
     const char *vector_math[3]; /* SLEEF's suffix for vectors of 16, 32 and 64 bytes; NULL if it has none */
     int vector_bytes, vector_registers;
-    bool cheap_masks; /* a masked access costs little more than a plain one */
+    bool masked_loads; /* one instruction loads just the active lanes */
+    bool cheap_masks;  /* a masked access costs little more than a plain one */
     bool runs_here;
     bool slow_gathers;  /* a load for each lane is faster than the gather instruction */
     bool streams_parts; /* stores past the caches may fill a line in parts, with other accesses between them */

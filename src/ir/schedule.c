@@ -13,16 +13,23 @@ ir_schedule schedule_of(const ir_node *loop)
     return open;
 }
 
+bool schedule_is_only_split(const ir_node *loop)
+{
+    const ir_schedule *schedule = loop->loop->schedule;
+    bool open = !schedule || schedule->pair_count == 0;
+    for (int i = 0; open && schedule && i < schedule->count; i++) {
+        const ir_level *level = &schedule->levels[i];
+        open = (i == 0 || level->axis >= level[-1].axis) && level->mode == MODE_UNDECIDED && !level->unroll &&
+               !level->width && !level->interleave && !level->prefetch && !level->stream && !level->sunk &&
+               !level->hoists;
+    }
+    return open;
+}
+
 bool schedule_is_open(const ir_node *loop)
 {
     const ir_schedule *schedule = loop->loop->schedule;
-    bool open = !schedule || (schedule->count == loop->loop->dims && schedule->pair_count == 0);
-    for (int i = 0; open && schedule && i < schedule->count; i++) {
-        const ir_level *level = &schedule->levels[i];
-        open = level->axis == i && level->mode == MODE_UNDECIDED && !level->unroll && !level->width &&
-               !level->interleave && !level->prefetch && !level->stream && !level->sunk && !level->hoists;
-    }
-    return open;
+    return !schedule || (schedule->count == loop->loop->dims && schedule_is_only_split(loop));
 }
 
 bool staging_is_same(const ir_staging *a, const ir_staging *b)

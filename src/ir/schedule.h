@@ -55,7 +55,8 @@ struct ir_schedule {
 /* The loop's schedule; one undecided level a dimension if it has none. */
 ir_schedule schedule_of(const ir_node *loop);
 
-/* Whether no rule has split, moved or decided any level. */
+/* Whether no rule has moved or decided any level; and whether none has split one either. */
+bool schedule_is_only_split(const ir_node *loop);
 bool schedule_is_open(const ir_node *loop);
 
 /* Iterations that run together: 1 for a scalar level. */

@@ -115,12 +115,13 @@ static ir_node *read_nearby(widening *w, const ir_node *node, rows near)
     return ir_add_if(g, any_far, sides[0], sides[1])[0];
 }
 
-/* A search waits for each read, and finding the nearest level takes longer than a gather. */
+/* One masked load beats a gather wherever there is such an instruction, and several need cheap masks. A search waits
+ * for each read, and finding the nearest level takes longer than a gather. */
 static ir_node *read_element(widening *w, const ir_node *node)
 {
     rows near = {0};
-    if (w->machine->cheap_masks && dtype_is_float(node->dtype) && find_rows(w, node->args[0], node->args[1], &near) &&
-        (near.span == 1 || !w->searching))
+    if (dtype_is_float(node->dtype) && find_rows(w, node->args[0], node->args[1], &near) &&
+        (near.span == 1 ? w->machine->masked_loads : w->machine->cheap_masks && !w->searching))
         return read_nearby(w, node, near);
     return widen_read(w, access_of(w, node->args[0], node->args[1]), node->value.i);
 }

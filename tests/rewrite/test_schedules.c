@@ -1,5 +1,6 @@
 /* The rules that change how a loop runs and leave the graph as it is. */
 #include "outcomes.h"
+#include <stdlib.h>
 
 static const subject in_place = {"program scale(a: f64[n]) -> (a: f64[n]) { a = map i in n { 2 * a[i] } }", NULL,
                                  "n=13"};
@@ -229,4 +230,30 @@ Test(schedules, auto_takes_a_stencil_across_planes_in_strips)
     expect_phrase(explained(planes, "auto", "loops"), "parallel, tiles of 4096");
     EXPECT_SAME(.text = planes.text, .sizes = planes.sizes);
     EXPECT_SAME(.text = planes.text, .sizes = planes.sizes, .layout = {.order = ORDER_FORTRAN});
+}
+
+Test(schedules, auto_still_orders_a_nest_that_was_only_split)
+{
+    static const subject across = {"program across(a: f64[n, m]) -> (y: f64[m, n]) {\n"
+                                   "  y = map j in m, i in n { a[i, j] + a[i, 0] * a[i, m - 1 - j] }\n"
+                                   "}\n",
+                                   NULL, "n=13 m=11"};
+    const char *strategy = "split(8) @ loop(j); auto";
+    expect_phrase(explained(across, strategy, "loops"), "map i: parallel, collapsed");
+    EXPECT_SAME(.text = across.text, .sizes = across.sizes, .strategy = strategy);
+    EXPECT_SAME(.text = across.text, .sizes = across.sizes, .strategy = strategy, .layout = {.order = ORDER_FORTRAN});
+}
+
+/* At their widest these tiles would need 128 MB. */
+Test(schedules, automatic_tiles_are_sized_when_their_loop_is_collapsed)
+{
+    static const char text[] = "program p(a: f64[n, m, nz]) -> (y: f64[n, m, nz]) {\n"
+                               "  y = map i in n, j in m {\n"
+                               "    up = scan k in nz with (s = 0.0) { s = s + a[i, j, k] }\n"
+                               "    scan l in nz backward with (t = 0.0) { t = 0.5 * t + up[l] }\n"
+                               "  }\n"
+                               "}\n";
+    cr_assert_eq(setenv("SCAN_MAX_SCRATCH", "8000000", 1), 0);
+    EXPECT_SAME(.text = text, .sizes = "n=3 m=40 nz=4000", .threads = 1,
+                .strategy = "split(auto) @ loop(j); interchange @ loop(j.in); collapse @ loop(i); mapPar @ loop(i)");
 }

@@ -9,6 +9,7 @@ enum {
     REGISTERS_OF_A_SHORT_ARRAY = 3,
     LARGEST_INTERLEAVED_BODY = 400,
     COSTLIEST_LIGHT_BODY = 80,
+    COSTLIEST_PLAIN_STORE = 12,
     MOST_PREFETCHED_STREAMS = 16,
     VECTORS_AHEAD = 24,
     ROWS_IN_A_SHARE = 16,
@@ -95,7 +96,7 @@ static int order_dims(const nest *n)
         keys[dim] =
             dim == n->lane_dim ? -2 * SCAN_MAX_RANK : slowness_of(n, dim) - (is_reuse_dim(n, dim) ? SCAN_MAX_RANK : 0);
     }
-    for (int sorted = 1; sorted < dims; sorted++)
+    for (int sorted = 1; sorted < schedule_of(n->loop).count; sorted++)
         for (int level = sorted; level > 0 && keys[dim_at(n, level - 1)] < keys[dim_at(n, level)]; level--)
             apply_at(n->rw, n->loop, level - 1, "interchange");
     return reusing;
@@ -183,12 +184,18 @@ static void add_cost(ir_node *node, void *total)
     *(int *)total += ir_node_cost(node);
 }
 
+static int body_cost(const nest *n)
+{
+    int cost = 0;
+    ir_visit(ir_body(n->loop), add_cost, &cost);
+    return cost;
+}
+
 /* Whether there is little to compute and each row is read once, in order. Memory is then the limit, and tiles of a few
  * levels, which stay in the nearest cache, do better than whole rows. */
 static bool only_streams_rows(const nest *n)
 {
-    int cost = 0;
-    ir_visit(ir_body(n->loop), add_cost, &cost);
+    int cost = body_cost(n);
     for (int i = 0; cost <= COSTLIEST_LIGHT_BODY && i < n->all.count; i++)
         for (int j = 0; j < i; j++)
             if (n->all.at[i].array == n->all.at[j].array &&
@@ -281,11 +288,12 @@ static bool cut_planes_into_strips(const nest *n)
     return true;
 }
 
-/* Its gathers would wait for every store that bypasses the caches. */
-static bool has_search(const rewriter *rw, const ir_node *loop)
+/* A search's gathers would wait for every store that bypasses the caches, and very many streams leave those stores no
+ * buffers to combine in. */
+static bool hinders_streaming(rewriter *rw, const ir_node *loop)
 {
     vec_each (child, *children_of(rw, loop))
-        if (has_search(rw, *child))
+        if (hinders_streaming(rw, *child) || count_streams(rw, *child) > MOST_PREFETCHED_STREAMS)
             return true;
     return has_data_dependent_loop(rw, loop);
 }
@@ -319,9 +327,11 @@ static int arrange_lanes(const nest *n, bool is_open)
         apply_at(rw, n->loop, lanes, "interchange");
     apply_counted(rw, n->loop, lanes, "vectorize", width);
     bool steps = stages && only_streams_rows(n);
-    int vectors = sinks   ? 1
-                  : steps ? CACHE_LINE_BYTES / rw->request->machine->vector_bytes
-                          : vectors_to_interleave(n, width);
+    /* A bare store that bypasses the caches is quickest a line at a time. */
+    bool only_stores = n->contiguous && !n->walks && body_cost(n) <= COSTLIEST_PLAIN_STORE;
+    int vectors = sinks                  ? 1
+                  : steps || only_stores ? CACHE_LINE_BYTES / rw->request->machine->vector_bytes
+                                         : vectors_to_interleave(n, width);
     if (vectors > 1)
         apply_counted(rw, n->loop, lanes, "interleave", vectors);
     if (hoists)
@@ -335,7 +345,7 @@ static int arrange_lanes(const nest *n, bool is_open)
         apply_counted(rw, n->loop, lanes, "prefetch", VECTORS_AHEAD / vectors);
     }
     /* A store that bypasses the caches must be followed by its neighbour, or its line is written twice. */
-    if ((sinks && !has_search(rw, n->loop)) || (stages && !reusing) || (n->contiguous && !n->walks))
+    if ((sinks && !hinders_streaming(rw, n->loop)) || (stages && !reusing) || (n->contiguous && !n->walks))
         apply_at(rw, n->loop, 0, "stream(auto)");
     int outside = tiles ? lanes - reusing - !n->walks : lanes - has_strips;
     return outside > 0 ? outside : 1;
@@ -378,6 +388,9 @@ bool schedule_map(rewriter *rw, ir_node *loop, bool in_threads)
     bool leaves_lanes = !n.contiguous && has_long_loop(rw, loop) && !has_serial_work(rw, loop) &&
                         inner_maps_take_lanes(rw, memory, loop);
     int shared_levels = is_open ? loop->loop->dims : 1;
+    bool is_only_split = !is_open && schedule_is_only_split(loop);
+    if (is_only_split)
+        order_dims(&n);
     if (lanes_are_free && !leaves_lanes)
         shared_levels = arrange_lanes(&n, is_open);
     else if (is_open)
@@ -388,7 +401,7 @@ bool schedule_map(rewriter *rw, ir_node *loop, bool in_threads)
             apply_counted(rw, loop, shared_levels++, "split", VECTORS_IN_A_SHARE);
         else if (is_open && shared_levels > 1 && !has_long_loop(rw, loop))
             group_rows(&n, shared_levels - 1);
-        for (; is_open && shared_levels > 1; shared_levels--)
+        for (; shared_levels > 1 && (is_open || (is_only_split && dim_at(&n, 0) != dim_at(&n, 1))); shared_levels--)
             apply_at(rw, loop, 0, "collapse");
         apply_at(rw, loop, 0, "mapPar");
     }
