@@ -1,5 +1,6 @@
 /* The rules that change how a loop runs and leave the graph as it is. */
 #include "outcomes.h"
+
 #include <stdlib.h>
 
 static const subject in_place = {"program scale(a: f64[n]) -> (a: f64[n]) { a = map i in n { 2 * a[i] } }", NULL,

@@ -191,8 +191,8 @@ static int body_cost(const nest *n)
     return cost;
 }
 
-/* Whether there is little to compute and each row is read once, in order. Memory is then the limit, and tiles of a few
- * levels, which stay in the nearest cache, do better than whole rows. */
+/* Whether there is little to compute and each row is read once, in order. Memory is then the limit, and with vectors as
+ * wide as a line, tiles of a few levels, which stay in the nearest cache, do better than whole rows. */
 static bool only_streams_rows(const nest *n)
 {
     int cost = body_cost(n);
@@ -329,15 +329,17 @@ static int arrange_lanes(const nest *n, bool is_open)
     bool steps = stages && only_streams_rows(n);
     /* A bare store that bypasses the caches is quickest a line at a time. */
     bool only_stores = n->contiguous && !n->walks && body_cost(n) <= COSTLIEST_PLAIN_STORE;
-    int vectors = sinks                  ? 1
-                  : steps || only_stores ? CACHE_LINE_BYTES / rw->request->machine->vector_bytes
-                                         : vectors_to_interleave(n, width);
+    int in_a_line = CACHE_LINE_BYTES / rw->request->machine->vector_bytes;
+    int vectors = sinks ? 1 : steps || only_stores ? in_a_line : vectors_to_interleave(n, width);
+    /* Where vectors are narrower than a line, staging more than a line of lanes measures slower. */
+    if (stages && in_a_line > 1 && vectors > in_a_line)
+        vectors = in_a_line;
     if (vectors > 1)
         apply_counted(rw, n->loop, lanes, "interleave", vectors);
     if (hoists)
         apply_at(rw, n->loop, lanes, "hoist");
     if (stages) {
-        apply_at(rw, n->loop, lanes, steps ? "stage(all, transposed, 1, 32)" : "stage");
+        apply_at(rw, n->loop, lanes, steps && in_a_line == 1 ? "stage(all, transposed, 1, 32)" : "stage");
         apply_at(rw, n->loop, lanes, "prefetch(1)");
     } else if (n->walks) {
         prefetch_levels(rw, n->loop);
