@@ -11,7 +11,8 @@ from command import ROOT, CommandTest
 
 SOLVER = ROOT / "examples/tridiag.scan"
 APPLICATION = Path(__file__).with_name("emitted_application.c")
-WARNINGS = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
+# With -march=native on a processor that has AVX10, clang warns about its own choice of features.
+WARNINGS = ["-Wall", "-Wextra", "-Wpedantic", "-Werror", "-Wno-invalid-feature-combination"]
 OVERLAP = "5: output 'x' overlaps argument 'd'"
 C_COMPILERS = [name for name in ("gcc", "clang-19") if shutil.which(name)] or ["cc"]
 needs_opencl = unittest.skipUnless(os.environ.get("SCANJIT_HAS_OPENCL") == "1", "there is no OpenCL here")
