@@ -15,7 +15,9 @@ random_tests = executable(
   random_writers,
   dependencies: support_dep,
 )
-test('random', random_tests, args: ['--count', '60', '--strategies', '2'], env: test_env, timeout: 900)
+# A sanitizer makes each program five times slower.
+random_count = get_option('b_sanitize') == 'none' ? '60' : '30'
+test('random', random_tests, args: ['--count', random_count, '--strategies', '2'], env: test_env, timeout: 900)
 foreach backend, count : {'c': builds_source ? 6 : 1, 'opencl': builds_source ? 3 : 1}
   if backend == 'c' or has_opencl
     words = ['--backend', backend, '--count', count.to_string(), '--strategies', '1']
