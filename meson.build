@@ -42,7 +42,7 @@ private_include = include_directories('include', 'src', '.')
 library_sources = []
 subdir('src/base')
 subdir('src/ir')
-subdir('src/build')
+subdir('src/builder')
 subdir('src/parse')
 subdir('src/interp')
 subdir('src/rewrite')

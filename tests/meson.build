@@ -27,7 +27,7 @@ support_dep = declare_dependency(
   dependencies: internal_dep,
 )
 
-foreach folder : ['support', 'base', 'ir', 'build', 'parse', 'interp', 'rewrite', 'lower', 'emit', 'jit', 'random', 'fuzz']
+foreach folder : ['support', 'base', 'ir', 'builder', 'parse', 'interp', 'rewrite', 'lower', 'emit', 'jit', 'random', 'fuzz']
   if fs.exists(folder / 'meson.build')
     subdir(folder)
   endif

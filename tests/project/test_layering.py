@@ -14,7 +14,7 @@ MAY_USE = {
     PUBLIC: set(),
     "src/base": set(),
     "src/ir": {"src/base"},
-    "src/build": ON_IR,
+    "src/builder": ON_IR,
     "src/parse": {"src/base"},
     "src/interp": ON_IR,
     "src/rewrite": ON_IR,
@@ -24,7 +24,7 @@ MAY_USE = {
     "src/group": ON_IR,
     "src/split": ON_IR | {"src/group", "jit"},
     "src/cli": {"src/base"},
-    "jit": ON_IR | {"src/build", "src/parse", "src/interp", "src/rewrite", "src/lir", "src/lower", "src/emit", "LLVM"},
+    "jit": ON_IR | {"src/builder", "src/parse", "src/interp", "src/rewrite", "src/lir", "src/lower", "src/emit", "LLVM"},
     "examples": set(),
 }
 

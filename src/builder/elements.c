@@ -1,6 +1,6 @@
 /* Operations on scalars and, element by element, on arrays; and how a view gives its elements or becomes a map. */
 #include "base/limit.h"
-#include "build/builder.h"
+#include "builder/builder.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* The builder's lifetime, its first error, and the recording and running of steps. */
 #include "base/limit.h"
 #include "base/memory.h"
-#include "build/builder.h"
+#include "builder/builder.h"
 
 #include <stdio.h>
 #include <stdlib.h>

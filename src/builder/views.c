@@ -1,5 +1,5 @@
 /* Views: index arithmetic over another array. An index is checked against the view as written, before it is folded. */
-#include "build/builder.h"
+#include "builder/builder.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Sizes, inputs and outputs. */
-#include "build/builder.h"
+#include "builder/builder.h"
 #include "ir/print.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 /* From the builder's graph to the program's: arguments in call order, nothing dead, every loop named, checks settled.
  */
-#include "build/builder.h"
+#include "builder/builder.h"
 #include "ir/call.h"
 #include "ir/clone.h"
 #include "ir/uses.h"

@@ -1,8 +1,8 @@
 /* The builder's insides. Each public call is recorded as a step and then run, which checks types and adds nodes.
  * A loop whose state turns out to have another type than was assumed runs its steps again, so a step's `run` may
  * depend only on its operands' current results and on what it has itself remembered. */
-#ifndef SCAN_BUILD_BUILDER_H
-#define SCAN_BUILD_BUILDER_H
+#ifndef SCAN_BUILDER_BUILDER_H
+#define SCAN_BUILDER_BUILDER_H
 
 #include "base/table.h"
 #include "ir/graph.h"

@@ -1,5 +1,5 @@
 /* Arrays made from their parts, and ranges. */
-#include "build/builder.h"
+#include "builder/builder.h"
 
 #include <inttypes.h>
 

@@ -1,5 +1,5 @@
 /* Reductions and scatters: nested loops that pass one accumulator along. */
-#include "build/builder.h"
+#include "builder/builder.h"
 
 static bool is_reduction(const scope *open)
 {

@@ -1,5 +1,5 @@
 /* The patterns over arrays and the field view's scan operators, written with the builder's loops. */
-#include "build/builder.h"
+#include "builder/builder.h"
 
 enum { MOST_OPERANDS = 256 };
 

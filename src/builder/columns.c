@@ -1,6 +1,6 @@
 /* Scans, folds and while loops. Passes become a chain of branches on the index, with the ends marked to be peeled. */
 #include "base/limit.h"
-#include "build/builder.h"
+#include "builder/builder.h"
 #include "ir/print.h"
 
 static bool is_column_loop(const scope *open)

@@ -1,6 +1,6 @@
 /* What all loops and branches share, and the two that carry no state: maps and branches. */
 #include "base/limit.h"
-#include "build/builder.h"
+#include "builder/builder.h"
 #include "ir/print.h"
 
 #include <inttypes.h>

@@ -1,5 +1,5 @@
 /* How types meet, and the checks that ranges need. */
-#include "build/builder.h"
+#include "builder/builder.h"
 #include "ir/print.h"
 
 #include <inttypes.h>
