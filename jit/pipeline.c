@@ -6,7 +6,7 @@
 #include "ir/print.h"
 #include "ir/uses.h"
 #include "ir/verify.h"
-#include "lir/device.h"
+#include "passes/device/device.h"
 
 #include <string.h>
 
@@ -16,7 +16,7 @@ static ir_graph *sweep(arena *parent, const ir_graph *graph, const target *machi
     return ir_simplified(parent, graph);
 }
 
-#define IF_REQUESTED(field) (int)offsetof(lir_requests, field)
+#define IF_REQUESTED(field) (int)offsetof(pass_requests, field)
 #define ALWAYS (-1)
 #define ON_A_GPU (-2)
 
@@ -27,13 +27,13 @@ static const struct {
     int when;
     const char *stage;
 } passes[] = {
-    {"sink", lir_sink, IF_REQUESTED(sink), NULL},
-    {"spread-prefetches", lir_spread_prefetches, IF_REQUESTED(prefetch), "loops"},
-    {"hoist", lir_hoist, IF_REQUESTED(hoist), NULL},
-    {"widen", lir_widen, IF_REQUESTED(widen), NULL},
-    {"hoist-vectors", lir_hoist, IF_REQUESTED(hoist), NULL},
-    {"unroll", lir_unroll, IF_REQUESTED(unroll), NULL},
-    {"stage-on-device", lir_stage_on_device, ON_A_GPU, NULL},
+    {"sink", pass_sink, IF_REQUESTED(sink), NULL},
+    {"spread-prefetches", pass_spread_prefetches, IF_REQUESTED(prefetch), "loops"},
+    {"hoist", pass_hoist, IF_REQUESTED(hoist), NULL},
+    {"widen", pass_widen, IF_REQUESTED(widen), NULL},
+    {"hoist-vectors", pass_hoist, IF_REQUESTED(hoist), NULL},
+    {"unroll", pass_unroll, IF_REQUESTED(unroll), NULL},
+    {"stage-on-device", pass_stage_on_device, ON_A_GPU, NULL},
     {"sweep", sweep, ALWAYS, "lanes"},
 };
 
@@ -103,7 +103,7 @@ void pipeline_run(compilation *job)
     job->loops = lower(job->memory, job->program, job->rewritten.graph, job->layouts, &job->in_outputs);
     verify(job, "lower");
     bool on_gpu = chosen->machine->group_size > 0;
-    lir_requests requests = lir_find_requests(job->loops);
+    pass_requests requests = pass_find_requests(job->loops);
     for (int i = 0; i < COUNT_OF(passes); i++) {
         int when = passes[i].when;
         if (when == ON_A_GPU ? on_gpu : when == ALWAYS || *((bool *)&requests + when)) {
@@ -115,7 +115,7 @@ void pipeline_run(compilation *job)
         show_graph(job, passes[i].stage, job->loops);
     }
     require_modest_size(job->loops);
-    job->storage = (on_gpu ? lir_assign_device_storage : lir_assign_storage)(job->loops, chosen->machine);
+    job->storage = (on_gpu ? pass_assign_device_storage : pass_assign_storage)(job->loops, chosen->machine);
     for (int i = 0; variable_is_on("SCAN_LOG") && i < job->rewritten.steps.count; i++)
         log_line("%s: %s", job->program->name, job->rewritten.steps.at[i]);
     log_line("%s: rewriting took %.2f ms and lowering %.2f ms, for %d operations", job->program->name,

@@ -3,8 +3,8 @@
 #define SCAN_JIT_PIPELINE_H
 
 #include "jit/options.h"
-#include "lir/lir.h"
 #include "lower/lower.h"
+#include "passes/passes.h"
 #include "rewrite/rewrite.h"
 
 typedef struct stack_frame {

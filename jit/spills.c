@@ -53,9 +53,9 @@ static void write_reason(text *line, const report *r, const ir_node *buffer, int
         text_printf(line, "every index is a constant");
     else if (on_stack)
         text_printf(line, "it is small, and reached by index");
-    else if (bytes > lir_largest_stack_buffer(machine))
+    else if (bytes > pass_largest_stack_buffer(machine))
         text_printf(line, "it is over the %" PRId64 " bytes that one array may have on the stack",
-                    lir_largest_stack_buffer(machine));
+                    pass_largest_stack_buffer(machine));
     else
         text_printf(line, "the stack's share is used up");
 }

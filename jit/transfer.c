@@ -1,7 +1,7 @@
 /* The transposing copies between rows of memory and tiles. They are the same for every program, so they are compiled
  * with the library and cost a kernel no compile time. */
 #include "jit/abi.h"
-#include "lir/lir.h"
+#include "passes/passes.h"
 
 #include <stdalign.h>
 #include <string.h>

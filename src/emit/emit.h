@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "ir/program.h"
-#include "lir/lir.h"
+#include "passes/passes.h"
 
 typedef struct dialect dialect;
 

@@ -128,7 +128,7 @@ void print_computation(text *out, source_file *file)
     bool is_device = p->language->is_device;
     if (is_device) {
         p->uses = ir_find_uses(p->memory, graph);
-        p->barriers = lir_find_barriers(p->memory, graph);
+        p->barriers = pass_find_barriers(p->memory, graph);
     } else {
         print_choices(out, p, storage);
     }

@@ -7,7 +7,7 @@
 #include "emit/emit.h"
 #include "ir/schedule.h"
 #include "ir/uses.h"
-#include "lir/device.h"
+#include "passes/device/device.h"
 
 enum { MOST_RUNTIMES = 6 };
 

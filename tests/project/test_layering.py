@@ -18,13 +18,13 @@ MAY_USE = {
     "src/parse": {"src/base"},
     "src/interp": ON_IR,
     "src/rewrite": ON_IR,
-    "src/lir": ON_IR,
-    "src/lower": ON_IR | {"src/lir"},
-    "src/emit": ON_IR | {"src/lir"},
+    "src/passes": ON_IR,
+    "src/lower": ON_IR | {"src/passes"},
+    "src/emit": ON_IR | {"src/passes"},
     "src/group": ON_IR,
     "src/split": ON_IR | {"src/group", "jit"},
     "src/cli": {"src/base"},
-    "jit": ON_IR | {"src/builder", "src/parse", "src/interp", "src/rewrite", "src/lir", "src/lower", "src/emit", "LLVM"},
+    "jit": ON_IR | {"src/builder", "src/parse", "src/interp", "src/rewrite", "src/passes", "src/lower", "src/emit", "LLVM"},
     "examples": set(),
 }
 

@@ -1,22 +1,22 @@
 /* The passes for a GPU. A kernel is a parallel loop, or a run of statements between such loops. In a loop over
  * work-groups every item runs the body, apart from the loops over items. */
-#ifndef SCAN_LIR_DEVICE_H
-#define SCAN_LIR_DEVICE_H
+#ifndef SCAN_PASSES_DEVICE_DEVICE_H
+#define SCAN_PASSES_DEVICE_DEVICE_H
 
-#include "lir/lir.h"
+#include "passes/passes.h"
 
 /* Makes each staged loop over work-items one over groups, which move the items' rows through local tiles together. */
-ir_graph *lir_stage_on_device(arena *parent, const ir_graph *graph, const target *machine);
+ir_graph *pass_stage_on_device(arena *parent, const ir_graph *graph, const target *machine);
 
-/* As lir_assign_storage, with `thread_bytes` for each work-item. Fails if a loop over items has no group to run it. */
-storage_plan lir_assign_device_storage(ir_graph *graph, const target *machine);
+/* As pass_assign_storage, with `thread_bytes` for each work-item. Fails if a loop over items has no group to run it. */
+storage_plan pass_assign_device_storage(ir_graph *graph, const target *machine);
 
 /* By id: the statements that a barrier precedes, and the loops whose bodies end with one. */
 typedef struct barrier_marks {
     bool *before, *at_end;
 } barrier_marks;
 
-barrier_marks lir_find_barriers(arena *memory, const ir_graph *graph);
+barrier_marks pass_find_barriers(arena *memory, const ir_graph *graph);
 
 /* Whether it is, or holds, a parallel loop; and whether a region therefore runs on the host. */
 bool device_starts_kernels(const ir_node *node);

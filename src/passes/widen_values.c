@@ -1,5 +1,5 @@
 /* Arithmetic and checks in lanes. */
-#include "lir/widening.h"
+#include "passes/widening.h"
 
 static const memory_banks nearest_cache = {64, CACHE_LINE_BYTES};
 

@@ -1,5 +1,5 @@
 #include "ir/clone.h"
-#include "lir/lir.h"
+#include "passes/passes.h"
 
 /* One more copy of the body. `states` has the live states, before and after. */
 static void copy_body(ir_cloner *c, const ir_node *node, ir_node *index, ir_node **states)
@@ -76,7 +76,7 @@ static bool unroll_node(ir_cloner *c, ir_node *node)
     return true;
 }
 
-ir_graph *lir_unroll(arena *parent, const ir_graph *graph, const target *machine)
+ir_graph *pass_unroll(arena *parent, const ir_graph *graph, const target *machine)
 {
     (void)machine;
     ir_cloner cloner = {0};

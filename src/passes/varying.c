@@ -1,5 +1,5 @@
 #include "ir/uses.h"
-#include "lir/lir.h"
+#include "passes/passes.h"
 
 typedef struct analysis {
     bool *varies;
@@ -12,7 +12,7 @@ static void note(analysis *a, const ir_node *node, bool varies)
     a->varies[node->id] = a->varies[node->id] || varies;
 }
 
-bool lir_diverges(const ir_node *node, const bool *varies)
+bool pass_diverges(const ir_node *node, const bool *varies)
 {
     if (ir_is_loop(node, LOOP_WHILE))
         return varies[vec_last(ir_body(node)->results)->id];
@@ -34,7 +34,7 @@ static void analyse_loop(analysis *a, const ir_node *node)
     a->changed = changed_before;
     analyse_region(a, ir_body(node));
     for (int i = 0; i < loop->states; i++) {
-        note(a, ir_state(node, i), lir_diverges(node, a->varies) || a->varies[ir_body(node)->results.at[i]->id]);
+        note(a, ir_state(node, i), pass_diverges(node, a->varies) || a->varies[ir_body(node)->results.at[i]->id]);
         note(a, node->results[i], a->varies[ir_state(node, i)->id]);
     }
 }
@@ -50,7 +50,7 @@ static void analyse_region(analysis *a, const ir_region *region)
             analyse_region(a, node->regions[side]);
             for (int i = 0; i < node->result_count; i++)
                 note(a, node->results[i],
-                     lir_diverges(node, a->varies) || a->varies[node->regions[side]->results.at[i]->id]);
+                     pass_diverges(node, a->varies) || a->varies[node->regions[side]->results.at[i]->id]);
         }
         /* The indices that only a check's message needs do not make it vary. */
         for (int i = 0; i < (node->kind == IR_CHECK ? CHECK_INDICES : node->count); i++)
@@ -59,7 +59,7 @@ static void analyse_region(analysis *a, const ir_region *region)
     }
 }
 
-void lir_find_varying(const ir_node *loop, bool *varies)
+void pass_find_varying(const ir_node *loop, bool *varies)
 {
     analysis a = {varies, true};
     varies[ir_index(loop, 0)->id] = true;
@@ -71,7 +71,7 @@ void lir_find_varying(const ir_node *loop, bool *varies)
 
 static void note_requests(ir_node *node, void *context)
 {
-    lir_requests *found = context;
+    pass_requests *found = context;
     found->prefetch = found->prefetch || (node->kind == IR_TRANSFER && !ir_is_const(node->args[TRANSFER_AHEAD], 0));
     if (node->kind == IR_LOOP) {
         found->sink = found->sink || node->loop->tile;
@@ -81,9 +81,9 @@ static void note_requests(ir_node *node, void *context)
     }
 }
 
-lir_requests lir_find_requests(const ir_graph *graph)
+pass_requests pass_find_requests(const ir_graph *graph)
 {
-    lir_requests found = {0};
+    pass_requests found = {0};
     ir_visit(graph->body, note_requests, &found);
     return found;
 }

@@ -2,7 +2,7 @@
  * next one of its size. */
 #include "ir/graph.h"
 #include "ir/uses.h"
-#include "lir/lir.h"
+#include "passes/passes.h"
 
 enum { MOST_STACK_BYTES = 32768, DEEPEST_COUNT = 6 };
 
@@ -125,16 +125,16 @@ static ir_node *assign_region(assignment *a, const ir_region *region, buffer_hom
     return !deepest ? next : next == start ? deepest : ir_binary(g, OP_MAX, deepest, next);
 }
 
-int64_t lir_largest_stack_buffer(const target *machine)
+int64_t pass_largest_stack_buffer(const target *machine)
 {
     return machine->group_size ? machine->private_bytes
                                : 4 * (int64_t)machine->vector_registers * machine->vector_bytes;
 }
 
-storage_plan lir_assign_storage(ir_graph *graph, const target *machine)
+storage_plan pass_assign_storage(ir_graph *graph, const target *machine)
 {
     assignment a = {.graph = graph, .memory = arena_new(graph->memory), .thread_bytes = ir_int(graph, 0)};
-    a.largest_stack_buffer = lir_largest_stack_buffer(machine);
+    a.largest_stack_buffer = pass_largest_stack_buffer(machine);
     a.uses = ir_find_uses(a.memory, graph);
     a.plan.shared_bytes = assign_region(&a, graph->body, HOME_SHARED, ir_int(graph, 0));
     a.plan.thread_bytes = a.thread_bytes;

@@ -1,6 +1,6 @@
 /* Loops and branches in lanes. Where lanes agree the control flow stays as it is; where they part, masks take over. */
 #include "ir/uses.h"
-#include "lir/widening.h"
+#include "passes/widening.h"
 
 enum { DEAREST_UNSKIPPED_SIDE = 24, LARGEST_DOUBLED_BODY = 400 };
 
@@ -89,7 +89,7 @@ static ir_node **widen_masked_side(widening *w, const ir_node *node, int side, c
 static void widen_branch(widening *w, const ir_node *node)
 {
     numbers live = live_results(w, node);
-    if (!lir_diverges(node, w->varies)) {
+    if (!pass_diverges(node, w->varies)) {
         ir_region *sides[2];
         for (int side = 0; side < 2; side++) {
             ir_open(w->to);
@@ -236,7 +236,7 @@ static void widen_body(widening *w, const ir_node *node, ir_node *early, ir_node
 static void widen_lane_loop(widening *w, const ir_node *node)
 {
     ir_graph *g = w->to;
-    lir_find_varying(node, w->varies);
+    pass_find_varying(node, w->varies);
     w->lanes = node->loop->lanes;
     ir_node *lo = ir_image(&w->cloner, node->args[0]), *skew = widen_stream_skew(w, node);
     ir_node *bounds[] = {skew ? ir_minus(g, lo, skew) : lo, ir_image(&w->cloner, node->args[1])};
@@ -274,13 +274,13 @@ static bool widen_node(ir_cloner *c, ir_node *node)
     else if (node->kind == IR_IF)
         widen_branch(w, node);
     else if (node->kind == IR_LOOP)
-        (lir_diverges(node, w->varies) ? widen_divergent_loop : widen_uniform_loop)(w, node);
+        (pass_diverges(node, w->varies) ? widen_divergent_loop : widen_uniform_loop)(w, node);
     else
         widen_simple(w, node);
     return true;
 }
 
-ir_graph *lir_widen(arena *parent, const ir_graph *graph, const target *machine)
+ir_graph *pass_widen(arena *parent, const ir_graph *graph, const target *machine)
 {
     widening w = {.machine = machine};
     ir_clone_begin(&w.cloner, parent, graph, true);

@@ -1,8 +1,8 @@
 library_sources += files(
-  'device_barriers.c',
-  'device_rows.c',
-  'device_staging.c',
-  'device_storage.c',
+  'device/barriers.c',
+  'device/rows.c',
+  'device/staging.c',
+  'device/storage.c',
   'hoist.c',
   'prefetch.c',
   'sink.c',

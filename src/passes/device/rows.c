@@ -1,4 +1,4 @@
-#include "lir/device_rows.h"
+#include "passes/device/rows.h"
 
 #include "ir/uses.h"
 

@@ -2,7 +2,7 @@
  * There the work-items' elements alternate, so a range of it is reused only for elements of the same size. */
 #include "ir/graph.h"
 #include "ir/uses.h"
-#include "lir/device.h"
+#include "passes/device/device.h"
 
 enum { WORD_BYTES = 8 };
 
@@ -148,9 +148,9 @@ static void place_region(placing *p, const ir_region *region)
         each->taken_in = each->taken_in == region ? NULL : each->taken_in;
 }
 
-storage_plan lir_assign_device_storage(ir_graph *graph, const target *machine)
+storage_plan pass_assign_device_storage(ir_graph *graph, const target *machine)
 {
-    placing p = {.graph = graph, .machine = machine, .plan = lir_assign_storage(graph, machine)};
+    placing p = {.graph = graph, .machine = machine, .plan = pass_assign_storage(graph, machine)};
     p.memory = arena_new(graph->memory);
     p.plan.thread_bytes = ir_int(graph, 0);
     place_region(&p, graph->body);

@@ -3,7 +3,7 @@
  * pieces, and each piece gets its own copy of the sunk loop. Iterations are independent, so this is always legal. */
 #include "ir/clone.h"
 #include "ir/uses.h"
-#include "lir/lir.h"
+#include "passes/passes.h"
 
 enum { DEEPEST_RECOMPUTED = 12 };
 
@@ -29,7 +29,7 @@ typedef VEC(handover) handovers;
 
 static bool is_cut(const sinking *s, const ir_node *node)
 {
-    if (!ir_region_count(node) || lir_diverges(node, s->varies) || ir_is_loop(node, LOOP_WHILE))
+    if (!ir_region_count(node) || pass_diverges(node, s->varies) || ir_is_loop(node, LOOP_WHILE))
         return false;
     if (node->kind == IR_LOOP)
         return !node->loop->lanes && !node->loop->tile && !(node->loop->unroll && ir_hi(node, 0)->kind == IR_CONST);
@@ -338,7 +338,7 @@ static bool sink_node(ir_cloner *c, ir_node *node)
     s->width = ir_image(c, node->loop->tile);
     s->recomputed[ir_index(node, 0)->id] = 1;
     do
-        lir_find_varying(node, s->varies);
+        pass_find_varying(node, s->varies);
     while (keep_in_pieces(s, ir_body(node)));
     s->piece++;
     find_crossings(s, ir_body(node));
@@ -356,7 +356,7 @@ static bool sink_node(ir_cloner *c, ir_node *node)
     return true;
 }
 
-ir_graph *lir_sink(arena *parent, const ir_graph *graph, const target *machine)
+ir_graph *pass_sink(arena *parent, const ir_graph *graph, const target *machine)
 {
     (void)machine;
     sinking s = {0};

@@ -3,11 +3,11 @@
  * - linear: its image is the first lane's value, and each lane has its stride more;
  * - varying: its image is a vector.
  * Code runs only while some lane is active, so uniform reads are safe; cheap branches with none are the exception. */
-#ifndef SCAN_LIR_WIDENING_H
-#define SCAN_LIR_WIDENING_H
+#ifndef SCAN_PASSES_WIDENING_H
+#define SCAN_PASSES_WIDENING_H
 
 #include "ir/clone.h"
-#include "lir/lir.h"
+#include "passes/passes.h"
 
 typedef struct widening {
     ir_cloner cloner;

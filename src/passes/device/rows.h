@@ -1,6 +1,6 @@
 /* Which of a loop's accesses walk along the work-items' rows, and so can go through a tile. */
-#ifndef SCAN_LIR_DEVICE_ROWS_H
-#define SCAN_LIR_DEVICE_ROWS_H
+#ifndef SCAN_PASSES_DEVICE_ROWS_H
+#define SCAN_PASSES_DEVICE_ROWS_H
 
 #include "ir/graph.h"
 #include "ir/schedule.h"

@@ -2,7 +2,7 @@
  * is given to a transfer or a loop of the present lanes, in proportion to the time that they take. */
 #include "ir/clone.h"
 #include "ir/uses.h"
-#include "lir/lir.h"
+#include "passes/passes.h"
 
 enum { TRANSFER_COST = 4, MOST_LINES_AT_ONCE = 64 };
 
@@ -176,7 +176,7 @@ static bool spread_node(ir_cloner *c, ir_node *node)
     return true;
 }
 
-ir_graph *lir_spread_prefetches(arena *parent, const ir_graph *graph, const target *machine)
+ir_graph *pass_spread_prefetches(arena *parent, const ir_graph *graph, const target *machine)
 {
     (void)machine;
     spreading s = {0};

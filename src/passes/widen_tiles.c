@@ -1,5 +1,5 @@
 /* Copies between the lanes' rows and their tiles. */
-#include "lir/widening.h"
+#include "passes/widening.h"
 
 static ir_node *open_loop(widening *w, ir_node *const *bounds)
 {

@@ -1,6 +1,6 @@
 /* Reads, writes and prefetches in lanes. */
 #include "ir/uses.h"
-#include "lir/widening.h"
+#include "passes/widening.h"
 
 enum { NEARBY_LEVELS = 4 };
 

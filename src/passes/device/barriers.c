@@ -1,7 +1,7 @@
 /* A barrier goes wherever a work-item could touch memory that another has written since the last one, or write what
  * another has read. Memory is told apart by buffer or argument, and not by element. */
 #include "ir/uses.h"
-#include "lir/device.h"
+#include "passes/device/device.h"
 
 /* Two accesses by the first item are in order, and so are two in which each item keeps to its own column. */
 typedef enum accessor { BY_ANY_ITEM, BY_FIRST_ITEM, BY_OWNER } accessor;
@@ -122,7 +122,7 @@ static void analyse_kernel(ir_node *node, void *context)
         analyse_statement(a, (ir_node *)(a->kernel = node));
 }
 
-barrier_marks lir_find_barriers(arena *memory, const ir_graph *graph)
+barrier_marks pass_find_barriers(arena *memory, const ir_graph *graph)
 {
     analysis a = {.memory = memory,
                   .marks = {NEW_ARRAY(memory, bool, graph->node_count), NEW_ARRAY(memory, bool, graph->node_count)}};

@@ -1,33 +1,33 @@
 /* The passes over the lowered dialect, in the order they run. Each makes a new graph under `parent`. */
-#ifndef SCAN_LIR_LIR_H
-#define SCAN_LIR_LIR_H
+#ifndef SCAN_PASSES_PASSES_H
+#define SCAN_PASSES_PASSES_H
 
 #include "ir/layout.h"
 #include "ir/node.h"
 
 /* Moves each loop that has a tile inside the loops of its body. What passes between the pieces goes into arrays as
  * wide as the tile. */
-ir_graph *lir_sink(arena *parent, const ir_graph *graph, const target *machine);
+ir_graph *pass_sink(arena *parent, const ir_graph *graph, const target *machine);
 
 /* Shares out the prefetches for the next lanes' staged rows over the work on the present ones, so that memory never
  * idles. */
-ir_graph *lir_spread_prefetches(arena *parent, const ir_graph *graph, const target *machine);
+ir_graph *pass_spread_prefetches(arena *parent, const ir_graph *graph, const target *machine);
 
 /* Moves what a loop's iterations have in common in front of it. A loop with lanes inside waits until they are vectors,
  * so that their masks and tests move too. */
-ir_graph *lir_hoist(arena *parent, const ir_graph *graph, const target *machine);
+ir_graph *pass_hoist(arena *parent, const ir_graph *graph, const target *machine);
 
 /* Turns each loop that has lanes into one over vectors, with masks for its tail and for lanes that part ways. */
-ir_graph *lir_widen(arena *parent, const ir_graph *graph, const target *machine);
+ir_graph *pass_widen(arena *parent, const ir_graph *graph, const target *machine);
 
-ir_graph *lir_unroll(arena *parent, const ir_graph *graph, const target *machine);
+ir_graph *pass_unroll(arena *parent, const ir_graph *graph, const target *machine);
 
 /* Which of the passes above have anything to act on. */
-typedef struct lir_requests {
+typedef struct pass_requests {
     bool sink, prefetch, hoist, widen, unroll;
-} lir_requests;
+} pass_requests;
 
-lir_requests lir_find_requests(const ir_graph *graph);
+pass_requests pass_find_requests(const ir_graph *graph);
 
 /* An automatic tile. All its nodes are in the top region. */
 typedef struct tile_plan {
@@ -45,15 +45,15 @@ typedef struct storage_plan {
 } storage_plan;
 
 /* Gives each buffer its home and offset, in the graph itself. Buffers whose lives do not overlap share memory. */
-storage_plan lir_assign_storage(ir_graph *graph, const target *machine);
+storage_plan pass_assign_storage(ir_graph *graph, const target *machine);
 
 /* In bytes. Only on the stack can an array be lifted into registers, so it is a few times the register file. */
-int64_t lir_largest_stack_buffer(const target *machine);
+int64_t pass_largest_stack_buffer(const target *machine);
 
 /* For the passes: sets varies[id] for each node within `loop` that can differ between its iterations. */
-void lir_find_varying(const ir_node *loop, bool *varies);
+void pass_find_varying(const ir_node *loop, bool *varies);
 
 /* Whether iterations of the enclosing loop can take different paths through this loop or branch. */
-bool lir_diverges(const ir_node *node, const bool *varies);
+bool pass_diverges(const ir_node *node, const bool *varies);
 
 #endif

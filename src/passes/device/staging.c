@@ -5,8 +5,8 @@
 #include "ir/clone.h"
 #include "ir/schedule.h"
 #include "ir/uses.h"
-#include "lir/device.h"
-#include "lir/device_rows.h"
+#include "passes/device/device.h"
+#include "passes/device/rows.h"
 
 #include <inttypes.h>
 
@@ -427,7 +427,7 @@ static bool has_dead_code(const ir_region *region, const bool *live)
 }
 
 /* Loops are taken apart with all their states, so those must all be needed. */
-ir_graph *lir_stage_on_device(arena *parent, const ir_graph *graph, const target *machine)
+ir_graph *pass_stage_on_device(arena *parent, const ir_graph *graph, const target *machine)
 {
     arena *copies = arena_new(parent);
     while (has_dead_code(graph->body, ir_liveness(copies, graph)))

@@ -3,7 +3,7 @@
  * inner loops, and the second reads them. A sweep then leaves each copy only what it needs. */
 #include "ir/clone.h"
 #include "ir/uses.h"
-#include "lir/lir.h"
+#include "passes/passes.h"
 
 /* Values of one type in one inner loop share a table, so that they need one pointer between them. Vectors keep apart
  * from scalars, which would spoil their alignment. */
@@ -76,8 +76,8 @@ static bool classify(hoisting *h, const ir_region *region)
         for (int side = 0; side < ir_region_count(node); side++)
             h->mixed[node->id] = classify(h, node->regions[side]) || h->mixed[node->id];
         bool whole = ir_region_count(node) &&
-                     (lir_diverges(node, h->varies) || (node->kind == IR_LOOP && h->mixed[node->id] &&
-                                                        (!node->loop->most || node->loop->kind == LOOP_WHILE)));
+                     (pass_diverges(node, h->varies) || (node->kind == IR_LOOP && h->mixed[node->id] &&
+                                                         (!node->loop->most || node->loop->kind == LOOP_WHILE)));
         if (whole || must_stay(h, node))
             keep_in_loop(node, h);
         for (int side = 0; whole && side < ir_region_count(node); side++)
@@ -249,7 +249,7 @@ static bool hoist_node(ir_cloner *c, ir_node *node)
     for (int i = 0; i < node->loop->states; i++)
         h->varies[ir_state(node, i)->id] = h->dear[ir_state(node, i)->id] = true;
     do {
-        lir_find_varying(node, h->varies);
+        pass_find_varying(node, h->varies);
         h->changed = h->check_stays = false;
         classify(h, ir_body(node));
     } while (h->changed);
@@ -265,7 +265,7 @@ static bool hoist_node(ir_cloner *c, ir_node *node)
     return true;
 }
 
-ir_graph *lir_hoist(arena *parent, const ir_graph *graph, const target *machine)
+ir_graph *pass_hoist(arena *parent, const ir_graph *graph, const target *machine)
 {
     (void)machine;
     hoisting h = {0};
