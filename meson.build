@@ -51,7 +51,7 @@ subdir('src/passes')
 subdir('src/emit')
 subdir('jit')
 subdir('src/group')
-subdir('src/split')
+subdir('src/distribute')
 
 # The tests link these objects directly, to reach what the shared library hides.
 library_objects = static_library(

@@ -32,7 +32,7 @@ foreach folder : ['support', 'base', 'ir', 'builder', 'parse', 'interp', 'rewrit
     subdir(folder)
   endif
 endforeach
-subdir('split')
+subdir('distribute')
 subdir('group')
 subdir('embedding')
 subdir('project')

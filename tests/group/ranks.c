@@ -1,6 +1,6 @@
 /* Runs the scenarios on MPI ranks, with those that only processes can meet. */
+#include "distribute/random.h"
 #include "scenario.h"
-#include "split/random.h"
 
 #include <scanjit/mpi.h>
 #include <stdio.h>

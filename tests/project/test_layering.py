@@ -22,7 +22,7 @@ MAY_USE = {
     "src/lower": ON_IR | {"src/passes"},
     "src/emit": ON_IR | {"src/passes"},
     "src/group": ON_IR,
-    "src/split": ON_IR | {"src/group", "jit"},
+    "src/distribute": ON_IR | {"src/group", "jit"},
     "src/cli": {"src/base"},
     "jit": ON_IR | {"src/builder", "src/parse", "src/interp", "src/rewrite", "src/passes", "src/lower", "src/emit", "LLVM"},
     "examples": set(),

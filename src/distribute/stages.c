@@ -1,6 +1,6 @@
 /* Walks the program in order, giving each kept value a field and the stage that fills it. */
+#include "distribute/planner.h"
 #include "ir/uses.h"
-#include "split/planner.h"
 
 #include <string.h>
 

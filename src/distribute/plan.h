@@ -6,11 +6,11 @@
  * only where that cannot work: the results of a sweep, which is a scan, fold or reduction along a split size; arrays
  * that are read at a fixed place; and the states of a loop that has such a value inside, and so is repeated by the
  * members. */
-#ifndef SCAN_SPLIT_PLAN_H
-#define SCAN_SPLIT_PLAN_H
+#ifndef SCAN_DISTRIBUTE_PLAN_H
+#define SCAN_DISTRIBUTE_PLAN_H
 
+#include "distribute/grid.h"
 #include "ir/program.h"
-#include "split/grid.h"
 
 /* For each split, the axis of an array or the dimension of a loop that runs along it, or -1. */
 typedef struct split_axes {

@@ -1,5 +1,5 @@
 /* From the shapes of the members' blocks to those of the whole fields, and to who holds what. */
-#include "split/member.h"
+#include "distribute/member.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 /* A plan as text, for people. */
+#include "distribute/plan.h"
 #include "ir/print.h"
-#include "split/plan.h"
 
 #include <inttypes.h>
 

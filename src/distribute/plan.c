@@ -1,6 +1,6 @@
 /* Runs the passes that make a plan. */
+#include "distribute/planner.h"
 #include "ir/clone.h"
-#include "split/planner.h"
 
 /* Slicing can show that more must be kept. That only ever grows, so listing the stages again comes to an end. */
 split_plan *split_plan_make(arena *memory, const scan_program *program, grid members)

@@ -1,7 +1,7 @@
 /* Which values are kept in fields, and what that asks of the loops around them. A map around a kept value gives its
  * field an axis. So does a sweep, if the value does not depend on its states. Any other loop must be repeated. */
+#include "distribute/planner.h"
 #include "ir/uses.h"
-#include "split/planner.h"
 
 enum { COST_OF_KEEPING = 48 }; /* of an element, as ir_node_cost counts */
 

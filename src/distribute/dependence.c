@@ -1,6 +1,6 @@
 /* Which split sizes and which loops' states each node depends on. */
 #include "base/text.h"
-#include "split/planner.h"
+#include "distribute/planner.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* Runs the stages of a plan on one member. */
-#include "split/member.h"
+#include "distribute/member.h"
 
 #include <string.h>
 

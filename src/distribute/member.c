@@ -1,5 +1,5 @@
 /* The start of a call: this member's own checks, and the agreements with the others. */
-#include "split/member.h"
+#include "distribute/member.h"
 
 #include <stdlib.h>
 

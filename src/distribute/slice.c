@@ -1,5 +1,5 @@
 /* What a piece's targets need: which nodes, how far past the box each array is computed, and the windows to read. */
-#include "split/planner.h"
+#include "distribute/planner.h"
 
 #include <string.h>
 

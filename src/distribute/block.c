@@ -1,4 +1,4 @@
-#include "split/block.h"
+#include "distribute/block.h"
 
 #include <stdlib.h>
 #include <string.h>

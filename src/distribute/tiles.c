@@ -1,5 +1,5 @@
 /* Cuts a member's box into the inside, whose windows it holds itself, and the rims around that. */
-#include "split/member.h"
+#include "distribute/member.h"
 
 #include <inttypes.h>
 

@@ -1,9 +1,9 @@
 /* What the passes that make a plan share. They run in the order in which they are listed. */
-#ifndef SCAN_SPLIT_PLANNER_H
-#define SCAN_SPLIT_PLANNER_H
+#ifndef SCAN_DISTRIBUTE_PLANNER_H
+#define SCAN_DISTRIBUTE_PLANNER_H
 
+#include "distribute/plan.h"
 #include "ir/graph.h"
-#include "split/plan.h"
 
 /* Where a kept value is. The field's leading axes are the indices of the maps around the value. */
 typedef struct home {

@@ -1,6 +1,6 @@
 /* How a group's members are arranged along the sizes that are split. */
-#ifndef SCAN_SPLIT_GRID_H
-#define SCAN_SPLIT_GRID_H
+#ifndef SCAN_DISTRIBUTE_GRID_H
+#define SCAN_DISTRIBUTE_GRID_H
 
 #include "base/arena.h"
 

@@ -1,7 +1,7 @@
 /* Which axes and loops run along each split. An argument's axis does if its extent is the size. A map or a scan does if
  * its range depends on the size, and any loop does if its index steps through such an axis. */
+#include "distribute/planner.h"
 #include "ir/uses.h"
-#include "split/planner.h"
 
 #include <stdlib.h>
 

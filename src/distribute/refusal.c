@@ -1,6 +1,6 @@
 /* The words for what cannot be split. */
+#include "distribute/planner.h"
 #include "ir/print.h"
-#include "split/planner.h"
 
 #include <ctype.h>
 #include <stdarg.h>

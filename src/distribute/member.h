@@ -2,14 +2,14 @@
  * already, and runs the stages. Only binding allocates, and the members agree that it has worked before any of them
  * sends a message. After that a member that fails stops computing but goes on communicating, so nobody waits in vain.
  */
-#ifndef SCAN_SPLIT_MEMBER_H
-#define SCAN_SPLIT_MEMBER_H
+#ifndef SCAN_DISTRIBUTE_MEMBER_H
+#define SCAN_DISTRIBUTE_MEMBER_H
 
+#include "distribute/block.h"
+#include "distribute/plan.h"
 #include "group/link.h"
 #include "ir/call.h"
 #include "ir/graph.h"
-#include "split/block.h"
-#include "split/plan.h"
 
 /* Beyond any size. The first and the last part reach that far, and so hold whatever lies outside 0..size. */
 #define FAR_INDEX ((INT64_C(1) << IR_SIZE_MAGNITUDE) - 1)

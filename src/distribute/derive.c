@@ -1,7 +1,7 @@
 /* A slice as a program of its own, whose arguments are windows and the ends of a box. */
+#include "distribute/planner.h"
 #include "ir/clone.h"
 #include "ir/verify.h"
-#include "split/planner.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* Boxes of a field's elements, in its global numbering, and the memory that holds one. Nothing here allocates. */
-#ifndef SCAN_SPLIT_BLOCK_H
-#define SCAN_SPLIT_BLOCK_H
+#ifndef SCAN_DISTRIBUTE_BLOCK_H
+#define SCAN_DISTRIBUTE_BLOCK_H
 
 #include <scanjit/scanjit.h>
 

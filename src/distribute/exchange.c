@@ -1,6 +1,6 @@
 /* The messages of a call: halos, and the states of sweeps. */
 #include "base/floats.h"
-#include "split/member.h"
+#include "distribute/member.h"
 
 static void note_problem(member *m, const char *problem)
 {

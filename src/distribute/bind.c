@@ -1,7 +1,7 @@
 /* Gives the temporaries and the views their memory, and works out every message, for one set of shapes. */
 #include "base/limit.h"
+#include "distribute/member.h"
 #include "ir/layout.h"
-#include "split/member.h"
 
 enum { BATCHES_A_PART = 8, NARROWEST_BATCH = 64 };
 

@@ -1,9 +1,9 @@
 /* Reductions whose parts the members can compute at the same time without changing a bit. Those are the built-in ones
  * on integers and bools, and min and max on floats too: from an infinite start they skip each NaN and keep the first of
  * equal values, which is what the whole run does. */
+#include "distribute/planner.h"
 #include "ir/clone.h"
 #include "ir/uses.h"
-#include "split/planner.h"
 
 #include <math.h>
 

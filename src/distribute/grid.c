@@ -1,4 +1,4 @@
-#include "split/grid.h"
+#include "distribute/grid.h"
 
 #include <limits.h>
 #include <stdlib.h>
