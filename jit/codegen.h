@@ -1,7 +1,7 @@
 #ifndef SCAN_JIT_CODEGEN_H
 #define SCAN_JIT_CODEGEN_H
 
-#include "jit/pipeline.h"
+#include "driver/pipeline.h"
 
 typedef struct bytes {
     const void *data;

@@ -1,7 +1,7 @@
 /* Functions, loops, branches and checks. Each parallel loop becomes a function of its own for the launcher to call. */
 #include "ir/uses.h"
-#include "jit/abi.h"
 #include "jit/emitter.h"
+#include "runtime/abi.h"
 
 #include <string.h>
 

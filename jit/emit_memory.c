@@ -1,7 +1,7 @@
 /* The frame, buffers, and reads and writes of every shape. A bool is a byte in memory and a bit in a register. */
-#include "jit/abi.h"
 #include "jit/emitter.h"
 #include "passes/passes.h"
+#include "runtime/abi.h"
 
 #include <llvm/Config/llvm-config.h>
 #include <string.h>

@@ -2,8 +2,8 @@
 #ifndef SCAN_JIT_LOADER_H
 #define SCAN_JIT_LOADER_H
 
-#include "jit/abi.h"
 #include "jit/codegen.h"
+#include "runtime/abi.h"
 
 typedef struct loaded_object {
     void *tracker;

@@ -27,15 +27,12 @@ support_dep = declare_dependency(
   dependencies: internal_dep,
 )
 
-foreach folder : ['support', 'base', 'ir', 'builder', 'parse', 'interp', 'rewrite', 'lower', 'emit', 'jit', 'random', 'fuzz']
-  if fs.exists(folder / 'meson.build')
-    subdir(folder)
-  endif
+foreach folder : ['support', 'ir', 'builder', 'parse', 'interp', 'rewrite', 'lower', 'runtime', 'emit', 'jit', 'driver']
+  subdir(folder)
 endforeach
-subdir('distribute')
-subdir('group')
-subdir('embedding')
-subdir('project')
+foreach folder : ['random', 'fuzz', 'distribute', 'group', 'embedding', 'project']
+  subdir(folder)
+endforeach
 if json_dep.found()
   subdir('cli')
   subdir('cases')

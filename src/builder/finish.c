@@ -1,10 +1,10 @@
 /* From the builder's graph to the program's: arguments in call order, nothing dead, every loop named, checks settled.
  */
 #include "builder/builder.h"
-#include "ir/call.h"
 #include "ir/clone.h"
 #include "ir/uses.h"
 #include "ir/verify.h"
+#include "runtime/call.h"
 
 static _Noreturn void argument_error(scan_builder *b, const argument *about, const char *message)
 {

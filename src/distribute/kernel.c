@@ -1,10 +1,10 @@
 /* The public face of split kernels. */
 #include "base/memory.h"
 #include "distribute/member.h"
+#include "driver/options.h"
 #include "group/rounds.h"
 #include "group/team.h"
 #include "ir/print.h"
-#include "jit/options.h"
 
 #include <inttypes.h>
 

@@ -8,8 +8,8 @@
 #include "distribute/block.h"
 #include "distribute/plan.h"
 #include "group/link.h"
-#include "ir/call.h"
 #include "ir/graph.h"
+#include "runtime/call.h"
 
 /* Beyond any size. The first and the last part reach that far, and so hold whatever lies outside 0..size. */
 #define FAR_INDEX ((INT64_C(1) << IR_SIZE_MAGNITUDE) - 1)

@@ -1,7 +1,7 @@
 /* How far each read reaches along a split, by interval arithmetic on values that are known at the start of a call. */
 #include "distribute/planner.h"
-#include "ir/call.h"
 #include "ir/uses.h"
+#include "runtime/call.h"
 
 #include <stdlib.h>
 

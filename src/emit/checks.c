@@ -1,8 +1,8 @@
 /* What a call checks before it starts: a table of the arguments for the runtime, and the tests that the sizes decide.
  */
 #include "emit/printer.h"
-#include "ir/call.h"
 #include "ir/fault.h"
+#include "runtime/call.h"
 
 /* The runtime's scan_report puts the numbers in the place of these characters. */
 int message_number(source_file *file, const ir_site *site, bool with_indices)

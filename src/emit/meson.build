@@ -6,11 +6,15 @@ library_sources += files(
   'files.c',
   'invariants.c',
   'kernels.c',
+  'load.c',
   'names.c',
   'pieces.c',
   'printer.c',
+  'ptxas.c',
   'rehearsals.c',
   'statements.c',
+  'tools.c',
+  'worker.c',
 )
 library_sources += custom_target(
   'emit-runtime',
@@ -27,7 +31,7 @@ library_sources += custom_target(
     'runtime/vectors.in',
     'runtime/worker.in',
   ),
-  depend_files: files('../ir/overlap.c', 'worker_job.h'),
+  depend_files: files('../runtime/overlap.c', 'worker_job.h'),
   output: 'runtime.c',
   command: [find_program('python3'), files('embed.py'), '@OUTPUT@', '@INPUT@'],
 )

@@ -1,7 +1,7 @@
 #include "interp/interpret.h"
 
 #include "base/limit.h"
-#include "ir/call.h"
+#include "runtime/call.h"
 
 #include <inttypes.h>
 #include <scanjit/scanjit.h>

@@ -1,6 +1,6 @@
 #include "ir/layout.h"
 
-#include "ir/call.h"
+#include "runtime/call.h"
 
 array_layout layout_packed(int rank, scan_order order)
 {

@@ -1,6 +1,5 @@
 library_sources += files(
   'bounds.c',
-  'call.c',
   'clone.c',
   'fault.c',
   'graph.c',
@@ -9,7 +8,6 @@ library_sources += files(
   'layout.c',
   'liveness.c',
   'ops.c',
-  'overlap.c',
   'print.c',
   'program.c',
   'prove.c',

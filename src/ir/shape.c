@@ -1,6 +1,6 @@
 /* The shape that an argument must have, from as much as the caller knows. */
 #include "base/text.h"
-#include "ir/call.h"
+#include "runtime/call.h"
 
 #include <inttypes.h>
 #include <scanjit/scanjit.h>

@@ -1,5 +1,5 @@
 /* The builder keeps its first error, and no sequence of calls crashes it. */
-#include "jit/calls.h"
+#include "support/calls.h"
 
 typedef struct sketch {
     scan_builder *b;

@@ -1,5 +1,5 @@
 /* The field view. The input holds 1, 2, 3... in C order, and -1 is an element that is not written. */
-#include "jit/calls.h"
+#include "support/calls.h"
 
 typedef struct fields {
     scan_builder *b;

@@ -1,5 +1,5 @@
 /* One solver at each of the builder's levels, and the patterns over arrays. */
-#include "jit/calls.h"
+#include "support/calls.h"
 
 enum { LOWER, DIAGONAL, UPPER, RIGHT, BANDS };
 

@@ -1,5 +1,5 @@
 /* Where constants and sizes meet types. */
-#include "jit/calls.h"
+#include "support/calls.h"
 
 #include <stdio.h>
 

@@ -1,16 +1,9 @@
-sums_source = files('sums.c')
 embedding_tests = executable(
   'embedding-tests',
-  sums_source,
+  process_sources,
   files(
-    'children.c',
-    'folder.c',
     'test_allocation.c',
-    'test_bounds.c',
-    'test_damage.c',
     'test_floats.c',
-    'test_folders.c',
-    'test_key.c',
     'test_large_arrays.c',
     'test_limits.c',
     'test_processes.c',
@@ -22,5 +15,5 @@ embedding_tests = executable(
 test('embedding', embedding_tests, env: test_env, timeout: 900)
 
 # Free of Criterion, whose runner crashes under ThreadSanitizer. scripts/check-races builds it with that.
-threaded_driver = executable('threaded-driver', sums_source, 'threaded_driver.c', dependencies: internal_dep)
+threaded_driver = executable('threaded-driver', sums_source, 'threaded_driver.c', dependencies: support_dep)
 test('threaded-driver', threaded_driver, env: test_env, timeout: 300)

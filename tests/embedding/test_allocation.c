@@ -1,6 +1,6 @@
 /* Each of the library's allocations fails in turn. The sanitized build finds what a failure leaks. */
-#include "folder.h"
-#include "sums.h"
+#include "support/folder.h"
+#include "support/sums.h"
 
 #include "base/memory.h"
 

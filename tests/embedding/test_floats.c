@@ -1,5 +1,5 @@
 /* The caller's floating-point environment is left as it was found, and changes no bit of any result. */
-#include "folder.h"
+#include "support/folder.h"
 
 #include "base/arena.h"
 #include "support/arrays.h"

@@ -1,5 +1,5 @@
 /* Offsets past 32 bits. The arrays are sparse mappings, of which each call touches a few pages. */
-#include "folder.h"
+#include "support/folder.h"
 
 #include "base/arena.h"
 

@@ -1,5 +1,5 @@
 /* Past a limit comes a refusal that names its variable. Were one missing, these programs would run into the timeout. */
-#include "folder.h"
+#include "support/folder.h"
 
 #include "base/limit.h"
 #include "base/text.h"

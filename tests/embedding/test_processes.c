@@ -1,7 +1,7 @@
 /* Processes that share one cache folder, as the ranks of a model do. */
-#include "children.h"
-#include "folder.h"
-#include "sums.h"
+#include "support/children.h"
+#include "support/folder.h"
+#include "support/sums.h"
 
 #include "jit/cache.h"
 

@@ -1,7 +1,7 @@
 /* The library prints only when a variable asks it to. */
-#include "children.h"
-#include "folder.h"
-#include "sums.h"
+#include "support/children.h"
+#include "support/folder.h"
+#include "support/sums.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* Which threads a call runs on, what it allocates, and forks. threaded_driver.c has many threads at work at once. */
-#include "children.h"
-#include "folder.h"
-#include "sums.h"
+#include "support/children.h"
+#include "support/folder.h"
+#include "support/sums.h"
 
 #include "base/memory.h"
 

@@ -1,6 +1,6 @@
 /* Many threads parse, compile, run, explain, tune, register rules and clear the cache at once. They share programs,
  * options, kernels and a cache that is small enough to evict all the time. */
-#include "sums.h"
+#include "support/sums.h"
 
 #include <pthread.h>
 #include <scanjit/rules.h>

@@ -1,6 +1,6 @@
 #include "emitted.h"
 
-#include "jit/kernel.h"
+#include "driver/kernel.h"
 
 #include <dlfcn.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #ifndef SCAN_TESTS_EMIT_EMITTED_H
 #define SCAN_TESTS_EMIT_EMITTED_H
 
-#include "jit/calls.h"
+#include "support/calls.h"
 
 /* CUDA runs on the stand-in in cuda/. OpenCL runs through its back end, whose process takes only valid arguments. */
 typedef enum runner { AS_C, AS_OPENCL, AS_CUDA } runner;

@@ -6,7 +6,7 @@ emit_env = test_env
 emit_env.set('SCAN_CFLAGS', '-Wall -Wextra -Wpedantic -Werror')
 emit_env.set('POCL_CACHE_DIR', meson.current_build_dir() / 'pocl')
 
-emit_sources = files('../jit/calls.c', '../rewrite/outcomes.c', 'emitted.c', 'test_shapes.c')
+emit_sources = files('../support/calls.c', '../rewrite/outcomes.c', 'emitted.c', 'test_shapes.c')
 if builds_source
   emit_sources += files('test_checks.c', 'test_devices.c', 'test_names.c', 'test_operations.c')
 endif

@@ -1,5 +1,5 @@
 /* The interpreter is every other test's reference, so here it meets answers that are known without it. */
-#include "jit/calls.h"
+#include "support/calls.h"
 
 #include <float.h>
 #include <math.h>

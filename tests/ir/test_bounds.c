@@ -1,5 +1,5 @@
 /* A read that the sizes alone put out of range is refused before the call starts, and no other is. */
-#include "jit/calls.h"
+#include "support/calls.h"
 
 #include <stdio.h>
 

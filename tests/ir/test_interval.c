@@ -1,6 +1,6 @@
 /* Interval arithmetic must enclose every value, or a failing read would be missed at the start of a call. */
 #include "ir/interval.h"
-#include "jit/calls.h"
+#include "support/calls.h"
 
 static bool encloses_every_value(const ir_node *node, const interval *x)
 {

@@ -1,7 +1,7 @@
 /* Every operation and cast against the interpreter, on all pairs of special values. */
+#include "driver/options.h"
 #include "ir/ops.h"
-#include "jit/calls.h"
-#include "jit/options.h"
+#include "support/calls.h"
 
 #include <float.h>
 #include <math.h>

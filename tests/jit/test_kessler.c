@@ -1,5 +1,5 @@
 /* Kessler's scheme on the last time of a WRF run of Hurricane Katrina. */
-#include "jit/calls.h"
+#include "support/calls.h"
 
 #include <math.h>
 #include <netcdf.h>

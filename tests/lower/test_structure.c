@@ -1,5 +1,5 @@
 /* The shape of lowered programs: lanes, threads, temporaries, checks and size. */
-#include "jit/calls.h"
+#include "support/calls.h"
 #include "support/compare.h"
 
 #include <glob.h>

@@ -7,24 +7,27 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 PUBLIC = "include/scanjit"
-ON_IR = {"src/base", "src/ir"}
+ON_IR = {"src/base", "src/ir", "src/runtime"}
+COMPILER = {"src/builder", "src/parse", "src/interp", "src/rewrite", "src/passes", "src/lower", "src/emit"}
 
 # Besides itself, the public headers and the system's.
 MAY_USE = {
     PUBLIC: set(),
     "src/base": set(),
-    "src/ir": {"src/base"},
+    "src/ir": ON_IR,
     "src/builder": ON_IR,
     "src/parse": {"src/base"},
     "src/interp": ON_IR,
     "src/rewrite": ON_IR,
     "src/passes": ON_IR,
     "src/lower": ON_IR | {"src/passes"},
-    "src/emit": ON_IR | {"src/passes"},
+    "src/emit": ON_IR | {"src/passes", "jit"},
     "src/group": ON_IR,
-    "src/distribute": ON_IR | {"src/group", "jit"},
+    "src/distribute": ON_IR | {"src/group", "src/driver"},
     "src/cli": {"src/base"},
-    "jit": ON_IR | {"src/builder", "src/parse", "src/interp", "src/rewrite", "src/passes", "src/lower", "src/emit", "LLVM"},
+    "src/runtime": ON_IR | {"src/interp", "src/passes", "src/driver"},
+    "jit": ON_IR | {"src/passes", "src/driver", "LLVM"},
+    "src/driver": ON_IR | COMPILER | {"jit", "LLVM"},
     "examples": set(),
 }
 

@@ -4,7 +4,6 @@ test_sources += files(
   'test_compose.c',
   'test_fast_math.c',
   'test_fusion.c',
-  'test_inspect.c',
   'test_plug_ins.c',
   'test_prefixes.c',
   'test_recognize.c',
@@ -12,7 +11,6 @@ test_sources += files(
   'test_schedules.c',
   'test_strings.c',
   'test_trees.c',
-  'test_tune.c',
 )
 if has_examples
   test('example-plug-in', plug_in_example, env: test_env, suite: 'project')

@@ -1,0 +1,179 @@
+/* scan_explain and scan_emit: a compilation that ends in text. */
+#include "base/memory.h"
+#include "driver/spills.h"
+#include "emit/load.h"
+#include "ir/print.h"
+#include "ir/uses.h"
+#include "jit/cache.h"
+
+#include <string.h>
+
+typedef struct inspection {
+    const scan_program *program;
+    const scan_options *options;
+    const char *stage; /* NULL to explain */
+    char **out;
+} inspection;
+
+static void print_layouts(text *out, const compilation *job)
+{
+    for (int i = 0; i < job->program->arguments.count; i++) {
+        const ir_node *argument = job->program->graph->arguments.at[i];
+        text_printf(out, "  %s: ", argument->name);
+        ir_print_type(out, argument);
+        int fastest = job->layouts[i].order[argument->rank ? argument->rank - 1 : 0];
+        if (argument->rank > 1)
+            text_printf(out, ", axis %d fastest", fastest);
+        if (job->layouts[i].packed != (1U << argument->rank) - 1)
+            text_printf(out, ", %s", job->layouts[i].packed >> fastest & 1 ? "padded" : "strided");
+        text_printf(out, "\n");
+    }
+}
+
+static void print_temporary(text *out, const ir_node *node)
+{
+    static const char *const homes[] = {"shared scratch", "each thread's scratch", "stack or registers",
+                                        "each work-group's scratch", "local memory"};
+
+    text_printf(out, "  %s: %s, ", node->name ? node->name : "(unnamed)", homes[node->buffer->home]);
+    ir_print_value(out, node->args[0]);
+    text_printf(out, " elements of %s%s\n", scan_dtype_name(node->dtype),
+                !node->buffer->by_lane                         ? ""
+                : node->buffer->layout.form == TILE_TRANSPOSED ? ", interleaved by lane"
+                                                               : ", a row for each lane");
+}
+
+/* The two sides of a branch are often one body, with and without masks. */
+static void print_temporaries(text *out, const ir_region *region)
+{
+    vec_each (each, region->nodes) {
+        text sides[2] = {{.memory = out->memory}, {.memory = out->memory}};
+        if ((*each)->kind == IR_BUFFER)
+            print_temporary(out, *each);
+        for (int side = 0; side < ir_region_count(*each); side++) {
+            print_temporaries(&sides[side], (*each)->regions[side]);
+            if (side == 0 || strcmp(text_string(&sides[0]), text_string(&sides[1])) != 0)
+                text_printf(out, "%s", text_string(&sides[side]));
+        }
+    }
+}
+
+static void print_steps(text *out, const rewrite_result *rewritten, const char *between, const char *if_none)
+{
+    for (int i = 0; i < rewritten->steps.count; i++)
+        text_printf(out, "%s%s", i ? between : "  ", rewritten->steps.at[i]);
+    text_printf(out, "%s\n", rewritten->steps.count ? "" : if_none);
+}
+
+static void explain(text *out, compilation *job)
+{
+    const settings *chosen = job->settings;
+    text_printf(out, "program %s, for %s ", job->program->name, chosen->machine->name);
+    if (chosen->machine->group_size)
+        text_printf(out, "(a GPU, %d bytes of local memory)", chosen->machine->local_bytes);
+    else
+        text_printf(out, "(%s, %d-byte vectors)", chosen->machine->cpu, chosen->machine->vector_bytes);
+    text_printf(out, "\n\narguments:\n");
+    print_layouts(out, job);
+    bool overridden = strncmp(chosen->strategy_origin, "SCAN_", 5) == 0;
+    text_printf(out, "\nrules that fired%s%s:\n", overridden ? ", from " : "",
+                overridden ? chosen->strategy_origin : "");
+    print_steps(out, &job->rewritten, "\n  ", "  none");
+    text_printf(out, "\nloops:\n");
+    rewrite_print_loops(out, &job->rewritten);
+    text_printf(out, "\ntemporaries:\n");
+    size_t before = out->length;
+    print_temporaries(out, job->loops->body);
+    text_printf(out, "%s\nspill report:\n", out->length == before ? "  none\n" : "");
+    spills_write_places(out, job);
+    if (!chosen->machine->group_size)
+        spills_write_frames(out, job);
+    else if (chosen->machine == target_named("cuda"))
+        ptxas_report(out, job);
+    text_printf(out, "\nstrategy that reproduces this:\n");
+    print_steps(out, &job->rewritten, "; ", "  id");
+}
+
+/* What scan_emit can print: a stage of the pipeline, one of LLVM's, or source. */
+typedef struct language {
+    const char *name;
+    bool needs_llvm;
+    const dialect *dialect;
+    void (*print)(text *out, const emit_request *request);
+    const char *target; /* NULL for a processor */
+} language;
+
+static const language *language_named(const char *name)
+{
+    static const language languages[] = {
+        {.name = "ir"},
+        {.name = "rewritten"},
+        {.name = "loops"},
+        {.name = "lanes"},
+        {"llvm", .needs_llvm = true},
+        {"asm", .needs_llvm = true},
+        {"c", false, &c_dialect, emit_source, NULL},
+        {"c-header", false, &c_dialect, emit_header, NULL},
+        {"opencl", false, &opencl_dialect, emit_source, "opencl"},
+        {"opencl-header", false, &opencl_dialect, emit_header, "opencl"},
+        {"cuda", false, &cuda_dialect, emit_source, "cuda"},
+        {"cuda-header", false, &cuda_dialect, emit_header, "cuda"},
+    };
+    suggestion nearest = {.wanted = name};
+    for (int i = 0; i < COUNT_OF(languages); i++) {
+        if (strcmp(name, languages[i].name) == 0)
+            return &languages[i];
+        suggestion_offer(&nearest, languages[i].name);
+    }
+    fail(SCAN_ERROR_USAGE,
+         "there is no language '%s' to emit, only ir, rewritten, loops, lanes, llvm, asm, and c, opencl and cuda with "
+         "their headers%s",
+         name, suggestion_phrase(&nearest));
+}
+
+static void inspect(arena *memory, void *context)
+{
+    const inspection *call = context;
+    const language *wanted = call->stage ? language_named(call->stage) : &(language){0};
+    settings chosen = settings_for(memory, call->options, call->program);
+    if (wanted->target)
+        chosen.machine = target_named(wanted->target);
+    else if (chosen.machine->group_size && (wanted->needs_llvm || wanted->dialect))
+        fail(SCAN_ERROR_USAGE, "'%s' is for processors, and the target '%s' is a GPU", wanted->name,
+             chosen.machine->name);
+    compilation job = {.memory = memory,
+                       .program = call->program,
+                       .settings = &chosen,
+                       .layouts = chosen.layouts,
+                       .wanted_stage = call->stage};
+    pipeline_run(&job);
+    if (wanted->dialect) {
+        emit_request request = foreign_request(&job, wanted->dialect);
+        wanted->print(&job.stage_text, &request);
+    } else if (wanted->needs_llvm) {
+        cache_key key = cache_key_of(&job);
+        cache_run_llvm(&job, cache_symbol(&job, &key));
+    } else if (!call->stage) {
+        explain(&job.stage_text, &job);
+    }
+    *call->out = memory_string(text_string(&job.stage_text));
+}
+
+static scan_status run_inspection(const char *function, inspection call)
+{
+    if (call.out)
+        *call.out = NULL;
+    if (!call.program || !call.out)
+        return error_set(SCAN_ERROR_USAGE, "%s needs a program and a place for the text", function);
+    return arena_guard(inspect, &call);
+}
+
+scan_status scan_explain(const scan_program *program, const scan_options *options, char **out)
+{
+    return run_inspection(__func__, (inspection){program, options, NULL, out});
+}
+
+scan_status scan_emit(const scan_program *program, const scan_options *options, const char *language, char **out)
+{
+    return run_inspection(__func__, (inspection){program, options, language ? language : "", out});
+}

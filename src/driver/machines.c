@@ -1,0 +1,105 @@
+/* The processors and GPUs that code can be generated for. Only these processors' names reach LLVM, which ends the
+ * process on one that it does not know. */
+#include "base/text.h"
+#include "driver/options.h"
+
+#include <llvm-c/TargetMachine.h>
+#include <pthread.h>
+#include <string.h>
+#include <unistd.h>
+
+#define X86 "x86_64-unknown-linux-gnu"
+
+enum { HOST, BASELINE, AVX2, AVX512, AARCH64, OPENCL, CUDA };
+
+/* What every device of its kind has, less the word in which a group votes. */
+enum { OPENCL_LOCAL_BYTES = (32 << 10) - 8, CUDA_LOCAL_BYTES = (48 << 10) - 8 };
+
+#define GPU .vector_bytes = 8, .vector_registers = 64, .group_size = 128, .private_bytes = 512
+
+static target targets[] = {
+    [HOST] = {0},
+    [BASELINE] = {"x86-64", X86, "x86-64", "", {NULL}, 16, 16, .cheap_masks = false},
+    [AVX2] = {"avx2", X86, "x86-64-v3", "", {"avx2128", "avx2"}, 32, 16, .masked_loads = true},
+    [AVX512] = {"avx512",
+                X86,
+                "x86-64-v4",
+                "",
+                {"avx2128", "avx2", "avx512f"},
+                64,
+                32,
+                .masked_loads = true,
+                .cheap_masks = true},
+    [AARCH64] = {"aarch64", "aarch64-unknown-linux-gnu", "generic", "+neon", {"advsimd"}, 16, 32, .cheap_masks = false},
+    [OPENCL] = {"opencl", GPU, .local_bytes = OPENCL_LOCAL_BYTES},
+    [CUDA] = {"cuda", GPU, .local_bytes = CUDA_LOCAL_BYTES},
+};
+
+static int64_t tile_bytes, last_cache_bytes;
+
+/* The measured best on Ice Lake, Zen 3 and Zen 5. Zen's third level is near enough to make up for a small second. */
+static int64_t bytes_for_a_tile(int64_t second_level)
+{
+#ifdef __x86_64__
+    if (__builtin_cpu_is("intel"))
+        return second_level / 6;
+    if (__builtin_cpu_is("amd") && second_level <= 512 << 10)
+        return 2 * second_level;
+#endif
+    return second_level / 2;
+}
+
+static void look_at_host(void)
+{
+#ifdef __x86_64__
+    targets[BASELINE].runs_here = true;
+    targets[AVX2].runs_here = math_uses_fma() && __builtin_cpu_supports("bmi2");
+    targets[AVX512].runs_here =
+        __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
+    if (!math_uses_fma())
+        targets[BASELINE].vector_math[0] = "sse2";
+    targets[HOST] = targets[targets[AVX512].runs_here ? AVX512 : targets[AVX2].runs_here ? AVX2 : BASELINE];
+    targets[HOST].slow_gathers = targets[HOST].streams_parts = __builtin_cpu_is("amd");
+#else
+    targets[AARCH64].runs_here = true;
+    targets[HOST] = targets[AARCH64];
+#endif
+    targets[HOST].name = "host";
+    targets[HOST].cpu = LLVMGetHostCPUName();
+    targets[HOST].features = LLVMGetHostCPUFeatures();
+    long second = sysconf(_SC_LEVEL2_CACHE_SIZE), third = sysconf(_SC_LEVEL3_CACHE_SIZE);
+    tile_bytes = bytes_for_a_tile(second > 0 ? second : 512 << 10);
+    /* A large last level is shared among many cores, or split into parts of which a core reaches one. */
+    last_cache_bytes = third > 0 && third < 32 << 20 ? third : 32 << 20;
+}
+
+static void know_host(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, look_at_host);
+}
+
+const target *target_named(const char *name)
+{
+    know_host();
+    suggestion nearest = {.wanted = name};
+    for (int i = 0; i < COUNT_OF(targets); i++) {
+        if (strcmp(targets[i].name, name) == 0)
+            return &targets[i];
+        suggestion_offer(&nearest, targets[i].name);
+    }
+    fail(SCAN_ERROR_USAGE, "there is no target '%s', only host, x86-64, avx2, avx512, aarch64, opencl and cuda%s", name,
+         suggestion_phrase(&nearest));
+}
+
+int64_t host_tile_bytes(void)
+{
+    know_host();
+    return tile_bytes;
+}
+
+int64_t host_last_cache_bytes(void)
+{
+    know_host();
+    return last_cache_bytes;
+}

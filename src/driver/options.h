@@ -1,0 +1,44 @@
+#ifndef SCAN_DRIVER_OPTIONS_H
+#define SCAN_DRIVER_OPTIONS_H
+
+#include "ir/layout.h"
+#include "ir/program.h"
+
+struct scan_options {
+    char *strategy, *cache_dir, *target;
+    bool strategy_is_forced, cache_only;
+    scan_backend backend;
+    scan_order order;
+    int threads;
+    int64_t while_limit;
+    struct example *examples; /* the arguments that scan_options_set_layout was given */
+    size_t example_count;
+};
+
+/* The options with the environment applied, for one program. */
+typedef struct settings {
+    const char *strategy, *strategy_origin;
+    const char *cache_dir; /* NULL if the disk cache is off */
+    const target *machine;
+    bool cache_only;
+    scan_backend backend;
+    scan_order order;
+    int threads;
+    int64_t while_limit;
+    array_layout *layouts; /* to compile first */
+} settings;
+
+/* The strings and layouts are in `memory`. With no program there is no strategy and no layout. */
+settings settings_for(arena *memory, const scan_options *options, const scan_program *program);
+
+/* The variable's value, unless it is unset or empty. */
+const char *variable_or(const char *name, const char *otherwise);
+
+/* The processor of that name. Fails, suggesting the nearest, if there is none. */
+const target *target_named(const char *name);
+
+/* Bytes of a core's cache that a tile's scratch may take, and of the last level. */
+int64_t host_tile_bytes(void);
+int64_t host_last_cache_bytes(void);
+
+#endif

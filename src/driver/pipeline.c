@@ -1,0 +1,123 @@
+#include "driver/pipeline.h"
+
+#include "base/limit.h"
+#include "base/log.h"
+#include "ir/clone.h"
+#include "ir/print.h"
+#include "ir/uses.h"
+#include "ir/verify.h"
+#include "passes/device/device.h"
+
+#include <string.h>
+
+static ir_graph *sweep(arena *parent, const ir_graph *graph, const target *machine)
+{
+    (void)machine;
+    return ir_simplified(parent, graph);
+}
+
+#define IF_REQUESTED(field) (int)offsetof(pass_requests, field)
+#define ALWAYS (-1)
+#define ON_A_GPU (-2)
+
+/* Sinking comes first, since it makes the loops that get lanes; unrolling last, so that it copies finished code. */
+static const struct {
+    const char *name;
+    ir_graph *(*run)(arena *parent, const ir_graph *graph, const target *machine);
+    int when;
+    const char *stage;
+} passes[] = {
+    {"sink", pass_sink, IF_REQUESTED(sink), NULL},
+    {"spread-prefetches", pass_spread_prefetches, IF_REQUESTED(prefetch), "loops"},
+    {"hoist", pass_hoist, IF_REQUESTED(hoist), NULL},
+    {"widen", pass_widen, IF_REQUESTED(widen), NULL},
+    {"hoist-vectors", pass_hoist, IF_REQUESTED(hoist), NULL},
+    {"unroll", pass_unroll, IF_REQUESTED(unroll), NULL},
+    {"stage-on-device", pass_stage_on_device, ON_A_GPU, NULL},
+    {"sweep", sweep, ALWAYS, "lanes"},
+};
+
+static bool is_asked_for(const compilation *job, const char *stage)
+{
+    return job->wanted_stage && strcmp(job->wanted_stage, stage) == 0;
+}
+
+bool pipeline_wants(const compilation *job, const char *stage)
+{
+    return is_asked_for(job, stage) || dump_wanted(stage);
+}
+
+void pipeline_show(compilation *job, const char *stage, const char *contents)
+{
+    if (dump_wanted(stage))
+        dump_text(job->program->name, stage, contents);
+    if (is_asked_for(job, stage))
+        text_printf(&job->stage_text, "%s", contents);
+}
+
+static void show_graph(compilation *job, const char *stage, const ir_graph *graph)
+{
+    if (!stage || !pipeline_wants(job, stage))
+        return;
+    text out = {.memory = job->memory};
+    ir_print(&out, graph->lowered ? ir_simplified(job->memory, graph) : graph);
+    pipeline_show(job, stage, text_string(&out));
+}
+
+static void verify(const compilation *job, const char *after)
+{
+    const char *fault = ir_verify(job->memory, job->loops);
+    if (fault)
+        fail(SCAN_ERROR_INTERNAL, "pass '%s' has made faulty code for '%s': %s", after, job->program->name, fault);
+}
+
+/* LLVM's time grows with deep nests of many loops far faster than with operations, so loops count towards the limit. */
+static void charge_for_loop(ir_node *node, void *operations)
+{
+    enum { OPERATIONS_FOR_A_LOOP = 16, DEEPEST_COUNTED = 8 };
+    int64_t depth = 0;
+    for (; node && node->kind == IR_LOOP && depth < DEEPEST_COUNTED; node = enclosing_loop(node))
+        depth++;
+    *(int64_t *)operations += OPERATIONS_FOR_A_LOOP * depth * depth;
+}
+
+static void require_modest_size(const ir_graph *loops)
+{
+    int64_t operations = loops->node_count;
+    ir_visit(loops->body, charge_for_loop, &operations);
+    if (operations > loops->node_limit)
+        limit_exceeded(LIMIT_CODE);
+}
+
+void pipeline_run(compilation *job)
+{
+    const settings *chosen = job->settings;
+    double started = seconds_now();
+    job->stage_text.memory = job->memory;
+    show_graph(job, "ir", job->program->graph);
+    job->rewritten = rewrite(job->memory, &(rewrite_request){job->program, chosen->strategy, chosen->strategy_origin,
+                                                             job->layouts, chosen->machine});
+    show_graph(job, "rewritten", job->rewritten.graph);
+    double rewritten = seconds_now();
+
+    job->loops = lower(job->memory, job->program, job->rewritten.graph, job->layouts, &job->in_outputs);
+    verify(job, "lower");
+    bool on_gpu = chosen->machine->group_size > 0;
+    pass_requests requests = pass_find_requests(job->loops);
+    for (int i = 0; i < COUNT_OF(passes); i++) {
+        int when = passes[i].when;
+        if (when == ON_A_GPU ? on_gpu : when == ALWAYS || *((bool *)&requests + when)) {
+            ir_graph *before = job->loops;
+            job->loops = passes[i].run(job->memory, before, chosen->machine);
+            ir_graph_free(before);
+            verify(job, passes[i].name);
+        }
+        show_graph(job, passes[i].stage, job->loops);
+    }
+    require_modest_size(job->loops);
+    job->storage = (on_gpu ? pass_assign_device_storage : pass_assign_storage)(job->loops, chosen->machine);
+    for (int i = 0; variable_is_on("SCAN_LOG") && i < job->rewritten.steps.count; i++)
+        log_line("%s: %s", job->program->name, job->rewritten.steps.at[i]);
+    log_line("%s: rewriting took %.2f ms and lowering %.2f ms, for %d operations", job->program->name,
+             1e3 * (rewritten - started), 1e3 * (seconds_now() - rewritten), job->loops->node_count);
+}

@@ -1,0 +1,158 @@
+/* C becomes a shared object in this process. OpenCL becomes a program of its own, because a platform such as PoCL
+ * brings another version of LLVM with it. */
+#include "emit/load.h"
+
+#include "base/limit.h"
+#include "jit/cache.h"
+
+#include <dlfcn.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+typedef scan_status run_function(const scan_array *args, size_t count, int threads);
+typedef const char *error_function(void);
+
+struct foreign_code {
+    const scan_program *program;
+    int file; /* what was built; it stays open, since the loader tells objects apart by their paths */
+    char path[48];
+    void *library; /* NULL for a program */
+    run_function *run;
+    error_function *last_error;
+};
+
+emit_request foreign_request(compilation *job, const dialect *language)
+{
+    text strategy = {.memory = job->memory};
+    vec_each (step, job->rewritten.steps)
+        text_printf(&strategy, "%s%s", strategy.length ? "; " : "", *step);
+    return (emit_request){.language = language,
+                          .program = job->program,
+                          .layouts = job->layouts,
+                          .machine = job->settings->machine,
+                          .loops = job->loops,
+                          .storage = &job->storage,
+                          .strategy = strategy.length ? text_string(&strategy) : "id",
+                          .threads = job->settings->threads,
+                          .while_limit = job->settings->while_limit,
+                          .most_scratch_bytes = limit_value(LIMIT_SCRATCH),
+                          .tile_bytes = host_tile_bytes(),
+                          .last_cache_bytes = host_last_cache_bytes()};
+}
+
+static const char *processor_flag(arena *memory, const target *machine)
+{
+#ifdef __x86_64__
+    return arena_format(memory, "-march=%s", strcmp(machine->name, "host") == 0 ? "native" : machine->cpu);
+#else
+    (void)memory;
+    (void)machine;
+    return "";
+#endif
+}
+
+static cache_key key_of(arena *memory, const char *command, const char *source)
+{
+    const target *host = target_named("host");
+    const char *contents = arena_format(memory, "%s\n%s %s\n%s", command, host->cpu, host->features, source);
+    cache_key key = {.contents = {contents, strlen(contents)}};
+    XXH128_hash_t hash = XXH3_128bits(contents, key.contents.size);
+    snprintf(key.digest, sizeof key.digest, "%016" PRIx64 "%016" PRIx64, hash.high64, hash.low64);
+    return key;
+}
+
+static bytes built(compilation *job, const char *flags, const char *libraries, const char *source)
+{
+    const settings *chosen = job->settings;
+    const char *command = arena_format(job->memory, "%s %s %s", variable_or("SCAN_CC", "cc"), flags,
+                                       variable_or("SCAN_CFLAGS", "")),
+               *printed;
+    cache_key key = key_of(job->memory, command, source);
+    bytes result = chosen->cache_dir ? disk_cache_load(job->memory, chosen->cache_dir, &key) : (bytes){0};
+    if (result.data) {
+        cache_count(SCAN_COUNT_DISK_HITS);
+        return result;
+    }
+    if (chosen->cache_only)
+        fail(SCAN_ERROR_NOT_CACHED, "'%s' is not in the cache, and compiling is forbidden", job->program->name);
+    if (!(result = tool_build(job->memory, command, libraries, ".c", source, &printed)).data)
+        fail(SCAN_ERROR_USAGE,
+             "the source for '%s' did not build with '%s' (SCAN_CC and SCAN_CFLAGS change that): %.1500s",
+             job->program->name, command, printed);
+    cache_count(SCAN_COUNT_COMPILES);
+    if (chosen->cache_dir)
+        disk_cache_store(job->memory, chosen->cache_dir, &key, result);
+    return result;
+}
+
+static void load_library(foreign_code *code, const char *run_name, const char *error_name)
+{
+    code->library = dlopen(code->path, RTLD_NOW | RTLD_LOCAL);
+    void *run = code->library ? dlsym(code->library, run_name) : NULL;
+    void *last_error = run ? dlsym(code->library, error_name) : NULL;
+    if (!last_error) {
+        error_set(SCAN_ERROR_INTERNAL, "cannot load the C for '%s': %s", code->program->name, dlerror());
+        foreign_release(code);
+        fail_unless_ok(SCAN_ERROR_INTERNAL);
+    }
+    memcpy(&code->run, &run, sizeof run);
+    memcpy(&code->last_error, &last_error, sizeof last_error);
+}
+
+foreign_code *foreign_acquire(arena *kept, compilation *job)
+{
+    arena *memory = job->memory;
+    bool is_c = job->settings->backend == SCAN_BACKEND_C;
+    emit_request request = foreign_request(job, is_c ? &c_dialect : &opencl_dialect);
+    text source = {.memory = memory};
+    emit_source(&source, &request);
+    if (!is_c)
+        emit_worker(&source, job->program);
+    const char *flags = !is_c ? "-O0"
+                              : arena_format(memory, "-O2 %s -fno-math-errno -fopenmp -fPIC -shared",
+                                             processor_flag(memory, request.machine));
+    bytes contents = built(job, flags, is_c ? "-lsleef -lm" : "-lOpenCL -lm -pthread", text_string(&source));
+    const char *prefix = emit_prefix(memory, job->program), *run_name = arena_format(memory, "%s_run_with", prefix);
+    const char *error_name = arena_format(memory, "%s_last_error", prefix);
+    foreign_code *code = NEW(kept, foreign_code);
+    *code = (foreign_code){.program = job->program, .file = tool_memory_file(contents)};
+    snprintf(code->path, sizeof code->path, "/proc/self/fd/%d", code->file);
+    if (is_c)
+        load_library(code, run_name, error_name);
+    return code;
+}
+
+/* An object that the loader has kept must keep its path too, or the next one to get that path would not be loaded. */
+void foreign_release(foreign_code *code)
+{
+    if (code->library)
+        dlclose(code->library);
+    void *still_loaded = code->library ? dlopen(code->path, RTLD_NOW | RTLD_NOLOAD) : NULL;
+    if (still_loaded)
+        dlclose(still_loaded);
+    else
+        close(code->file);
+}
+
+typedef struct worker_request {
+    const foreign_code *code;
+    const scan_array *args;
+} worker_request;
+
+static void call_worker(arena *memory, void *context)
+{
+    const worker_request *request = context;
+    worker_call(memory, request->code->path, request->code->program, request->args);
+}
+
+scan_status foreign_call(const foreign_code *code, const scan_array *args, size_t count, int threads)
+{
+    if (!code->library)
+        return arena_guard(call_worker, &(worker_request){code, args});
+    scan_status status = code->run(args, count, threads);
+    return status == SCAN_OK ? status : error_set(status, "%s", code->last_error());
+}

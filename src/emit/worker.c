@@ -1,0 +1,100 @@
+/* The library's side of emit/runtime/worker.in. The arrays keep their strides, and only their elements are copied. */
+#include "emit/load.h"
+#include "emit/worker_job.h"
+#include "runtime/call.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+typedef struct errand {
+    arena *memory;
+    const char *path;
+    const scan_program *program;
+    const scan_array *args;
+    int file, log;
+    worker_job *job;
+    size_t bytes;
+} errand;
+
+static void copy_elements(const worker_array *array, int axis, char *to, const char *from)
+{
+    int64_t size = (int64_t)scan_dtype_size(array->dtype);
+    if (axis == array->rank)
+        memcpy(to, from, (size_t)size);
+    for (int64_t i = 0; axis < array->rank && i < array->shape[axis]; i++)
+        copy_elements(array, axis + 1, to + i * array->strides[axis] * size, from + i * array->strides[axis] * size);
+}
+
+/* Describes an array that starts at `*end`, and moves that past it. Returns whether it has elements. */
+static bool describe(const scan_array *array, worker_array *out, size_t *end)
+{
+    int64_t size = (int64_t)scan_dtype_size(array->dtype), below = 0, above = size;
+    bool has_elements = true;
+    *out = (worker_array){.dtype = array->dtype, .rank = array->rank};
+    array_strides(array, out->strides);
+    for (int axis = 0; axis < array->rank; axis++)
+        has_elements = (out->shape[axis] = array->shape[axis]) > 0 && has_elements;
+    for (int axis = 0; has_elements && axis < array->rank; axis++)
+        *(out->strides[axis] < 0 ? &below : &above) += out->strides[axis] * (out->shape[axis] - 1) * size;
+    out->offset = (int64_t)*end - below;
+    *end += (size_t)(above - below + CACHE_LINE_BYTES - 1) / CACHE_LINE_BYTES * CACHE_LINE_BYTES;
+    return has_elements;
+}
+
+static void run_worker(errand *e)
+{
+    e->log = tool_memory_file((bytes){0});
+    int status = tool_run((char *[]){arena_string(e->memory, e->path), NULL}, e->file, e->log);
+    if (status == -1)
+        fail(SCAN_ERROR_IO, "cannot start the OpenCL process for '%s': %s", e->program->name, strerror(errno));
+    if (!e->job->is_done)
+        fail(SCAN_ERROR_INTERNAL, "the OpenCL process for '%s' ended with %s: %.1500s", e->program->name,
+             WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "no answer",
+             (const char *)tool_read_all(e->memory, e->log).data);
+    if (e->job->status != SCAN_OK)
+        fail(e->job->status, "%.*s", (int)sizeof e->job->message, e->job->message);
+}
+
+static void run_errand(void *context)
+{
+    errand *e = context;
+    int count = e->program->arguments.count;
+    worker_array *arrays = NEW_ARRAY(e->memory, worker_array, count);
+    bool *has_elements = NEW_ARRAY(e->memory, bool, count);
+    e->bytes = sizeof(worker_job) + (size_t)count * sizeof *arrays;
+    for (int i = 0; i < count; i++)
+        has_elements[i] = describe(&e->args[i], &arrays[i], &e->bytes);
+    e->file = tool_memory_file((bytes){0});
+    char *shared = ftruncate(e->file, (off_t)e->bytes)
+                       ? MAP_FAILED
+                       : mmap(NULL, e->bytes, PROT_READ | PROT_WRITE, MAP_SHARED, e->file, 0);
+    if (shared == MAP_FAILED)
+        fail(SCAN_ERROR_MEMORY, "out of memory: '%s' needs %zu bytes for copies of its arguments", e->program->name,
+             e->bytes);
+    e->job = (worker_job *)shared;
+    for (int i = 0; i < count; i++) {
+        e->job->arrays[i] = arrays[i];
+        if (has_elements[i])
+            copy_elements(&arrays[i], 0, shared + arrays[i].offset, e->args[i].data);
+    }
+    run_worker(e);
+    for (int i = 0; i < count; i++)
+        if (has_elements[i] && e->program->arguments.at[i].role != SCAN_INPUT)
+            copy_elements(&arrays[i], 0, e->args[i].data, shared + arrays[i].offset);
+}
+
+void worker_call(arena *memory, const char *path, const scan_program *program, const scan_array *args)
+{
+    errand e = {memory, path, program, args, .file = -1, .log = -1};
+    scan_status status = error_guard(run_errand, &e);
+    if (e.job)
+        munmap(e.job, e.bytes);
+    if (e.file >= 0)
+        close(e.file);
+    if (e.log >= 0)
+        close(e.log);
+    fail_unless_ok(status);
+}

@@ -1,0 +1,1 @@
+test_sources += files('test_arguments.c', 'test_faults.c', 'test_overlap.c')
