@@ -2,6 +2,7 @@
 #include "base/floats.h"
 #include "interp/interpret.h"
 #include "runtime/plan.h"
+#include "runtime/probe.h"
 
 #include <omp.h>
 #include <pthread.h>
@@ -70,6 +71,7 @@ static void work_on(parallel_loop *loop, int thread)
                             (first = atomic_fetch_add(&from->next, loop->piece)) < from->end &&
                             first < loop->failed_at;) {
             int64_t end = from->end - first < loop->piece ? from->end : first + loop->piece;
+            probe_record(PATH_THREADS, thread > 0);
             if (!loop->stage(&mine, call->plan->frame, call->shared, scratch, loop->closure, first, end))
                 continue;
             record->failed_at = first;

@@ -1,6 +1,7 @@
 #include "runtime/plan.h"
 
 #include "base/limit.h"
+#include "runtime/probe.h"
 
 #include <string.h>
 
@@ -11,6 +12,8 @@ enum {
     NEAREST_CACHE_SHARE = 96 << 10, /* scratch that stays close to the core */
     THREADS_ASSUMED_WITH_CHECKS = 8
 };
+
+call_probe *active_probe;
 
 /* The start of a thread's remembered plan. Its arrays follow. */
 typedef struct remembered {
@@ -75,6 +78,7 @@ static void fill_settings(const scan_kernel *kernel, const scan_array *args, pla
             array_strides(&args[node->value.i / SCAN_MAX_RANK], strides);
             *slot = strides[node->value.i % SCAN_MAX_RANK];
         } else if (node->kind == IR_SETTING) {
+            probe_record(PATH_STREAMING, node->op == SETTING_STREAM && p->streams);
             *slot = node->op == SETTING_STREAM    ? p->streams
                     : node->op == SETTING_TILE    ? WIDEST_TILE
                     : node->op == SETTING_THREADS ? p->threads
@@ -114,7 +118,7 @@ static int64_t round_up(int64_t value, int64_t multiple)
 static int64_t tile_width(const plan *p, const tile_plan *tile)
 {
     int64_t column_bytes = p->frame[tile->bytes->position].i / WIDEST_TILE;
-    int64_t room = p->streams ? host_tile_bytes() : NEAREST_CACHE_SHARE;
+    int64_t room = probe_plans_as_large() ? 0 : p->streams ? host_tile_bytes() : NEAREST_CACHE_SHARE;
     int64_t width = room / (column_bytes > 0 ? column_bytes : 1) / TILE_GRAIN * TILE_GRAIN;
     width = width < TILE_GRAIN ? TILE_GRAIN : width > WIDEST_TILE ? WIDEST_TILE : width;
     int64_t extent = tile->extent ? p->frame[tile->extent->position].i : 0;
@@ -122,7 +126,9 @@ static int64_t tile_width(const plan *p, const tile_plan *tile)
         return width;
     int64_t shares = !tile->parallel ? 1 : p->code->storage.has_checks ? THREADS_ASSUMED_WITH_CHECKS : p->threads;
     int64_t tiles = round_up(round_up(extent, width) / width, shares);
-    return round_up(round_up(extent, tiles) / tiles, TILE_GRAIN);
+    width = round_up(round_up(extent, tiles) / tiles, TILE_GRAIN);
+    probe_record(PATH_TILES, width < extent);
+    return width;
 }
 
 /* Sizes wrap around like all integers, so they are worked out again in floats before they are trusted. */
@@ -155,12 +161,12 @@ static scan_status complete(const scan_kernel *kernel, const scan_array *args, c
 {
     const ir_graph *loops = p->code->loops;
     const storage_plan *storage = &p->code->storage;
-    p->streams = bytes_touched(kernel->program, args) > (double)host_last_cache_bytes();
+    p->streams = probe_plans_as_large() || bytes_touched(kernel->program, args) > (double)host_last_cache_bytes();
     fill_settings(kernel, args, p);
     call_evaluate_top(loops, args, sizes, p->frame);
     find_origins(args, p);
     double useful = storage->has_parallel_loops ? p->frame[storage->work->position].f64 / WORK_FOR_A_THREAD : 0;
-    if (!(useful >= p->threads))
+    if (!(useful >= p->threads) && !probe_plans_as_large())
         p->threads = useful >= 1 ? (int)useful : 1;
     vec_each (tile, storage->tiles)
         p->frame[tile->width->position].i = tile_width(p, tile);
