@@ -81,7 +81,7 @@ static void evict_down_to(int64_t allowed)
 }
 
 typedef struct request {
-    compilation *job;
+    jit_request *job;
     cache_key key;
     const char *symbol;
     int64_t most_idle_bytes;
@@ -107,7 +107,7 @@ static void find_or_load(void *context)
         *entry = (cached_code){
             .users = 1, .bytes = (int64_t)(key.size + r->object.size) + ENTRY_OVERHEAD_BYTES, .key_size = key.size};
         memcpy(entry->key, key.data, key.size);
-        entry->loaded = loader_add(r->object, r->symbol);
+        entry->loaded = loader_add(r->object, r->symbol, r->job->host);
         r->fresh = NULL;
     } else {
         return;
@@ -132,7 +132,7 @@ static void run_llvm(void *context)
     r->object = codegen_object(r->job, r->symbol);
 }
 
-bytes cache_run_llvm(compilation *job, const char *symbol)
+bytes cache_run_llvm(jit_request *job, const char *symbol)
 {
     request r = {.job = job, .symbol = symbol};
     pthread_rwlock_rdlock(&llvm_in_use);
@@ -144,29 +144,29 @@ bytes cache_run_llvm(compilation *job, const char *symbol)
 
 static void compile(request *r)
 {
-    const settings *chosen = r->job->settings;
-    if (chosen->cache_only)
+    const jit_request *job = r->job;
+    if (job->cache_only)
         fail(SCAN_ERROR_NOT_CACHED,
              "the cache (%s) has no kernel for '%s' with this strategy, layout and processor, and compiling is "
              "forbidden",
-             chosen->cache_dir ? chosen->cache_dir : "off", r->job->program->name);
+             job->cache_dir ? job->cache_dir : "off", job->name);
     r->object = cache_run_llvm(r->job, r->symbol);
     cache_count(SCAN_COUNT_COMPILES);
-    if (chosen->cache_dir)
-        disk_cache_store(r->job->memory, chosen->cache_dir, &r->key, r->object);
+    if (job->cache_dir)
+        disk_cache_store(job->memory, job->cache_dir, &r->key, r->object);
     fail_unless_ok(look_in_memory(r));
 }
 
-cached_code *cache_acquire(compilation *job)
+cached_code *cache_acquire(jit_request *job)
 {
     double started = seconds_now();
     request r = {.job = job, .key = cache_key_of(job), .most_idle_bytes = limit_value(LIMIT_CACHE_MEMORY)};
     r.symbol = cache_symbol(job, &r.key);
-    bool must_show_code = (pipeline_wants(job, "llvm") || pipeline_wants(job, "asm")) && !job->settings->cache_only;
+    bool must_show_code = (job->llvm || job->assembly) && !job->cache_only;
     if (!must_show_code)
         fail_unless_ok(look_in_memory(&r));
-    if (!must_show_code && !r.found && job->settings->cache_dir) {
-        r.object = disk_cache_load(job->memory, job->settings->cache_dir, &r.key);
+    if (!must_show_code && !r.found && job->cache_dir) {
+        r.object = disk_cache_load(job->memory, job->cache_dir, &r.key);
         if (r.object.data && look_in_memory(&r) != SCAN_OK)
             cache_count(SCAN_COUNT_DISK_FAULTS);
     }
@@ -175,7 +175,7 @@ cached_code *cache_acquire(compilation *job)
         cache_count(r.object.data ? SCAN_COUNT_DISK_HITS : SCAN_COUNT_MEMORY_HITS);
     else
         compile(&r);
-    log_line("%s: %s in %.2f ms (%s)", job->program->name, outcome, 1e3 * (seconds_now() - started), r.key.digest);
+    log_line("%s: %s in %.2f ms (%s)", job->name, outcome, 1e3 * (seconds_now() - started), r.key.digest);
     return r.found;
 }
 
@@ -194,38 +194,9 @@ void cache_release(cached_code *code)
     pthread_mutex_unlock(&lock);
 }
 
-typedef struct cache_call {
-    const scan_options *options;
-    char **out;
-} cache_call;
-
-static void describe(arena *memory, void *context)
-{
-    cache_call *call = context;
-    text out = {.memory = memory};
-    disk_cache_describe(&out, settings_for(memory, call->options, NULL).cache_dir);
-    *call->out = memory_string(text_string(&out));
-}
-
-scan_status scan_cache_info(const scan_options *options, char **out)
-{
-    if (!out)
-        return error_set(SCAN_ERROR_USAGE, "scan_cache_info needs a place for the text");
-    *out = NULL;
-    return arena_guard(describe, &(cache_call){options, out});
-}
-
-static void clear(arena *memory, void *context)
-{
-    const char *folder = settings_for(memory, ((cache_call *)context)->options, NULL).cache_dir;
-    if (folder)
-        disk_cache_clear(memory, folder);
-}
-
-scan_status scan_cache_clear(const scan_options *options)
+void cache_evict_idle(void)
 {
     pthread_mutex_lock(&lock);
     evict_down_to(0);
     pthread_mutex_unlock(&lock);
-    return arena_guard(clear, &(cache_call){options, NULL});
 }

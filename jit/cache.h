@@ -8,13 +8,16 @@
 
 typedef struct cached_code cached_code;
 
-/* The code for a job that has been through the pipeline. It stays mapped until it is released. */
-cached_code *cache_acquire(compilation *job);
+/* The code for a job. It stays mapped until it is released. */
+cached_code *cache_acquire(jit_request *job);
 entry_function *cache_entry_point(const cached_code *code);
 void cache_release(cached_code *code);
 
+/* Unloads the code that no kernel uses. */
+void cache_evict_idle(void);
+
 /* codegen_object, with any fork held off until it is done: a child would inherit LLVM's locks as they stood. */
-bytes cache_run_llvm(compilation *job, const char *symbol);
+bytes cache_run_llvm(jit_request *job, const char *symbol);
 
 void cache_count(scan_counter counter);
 
@@ -25,10 +28,10 @@ typedef struct cache_key {
     char digest[33]; /* in hexadecimal */
 } cache_key;
 
-cache_key cache_key_of(const compilation *job);
+cache_key cache_key_of(const jit_request *job);
 
 /* The name of the entry point, which gdb and perf show. */
-const char *cache_symbol(const compilation *job, const cache_key *key);
+const char *cache_symbol(const jit_request *job, const cache_key *key);
 
 /* ---- disk_cache.c: a fault on the disk is a miss, never an error. ---- */
 

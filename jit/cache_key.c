@@ -79,17 +79,17 @@ static void read_build_stamp(void)
     dl_iterate_phdr(find_build_stamp, &build_stamp);
 }
 
-cache_key cache_key_of(const compilation *job)
+cache_key cache_key_of(const jit_request *job)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, read_build_stamp);
-    const target *machine = job->settings->machine;
+    const target *machine = job->machine;
     unsigned llvm[3];
     LLVMGetVersion(&llvm[0], &llvm[1], &llvm[2]);
     text contents = {.memory = job->memory};
     text_printf(&contents, "scanjit %s %" PRIx64 "\nLLVM %u.%u.%u\n%s %s %s %s\n%s\n", scan_version(), build_stamp,
                 llvm[0], llvm[1], llvm[2], machine->triple, machine->cpu, machine->features,
-                math_uses_fma() ? "fused" : "unfused", job->program->name);
+                math_uses_fma() ? "fused" : "unfused", job->name);
     add_number(&contents, job->loops->top->nodes.count);
     ir_visit(job->loops->top, add_node, &contents);
     ir_visit(job->loops->body, add_node, &contents);
@@ -99,9 +99,9 @@ cache_key cache_key_of(const compilation *job)
     return key;
 }
 
-const char *cache_symbol(const compilation *job, const cache_key *key)
+const char *cache_symbol(const jit_request *job, const cache_key *key)
 {
-    char *symbol = arena_format(job->memory, "scanjit_%.64s_%.16s", job->program->name, key->digest);
+    char *symbol = arena_format(job->memory, "scanjit_%.64s_%.16s", job->name, key->digest);
     for (char *c = symbol; *c; c++)
         if ((unsigned char)*c > 127 || !isalnum((unsigned char)*c))
             *c = '_';

@@ -16,7 +16,7 @@
 static const char optimisations[] = "function(sroa,early-cse,loop-mssa(licm))";
 
 typedef struct session {
-    compilation *job;
+    jit_request *job;
     emitter e;
     LLVMTargetMachineRef machine;
     LLVMModuleRef copy;
@@ -41,6 +41,12 @@ void codegen_initialise(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, register_back_ends);
+}
+
+void codegen_name_host(target *host)
+{
+    host->cpu = LLVMGetHostCPUName();
+    host->features = LLVMGetHostCPUFeatures();
 }
 
 void fail_on_llvm_error(void *error, const char *doing)
@@ -99,7 +105,7 @@ static void start(session *s)
     s->machine = LLVMCreateTargetMachine(back_end, machine->triple, machine->cpu, machine->features,
                                          LLVMCodeGenLevelLess, LLVMRelocPIC, LLVMCodeModelSmall);
     s->e.context = LLVMContextCreate();
-    LLVMContextSetDiscardValueNames(s->e.context, !pipeline_wants(s->job, "llvm"));
+    LLVMContextSetDiscardValueNames(s->e.context, !s->job->llvm);
     s->e.module = LLVMModuleCreateWithNameInContext(s->e.symbol, s->e.context);
     s->e.builder = LLVMCreateBuilderInContext(s->e.context);
     s->e.entry_builder = LLVMCreateBuilderInContext(s->e.context);
@@ -112,14 +118,14 @@ static void start(session *s)
 static void optimise(session *s)
 {
     if (LLVMVerifyModule(s->e.module, LLVMReturnStatusAction, &s->message))
-        fail(SCAN_ERROR_INTERNAL, "the code for '%s' is not valid LLVM IR: %s", s->job->program->name, s->message);
+        fail(SCAN_ERROR_INTERNAL, "the code for '%s' is not valid LLVM IR: %s", s->job->name, s->message);
     clear_message(s);
     LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
     LLVMErrorRef error = LLVMRunPasses(s->e.module, optimisations, s->machine, options);
     LLVMDisposePassBuilderOptions(options);
     fail_on_llvm_error(error, "optimising");
-    if (pipeline_wants(s->job, "llvm")) {
-        pipeline_show(s->job, "llvm", s->message = LLVMPrintModuleToString(s->e.module));
+    if (s->job->llvm) {
+        text_printf(s->job->llvm, "%s", s->message = LLVMPrintModuleToString(s->e.module));
         clear_message(s);
     }
 }
@@ -129,7 +135,7 @@ static bytes generate_file(session *s, LLVMModuleRef module, LLVMCodeGenFileType
     LLVMDisposeMemoryBuffer(s->output);
     s->output = NULL;
     if (LLVMTargetMachineEmitToMemoryBuffer(s->machine, module, type, &s->message, &s->output))
-        fail(SCAN_ERROR_INTERNAL, "LLVM could not compile '%s': %s", s->job->program->name, s->message);
+        fail(SCAN_ERROR_INTERNAL, "LLVM could not compile '%s': %s", s->job->name, s->message);
     size_t size = LLVMGetBufferSize(s->output);
     return (bytes){arena_substring(s->job->memory, LLVMGetBufferStart(s->output), size), size};
 }
@@ -142,22 +148,21 @@ static void generate(void *context)
     emit_module(&s->e);
     optimise(s);
     double optimised = seconds_now();
-    if (pipeline_wants(s->job, "asm")) {
+    if (s->job->assembly) {
         s->copy = LLVMCloneModule(s->e.module);
         ask_for_frames(s);
-        pipeline_show(s->job, "asm", generate_file(s, s->copy, LLVMAssemblyFile).data);
+        text_printf(s->job->assembly, "%s", (const char *)generate_file(s, s->copy, LLVMAssemblyFile).data);
     }
-    if (!s->job->wanted_stage)
+    if (!s->job->listings_only)
         s->object = generate_file(s, s->e.module, LLVMObjectFile);
-    log_line("%s: LLVM took %.2f ms to optimise and %.2f ms to generate %zu bytes", s->job->program->name,
+    log_line("%s: LLVM took %.2f ms to optimise and %.2f ms to generate %zu bytes", s->job->name,
              1e3 * (optimised - started), 1e3 * (seconds_now() - optimised), s->object.size);
 }
 
-bytes codegen_object(compilation *job, const char *symbol)
+bytes codegen_object(jit_request *job, const char *symbol)
 {
-    session s = {
-        .job = job,
-        .e = {.memory = job->memory, .graph = job->loops, .machine = job->settings->machine, .symbol = symbol}};
+    session s = {.job = job,
+                 .e = {.memory = job->memory, .graph = job->loops, .machine = job->machine, .symbol = symbol}};
     scan_status status = error_guard(generate, &s);
     clear_message(&s);
     LLVMDisposeMemoryBuffer(s.output);

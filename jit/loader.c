@@ -18,6 +18,7 @@ static LLVMOrcLLJITRef linker;
 
 typedef struct symbols {
     LLVMOrcLLJITRef jit;
+    const target *host;
     size_t count;
     LLVMOrcCSymbolMapPair pairs[MOST_SYMBOLS];
 } symbols;
@@ -38,7 +39,7 @@ static void define_imported(symbols *list, const char *name)
 
 static void define_sleef(symbols *list, ir_op op, scan_dtype dtype)
 {
-    const char *const *suffixes = target_named("host")->vector_math;
+    const char *const *suffixes = list->host->vector_math;
     char name[64];
     sleef_symbol(name, sizeof name, op, dtype, 1, NULL);
     define_imported(list, name);
@@ -48,12 +49,12 @@ static void define_sleef(symbols *list, ir_op op, scan_dtype dtype)
     }
 }
 
-static LLVMErrorRef define_runtime(LLVMOrcLLJITRef jit)
+static LLVMErrorRef define_runtime(LLVMOrcLLJITRef jit, const target *host)
 {
     static const char *const from_libc[] = {"fmod",      "fmodf",      "fma",    "fmaf",    "floor",
                                             "floorf",    "ceil",       "ceilf",  "trunc",   "truncf",
                                             "roundeven", "roundevenf", "memcpy", "memmove", "memset"};
-    symbols list = {.jit = jit};
+    symbols list = {.jit = jit, .host = host};
     for (int i = 0; i < COUNT_OF(from_libc); i++)
         define_imported(&list, from_libc[i]);
     for (int op = 0; op < OP_COUNT; op++)
@@ -72,14 +73,14 @@ static void ignore_error(void *context, LLVMErrorRef error)
     LLVMConsumeError(error);
 }
 
-static void start_linker(void)
+static void start_linker(const target *host)
 {
     LLVMOrcLLJITRef jit;
     codegen_initialise();
     fail_on_llvm_error(LLVMOrcCreateLLJIT(&jit, NULL), "starting its linker");
     LLVMOrcExecutionSessionSetErrorReporter(LLVMOrcLLJITGetExecutionSession(jit), ignore_error, NULL);
     LLVMConsumeError(LLVMOrcLLJITEnableDebugSupport(jit)); /* kernels run without names in gdb, too */
-    fail_on_llvm_error(define_runtime(jit), "defining the functions that kernels call");
+    fail_on_llvm_error(define_runtime(jit, host), "defining the functions that kernels call");
     linker = jit;
 }
 
@@ -109,10 +110,10 @@ static void add_to_perf_map(bytes object)
     close(file);
 }
 
-loaded_object loader_add(bytes object, const char *symbol)
+loaded_object loader_add(bytes object, const char *symbol, const target *host)
 {
     if (!linker)
-        start_linker();
+        start_linker(host);
     loaded_object loaded = {.tracker = LLVMOrcJITDylibCreateResourceTracker(LLVMOrcLLJITGetMainJITDylib(linker))};
     LLVMOrcExecutorAddress address = 0;
     LLVMErrorRef error = LLVMOrcLLJITAddObjectFileWithRT(

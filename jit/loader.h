@@ -11,7 +11,7 @@ typedef struct loaded_object {
 } loaded_object;
 
 /* The object must be whole and meant for this processor: the linker checks neither. */
-loaded_object loader_add(bytes object, const char *symbol);
+loaded_object loader_add(bytes object, const char *symbol, const target *host);
 void loader_remove(loaded_object loaded);
 
 #endif

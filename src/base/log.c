@@ -6,6 +6,12 @@
 #include <string.h>
 #include <time.h>
 
+const char *variable_or(const char *name, const char *otherwise)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : otherwise;
+}
+
 bool variable_is_on(const char *name)
 {
     const char *setting = getenv(name);

@@ -7,6 +7,9 @@
 /* Whether a variable is set to anything but "" or "0". */
 bool variable_is_on(const char *name);
 
+/* The variable's value, unless it is unset or empty. */
+const char *variable_or(const char *name, const char *otherwise);
+
 /* One line, if SCAN_LOG is on. */
 void log_line(const char *format, ...) PRINTF_LIKE(1, 2);
 

@@ -4,7 +4,6 @@
 #include "emit/load.h"
 #include "ir/print.h"
 #include "ir/uses.h"
-#include "jit/cache.h"
 
 #include <string.h>
 
@@ -86,10 +85,12 @@ static void explain(text *out, compilation *job)
     print_temporaries(out, job->loops->body);
     text_printf(out, "%s\nspill report:\n", out->length == before ? "  none\n" : "");
     spills_write_places(out, job);
-    if (!chosen->machine->group_size)
+    if (!chosen->machine->group_size) {
         spills_write_frames(out, job);
-    else if (chosen->machine == target_named("cuda"))
-        ptxas_report(out, job);
+    } else if (chosen->machine == target_named("cuda")) {
+        emit_request request = pipeline_emit_request(job, &cuda_dialect);
+        ptxas_report(out, &request);
+    }
     text_printf(out, "\nstrategy that reproduces this:\n");
     print_steps(out, &job->rewritten, "; ", "  id");
 }
@@ -148,11 +149,10 @@ static void inspect(arena *memory, void *context)
                        .wanted_stage = call->stage};
     pipeline_run(&job);
     if (wanted->dialect) {
-        emit_request request = foreign_request(&job, wanted->dialect);
+        emit_request request = pipeline_emit_request(&job, wanted->dialect);
         wanted->print(&job.stage_text, &request);
     } else if (wanted->needs_llvm) {
-        cache_key key = cache_key_of(&job);
-        cache_run_llvm(&job, cache_symbol(&job, &key));
+        pipeline_list_code(&job);
     } else if (!call->stage) {
         explain(&job.stage_text, &job);
     }

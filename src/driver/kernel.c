@@ -28,14 +28,17 @@ static const variant *add_variant(arena *memory, scan_kernel *kernel, const arra
     const array_layout *layouts = COPY_ARRAY(kept, wanted, kernel->program->arguments.count);
     compilation job = {.memory = memory, .program = kernel->program, .settings = &kernel->settings, .layouts = layouts};
     pipeline_run(&job);
+    emit_request source =
+        pipeline_emit_request(&job, kernel->settings.backend == SCAN_BACKEND_C ? &c_dialect : &opencl_dialect);
+    jit_request caches = pipeline_jit_request(&job);
     variant *made = NEW(kept, variant);
     *made = (variant){.older = kernel->newest,
                       .memory = kept,
                       .layouts = layouts,
                       .loops = job.loops,
                       .storage = job.storage,
-                      .code = kernel->run_emitted ? NULL : cache_acquire(&job),
-                      .foreign = kernel->run_emitted ? foreign_acquire(kept, &job) : NULL};
+                      .code = kernel->run_emitted ? NULL : pipeline_machine_code(&job),
+                      .source = kernel->run_emitted ? built_source_acquire(kept, &source, &caches) : NULL};
     arena_detach(kept);
     arena_detach(job.loops->memory);
     while (!atomic_compare_exchange_weak(&kernel->newest, &made->older, made))
@@ -104,7 +107,8 @@ static scan_status run_emitted(scan_kernel *kernel, const scan_array *args, int 
 {
     emitted_call call = {kernel, args, NULL};
     scan_status status = arena_guard(find_emitted, &call);
-    return status ? status : foreign_call(call.code->foreign, args, (size_t)kernel->program->arguments.count, threads);
+    return status ? status
+                  : built_source_call(call.code->source, args, (size_t)kernel->program->arguments.count, threads);
 }
 
 typedef struct kernel_request {
@@ -175,8 +179,8 @@ void scan_kernel_free(scan_kernel *kernel)
         return;
     for (variant *each = kernel->newest, *older; each; each = older) {
         older = each->older;
-        if (each->foreign)
-            foreign_release(each->foreign);
+        if (each->source)
+            built_source_release(each->source);
         else
             cache_release(each->code);
         arena_free(each->loops->memory);

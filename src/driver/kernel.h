@@ -2,8 +2,8 @@
 #ifndef SCAN_DRIVER_KERNEL_H
 #define SCAN_DRIVER_KERNEL_H
 
+#include "driver/pipeline.h"
 #include "emit/load.h"
-#include "jit/cache.h"
 
 /* Never changes once it is in its kernel's list, so calls read it without a lock. */
 typedef struct variant {
@@ -12,8 +12,8 @@ typedef struct variant {
     const array_layout *layouts;
     const ir_graph *loops; /* its top region says what goes into a call's frame */
     storage_plan storage;
-    cached_code *code;     /* from LLVM; or NULL, and then */
-    foreign_code *foreign; /* from emitted source */
+    cached_code *code;    /* from LLVM; or NULL, and then */
+    built_source *source; /* from emitted source */
 } variant;
 
 struct scan_kernel {

@@ -2,8 +2,8 @@
  * process on one that it does not know. */
 #include "base/text.h"
 #include "driver/options.h"
+#include "jit/codegen.h"
 
-#include <llvm-c/TargetMachine.h>
 #include <pthread.h>
 #include <string.h>
 #include <unistd.h>
@@ -65,8 +65,7 @@ static void look_at_host(void)
     targets[HOST] = targets[AARCH64];
 #endif
     targets[HOST].name = "host";
-    targets[HOST].cpu = LLVMGetHostCPUName();
-    targets[HOST].features = LLVMGetHostCPUFeatures();
+    codegen_name_host(&targets[HOST]);
     long second = sysconf(_SC_LEVEL2_CACHE_SIZE), third = sysconf(_SC_LEVEL3_CACHE_SIZE);
     tile_bytes = bytes_for_a_tile(second > 0 ? second : 512 << 10);
     /* A large last level is shared among many cores, or split into parts of which a core reaches one. */

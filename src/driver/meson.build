@@ -1,1 +1,1 @@
-library_sources += files('inspect.c', 'kernel.c', 'machines.c', 'options.c', 'pipeline.c', 'spills.c', 'tune.c')
+library_sources += files('caches.c', 'inspect.c', 'kernel.c', 'machines.c', 'options.c', 'pipeline.c', 'spills.c', 'tune.c')

@@ -157,12 +157,6 @@ scan_status scan_options_set_target(scan_options *options, const char *name)
     return status ? status : set_string(&options->target, name);
 }
 
-const char *variable_or(const char *name, const char *otherwise)
-{
-    const char *value = getenv(name);
-    return value && *value ? value : otherwise;
-}
-
 static const char *cache_folder(arena *memory, const scan_options *options)
 {
     const char *chosen = variable_or("SCAN_CACHE_DIR", options->cache_dir);

@@ -31,9 +31,6 @@ typedef struct settings {
 /* The strings and layouts are in `memory`. With no program there is no strategy and no layout. */
 settings settings_for(arena *memory, const scan_options *options, const scan_program *program);
 
-/* The variable's value, unless it is unset or empty. */
-const char *variable_or(const char *name, const char *otherwise);
-
 /* The processor of that name. Fails, suggesting the nearest, if there is none. */
 const target *target_named(const char *name);
 

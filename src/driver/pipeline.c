@@ -42,12 +42,12 @@ static bool is_asked_for(const compilation *job, const char *stage)
     return job->wanted_stage && strcmp(job->wanted_stage, stage) == 0;
 }
 
-bool pipeline_wants(const compilation *job, const char *stage)
+static bool is_wanted(const compilation *job, const char *stage)
 {
     return is_asked_for(job, stage) || dump_wanted(stage);
 }
 
-void pipeline_show(compilation *job, const char *stage, const char *contents)
+static void show(compilation *job, const char *stage, const char *contents)
 {
     if (dump_wanted(stage))
         dump_text(job->program->name, stage, contents);
@@ -57,11 +57,11 @@ void pipeline_show(compilation *job, const char *stage, const char *contents)
 
 static void show_graph(compilation *job, const char *stage, const ir_graph *graph)
 {
-    if (!stage || !pipeline_wants(job, stage))
+    if (!stage || !is_wanted(job, stage))
         return;
     text out = {.memory = job->memory};
     ir_print(&out, graph->lowered ? ir_simplified(job->memory, graph) : graph);
-    pipeline_show(job, stage, text_string(&out));
+    show(job, stage, text_string(&out));
 }
 
 static void verify(const compilation *job, const char *after)
@@ -120,4 +120,67 @@ void pipeline_run(compilation *job)
         log_line("%s: %s", job->program->name, job->rewritten.steps.at[i]);
     log_line("%s: rewriting took %.2f ms and lowering %.2f ms, for %d operations", job->program->name,
              1e3 * (rewritten - started), 1e3 * (seconds_now() - rewritten), job->loops->node_count);
+}
+
+emit_request pipeline_emit_request(const compilation *job, const dialect *language)
+{
+    text strategy = {.memory = job->memory};
+    vec_each (step, job->rewritten.steps)
+        text_printf(&strategy, "%s%s", strategy.length ? "; " : "", *step);
+    return (emit_request){.language = language,
+                          .program = job->program,
+                          .layouts = job->layouts,
+                          .machine = job->settings->machine,
+                          .loops = job->loops,
+                          .storage = &job->storage,
+                          .strategy = strategy.length ? text_string(&strategy) : "id",
+                          .threads = job->settings->threads,
+                          .while_limit = job->settings->while_limit,
+                          .most_scratch_bytes = limit_value(LIMIT_SCRATCH),
+                          .tile_bytes = host_tile_bytes(),
+                          .last_cache_bytes = host_last_cache_bytes()};
+}
+
+static text *listing(const compilation *job, const char *stage)
+{
+    return is_wanted(job, stage) ? COPY_ARRAY(job->memory, &(text){.memory = job->memory}, 1) : NULL;
+}
+
+jit_request pipeline_jit_request(const compilation *job)
+{
+    return (jit_request){.memory = job->memory,
+                         .name = job->program->name,
+                         .loops = job->loops,
+                         .machine = job->settings->machine,
+                         .host = target_named("host"),
+                         .cache_dir = job->settings->cache_dir,
+                         .cache_only = job->settings->cache_only,
+                         .llvm = listing(job, "llvm"),
+                         .assembly = listing(job, "asm")};
+}
+
+static void show_listings(compilation *job, const jit_request *done)
+{
+    if (done->llvm && done->llvm->length)
+        show(job, "llvm", text_string(done->llvm));
+    if (done->assembly && done->assembly->length)
+        show(job, "asm", text_string(done->assembly));
+}
+
+cached_code *pipeline_machine_code(compilation *job)
+{
+    jit_request request = pipeline_jit_request(job);
+    cached_code *code = cache_acquire(&request);
+    show_listings(job, &request);
+    return code;
+}
+
+jit_request pipeline_list_code(compilation *job)
+{
+    jit_request request = pipeline_jit_request(job);
+    request.listings_only = true;
+    cache_key key = cache_key_of(&request);
+    cache_run_llvm(&request, cache_symbol(&request, &key));
+    show_listings(job, &request);
+    return request;
 }

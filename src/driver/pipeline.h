@@ -1,16 +1,13 @@
-/* From a program to loops over vectors and memory: everything before LLVM. */
+/* From a program to loops over vectors and memory, and the handing of those to LLVM or an emitter. */
 #ifndef SCAN_DRIVER_PIPELINE_H
 #define SCAN_DRIVER_PIPELINE_H
 
 #include "driver/options.h"
+#include "emit/emit.h"
+#include "jit/cache.h"
 #include "lower/lower.h"
 #include "passes/passes.h"
 #include "rewrite/rewrite.h"
-
-typedef struct stack_frame {
-    const char *function;
-    int64_t bytes;
-} stack_frame;
 
 typedef struct compilation {
     arena *memory;
@@ -24,13 +21,18 @@ typedef struct compilation {
     ir_graph *loops; /* the last stage */
     storage_plan storage;
     named_arrays in_outputs; /* see lower */
-    VEC(stack_frame) frames; /* once "asm" has been made */
 } compilation;
 
 void pipeline_run(compilation *job);
 
-/* Whether anyone wants a stage's text, and the handing over of it. */
-bool pipeline_wants(const compilation *job, const char *stage);
-void pipeline_show(compilation *job, const char *stage, const char *contents);
+/* What LLVM and the emitters need of a job that has been through the pipeline. */
+jit_request pipeline_jit_request(const compilation *job);
+emit_request pipeline_emit_request(const compilation *job, const dialect *language);
+
+/* The job's machine code, from the caches or from LLVM. Dumps LLVM's listings if they are asked for. */
+cached_code *pipeline_machine_code(compilation *job);
+
+/* Runs LLVM only for its listings. The request that comes back has the functions' frames if the stage is "asm". */
+jit_request pipeline_list_code(compilation *job);
 
 #endif

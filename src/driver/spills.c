@@ -3,7 +3,6 @@
 #include "base/table.h"
 #include "ir/print.h"
 #include "ir/uses.h"
-#include "jit/cache.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -141,8 +140,7 @@ void spills_write_frames(text *out, const compilation *job)
     compilation own = *job;
     own.wanted_stage = "asm";
     own.stage_text = (text){.memory = job->memory};
-    cache_key key = cache_key_of(&own);
-    cache_run_llvm(&own, cache_symbol(&own, &key));
+    jit_request listed = pipeline_list_code(&own);
     static const char begins[] = "-- Begin function ";
     int number = 0;
     for (const char *at = text_string(&own.stage_text); (at = strstr(at, begins)); number++) {
@@ -150,7 +148,7 @@ void spills_write_frames(text *out, const compilation *job)
         const char *end = strstr(at, "-- End function");
         size_t length = strcspn(at, "\n");
         int64_t frame = 0;
-        vec_each (each, own.frames)
+        vec_each (each, listed.frames)
             if (strlen(each->function) == length && strncmp(each->function, at, length) == 0)
                 frame = each->bytes;
         text_printf(out, number ? "  parallel loop %d" : "  entry", number);

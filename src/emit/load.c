@@ -2,7 +2,7 @@
  * brings another version of LLVM with it. */
 #include "emit/load.h"
 
-#include "base/limit.h"
+#include "base/log.h"
 #include "jit/cache.h"
 
 #include <dlfcn.h>
@@ -16,7 +16,7 @@
 typedef scan_status run_function(const scan_array *args, size_t count, int threads);
 typedef const char *error_function(void);
 
-struct foreign_code {
+struct built_source {
     const scan_program *program;
     int file; /* what was built; it stays open, since the loader tells objects apart by their paths */
     char path[48];
@@ -24,25 +24,6 @@ struct foreign_code {
     run_function *run;
     error_function *last_error;
 };
-
-emit_request foreign_request(compilation *job, const dialect *language)
-{
-    text strategy = {.memory = job->memory};
-    vec_each (step, job->rewritten.steps)
-        text_printf(&strategy, "%s%s", strategy.length ? "; " : "", *step);
-    return (emit_request){.language = language,
-                          .program = job->program,
-                          .layouts = job->layouts,
-                          .machine = job->settings->machine,
-                          .loops = job->loops,
-                          .storage = &job->storage,
-                          .strategy = strategy.length ? text_string(&strategy) : "id",
-                          .threads = job->settings->threads,
-                          .while_limit = job->settings->while_limit,
-                          .most_scratch_bytes = limit_value(LIMIT_SCRATCH),
-                          .tile_bytes = host_tile_bytes(),
-                          .last_cache_bytes = host_last_cache_bytes()};
-}
 
 static const char *processor_flag(arena *memory, const target *machine)
 {
@@ -55,9 +36,8 @@ static const char *processor_flag(arena *memory, const target *machine)
 #endif
 }
 
-static cache_key key_of(arena *memory, const char *command, const char *source)
+static cache_key key_of(arena *memory, const target *host, const char *command, const char *source)
 {
-    const target *host = target_named("host");
     const char *contents = arena_format(memory, "%s\n%s %s\n%s", command, host->cpu, host->features, source);
     cache_key key = {.contents = {contents, strlen(contents)}};
     XXH128_hash_t hash = XXH3_128bits(contents, key.contents.size);
@@ -65,61 +45,59 @@ static cache_key key_of(arena *memory, const char *command, const char *source)
     return key;
 }
 
-static bytes built(compilation *job, const char *flags, const char *libraries, const char *source)
+static bytes built(const jit_request *job, const char *flags, const char *libraries, const char *source)
 {
-    const settings *chosen = job->settings;
     const char *command = arena_format(job->memory, "%s %s %s", variable_or("SCAN_CC", "cc"), flags,
                                        variable_or("SCAN_CFLAGS", "")),
                *printed;
-    cache_key key = key_of(job->memory, command, source);
-    bytes result = chosen->cache_dir ? disk_cache_load(job->memory, chosen->cache_dir, &key) : (bytes){0};
+    cache_key key = key_of(job->memory, job->host, command, source);
+    bytes result = job->cache_dir ? disk_cache_load(job->memory, job->cache_dir, &key) : (bytes){0};
     if (result.data) {
         cache_count(SCAN_COUNT_DISK_HITS);
         return result;
     }
-    if (chosen->cache_only)
-        fail(SCAN_ERROR_NOT_CACHED, "'%s' is not in the cache, and compiling is forbidden", job->program->name);
+    if (job->cache_only)
+        fail(SCAN_ERROR_NOT_CACHED, "'%s' is not in the cache, and compiling is forbidden", job->name);
     if (!(result = tool_build(job->memory, command, libraries, ".c", source, &printed)).data)
         fail(SCAN_ERROR_USAGE,
-             "the source for '%s' did not build with '%s' (SCAN_CC and SCAN_CFLAGS change that): %.1500s",
-             job->program->name, command, printed);
+             "the source for '%s' did not build with '%s' (SCAN_CC and SCAN_CFLAGS change that): %.1500s", job->name,
+             command, printed);
     cache_count(SCAN_COUNT_COMPILES);
-    if (chosen->cache_dir)
-        disk_cache_store(job->memory, chosen->cache_dir, &key, result);
+    if (job->cache_dir)
+        disk_cache_store(job->memory, job->cache_dir, &key, result);
     return result;
 }
 
-static void load_library(foreign_code *code, const char *run_name, const char *error_name)
+static void load_library(built_source *code, const char *run_name, const char *error_name)
 {
     code->library = dlopen(code->path, RTLD_NOW | RTLD_LOCAL);
     void *run = code->library ? dlsym(code->library, run_name) : NULL;
     void *last_error = run ? dlsym(code->library, error_name) : NULL;
     if (!last_error) {
         error_set(SCAN_ERROR_INTERNAL, "cannot load the C for '%s': %s", code->program->name, dlerror());
-        foreign_release(code);
+        built_source_release(code);
         fail_unless_ok(SCAN_ERROR_INTERNAL);
     }
     memcpy(&code->run, &run, sizeof run);
     memcpy(&code->last_error, &last_error, sizeof last_error);
 }
 
-foreign_code *foreign_acquire(arena *kept, compilation *job)
+built_source *built_source_acquire(arena *kept, const emit_request *request, const jit_request *job)
 {
     arena *memory = job->memory;
-    bool is_c = job->settings->backend == SCAN_BACKEND_C;
-    emit_request request = foreign_request(job, is_c ? &c_dialect : &opencl_dialect);
+    bool is_c = request->language == &c_dialect;
     text source = {.memory = memory};
-    emit_source(&source, &request);
+    emit_source(&source, request);
     if (!is_c)
-        emit_worker(&source, job->program);
+        emit_worker(&source, request->program);
     const char *flags = !is_c ? "-O0"
                               : arena_format(memory, "-O2 %s -fno-math-errno -fopenmp -fPIC -shared",
-                                             processor_flag(memory, request.machine));
+                                             processor_flag(memory, request->machine));
     bytes contents = built(job, flags, is_c ? "-lsleef -lm" : "-lOpenCL -lm -pthread", text_string(&source));
-    const char *prefix = emit_prefix(memory, job->program), *run_name = arena_format(memory, "%s_run_with", prefix);
+    const char *prefix = emit_prefix(memory, request->program), *run_name = arena_format(memory, "%s_run_with", prefix);
     const char *error_name = arena_format(memory, "%s_last_error", prefix);
-    foreign_code *code = NEW(kept, foreign_code);
-    *code = (foreign_code){.program = job->program, .file = tool_memory_file(contents)};
+    built_source *code = NEW(kept, built_source);
+    *code = (built_source){.program = request->program, .file = tool_memory_file(contents)};
     snprintf(code->path, sizeof code->path, "/proc/self/fd/%d", code->file);
     if (is_c)
         load_library(code, run_name, error_name);
@@ -127,7 +105,7 @@ foreign_code *foreign_acquire(arena *kept, compilation *job)
 }
 
 /* An object that the loader has kept must keep its path too, or the next one to get that path would not be loaded. */
-void foreign_release(foreign_code *code)
+void built_source_release(built_source *code)
 {
     if (code->library)
         dlclose(code->library);
@@ -139,7 +117,7 @@ void foreign_release(foreign_code *code)
 }
 
 typedef struct worker_request {
-    const foreign_code *code;
+    const built_source *code;
     const scan_array *args;
 } worker_request;
 
@@ -149,7 +127,7 @@ static void call_worker(arena *memory, void *context)
     worker_call(memory, request->code->path, request->code->program, request->args);
 }
 
-scan_status foreign_call(const foreign_code *code, const scan_array *args, size_t count, int threads)
+scan_status built_source_call(const built_source *code, const scan_array *args, size_t count, int threads)
 {
     if (!code->library)
         return arena_guard(call_worker, &(worker_request){code, args});

@@ -5,26 +5,23 @@
 #include "emit/emit.h"
 #include "jit/codegen.h"
 
-/* ---- foreign.c ---- */
+/* ---- load.c ---- */
 
-/* What the emitters need of a job that has been through the pipeline. */
-emit_request foreign_request(compilation *job, const dialect *language);
+typedef struct built_source built_source;
 
-typedef struct foreign_code foreign_code;
-
-/* Builds the job's source for its back end, or finds that in the disk cache. The result is in `kept`. */
-foreign_code *foreign_acquire(arena *kept, compilation *job);
-void foreign_release(foreign_code *code);
+/* Builds the request's source, or finds that in the disk cache that `job` names. The result is in `kept`. */
+built_source *built_source_acquire(arena *kept, const emit_request *request, const jit_request *job);
+void built_source_release(built_source *code);
 
 /* Calls the emitted entry point, which makes its own checks. */
-scan_status foreign_call(const foreign_code *code, const scan_array *args, size_t count, int threads);
+scan_status built_source_call(const built_source *code, const scan_array *args, size_t count, int threads);
 
-/* ---- foreign_worker.c ---- */
+/* ---- worker.c ---- */
 
 /* Runs one call in a new process of `program`, on copies of the arguments, which must have passed the checks. */
 void worker_call(arena *memory, const char *path, const scan_program *program, const scan_array *args);
 
-/* ---- foreign_tools.c ---- */
+/* ---- tools.c ---- */
 
 /* Runs a program from the path, without a shell. Gives its wait status, or -1 with errno set if it did not start.
  * `input` and `output` are descriptors; the first may be -1. */
@@ -41,9 +38,9 @@ int tool_memory_file(bytes contents);
 /* What is in a file. Gives "" if it cannot be read. */
 bytes tool_read_all(arena *memory, int file);
 
-/* ---- foreign_ptxas.c ---- */
+/* ---- ptxas.c ---- */
 
-/* Compiles the job as CUDA, and prints each kernel's registers, spills and shared memory; or why it cannot. */
-void ptxas_report(text *out, compilation *job);
+/* Compiles a request for CUDA, and prints each kernel's registers, spills and shared memory; or why it cannot. */
+void ptxas_report(text *out, const emit_request *request);
 
 #endif

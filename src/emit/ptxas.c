@@ -1,6 +1,8 @@
 /* What NVIDIA's assembler says about the kernels. It needs no GPU. */
 #include "emit/load.h"
 
+#include "base/log.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -23,16 +25,15 @@ static void print_kernel(text *out, const char *part)
                 figure(part, " bytes spill loads"), figure(part, " bytes stack frame"), figure(part, " bytes smem"));
 }
 
-void ptxas_report(text *out, compilation *job)
+void ptxas_report(text *out, const emit_request *request)
 {
     static const char mark[] = "Compiling entry function '";
-    emit_request request = foreign_request(job, &cuda_dialect);
-    text source = {.memory = job->memory};
-    emit_source(&source, &request);
+    text source = {.memory = out->memory};
+    emit_source(&source, request);
     const char *architecture = variable_or("SCAN_CUDA_ARCH", "sm_80"), *printed;
     const char *command =
-        arena_format(job->memory, "%s -cubin -arch=%s -Xptxas -v", variable_or("SCAN_NVCC", "nvcc"), architecture);
-    if (!tool_build(job->memory, command, "", ".cu", text_string(&source), &printed).data) {
+        arena_format(out->memory, "%s -cubin -arch=%s -Xptxas -v", variable_or("SCAN_NVCC", "nvcc"), architecture);
+    if (!tool_build(out->memory, command, "", ".cu", text_string(&source), &printed).data) {
         text_printf(out, "  ptxas has not been asked: %.1000s\n", printed);
         return;
     }
@@ -40,6 +41,6 @@ void ptxas_report(text *out, compilation *job)
     for (const char *at = strstr(printed, mark), *next; at; at = next) {
         at += strlen(mark);
         next = strstr(at, mark);
-        print_kernel(out, arena_substring(job->memory, at, next ? (size_t)(next - at) : strlen(at)));
+        print_kernel(out, arena_substring(out->memory, at, next ? (size_t)(next - at) : strlen(at)));
     }
 }

@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-typedef struct errand {
+typedef struct worker_process {
     arena *memory;
     const char *path;
     const scan_program *program;
@@ -17,7 +17,7 @@ typedef struct errand {
     int file, log;
     worker_job *job;
     size_t bytes;
-} errand;
+} worker_process;
 
 static void copy_elements(const worker_array *array, int axis, char *to, const char *from)
 {
@@ -44,7 +44,7 @@ static bool describe(const scan_array *array, worker_array *out, size_t *end)
     return has_elements;
 }
 
-static void run_worker(errand *e)
+static void run_worker(worker_process *e)
 {
     e->log = tool_memory_file((bytes){0});
     int status = tool_run((char *[]){arena_string(e->memory, e->path), NULL}, e->file, e->log);
@@ -58,9 +58,9 @@ static void run_worker(errand *e)
         fail(e->job->status, "%.*s", (int)sizeof e->job->message, e->job->message);
 }
 
-static void run_errand(void *context)
+static void run_on_copies(void *context)
 {
-    errand *e = context;
+    worker_process *e = context;
     int count = e->program->arguments.count;
     worker_array *arrays = NEW_ARRAY(e->memory, worker_array, count);
     bool *has_elements = NEW_ARRAY(e->memory, bool, count);
@@ -88,8 +88,8 @@ static void run_errand(void *context)
 
 void worker_call(arena *memory, const char *path, const scan_program *program, const scan_array *args)
 {
-    errand e = {memory, path, program, args, .file = -1, .log = -1};
-    scan_status status = error_guard(run_errand, &e);
+    worker_process e = {memory, path, program, args, .file = -1, .log = -1};
+    scan_status status = error_guard(run_on_copies, &e);
     if (e.job)
         munmap(e.job, e.bytes);
     if (e.file >= 0)

@@ -3,7 +3,7 @@
 #include "support/folder.h"
 #include "support/sums.h"
 
-#include "jit/cache.h"
+#include "driver/pipeline.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -61,7 +61,8 @@ static void store_again_and_again(arena *memory, void *program)
     chosen.strategy = "mapPar";
     compilation job = {.memory = memory, .program = program, .settings = &chosen, .layouts = chosen.layouts};
     pipeline_run(&job);
-    cache_key key = cache_key_of(&job);
+    jit_request request = pipeline_jit_request(&job);
+    cache_key key = cache_key_of(&request);
     bytes object = disk_cache_load(memory, chosen.cache_dir, &key);
     while (object.data) {
         arena *round = arena_new(memory);
