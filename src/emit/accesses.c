@@ -8,14 +8,22 @@ static bool is_interleaved(const printer *p, const ir_node *memory)
     return p->language->is_device && memory->kind == IR_BUFFER && memory->buffer->home == HOME_THREAD;
 }
 
+static bool is_in_group_kernel(const printer *p)
+{
+    return p->in->on_device && p->in->parallel_loop && device_is_spread(p->in->parallel_loop, SPREAD_GROUPS);
+}
+
+/* `restrict` promises that nothing else changes the memory, which lets a compiler move an access across a barrier. So
+ * what a group's work-items may write for each other never has it. */
 const char *pointer_type(const printer *p, const ir_node *memory)
 {
     bool is_argument = memory->kind == IR_ARGUMENT;
     if (p->language->is_device && !p->in->on_device)
         return "const scan_memory ";
     bool is_input = is_argument && p->file->request->program->arguments.at[memory->value.i].role == SCAN_INPUT;
+    bool is_unaliased = is_input || (is_argument && !is_in_group_kernel(p));
     return arena_format(p->memory, "%s%s%s *%s ", p->language->global, is_input ? "const " : "",
-                        stored_type_name(p, memory->dtype, 1), is_argument ? p->language->no_aliasing : "const");
+                        stored_type_name(p, memory->dtype, 1), is_unaliased ? p->language->no_aliasing : "const");
 }
 
 static void print_array(printer *p, const ir_node *node)
@@ -184,8 +192,7 @@ static void print_transfer(printer *p, const ir_node *node)
 /* Where a whole group runs the code, its first item writes for all. */
 static void print_change(printer *p, const ir_node *node)
 {
-    const ir_node *kernel = p->in->parallel_loop;
-    bool for_group = p->in->on_device && kernel && device_is_spread(kernel, SPREAD_GROUPS) && !p->in->item_loop;
+    bool for_group = is_in_group_kernel(p) && !p->in->item_loop;
     if (for_group)
         put_line(p, "if (scan_item_in_group() == 0) {");
     (node->kind == IR_WRITE ? print_write : print_transfer)(p, node);

@@ -29,6 +29,21 @@ Test(devices, a_group_shares_a_column)
         expect_emitted_same(how, program_from_text(phases_program), "n=40 m=21", packed, phases_strategy);
 }
 
+Test(devices, items_see_what_others_wrote_to_an_argument)
+{
+    static const char reversal[] = "program p(a: f64[n, m]) -> (y: f64[n, m], z: f64[n, m]) {\n"
+                                   "  y, z = map i in n {\n"
+                                   "    u = map j in m { a[i, j] * 2.0 }\n"
+                                   "    u[0] = u[m - 1] + 1.0\n"
+                                   "    u, map k in m { u[m - 1 - k] - u[0] }\n"
+                                   "  }\n"
+                                   "}\n";
+    for (runner how = AS_CUDA; how != AS_C; how--) {
+        expect_emitted_same(how, program_from_case("semantics/read_after_barrier.scan"), "n=3 nz=200", packed, "auto");
+        expect_emitted_same(how, program_from_text(reversal), "n=3 m=200", packed, "auto");
+    }
+}
+
 Test(devices, the_host_runs_the_loops_around_kernels)
 {
     for (runner how = AS_CUDA; how != AS_C; how--)

@@ -93,6 +93,15 @@ Test(gpu_shapes, barriers_are_only_where_items_meet)
     expect_phrase(places, "all: each work-group's scratch, m elements");
 }
 
+Test(gpu_shapes, what_a_group_writes_is_not_restrict)
+{
+    const char *kernels = cuda_kernels(grid, SCAN_ORDER_C, "mapWorkGroup; mapLocal");
+    expect_phrase(kernels, "const f64 *__restrict__ a");
+    cr_expect_eq(count_phrase(kernels, "__restrict__"), count_phrase(kernels, "const f64 *__restrict__"));
+    kernels = cuda_kernels(grid, SCAN_ORDER_C, "mapGlobal");
+    cr_expect_gt(count_phrase(kernels, "__restrict__"), count_phrase(kernels, "const f64 *__restrict__"));
+}
+
 Test(gpu_shapes, wide_values_are_placed_by_the_devices_budget)
 {
     subject wide = {"program p(a: f64[n, nz]) -> (y: f64[n]) {\n"
