@@ -50,8 +50,8 @@ static void add_node(ir_node *node, void *key)
         add_number(key, node->buffer->home);
         add_nodes(key, &node->buffer->offset, 1);
     } else if (node->kind == IR_LOOP) {
-        add_number(key, node->loop->kind << 2 | node->loop->backward << 1 | node->loop->parallel);
-        add_nodes(key, &node->loop->step, 1);
+        add_number(key, node->loop->kind << 2 | node->loop->backward << 1 | node->loop->run.parallel);
+        add_nodes(key, &node->loop->run.step, 1);
     }
 }
 

@@ -50,8 +50,8 @@ static bool is_last_resort(const ir_node *node)
 {
     const ir_node *last = node->regions[0]->nodes.count ? vec_last(node->regions[0]->nodes) : NULL;
     if (last && last->kind == IR_READ)
-        return last->args[1]->lanes > 1 && ir_region_has(node->regions[1], IR_READ);
-    return last && last->kind == IR_CHECK && last->args[0]->lanes > 1;
+        return last->args[ACCESS_OFFSET]->lanes > 1 && ir_region_has(node->regions[1], IR_READ);
+    return last && last->kind == IR_CHECK && last->args[CHECK_VALUE]->lanes > 1;
 }
 
 static void emit_branch(emitter *e, const ir_node *node)
@@ -128,19 +128,19 @@ static LLVMValueRef goes_on(emitter *e, const ir_node *node, LLVMValueRef index,
         return emit_value(e, vec_last(ir_body(node)->results));
     if (node->loop->backward)
         return LLVMBuildICmp(e->builder, LLVMIntSGT, index, lo, "");
-    if (ir_is_const(node->loop->step, 1) || node->args[1]->magnitude < 62)
+    if (ir_is_const(node->loop->run.step, 1) || ir_hi(node, 0)->magnitude < 62)
         return LLVMBuildICmp(e->builder, LLVMIntSLT, next, hi, "");
     return LLVMBuildICmp(e->builder, LLVMIntUGT, LLVMBuildSub(e->builder, hi, index, ""),
-                         emit_value(e, node->loop->step), "");
+                         emit_value(e, node->loop->run.step), "");
 }
 
 static void emit_iterations(emitter *e, const ir_node *node, LLVMValueRef lo, LLVMValueRef hi)
 {
     LLVMBuilderRef b = e->builder;
     const ir_region *body = ir_body(node);
-    LLVMValueRef step = emit_value(e, node->loop->step), first = lo;
+    LLVMValueRef step = emit_value(e, node->loop->run.step), first = lo;
     if (node->loop->backward)
-        first = ir_is_const(node->loop->step, 1)
+        first = ir_is_const(node->loop->run.step, 1)
                     ? LLVMBuildSub(b, hi, step, "")
                     : LLVMBuildAdd(b, lo, LLVMBuildMul(b, steps_to_last(e, lo, hi, step), step, ""), "");
     const char *name = ir_index(node, 0)->name ? ir_index(node, 0)->name : "loop";
@@ -241,7 +241,7 @@ static LLVMValueRef emit_stage(emitter *e, const ir_node *node, const closure *c
     for (int i = 0; i < c->captured.count; i++)
         e->values[c->captured.at[i]->id] = LLVMBuildLoad2(
             b, c->types.at[i], LLVMBuildStructGEP2(b, record, LLVMGetParam(e->in.function, 4), (unsigned)i, ""), "");
-    LLVMValueRef lo = emit_value(e, node->args[0]), step = emit_value(e, node->loop->step), ends[2];
+    LLVMValueRef lo = emit_value(e, ir_lo(node, 0)), step = emit_value(e, node->loop->run.step), ends[2];
     for (unsigned i = 0; i < 2; i++)
         ends[i] = LLVMBuildAdd(b, lo, LLVMBuildMul(b, LLVMGetParam(e->in.function, 5 + i), step, ""), "");
     emit_iterations(e, node, ends[0], ends[1]);
@@ -267,8 +267,9 @@ static void emit_parallel_loop(emitter *e, ir_node *node)
     for (int i = 0; i < c.captured.count; i++)
         LLVMBuildStore(b, e->values[c.captured.at[i]->id] = c.outside.at[i],
                        LLVMBuildStructGEP2(b, record, filled, (unsigned)i, ""));
-    LLVMValueRef lo = emit_value(e, node->args[0]), hi = emit_value(e, node->args[1]);
-    LLVMValueRef count = LLVMBuildAdd(b, steps_to_last(e, lo, hi, emit_value(e, node->loop->step)), emit_int(e, 1), "");
+    LLVMValueRef lo = emit_value(e, ir_lo(node, 0)), hi = emit_value(e, ir_hi(node, 0));
+    LLVMValueRef count =
+        LLVMBuildAdd(b, steps_to_last(e, lo, hi, emit_value(e, node->loop->run.step)), emit_int(e, 1), "");
     LLVMValueRef args[] = {e->in.launch, stage, filled,
                            LLVMBuildSelect(b, LLVMBuildICmp(b, LLVMIntSLT, lo, hi, ""), count, emit_int(e, 0), "")};
     LLVMTypeRef type = LLVMFunctionType(e->i32, (LLVMTypeRef[]){e->pointer, e->pointer, e->pointer, e->i64}, 4, false);
@@ -283,10 +284,10 @@ static void emit_region(emitter *e, const ir_region *region)
         ir_node *node = *each;
         if (node->kind == IR_IF)
             emit_branch(e, node);
-        else if (node->kind == IR_LOOP && node->loop->parallel)
+        else if (node->kind == IR_LOOP && node->loop->run.parallel)
             emit_parallel_loop(e, node);
         else if (node->kind == IR_LOOP)
-            emit_iterations(e, node, emit_value(e, node->args[0]), emit_value(e, node->args[1]));
+            emit_iterations(e, node, emit_value(e, ir_lo(node, 0)), emit_value(e, ir_hi(node, 0)));
         else if (node->kind == IR_CHECK)
             emit_check(e, node);
         else
@@ -297,7 +298,8 @@ static void emit_region(emitter *e, const ir_region *region)
 
 static void note_streams(ir_node *node, void *any)
 {
-    *(bool *)any = *(bool *)any || (node->kind == IR_WRITE && node->lanes > 1 && !ir_is_const(node->args[4], 0));
+    *(bool *)any =
+        *(bool *)any || (node->kind == IR_WRITE && node->lanes > 1 && !ir_is_const(node->args[WRITE_STREAMS], 0));
 }
 
 void emit_module(emitter *e)

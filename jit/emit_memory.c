@@ -23,7 +23,7 @@ static void mark(const emitter *e, LLVMValueRef instruction, const char *kind, L
 LLVMValueRef emit_invariant(emitter *e, const ir_node *node)
 {
     LLVMBuilderRef b = e->entry_builder;
-    bool is_memory = node->kind == IR_ARGUMENT && node->op;
+    bool is_memory = node->kind == IR_ARGUMENT && node->is_memory;
     LLVMValueRef slot =
         LLVMBuildInBoundsGEP2(b, e->i64, e->in.frame, (LLVMValueRef[]){emit_int(e, node->position)}, 1, "");
     LLVMValueRef value =
@@ -63,7 +63,7 @@ static LLVMValueRef masked_access(emitter *e, const ir_node *node, LLVMValueRef 
 {
     static const char *const names[2][2] = {{"llvm.masked.load", "llvm.masked.gather"},
                                             {"llvm.masked.store", "llvm.masked.scatter"}};
-    scan_dtype dtype = node->args[0]->dtype;
+    scan_dtype dtype = node->args[ACCESS_MEMORY]->dtype;
     LLVMTypeRef overloads[] = {stored_type(e, dtype, node->lanes), LLVMTypeOf(at)};
     LLVMValueRef args[4], *next = args;
     if (value)
@@ -72,11 +72,11 @@ static LLVMValueRef masked_access(emitter *e, const ir_node *node, LLVMValueRef 
 #if LLVM_VERSION_MAJOR < 22
     *next++ = LLVMConstInt(e->i32, scan_dtype_size(dtype), false);
 #endif
-    *next++ = mask_of(e, node->args[2], node->lanes);
+    *next++ = mask_of(e, node->args[ACCESS_MASK], node->lanes);
     if (!value)
         *next++ = LLVMConstNull(overloads[0]);
-    LLVMValueRef call =
-        emit_intrinsic(e, names[value != NULL][node->args[1]->lanes > 1], overloads, 2, args, (int)(next - args));
+    LLVMValueRef call = emit_intrinsic(e, names[value != NULL][node->args[ACCESS_OFFSET]->lanes > 1], overloads, 2,
+                                       args, (int)(next - args));
 #if LLVM_VERSION_MAJOR >= 22
     LLVMSetInstrParamAlignment(call, value ? 2 : 1, (unsigned)scan_dtype_size(dtype));
 #endif
@@ -85,7 +85,7 @@ static LLVMValueRef masked_access(emitter *e, const ir_node *node, LLVMValueRef 
 
 static bool is_plain(const ir_node *node)
 {
-    return node->args[1]->lanes == 1 && node->args[2]->lanes == 1;
+    return node->args[ACCESS_OFFSET]->lanes == 1 && node->args[ACCESS_MASK]->lanes == 1;
 }
 
 /* Idle lanes read the frame instead. The addresses go through the stack, which is quicker than taking the vector apart;
@@ -99,8 +99,9 @@ static LLVMValueRef gather_by_lane(emitter *e, const ir_node *node, LLVMValueRef
         e->in.addresses = LLVMBuildAlloca(e->entry_builder, LLVMArrayType2(e->pointer, MOST_LANES), "addresses");
         LLVMSetAlignment(e->in.addresses, CACHE_LINE_BYTES);
     }
-    LLVMValueRef store = LLVMBuildStore(
-        b, LLVMBuildSelect(b, mask_of(e, node->args[2], node->lanes), addresses, frames, ""), e->in.addresses);
+    LLVMValueRef store =
+        LLVMBuildStore(b, LLVMBuildSelect(b, mask_of(e, node->args[ACCESS_MASK], node->lanes), addresses, frames, ""),
+                       e->in.addresses);
     LLVMSetAlignment(store, CACHE_LINE_BYTES);
     LLVMSetVolatile(store, true);
     LLVMValueRef value = LLVMGetPoison(stored_type(e, node->dtype, node->lanes));
@@ -117,13 +118,13 @@ static LLVMValueRef gather_by_lane(emitter *e, const ir_node *node, LLVMValueRef
 
 static LLVMValueRef read_memory(emitter *e, const ir_node *node)
 {
-    LLVMValueRef at = address(e, node->args[0], node->args[1]), value;
+    LLVMValueRef at = address(e, node->args[ACCESS_MEMORY], node->args[ACCESS_OFFSET]), value;
     if (is_plain(node)) {
         value = LLVMBuildLoad2(e->builder, stored_type(e, node->dtype, node->lanes), at, "");
         LLVMSetAlignment(value, (unsigned)scan_dtype_size(node->dtype));
-        if (node->value.i)
+        if (node->read_only)
             mark(e, value, "invariant.load", NULL);
-    } else if (node->args[1]->lanes > 1 && (e->machine->slow_gathers || e->streams)) {
+    } else if (node->args[ACCESS_OFFSET]->lanes > 1 && (e->machine->slow_gathers || e->streams)) {
         value = gather_by_lane(e, node, at);
     } else {
         value = masked_access(e, node, at, NULL);
@@ -156,20 +157,22 @@ static LLVMValueRef store_if(emitter *e, LLVMValueRef condition, LLVMValueRef va
 static void write_memory(emitter *e, const ir_node *node)
 {
     LLVMBuilderRef b = e->builder;
-    const ir_node *mask = node->args[2];
-    scan_dtype dtype = node->args[0]->dtype;
+    const ir_node *mask = node->args[ACCESS_MASK];
+    scan_dtype dtype = node->args[ACCESS_MEMORY]->dtype;
     size_t size = scan_dtype_size(dtype);
-    LLVMValueRef at = address(e, node->args[0], node->args[1]), value = emit_value(e, node->args[3]);
+    LLVMValueRef at = address(e, node->args[ACCESS_MEMORY], node->args[ACCESS_OFFSET]),
+                 value = emit_value(e, node->args[WRITE_VALUE]);
     if (dtype == SCAN_BOOL)
         value = LLVMBuildZExt(b, value, stored_type(e, dtype, node->lanes), "");
-    bool contiguous = node->args[1]->lanes == 1;
+    bool contiguous = node->args[ACCESS_OFFSET]->lanes == 1;
     int bytes = (int)size * node->lanes, boundary = stream_alignment(e->machine, bytes);
-    bool may_stream = contiguous && !ir_is_const(node->args[4], 0) && bytes % boundary == 0;
+    bool may_stream = contiguous && !ir_is_const(node->args[WRITE_STREAMS], 0) && bytes % boundary == 0;
     bool avoids_mask = contiguous && mask->lanes > 1 && !e->machine->cheap_masks;
     LLVMBasicBlockRef done = may_stream || avoids_mask ? emit_block(e, "stored") : NULL;
     if (may_stream) {
         LLVMValueRef excess = LLVMBuildAnd(b, LLVMBuildPtrToInt(b, at, e->i64, ""), emit_int(e, boundary - 1), "");
-        LLVMValueRef streams = LLVMBuildAnd(b, emit_value(e, node->args[4]), LLVMBuildIsNull(b, excess, ""), "");
+        LLVMValueRef streams =
+            LLVMBuildAnd(b, emit_value(e, node->args[WRITE_STREAMS]), LLVMBuildIsNull(b, excess, ""), "");
         streams = mask->lanes > 1 ? LLVMBuildAnd(b, streams, all_lanes(e, mask), "") : streams;
         mark(e, store_if(e, streams, value, at, (size_t)boundary, done), "nontemporal", LLVMConstInt(e->i32, 1, false));
     }
@@ -190,8 +193,9 @@ static void write_memory(emitter *e, const ir_node *node)
 static void prefetch(emitter *e, const ir_node *node)
 {
     enum { FOR_READING = 0, INTO_SECOND_LEVEL = 2, DATA_CACHE = 1 };
-    LLVMValueRef args[] = {address(e, node->args[0], node->args[1]), LLVMConstInt(e->i32, FOR_READING, false),
-                           LLVMConstInt(e->i32, INTO_SECOND_LEVEL, false), LLVMConstInt(e->i32, DATA_CACHE, false)};
+    LLVMValueRef args[] = {address(e, node->args[ACCESS_MEMORY], node->args[ACCESS_OFFSET]),
+                           LLVMConstInt(e->i32, FOR_READING, false), LLVMConstInt(e->i32, INTO_SECOND_LEVEL, false),
+                           LLVMConstInt(e->i32, DATA_CACHE, false)};
     emit_intrinsic(e, "llvm.prefetch", &e->pointer, 1, args, COUNT_OF(args));
 }
 
@@ -209,7 +213,7 @@ static void transfer(emitter *e, const ir_node *node)
         emit_int(e, node->lanes),
         prefetches ? address(e, x[TRANSFER_AHEAD_MEMORY], x[TRANSFER_AHEAD]) : LLVMConstNull(e->pointer),
         LLVMBuildZExt(e->builder, emit_value(e, x[TRANSFER_STREAM]), e->i64, "")};
-    emit_call(e, transfer_name(node->value.i != 0, scan_dtype_size(x[TRANSFER_MEMORY]->dtype)),
+    emit_call(e, transfer_name(node->outward, scan_dtype_size(x[TRANSFER_MEMORY]->dtype)),
               LLVMVoidTypeInContext(e->context), args, COUNT_OF(args), false);
 }
 

@@ -10,7 +10,7 @@ static const char *size_name(const planner *p, const ir_node *node)
     const scan_program *program = p->plan->program;
     if (node->kind == IR_SIZE)
         return program->sizes.at[node->value.i].name;
-    return node->kind == IR_ARGUMENT && !node->op ? program->arguments.at[node->value.i].name : NULL;
+    return node->kind == IR_ARGUMENT && !node->is_memory ? program->arguments.at[node->value.i].name : NULL;
 }
 
 static void require_sizes(const planner *p)

@@ -23,7 +23,7 @@ static ir_node *add_argument(deriving *d, parameter meaning, ir_node model, scan
 {
     arena *kept = d->planner->plan->memory;
     model.kind = IR_ARGUMENT;
-    model.op = model.rank > 0 || role == SCAN_OUTPUT;
+    model.is_memory = model.rank > 0 || role == SCAN_OUTPUT;
     model.value.i = d->graph->arguments.count;
     ir_node *argument = ir_add(d->graph, &model);
     program_argument declared = {.name = model.name, .role = role};
@@ -46,7 +46,7 @@ static void derive_top(deriving *d)
 {
     vec_each (each, d->planner->graph->top->nodes) {
         ir_node *node = *each;
-        if (node->id >= d->planner->noted || (node->kind == IR_ARGUMENT && node->op))
+        if (node->id >= d->planner->noted || (node->kind == IR_ARGUMENT && node->is_memory))
             continue;
         if (node->kind != IR_SIZE && node->kind != IR_ARGUMENT) {
             ir_clone_plainly(&d->cloner, node);

@@ -33,7 +33,8 @@ static text begin_line(const report *r, const char *name, const char *place)
 static bool has_constant_indices(const report *r, const ir_node *buffer)
 {
     vec_each (use, r->uses[buffer->id])
-        if (use->user->kind == IR_TRANSFER || use->user->args[1]->kind != IR_CONST || use->user->args[2]->lanes > 1)
+        if (use->user->kind == IR_TRANSFER || use->user->args[ACCESS_OFFSET]->kind != IR_CONST ||
+            use->user->args[ACCESS_MASK]->lanes > 1)
             return false;
     return true;
 }

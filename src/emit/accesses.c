@@ -63,7 +63,7 @@ static void print_buffer(printer *p, const ir_node *node)
 /* The offset of a part's first lane, or the offsets of all its lanes. */
 static const char *offset_of(printer *p, const ir_node *node, int part, binding least)
 {
-    const ir_node *offset = node->args[1];
+    const ir_node *offset = node->args[ACCESS_OFFSET];
     int skipped = part * part_lanes(p, node->lanes);
     if (offset->lanes > 1 || !skipped)
         return spell_part(p, offset, offset->lanes > 1 ? part : 0, least);
@@ -75,29 +75,29 @@ static const char *offset_of(printer *p, const ir_node *node, int part, binding 
 
 static const char *element(printer *p, const ir_node *node, int part)
 {
-    bool interleaved = is_interleaved(p, node->args[0]);
-    return arena_format(p->memory, "%s[%s%s]", used_name(p, node->args[0]),
+    bool interleaved = is_interleaved(p, node->args[ACCESS_MEMORY]);
+    return arena_format(p->memory, "%s[%s%s]", used_name(p, node->args[ACCESS_MEMORY]),
                         offset_of(p, node, part, interleaved ? BINDS_PRODUCT : BINDS_CHOICE),
                         interleaved ? " * scan_items()" : "");
 }
 
 static bool is_masked(const ir_node *node)
 {
-    return node->args[2]->lanes > 1;
+    return node->args[ACCESS_MASK]->lanes > 1;
 }
 
 /* The start of a call to the runtime, as far as the mask. */
 static const char *vector_access(printer *p, const ir_node *node, int part, const char *contiguous, const char *apart)
 {
     int lanes = part_lanes(p, node->lanes);
-    bool is_apart = node->args[1]->lanes > 1;
-    const char *mask = is_masked(node) ? spell_part(p, node->args[2], part, BINDS_CHOICE)
+    bool is_apart = node->args[ACCESS_OFFSET]->lanes > 1;
+    const char *mask = is_masked(node) ? spell_part(p, node->args[ACCESS_MASK], part, BINDS_CHOICE)
                        : is_apart      ? arena_format(p->memory, "scan_splat_boolx%d(true)", lanes)
                                        : NULL;
     return arena_format(p->memory, "scan_%s%s_%s(%s, %s%s%s", is_apart ? apart : contiguous,
-                        mask && !is_apart ? "_where" : "", stored_type_name(p, node->args[0]->dtype, lanes),
-                        used_name(p, node->args[0]), offset_of(p, node, part, BINDS_CHOICE), mask ? ", " : "",
-                        mask ? mask : "");
+                        mask && !is_apart ? "_where" : "", stored_type_name(p, node->args[ACCESS_MEMORY]->dtype, lanes),
+                        used_name(p, node->args[ACCESS_MEMORY]), offset_of(p, node, part, BINDS_CHOICE),
+                        mask ? ", " : "", mask ? mask : "");
 }
 
 expression read_expression(printer *p, const ir_node *node, int part)
@@ -113,19 +113,20 @@ expression read_expression(printer *p, const ir_node *node, int part)
     const char *read = arena_format(p->memory, "%s%s", element(p, node, part), is_bool ? " != 0" : "");
     if (!is_masked(node))
         return (expression){read, is_bool ? BINDS_COMPARISON : BINDS_UNARY};
-    return (expression){arena_format(p->memory, "%s ? %s : 0", spell_part(p, node->args[2], part, BINDS_LOGIC), read),
-                        BINDS_CHOICE};
+    return (expression){
+        arena_format(p->memory, "%s ? %s : 0", spell_part(p, node->args[ACCESS_MASK], part, BINDS_LOGIC), read),
+        BINDS_CHOICE};
 }
 
 static void print_vector_write(printer *p, const ir_node *node, int part)
 {
     int lanes = part_lanes(p, node->lanes);
-    bool is_bool = node->args[0]->dtype == SCAN_BOOL;
-    bool streams = node->args[1]->lanes == 1 && !ir_is_const(node->args[4], 0);
-    const char *stored = spell_part(p, node->args[3], part, is_bool ? BINDS_UNARY : BINDS_CHOICE);
+    bool is_bool = node->args[ACCESS_MEMORY]->dtype == SCAN_BOOL;
+    bool streams = node->args[ACCESS_OFFSET]->lanes == 1 && !ir_is_const(node->args[WRITE_STREAMS], 0);
+    const char *stored = spell_part(p, node->args[WRITE_VALUE], part, is_bool ? BINDS_UNARY : BINDS_CHOICE);
     put_line(p, "%s, %s%s%s);", vector_access(p, node, part, streams ? "stream" : "store", "scatter"),
              is_bool ? arena_format(p->memory, "scan_convert(-%s, u8x%d)", stored, lanes) : stored, streams ? ", " : "",
-             streams ? spell(p, node->args[4]) : "");
+             streams ? spell(p, node->args[WRITE_STREAMS]) : "");
 }
 
 static void print_write(printer *p, const ir_node *node)
@@ -133,14 +134,14 @@ static void print_write(printer *p, const ir_node *node)
     for (int part = 0; part < part_count(p, node); part++) {
         if (part_lanes(p, node->lanes) > 1)
             print_vector_write(p, node, part);
-        else if (p->in->item_loop && p->in->item_loop->loop->slots)
-            put_line(p, "scan_copy_%s(&%s, &%s);", stored_type_name(p, node->args[0]->dtype, 1), element(p, node, 0),
-                     element(p, node->args[3], 0));
+        else if (p->in->item_loop && p->in->item_loop->loop->device.slots)
+            put_line(p, "scan_copy_%s(&%s, &%s);", stored_type_name(p, node->args[ACCESS_MEMORY]->dtype, 1),
+                     element(p, node, 0), element(p, node->args[WRITE_VALUE], 0));
         else if (is_masked(node))
-            put_line(p, "if (%s) %s = %s;", spell_part(p, node->args[2], part, BINDS_CHOICE), element(p, node, part),
-                     spell_part(p, node->args[3], part, BINDS_CHOICE));
+            put_line(p, "if (%s) %s = %s;", spell_part(p, node->args[ACCESS_MASK], part, BINDS_CHOICE),
+                     element(p, node, part), spell_part(p, node->args[WRITE_VALUE], part, BINDS_CHOICE));
         else
-            put_line(p, "%s = %s;", element(p, node, part), spell_part(p, node->args[3], part, BINDS_CHOICE));
+            put_line(p, "%s = %s;", element(p, node, part), spell_part(p, node->args[WRITE_VALUE], part, BINDS_CHOICE));
     }
 }
 
@@ -157,7 +158,7 @@ static void print_row_copy(printer *p, const ir_node *node, int lane)
                                     is_interleaved(p, x[TRANSFER_TILE]) ? " * scan_items()" : "");
     put_line(p, "for (i64 level_ = 0; %s && level_ < %s; level_++) {",
              spell_part(p, x[TRANSFER_WHEN], lane, BINDS_COMPARISON), spell_part(p, x[TRANSFER_COUNT], 0, BINDS_SUM));
-    put_line(p, "%s = %s;", node->value.i ? row : tile, node->value.i ? tile : row);
+    put_line(p, "%s = %s;", node->outward ? row : tile, node->outward ? tile : row);
     put_line(p, "}");
 }
 
@@ -172,11 +173,11 @@ static void print_transposing_copy(printer *p, const ir_node *node, int part)
                             ? "NULL"
                             : arena_format(p->memory, "%s + %s", used_name(p, x[TRANSFER_AHEAD_MEMORY]),
                                            spell_part(p, x[TRANSFER_AHEAD], 0, BINDS_PRODUCT));
-    put_line(p, "scan_%s_%s(%s + %s, %d, %s, %s, %s, %d, %s, %s, %s%s%s);", node->value.i ? "unstage" : "stage",
+    put_line(p, "scan_%s_%s(%s + %s, %d, %s, %s, %s, %d, %s, %s, %s%s%s);", node->outward ? "unstage" : "stage",
              type_name(p, x[TRANSFER_MEMORY]->dtype, lanes), used_name(p, x[TRANSFER_TILE]),
              spell_part(p, x[TRANSFER_TILE_OFFSET], 0, BINDS_PRODUCT), node->lanes, used_name(p, x[TRANSFER_MEMORY]),
              spell(p, x[TRANSFER_OFFSET]), spell(p, x[TRANSFER_LANE_STRIDE]), first, spell(p, x[TRANSFER_COUNT]),
-             active, ahead, node->value.i ? ", " : "", node->value.i ? spell(p, x[TRANSFER_STREAM]) : "");
+             active, ahead, node->outward ? ", " : "", node->outward ? spell(p, x[TRANSFER_STREAM]) : "");
 }
 
 static void print_transfer(printer *p, const ir_node *node)
@@ -205,8 +206,8 @@ void print_access(printer *p, const ir_node *node)
     if (node->kind == IR_BUFFER)
         print_buffer(p, node);
     else if (node->kind == IR_PREFETCH)
-        put_line(p, "scan_prefetch(%s + %s);", used_name(p, node->args[0]),
-                 spell_part(p, node->args[1], 0, BINDS_PRODUCT));
+        put_line(p, "scan_prefetch(%s + %s);", used_name(p, node->args[ACCESS_MEMORY]),
+                 spell_part(p, node->args[ACCESS_OFFSET], 0, BINDS_PRODUCT));
     else
         print_change(p, node);
 }

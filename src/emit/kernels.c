@@ -4,7 +4,7 @@
 
 static bool is_memory(const ir_node *node)
 {
-    return node->kind == IR_BUFFER || (node->kind == IR_ARGUMENT && node->op);
+    return node->kind == IR_BUFFER || (node->kind == IR_ARGUMENT && node->is_memory);
 }
 
 /* A host has no addresses on the device, so a kernel works out those of the shared buffers itself. */
@@ -67,7 +67,7 @@ static const char *kernel_name(printer *p, const ir_node *loop)
 static void launch(printer *p, printed_function *caller, const ir_node *loop, int group_size, int results)
 {
     const char *name = kernel_name(p, loop);
-    bool has_checks = p->in->has_checks, by_groups = loop && loop->loop->spread.kind == SPREAD_GROUPS;
+    bool has_checks = p->in->has_checks, by_groups = loop && loop->loop->device.spread.kind == SPREAD_GROUPS;
     const char *arguments = end_kernel(p, caller, name, group_size, "SCAN_PASS(", "), ");
     put_line(p, "{");
     put_line(p, "const scan_passed passed_[] = {%s{NULL, 0}};", arguments);
@@ -88,7 +88,8 @@ static void begin_kernel(printer *p, const ir_node *loop)
 
 static void note_vote(ir_node *node, void *found)
 {
-    if (node->kind == IR_LOOP && node->loop->spread.kind == SPREAD_ITEMS && ir_region_has(ir_body(node), IR_CHECK))
+    if (node->kind == IR_LOOP && node->loop->device.spread.kind == SPREAD_ITEMS &&
+        ir_region_has(ir_body(node), IR_CHECK))
         *(bool *)found = true;
 }
 
@@ -104,7 +105,7 @@ void print_parallel_loop(printer *p, const ir_node *loop)
     }
     if (!p->in->on_device)
         put_line(p, "for (u64 turn_ = worker_->first, end_ = worker_->end; turn_ < end_; turn_++) {");
-    else if (loop->loop->spread.kind == SPREAD_GROUPS)
+    else if (loop->loop->device.spread.kind == SPREAD_GROUPS)
         put_line(p, "for (u64 turn_ = scan_group(); turn_ < turns_; turn_ += scan_groups()) {");
     else
         put_line(p, "for (u64 turn_ = scan_item(); turn_ < turns_; turn_ += scan_items()) {");

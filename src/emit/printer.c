@@ -43,7 +43,7 @@ static void count_uses(printer *p, const ir_region *region)
             if (prints_operand(node, i))
                 note_use(p, node->args[i], node, region);
         if (node->kind == IR_READ)
-            p->notes[node->args[0]->id].is_read = true;
+            p->notes[node->args[ACCESS_MEMORY]->id].is_read = true;
         int size = node->dtype == SCAN_BOOL || node->dtype == SCAN_I64 ? 0 : (int)scan_dtype_size(node->dtype);
         if (size > p->widest_elements[node->lanes])
             p->widest_elements[node->lanes] = size;
@@ -81,10 +81,10 @@ static void choose_inlining(printer *p, const ir_region *region, bool in_copy)
     vec_each (each, region->nodes) {
         const ir_node *node = *each;
         for (int side = 0; side < ir_region_count(node); side++)
-            choose_inlining(p, node->regions[side], in_copy || (node->kind == IR_LOOP && node->loop->slots));
+            choose_inlining(p, node->regions[side], in_copy || (node->kind == IR_LOOP && node->loop->device.slots));
         if (in_copy && node->kind == IR_READ)
             p->notes[node->id].is_inlined = true;
-        else if (!on_host && is_expression(node) && (node->kind != IR_READ || node->value.i))
+        else if (!on_host && is_expression(node) && (node->kind != IR_READ || node->read_only))
             choose_for_value(p, node);
     }
 }
@@ -157,9 +157,9 @@ static const char *wanted_name(const printer *p, const ir_node *node)
         return "tile";
     if (node->name)
         return arena_substring(p->memory, node->name, strcspn(node->name, "|"));
-    bool reads_named =
-        node->kind == IR_READ && (node->args[0]->kind != IR_BUFFER || node->args[0]->buffer->home != HOME_LOCAL);
-    return reads_named ? node->args[0]->name : node->kind == IR_BUFFER ? "buffer" : NULL;
+    bool reads_named = node->kind == IR_READ && (node->args[ACCESS_MEMORY]->kind != IR_BUFFER ||
+                                                 node->args[ACCESS_MEMORY]->buffer->home != HOME_LOCAL);
+    return reads_named ? node->args[ACCESS_MEMORY]->name : node->kind == IR_BUFFER ? "buffer" : NULL;
 }
 
 static const char *name_of(printer *p, const ir_node *node)

@@ -101,27 +101,27 @@ static void print_check(printer *p, const ir_node *node, int part)
 
 const char *trip_count(printer *p, const ir_node *loop)
 {
-    return arena_format(p->memory, "scan_trips(%s, %s, %s)", spell(p, loop->args[0]), spell(p, loop->args[1]),
-                        spell(p, loop->loop->step));
+    return arena_format(p->memory, "scan_trips(%s, %s, %s)", spell(p, ir_lo(loop, 0)), spell(p, ir_hi(loop, 0)),
+                        spell(p, loop->loop->run.step));
 }
 
 void print_index(printer *p, const ir_node *loop, const char *turn)
 {
-    const ir_node *index = ir_index(loop, 0), *step = loop->loop->step;
+    const ir_node *index = ir_index(loop, 0), *step = loop->loop->run.step;
     if (!p->notes[index->id].uses)
         return;
     const char *walked =
         ir_is_const(step, 1) ? turn : arena_format(p->memory, "%s * %s", turn, spell_part(p, step, 0, BINDS_UNARY));
-    if (ir_is_const(loop->args[0], 0))
+    if (ir_is_const(ir_lo(loop, 0), 0))
         put_line(p, "const i64 %s = %s;", declared_name(p, index), walked);
     else
         put_line(p, "const i64 %s = wrap(%s + %s);", declared_name(p, index),
-                 spell_part(p, loop->args[0], 0, BINDS_UNARY), walked);
+                 spell_part(p, ir_lo(loop, 0), 0, BINDS_UNARY), walked);
 }
 
 static void open_while_loop(printer *p, const ir_node *node)
 {
-    const ir_node *lo = node->args[0], *hi = node->args[1], *index = ir_index(node, 0);
+    const ir_node *lo = ir_lo(node, 0), *hi = ir_hi(node, 0), *index = ir_index(node, 0);
     bool starts = lo->kind == IR_CONST && hi->kind == IR_CONST && lo->value.i < hi->value.i;
     const char *test =
         starts ? ""
@@ -136,7 +136,7 @@ static void open_while_loop(printer *p, const ir_node *node)
 /* An index whose bounds may be next to the end of the integers cannot step past them, so then the turns are counted. */
 static void open_counted_loop(printer *p, const ir_node *node, int items)
 {
-    const ir_node *lo = node->args[0], *hi = node->args[1], *step = node->loop->step;
+    const ir_node *lo = ir_lo(node, 0), *hi = ir_hi(node, 0), *step = node->loop->run.step;
     bool by_one = ir_is_const(step, 1), from_zero = ir_is_const(lo, 0),
          is_modest = lo->magnitude < 62 && hi->magnitude < 62;
     const char *index = declared_name(p, ir_index(node, 0));
@@ -218,16 +218,16 @@ static void print_item_loop(printer *p, const ir_node *node)
     in->on_fault = on_fault;
     if (vote)
         put_line(p, "%s: if (scan_vote(&ballot_, failed_)) return;", vote);
-    if (node->loop->slots)
-        put_line(p, "SCAN_AWAIT_COPIES(%d);", node->loop->slots - 1);
+    if (node->loop->device.slots)
+        put_line(p, "SCAN_AWAIT_COPIES(%d);", node->loop->device.slots - 1);
 }
 
 static void print_loop(printer *p, const ir_node *node)
 {
     declare_states(p, node);
-    if (node->loop->parallel)
+    if (node->loop->run.parallel)
         print_parallel_loop(p, node);
-    else if (p->in->on_device && node->loop->spread.kind == SPREAD_ITEMS)
+    else if (p->in->on_device && node->loop->device.spread.kind == SPREAD_ITEMS)
         print_item_loop(p, node);
     else
         print_iterations(p, node, 0);

@@ -119,7 +119,8 @@ static void clone_branch(ir_cloner *cloner, const ir_node *node)
 
 static bool is_plain_map(const ir_node *node)
 {
-    return ir_is_loop(node, LOOP_MAP) && !node->loop->step && !node->loop->schedule && !node->loop->stored;
+    return ir_is_loop(node, LOOP_MAP) && !node->loop->lowered && !node->loop->marks.schedule &&
+           !node->loop->marks.stored;
 }
 
 /* The map that is all that a map does, apart from index arithmetic; otherwise NULL. */
@@ -147,9 +148,9 @@ static void clone_loop(ir_cloner *cloner, const ir_node *node)
     ir_graph *graph = cloner->to;
     ir_loop loop = *node->loop;
     loop.dims = loop.states = loop.yields = 0;
-    loop.step = loop.step ? ir_image(cloner, loop.step) : NULL;
-    loop.most = loop.most ? ir_image(cloner, loop.most) : NULL;
-    loop.tile = loop.tile ? ir_image(cloner, loop.tile) : NULL;
+    loop.run.step = loop.run.step ? ir_image(cloner, loop.run.step) : NULL;
+    loop.run.most = loop.run.most ? ir_image(cloner, loop.run.most) : NULL;
+    loop.requests.tile = loop.requests.tile ? ir_image(cloner, loop.requests.tile) : NULL;
     ir_node **args = NEW_ARRAY(cloner->scratch, ir_node *, 2 * SCAN_MAX_RANK + node->count), **next_arg = args;
     ir_region *body = ir_open(graph);
     body->is_barrier = ir_body(node)->is_barrier;

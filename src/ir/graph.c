@@ -188,7 +188,7 @@ static void grow_table(ir_graph *graph)
 static bool is_shared(const ir_node *node)
 {
     switch (node->kind) {
-    case IR_READ: return node->value.i != 0;
+    case IR_READ: return node->read_only;
     case IR_BUFFER:
     case IR_WRITE:
     case IR_TRANSFER:
@@ -299,13 +299,13 @@ ir_node *ir_buffer_node(ir_graph *graph, scan_dtype dtype, ir_node *count, const
 ir_node *ir_read(ir_graph *graph, ir_node *memory, ir_node *offset)
 {
     ir_node *args[] = {memory, offset, ir_bool(graph, true)};
-    return ir_add(graph, &(ir_node){.kind = IR_READ, .dtype = memory->dtype, .count = 3, .args = args});
+    return ir_add(graph, &(ir_node){.kind = IR_READ, .dtype = memory->dtype, .count = READ_OPERANDS, .args = args});
 }
 
 void ir_write(ir_graph *graph, ir_node *memory, ir_node *offset, ir_node *value)
 {
     ir_node *args[] = {memory, offset, ir_bool(graph, true), value, ir_bool(graph, false)};
-    ir_add(graph, &(ir_node){.kind = IR_WRITE, .lanes = value->lanes, .count = 5, .args = args});
+    ir_add(graph, &(ir_node){.kind = IR_WRITE, .lanes = value->lanes, .count = WRITE_OPERANDS, .args = args});
 }
 
 void ir_check(ir_graph *graph, const ir_site *site, ir_node *const *operands)
@@ -380,6 +380,7 @@ ir_node *ir_add_loop(ir_graph *graph, const ir_loop *loop, ir_node *const *args,
                      .args = (ir_node **)args,
                      .regions = {body},
                      .loop = COPY_ARRAY(graph->memory, loop, 1)};
+    model.loop->lowered = graph->lowered;
     ir_node *node = body->owner = append(graph, &model, graph->current);
     add_results(graph, node, loop->states + loop->yields);
     return node;

@@ -44,12 +44,12 @@ static void mark_loop(marking *m, const ir_node *node)
     const ir_loop *loop = node->loop;
     for (int bound = 0; bound < 2 * loop->dims; bound++)
         mark(m, node->args[bound]);
-    mark(m, loop->step);
-    mark(m, loop->tile);
-    mark(m, loop->most);
+    mark(m, loop->run.step);
+    mark(m, loop->requests.tile);
+    mark(m, loop->run.most);
     if (loop->kind == LOOP_WHILE)
         mark(m, vec_last(ir_body(node)->results));
-    bool drops_dead_results = loop->kind == LOOP_MAP || loop->step || loop->projected;
+    bool drops_dead_results = loop->kind == LOOP_MAP || loop->lowered || loop->marks.projected;
     for (int i = 0; !drops_dead_results && i < node->result_count; i++)
         mark(m, node->results[i]);
 }

@@ -19,7 +19,7 @@ typedef enum ir_kind {
     /* Known at the start of a call. */
     IR_CONST,    /* `value` */
     IR_SIZE,     /* size number `value.i` */
-    IR_ARGUMENT, /* argument number `value.i`: a scalar input, or if `op` is set, the memory of any argument */
+    IR_ARGUMENT, /* argument number `value.i`: a scalar input, or the memory of any argument */
     IR_SETTING,  /* the ir_setting `op`, number `value.i`; the launcher supplies it */
 
     IR_PARAM,  /* parameter `value.i` of its region */
@@ -40,10 +40,10 @@ typedef enum ir_kind {
 
     /* The lowered dialect. Memory is an argument or a buffer, and offsets count elements. A vector access with a
      * scalar offset is contiguous. A mask is a vector of bools, or the constant true. */
-    IR_BUFFER,   /* args: the count of elements; `buffer` */
-    IR_READ,     /* args: memory, offset, mask; `value.i` says that the memory is never written */
-    IR_WRITE,    /* args: memory, offset, mask, value, whether to bypass the caches */
-    IR_PREFETCH, /* args: memory, offset; for the first lane only if `value.i` */
+    IR_BUFFER, /* args: the count of elements; `buffer` */
+    IR_READ,   /* see ir_access_operand, for this and the next two */
+    IR_WRITE,
+    IR_PREFETCH,
     IR_ADDRESS,  /* of the memory args[0], in elements; it says where lines start, and no result depends on it */
     IR_TRANSFER, /* copies a row between memory and a tile; see ir_transfer_operand */
     IR_SPLAT,    /* args[0] in every lane */
@@ -60,11 +60,21 @@ typedef enum ir_setting {
     SETTING_THREADS /* how many the call may use; any positive number gives the same results */
 } ir_setting;
 
+/* A prefetch has the first two, a read three, and a write all. STREAMS says whether to bypass the caches. */
+typedef enum ir_access_operand {
+    ACCESS_MEMORY,
+    ACCESS_OFFSET,
+    ACCESS_MASK,
+    WRITE_VALUE,
+    WRITE_STREAMS
+} ir_access_operand;
+enum { PREFETCH_OPERANDS = ACCESS_MASK, READ_OPERANDS = WRITE_VALUE, WRITE_OPERANDS = WRITE_STREAMS + 1 };
+
 /* A check fails where WHEN holds and VALUE is outside LO..HI. The enclosing loops' indices follow, for the message. */
 typedef enum ir_check_operand { CHECK_VALUE, CHECK_LO, CHECK_HI, CHECK_WHEN, CHECK_INDICES } ir_check_operand;
 enum { CHECK_MOST_INDICES = 6 };
 
-/* COUNT elements from OFFSET in MEMORY, to (or, if value.i, from) TILE_OFFSET in TILE, in the lanes where WHEN holds.
+/* COUNT elements from OFFSET in MEMORY, to (or, if `outward`, from) TILE_OFFSET in TILE, in the lanes where WHEN holds.
  * On the way out, STREAM says whether to bypass the caches. If AHEAD_MEMORY is memory, COUNT cache lines from AHEAD
  * are prefetched meanwhile; until a pass has spread the prefetches, AHEAD is how far on the next lanes' rows are.
  * Once there are vectors, OFFSET is that of the first lane and each lane's row is LANE_STRIDE further on. */
@@ -117,6 +127,40 @@ typedef struct ir_spread {
     int group_size; /* of a parallel loop; 0 is the target's */
 } ir_spread;
 
+/* What a strategy has decided about a functional loop. */
+typedef struct loop_marks {
+    const ir_schedule *schedule; /* NULL while nothing is decided */
+    int identity;                /* while a strategy runs: the same number in each rewritten graph */
+    bool stored;                 /* its arrays stay in memory: it is never inlined */
+    bool projected;              /* yields and state that nothing reads are dropped */
+    bool fast_math;
+    bool carries;  /* what is read at its cursor is in its state */
+    bool shares;   /* it takes the values that it has in common with earlier loops from those */
+    bool disjoint; /* its states are arrays of which no two iterations touch one element, so they can run at once */
+} loop_marks;
+
+/* How a lowered loop runs. Both nodes are known at the start of a call. */
+typedef struct loop_run {
+    ir_node *step; /* the index takes every step-th value */
+    ir_node *most; /* at least hi - lo; may be NULL */
+    bool parallel;
+} loop_run;
+
+/* What passes still have to do to a lowered loop. Each clears its own field. */
+typedef struct loop_requests {
+    ir_node *tile; /* sink it into the loops of its body; it has at most this many iterations */
+    bool hoists;   /* move out what its iterations have in common */
+    int lanes;     /* run this many consecutive iterations as one vector */
+    int unroll;    /* make this many copies of the body */
+} loop_requests;
+
+/* How a lowered loop runs on a GPU. */
+typedef struct loop_device {
+    ir_spread spread;
+    const struct ir_staging *staging; /* of its work-items' rows */
+    int slots; /* if set, it only copies into a group's tiles, and slots - 1 such loops may be unfinished after it */
+} loop_device;
+
 /* The body's parameters are the indices and then the states. Its results are the next states and then the yields,
  * and the loop's results are the last states and the arrays of yields. A while loop's body has one more result,
  * whether to go on. Only a map has several dimensions, and a lowered loop has no yields.
@@ -128,26 +172,11 @@ typedef struct ir_loop {
     int peeled[2];                    /* levels at the start and at the end, in the order they run */
     int shortest;                     /* a check has shown that there are at least this many levels */
     const char *names[SCAN_MAX_RANK]; /* of each dimension; a fused one has several, with '|' between them */
-    const ir_schedule *schedule;      /* functional loops; NULL while nothing is decided */
-    int identity;                     /* while a strategy runs: the same number in each rewritten graph */
-    bool stored;                      /* its arrays stay in memory: it is never inlined */
-    bool projected;                   /* yields and state that nothing reads are dropped */
-    bool fast_math;
-    bool carries;  /* what is read at its cursor is in its state */
-    bool shares;   /* it takes its twins from the loops before it */
-    bool disjoint; /* its states are arrays of which no two iterations touch one element, so they can run at once */
-
-    /* Lowered loops. The index takes every step-th value; `step` is known at the start of a call. */
-    ir_node *step;
-    int lanes;  /* consecutive iterations that run as one vector; 0 once they do, or if they do not */
-    int unroll; /* copies of the body to make; 0 once they are made, or for one */
-    bool parallel;
-    bool hoists;   /* what its iterations have in common is still to be moved out */
-    ir_node *most; /* known at the start of a call, and at least hi - lo; may be NULL */
-    ir_spread spread;
-    const struct ir_staging *staging; /* of its work-items' rows, on a GPU */
-    int slots; /* if set, it only copies into a group's tiles, and slots - 1 such loops may be unfinished after it */
-    ir_node *tile; /* if set, the loop runs inside the loops of its body, and has at most this many iterations */
+    bool lowered;                     /* as its graph is; ir_add_loop sets it */
+    loop_marks marks;                 /* in the functional dialect */
+    loop_run run;                     /* this and the rest, in the lowered one */
+    loop_requests requests;
+    loop_device device;
 } ir_loop;
 
 typedef enum buffer_home { HOME_SHARED, HOME_THREAD, HOME_STACK, HOME_GROUP, HOME_LOCAL } buffer_home;
@@ -162,7 +191,10 @@ typedef struct ir_buffer {
 
 struct ir_node {
     ir_kind kind;
-    int op;
+    union {
+        int op;
+        int is_memory; /* of an argument: it stands for the memory, and not for a scalar input's value */
+    };
     scan_dtype dtype;
     int rank, lanes;
     int id;        /* dense in its graph, for side tables */
@@ -174,7 +206,12 @@ struct ir_node {
     int count, result_count;
     ir_node **args, **results;
     ir_node **range; /* lo and hi of each axis of an array */
-    scalar value;
+    union {
+        scalar value;
+        int64_t read_only;       /* of a read: nothing writes its memory during the call */
+        int64_t outward;         /* of a transfer: it goes from the tile to memory */
+        int64_t first_lane_only; /* of a prefetch */
+    };
     ir_region *regions[2];
     union {
         const int64_t *coefficients;
@@ -196,7 +233,7 @@ struct ir_region {
 };
 
 /* `top` lists what is known at the start of a call, and a node's position there is its slot in the call's frame.
- * The results of `body` are the outputs' values, in argument order. */
+ * The results of `body` are the outputs' values, in argument order; once lowered, it has only the work estimate. */
 typedef struct ir_graph {
     arena *memory;
     ir_region *top, *body, *current;
@@ -207,6 +244,12 @@ typedef struct ir_graph {
     ir_node **interned;
     size_t interned_count, interned_capacity;
 } ir_graph;
+
+/* Of a lowered graph: a rough count of a call's operations for each time that it starts the threads. */
+static inline ir_node *ir_work_estimate(const ir_graph *graph)
+{
+    return graph->body->results.at[0];
+}
 
 static inline bool ir_is_invariant(const ir_node *node)
 {

@@ -77,7 +77,7 @@ static const char *function_name(const ir_node *node)
         [IR_SPLAT] = "splat",     [IR_IOTA] = "iota",           [IR_LEAST] = "least",
         [IR_ANY] = "any",         [IR_ADDRESS] = "address"};
     if (node->kind == IR_TRANSFER)
-        return node->value.i ? "unstage" : "stage";
+        return node->outward ? "unstage" : "stage";
     return node->kind == IR_OP     ? op_table[node->op].spelling
            : node->kind == IR_CAST ? scan_dtype_name(node->dtype)
                                    : names[node->kind];
@@ -212,30 +212,30 @@ static void print_region(text *out, const ir_region *region);
 static void print_modes(text *out, const ir_node *node)
 {
     const ir_loop *loop = node->loop;
-    if (loop->shortest && !loop->schedule)
+    if (loop->shortest && !loop->marks.schedule)
         text_printf(out, " <%d + %d levels peeled>", loop->peeled[0], loop->peeled[1]);
-    for (int i = 0; loop->schedule && i < loop->schedule->count; i++) {
+    for (int i = 0; loop->marks.schedule && i < loop->marks.schedule->count; i++) {
         text_printf(out, " <");
-        schedule_write_name(out, node, loop->schedule, i);
+        schedule_write_name(out, node, loop->marks.schedule, i);
         text_printf(out, ": ");
-        ir_print_level(out, &loop->schedule->levels[i]);
+        ir_print_level(out, &loop->marks.schedule->levels[i]);
         text_printf(out, ">");
     }
-    if (loop->step && !ir_is_const(loop->step, 1)) {
+    if (loop->lowered && !ir_is_const(loop->run.step, 1)) {
         text_printf(out, " by ");
-        ir_print_value(out, loop->step);
+        ir_print_value(out, loop->run.step);
     }
-    text_printf(out, "%s%s", loop->parallel ? " <parallel>" : "", loop->tile ? " <innermost>" : "");
-    if (loop->spread.kind != SPREAD_GRID)
-        text_printf(out, " <work-%s>", loop->spread.kind == SPREAD_GROUPS ? "groups" : "items");
-    if (loop->lanes)
-        text_printf(out, " <%d lanes>", loop->lanes);
+    text_printf(out, "%s%s", loop->run.parallel ? " <parallel>" : "", loop->requests.tile ? " <innermost>" : "");
+    if (loop->device.spread.kind != SPREAD_GRID)
+        text_printf(out, " <work-%s>", loop->device.spread.kind == SPREAD_GROUPS ? "groups" : "items");
+    if (loop->requests.lanes)
+        text_printf(out, " <%d lanes>", loop->requests.lanes);
 }
 
 static void print_loop(text *out, const ir_node *node)
 {
     const ir_loop *loop = node->loop;
-    text_printf(out, "%s", loop->step && loop->kind != LOOP_WHILE ? "for" : ir_loop_kind_name(loop->kind));
+    text_printf(out, "%s", loop->lowered && loop->kind != LOOP_WHILE ? "for" : ir_loop_kind_name(loop->kind));
     for (int dim = 0; loop->kind != LOOP_WHILE && dim < loop->dims; dim++) {
         text_printf(out, "%s", dim ? ", " : " ");
         ir_print_value(out, ir_index(node, dim));

@@ -4,8 +4,8 @@
 
 ir_schedule schedule_of(const ir_node *loop)
 {
-    if (loop->loop->schedule)
-        return *loop->loop->schedule;
+    if (loop->loop->marks.schedule)
+        return *loop->loop->marks.schedule;
     ir_schedule open = {.count = loop->loop->dims};
     for (int dim = 0; dim < open.count; dim++)
         open.levels[dim] =
@@ -15,7 +15,7 @@ ir_schedule schedule_of(const ir_node *loop)
 
 bool schedule_is_only_split(const ir_node *loop)
 {
-    const ir_schedule *schedule = loop->loop->schedule;
+    const ir_schedule *schedule = loop->loop->marks.schedule;
     bool open = !schedule || schedule->pair_count == 0;
     for (int i = 0; open && schedule && i < schedule->count; i++) {
         const ir_level *level = &schedule->levels[i];
@@ -28,7 +28,7 @@ bool schedule_is_only_split(const ir_node *loop)
 
 bool schedule_is_open(const ir_node *loop)
 {
-    const ir_schedule *schedule = loop->loop->schedule;
+    const ir_schedule *schedule = loop->loop->marks.schedule;
     return !schedule || (schedule->count == loop->loop->dims && schedule_is_only_split(loop));
 }
 

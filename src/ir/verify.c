@@ -56,12 +56,13 @@ const char *ir_verify_loop(const ir_node *node)
     for (int bound = 0; loop->yields && bound < 2 * loop->dims; bound++)
         if (!ir_is_invariant(node->args[bound]))
             return "an array's range is not known at the start of a call";
-    bool concurrent = loop->parallel || loop->lanes || loop->tile;
-    for (int i = 0; loop->schedule && i < loop->schedule->count; i++) {
-        const ir_level *level = &loop->schedule->levels[i];
+    bool concurrent = loop->run.parallel || loop->requests.lanes || loop->requests.tile;
+    for (int i = 0; loop->marks.schedule && i < loop->marks.schedule->count; i++) {
+        const ir_level *level = &loop->marks.schedule->levels[i];
         concurrent = concurrent || level->mode == MODE_PARALLEL || level_lanes(level) > 1 || level->sunk;
     }
-    return concurrent && loop->states && !loop->disjoint ? "a loop that carries state would race with itself" : NULL;
+    return concurrent && loop->states && !loop->marks.disjoint ? "a loop that carries state would race with itself"
+                                                               : NULL;
 }
 
 static const char *branch_fault(const ir_node *node)
@@ -92,7 +93,9 @@ static const char *node_fault(const ir_node *node)
         bool fits = part->dtype == node->dtype && part->rank + node->count - 2 == node->rank;
         return fits && are_indices(node->args + 1, node->count - 2) ? NULL : "an update does not fit its array";
     }
-    case IR_WRITE: return node->args[3]->dtype == node->args[0]->dtype ? NULL : "a write does not fit its memory";
+    case IR_WRITE:
+        return node->args[WRITE_VALUE]->dtype == node->args[ACCESS_MEMORY]->dtype ? NULL
+                                                                                  : "a write does not fit its memory";
     default: return NULL;
     }
 }

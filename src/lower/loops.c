@@ -39,8 +39,8 @@ void end_loop(lowering *l, ir_loop how, ir_node *lo, ir_node *hi)
     ir_region *body = l->to->current;
     ir_close(l->to);
     how.dims = 1;
-    how.step = ir_int(l->to, 1);
-    how.lanes = how.lanes > 1 ? how.lanes : 0;
+    how.run.step = ir_int(l->to, 1);
+    how.requests.lanes = how.requests.lanes > 1 ? how.requests.lanes : 0;
     ir_add_loop(l->to, &how, (ir_node *[]){lo, hi}, body);
 }
 
@@ -215,15 +215,15 @@ static carried lower_counted(nest *n, int level, const axis_state *axes, ir_node
                    .dims = 1,
                    .states = n->scalar_states,
                    .backward = source->backward,
-                   .step = step_of(n, own),
-                   .lanes = level_lanes(own) > 1 && !l->lanes ? level_lanes(own) : 0,
-                   .unroll = own->unroll,
-                   .hoists = own->hoists,
-                   .most = axes[own->axis].most,
-                   .parallel = own->mode == MODE_PARALLEL && !l->concurrent,
-                   .spread = own->spread,
-                   .staging = level_lanes(own) == 1 ? own->staging : NULL,
-                   .tile = own->sunk && !l->sunk_body ? axes[own->axis].most : NULL};
+                   .run.step = step_of(n, own),
+                   .requests.lanes = level_lanes(own) > 1 && !l->lanes ? level_lanes(own) : 0,
+                   .requests.unroll = own->unroll,
+                   .requests.hoists = own->hoists,
+                   .run.most = axes[own->axis].most,
+                   .run.parallel = own->mode == MODE_PARALLEL && !l->concurrent,
+                   .device.spread = own->spread,
+                   .device.staging = level_lanes(own) == 1 ? own->staging : NULL,
+                   .requests.tile = own->sunk && !l->sunk_body ? axes[own->axis].most : NULL};
     ir_node **args = NEW_ARRAY(l->memory, ir_node *, 2 + how.states), *index = begin_loop(l, lo, hi);
     ir_region *body = l->to->current;
     args[0] = lo;
@@ -231,23 +231,23 @@ static carried lower_counted(nest *n, int level, const axis_state *axes, ir_node
     for (int i = 0; i < how.states; i++)
         ir_add_state(l->to, args[2 + i] = states[i], NULL);
     index->name = source->names[schedule_fastest_dim(&n->schedule, own->axis)];
-    body->is_barrier = how.parallel;
+    body->is_barrier = how.run.parallel;
 
     int known = l->facts.list.count;
     bool was_concurrent = l->concurrent;
     lane_loop lanes = {n->node, own, schedule_dims(&n->schedule, own->axis),
                        schedule_fastest_dim(&n->schedule, own->axis), body};
     facts_assume_within(&l->facts, index, lo, hi);
-    l->concurrent = l->concurrent || how.parallel || how.lanes || how.tile;
-    l->lanes = how.lanes ? &lanes : l->lanes;
-    l->sunk_body = how.tile ? body : l->sunk_body;
-    l->sunk_width = how.tile ? how.tile : l->sunk_width;
+    l->concurrent = l->concurrent || how.run.parallel || how.requests.lanes || how.requests.tile;
+    l->lanes = how.requests.lanes ? &lanes : l->lanes;
+    l->sunk_body = how.requests.tile ? body : l->sunk_body;
+    l->sunk_width = how.requests.tile ? how.requests.tile : l->sunk_width;
     walk outer_walk = l->walking;
     l->walking = (walk){n->schedule.count == 1 ? n->node : NULL, body, lo, hi};
     carried next = lower_step(n, level, axes, index, COPY_ARRAY(l->memory, body->params.at + 1, how.states));
     l->walking = outer_walk;
-    l->lanes = how.lanes ? NULL : l->lanes;
-    l->sunk_body = how.tile ? NULL : l->sunk_body;
+    l->lanes = how.requests.lanes ? NULL : l->lanes;
+    l->sunk_body = how.requests.tile ? NULL : l->sunk_body;
     l->concurrent = was_concurrent;
     l->facts.list.count = known;
 

@@ -75,9 +75,11 @@ static ir_node *lower_load(lowering *l, const ir_node *node)
         indices[axis] = lowered(l, node->args[1 + axis]);
     prefetch_ahead(l, place, node->args + 1, place->rank);
     ir_node *memory = place->slot->memory, *args[] = {memory, element_offset(l, place, indices), ir_bool(l->to, true)};
-    bool never_written = memory->kind == IR_ARGUMENT && l->program->arguments.at[memory->value.i].role == SCAN_INPUT;
+    bool read_only = memory->kind == IR_ARGUMENT && l->program->arguments.at[memory->value.i].role == SCAN_INPUT;
     return ir_add(
-        l->to, &(ir_node){.kind = IR_READ, .dtype = node->dtype, .value.i = never_written, .count = 3, .args = args});
+        l->to,
+        &(ir_node){
+            .kind = IR_READ, .dtype = node->dtype, .read_only = read_only, .count = READ_OPERANDS, .args = args});
 }
 
 static void store_part(lowering *l, const array_place *whole, ir_node *const *indices, int count, const ir_node *part)
@@ -176,7 +178,7 @@ void lower_region(lowering *l, const ir_region *region, array_place *const *dest
 
 static bool is_parallel(const ir_node *node)
 {
-    const ir_schedule *schedule = node->kind == IR_LOOP ? node->loop->schedule : NULL;
+    const ir_schedule *schedule = node->kind == IR_LOOP ? node->loop->marks.schedule : NULL;
     for (int i = 0; schedule && i < schedule->count; i++)
         if (schedule->levels[i].mode == MODE_PARALLEL)
             return true;
@@ -186,7 +188,7 @@ static bool is_parallel(const ir_node *node)
 static void note_concurrency(ir_node *node, void *context)
 {
     lowering *l = context;
-    const ir_schedule *schedule = node->kind == IR_LOOP ? node->loop->schedule : NULL;
+    const ir_schedule *schedule = node->kind == IR_LOOP ? node->loop->marks.schedule : NULL;
     l->uses_threads = l->uses_threads || is_parallel(node);
     for (int i = 0; schedule && i < schedule->count; i++)
         l->widest_lanes = schedule->levels[i].width > l->widest_lanes ? schedule->levels[i].width : l->widest_lanes;

@@ -16,11 +16,12 @@ static array_place *new_place(lowering *l, ir_node *memory, int rank)
 array_place *argument_place(lowering *l, const ir_node *argument, const array_layout *layout)
 {
     ir_node *memory = lowered(l, argument), *packed_stride = ir_int(l->to, 1);
-    if (!memory->op)
-        memory = ir_add(
-            l->to,
-            &(ir_node){
-                .kind = IR_ARGUMENT, .op = 1, .dtype = memory->dtype, .value = memory->value, .name = memory->name});
+    if (!memory->is_memory)
+        memory = ir_add(l->to, &(ir_node){.kind = IR_ARGUMENT,
+                                          .is_memory = true,
+                                          .dtype = memory->dtype,
+                                          .value = memory->value,
+                                          .name = memory->name});
     array_place *place = new_place(l, memory, argument->rank);
     for (int i = argument->rank - 1; i >= 0; i--) {
         int axis = layout->order[i];
@@ -153,11 +154,11 @@ static void copy_axes(lowering *l, const copying *copy, int depth, const array_p
         transfer_out(l, from, to, first, ir_plus(l->to, first, ir_times(l->to, count, to->strides[0])));
         return;
     }
-    ir_loop how = {.parallel = depth == 0 && l->uses_threads && !l->concurrent};
+    ir_loop how = {.run.parallel = depth == 0 && l->uses_threads && !l->concurrent};
     if (count->kind == IR_CONST && count->value.i <= LONGEST_UNROLLED_COPY && to->rank <= 2)
-        how = (ir_loop){.unroll = LONGEST_UNROLLED_COPY};
+        how = (ir_loop){.requests.unroll = LONGEST_UNROLLED_COPY};
     else if (to->rank == 1 && !l->lanes && unit_axis(from) == 0 && unit_axis(to) == 0)
-        how.lanes = l->widest_lanes;
+        how.requests.lanes = l->widest_lanes;
     ir_node *index = begin_loop(l, lo, hi);
     copy_axes(l, copy, depth + 1, inner_place(l, from, &index, 1), inner_place(l, to, &index, 1));
     end_loop(l, how, lo, hi);

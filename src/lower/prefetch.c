@@ -58,6 +58,6 @@ void prefetch_ahead(lowering *l, const array_place *place, ir_node *const *indic
         if (move_ahead(l, ahead, indices, count, false, moved) ||
             (dtype_is_float(memory->dtype) && move_ahead(l, ahead, indices, count, true, moved)))
             ir_add(l->to, &(ir_node){.kind = IR_PREFETCH,
-                                     .count = 2,
+                                     .count = PREFETCH_OPERANDS,
                                      .args = (ir_node *[]){memory, inner_place(l, place, moved, count)->offset}});
 }

@@ -30,7 +30,7 @@ static const ir_node *value_at(const ir_node *node, int which)
 void note_twins(ir_node *loop, void *context)
 {
     lowering *l = context;
-    if (loop->kind != IR_LOOP || !loop->loop->shares)
+    if (loop->kind != IR_LOOP || !loop->loop->marks.shares)
         return;
     twins found = ir_find_twins(l->memory, l->uses, loop);
     vec_each (each, found) {

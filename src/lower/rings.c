@@ -158,8 +158,8 @@ static void prefetch_rows(lowering *l, const ring *r, ir_node *progress)
         ir_plus(g, ir_plus(g, r->row.offset, rows_ahead(l, r->load, &r->row)), ir_scaled(g, progress, lanes));
     for (int lane = 0; lane < lanes; lane += line)
         ir_add(g, &(ir_node){.kind = IR_PREFETCH,
-                             .value.i = true,
-                             .count = 2,
+                             .first_lane_only = true,
+                             .count = PREFETCH_OPERANDS,
                              .args = (ir_node *[]){r->row.slot->memory, ir_offset(g, next, lane)}});
 }
 

@@ -193,7 +193,7 @@ static void add_transfer(lowering *l, bool outward, const array_place *row, ir_n
                                         [TRANSFER_AHEAD_MEMORY] = ir_int(g, 0),
                                         [TRANSFER_AHEAD] = ahead,
                                         [TRANSFER_LANE_STRIDE] = ir_int(g, 0)};
-    ir_add(g, &(ir_node){.kind = IR_TRANSFER, .value.i = outward, .count = TRANSFER_OPERANDS, .args = args});
+    ir_add(g, &(ir_node){.kind = IR_TRANSFER, .outward = outward, .count = TRANSFER_OPERANDS, .args = args});
 }
 
 void transfer_in(lowering *l, const array_place *row, ir_node *when, const array_place *tile, ir_node *lo, ir_node *hi,

@@ -55,7 +55,7 @@ static bool must_stay(const hoisting *h, const ir_node *node)
         if (h->varies[node->args[i]->id] && h->dear[node->args[i]->id])
             return true;
     return node->kind == IR_WRITE || node->kind == IR_TRANSFER ||
-           (node->kind == IR_READ && (!node->value.i || h->check_stays)) ||
+           (node->kind == IR_READ && (!node->read_only || h->check_stays)) ||
            (node->kind == IR_CHECK && h->varies[node->id]);
 }
 
@@ -77,7 +77,7 @@ static bool classify(hoisting *h, const ir_region *region)
             h->mixed[node->id] = classify(h, node->regions[side]) || h->mixed[node->id];
         bool whole = ir_region_count(node) &&
                      (pass_diverges(node, h->varies) || (node->kind == IR_LOOP && h->mixed[node->id] &&
-                                                         (!node->loop->most || node->loop->kind == LOOP_WHILE)));
+                                                         (!node->loop->run.most || node->loop->kind == LOOP_WHILE)));
         if (whole || must_stay(h, node))
             keep_in_loop(node, h);
         for (int side = 0; whole && side < ir_region_count(node); side++)
@@ -108,8 +108,8 @@ static bool is_used_in_loop(const hoisting *h, const ir_node *value)
 /* A plain read costs no more than its table would. */
 static bool wants_table(const hoisting *h, const ir_node *value)
 {
-    bool plain_read = value->kind == IR_READ && value->args[1]->lanes == 1 && !h->dear[value->args[1]->id] &&
-                      !h->dear[value->args[2]->id];
+    bool plain_read = value->kind == IR_READ && value->args[ACCESS_OFFSET]->lanes == 1 &&
+                      !h->dear[value->args[ACCESS_OFFSET]->id] && !h->dear[value->args[ACCESS_MASK]->id];
     return h->cloner.live[value->id] && !h->varies[value->id] && h->dear[value->id] && value->kind != IR_SPLAT &&
            !plain_read && is_used_in_loop(h, value);
 }
@@ -117,7 +117,7 @@ static bool wants_table(const hoisting *h, const ir_node *value)
 static ir_node *trips_of(hoisting *h, const ir_node *loop)
 {
     ir_cloner *c = &h->cloner;
-    return ir_ceil_div(c->to, ir_image(c, loop->loop->most), ir_image(c, loop->loop->step));
+    return ir_ceil_div(c->to, ir_image(c, loop->loop->run.most), ir_image(c, loop->loop->run.step));
 }
 
 static void add_field(hoisting *h, ir_node *value, ir_node *entries)
@@ -160,9 +160,9 @@ static ir_node *entry_for(hoisting *h, const ir_node *node)
     const ir_node *loop = enclosing_loop(node);
     if (loop == h->loop)
         return ir_int(c->to, 0);
-    ir_node *walked = ir_minus(c->to, ir_image(c, ir_index(loop, 0)), ir_image(c, loop->args[0]));
+    ir_node *walked = ir_minus(c->to, ir_image(c, ir_index(loop, 0)), ir_image(c, ir_lo(loop, 0)));
     return ir_plus(c->to, ir_times(c->to, entry_for(h, loop), trips_of(h, loop)),
-                   ir_binary(c->to, OP_FLOOR_DIV, walked, ir_image(c, loop->loop->step)));
+                   ir_binary(c->to, OP_FLOOR_DIV, walked, ir_image(c, loop->loop->run.step)));
 }
 
 static ir_node *offset_for(hoisting *h, ir_node *value)
@@ -178,9 +178,12 @@ static void fetch(hoisting *h, ir_node *value)
     if (!h->tables[value->id] || (h->fetched_in[value->id] && ir_encloses(h->fetched_in[value->id], g->current)))
         return;
     ir_node *args[] = {h->tables[value->id]->memory, offset_for(h, value), ir_bool(g, true)};
-    ir_set_image(
-        &h->cloner, value,
-        ir_add(g, &(ir_node){.kind = IR_READ, .dtype = value->dtype, .lanes = value->lanes, .count = 3, .args = args}));
+    ir_set_image(&h->cloner, value,
+                 ir_add(g, &(ir_node){.kind = IR_READ,
+                                      .dtype = value->dtype,
+                                      .lanes = value->lanes,
+                                      .count = READ_OPERANDS,
+                                      .args = args}));
     h->fetched_in[value->id] = g->current;
 }
 
@@ -214,7 +217,7 @@ static void copy_node(hoisting *h, ir_node *node)
 static void fill_tables(hoisting *h)
 {
     ir_cloner *c = &h->cloner;
-    ir_node *lo = ir_image(c, h->loop->args[0]), *runs = ir_binary(c->to, OP_LT, lo, ir_image(c, h->loop->args[1]));
+    ir_node *lo = ir_image(c, ir_lo(h->loop, 0)), *runs = ir_binary(c->to, OP_LT, lo, ir_image(c, ir_hi(h->loop, 0)));
     c->image[ir_index(h->loop, 0)->id] = lo;
     for (int i = 0; i < h->loop->loop->states; i++)
         c->image[ir_state(h->loop, i)->id] = ir_image(c, ir_initial(h->loop, i));
@@ -230,7 +233,7 @@ static void fill_tables(hoisting *h)
 
 static void note_lanes(ir_node *node, void *any)
 {
-    *(bool *)any = *(bool *)any || (node->kind == IR_LOOP && node->loop->lanes);
+    *(bool *)any = *(bool *)any || (node->kind == IR_LOOP && node->loop->requests.lanes);
 }
 
 static bool hoist_node(ir_cloner *c, ir_node *node)
@@ -241,9 +244,9 @@ static bool hoist_node(ir_cloner *c, ir_node *node)
         return true;
     }
     bool waits_for_vectors = false;
-    if (node->kind == IR_LOOP && node->loop->hoists)
+    if (node->kind == IR_LOOP && node->loop->requests.hoists)
         ir_visit(ir_body(node), note_lanes, &waits_for_vectors);
-    if (node->kind != IR_LOOP || !node->loop->hoists || waits_for_vectors)
+    if (node->kind != IR_LOOP || !node->loop->requests.hoists || waits_for_vectors)
         return false;
     h->loop = node;
     for (int i = 0; i < node->loop->states; i++)
@@ -260,7 +263,7 @@ static bool hoist_node(ir_cloner *c, ir_node *node)
             ir_buffer_node(c->to, (*each)->dtype, ir_scaled(c->to, (*each)->entries, (*each)->width), "hoisted");
     fill_tables(h);
     ir_clone_plainly(c, node);
-    vec_last(c->to->current->nodes)->loop->hoists = false;
+    vec_last(c->to->current->nodes)->loop->requests.hoists = false;
     h->loop = NULL;
     return true;
 }

@@ -28,8 +28,8 @@ static void add_cost(ir_node *node, void *context)
 static int cost_of(const ir_node *node)
 {
     int cost = node->kind == IR_TRANSFER ? TRANSFER_COST : 0;
-    if (node->kind == IR_LOOP && node->loop->kind != LOOP_WHILE && ir_is_invariant(node->args[0]) &&
-        ir_is_invariant(node->args[1]) && node->args[1]->kind != IR_CONST)
+    if (node->kind == IR_LOOP && node->loop->kind != LOOP_WHILE && ir_is_invariant(ir_lo(node, 0)) &&
+        ir_is_invariant(ir_hi(node, 0)) && ir_hi(node, 0)->kind != IR_CONST)
         ir_visit(ir_body(node), add_cost, &cost);
     return cost;
 }
@@ -120,7 +120,8 @@ static ir_node *start_of(spreading *s, run part)
 static ir_node *progress_in(spreading *s, const ir_node *loop, const ir_region *outermost, ir_node **total)
 {
     ir_cloner *c = &s->cloner;
-    ir_node *lo = ir_image(c, loop->args[0]), *hi = ir_image(c, loop->args[1]), *index = ir_image(c, ir_index(loop, 0));
+    ir_node *lo = ir_image(c, ir_lo(loop, 0)), *hi = ir_image(c, ir_hi(loop, 0)),
+            *index = ir_image(c, ir_index(loop, 0));
     ir_node *own = loop->loop->backward ? ir_offset(c->to, ir_minus(c->to, hi, index), -1) : ir_minus(c->to, index, lo);
     ir_node *trips = ir_minus(c->to, hi, lo);
     if (loop->region == outermost) {
@@ -143,7 +144,7 @@ static void prefetch_run(spreading *s, const ir_node *loop, run part)
         ir_node *number = ir_offset(g, ir_scaled(g, progress, lines), line);
         ir_node *args[] = {ir_image(c, part.transfer->args[TRANSFER_MEMORY]),
                            ir_plus(g, start_of(s, part), ir_scaled(g, number, line_elements(part.transfer)))};
-        ir_add(g, &(ir_node){.kind = IR_PREFETCH, .value.i = true, .count = 2, .args = args});
+        ir_add(g, &(ir_node){.kind = IR_PREFETCH, .first_lane_only = true, .count = PREFETCH_OPERANDS, .args = args});
     }
 }
 
@@ -159,8 +160,8 @@ static bool spread_node(ir_cloner *c, ir_node *node)
     spreading *s = (spreading *)c;
     if (node->region->owner && node->region->owner->kind == IR_LOOP)
         prefetch_in_loop(s, node->region->owner);
-    if (node->kind == IR_LOOP && node->loop->lanes) {
-        s->lanes = node->loop->lanes;
+    if (node->kind == IR_LOOP && node->loop->requests.lanes) {
+        s->lanes = node->loop->requests.lanes;
         share_out(s, ir_body(node), (runs){0});
     }
     if (node->kind != IR_TRANSFER)

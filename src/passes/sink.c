@@ -32,7 +32,8 @@ static bool is_cut(const sinking *s, const ir_node *node)
     if (!ir_region_count(node) || pass_diverges(node, s->varies) || ir_is_loop(node, LOOP_WHILE))
         return false;
     if (node->kind == IR_LOOP)
-        return !node->loop->lanes && !node->loop->tile && !(node->loop->unroll && ir_hi(node, 0)->kind == IR_CONST);
+        return !node->loop->requests.lanes && !node->loop->requests.tile &&
+               !(node->loop->requests.unroll && ir_hi(node, 0)->kind == IR_CONST);
     for (int side = 0; side < 2; side++)
         vec_each (each, node->regions[side]->nodes)
             if (is_cut(s, *each) || ((*each)->kind == IR_READ && !s->varies[(*each)->id]))
@@ -192,9 +193,9 @@ static void emit_piece(sinking *s, const ir_nodes *nodes, const handovers *store
         ir_write(c->to, store->array, s->position, ir_image(c, store->value));
     ir_close(c->to);
     ir_loop how = *s->loop->loop;
-    how.tile = NULL;
-    how.most = how.most ? ir_image(c, how.most) : NULL;
-    how.step = ir_int(c->to, 1);
+    how.requests.tile = NULL;
+    how.run.most = how.run.most ? ir_image(c, how.run.most) : NULL;
+    how.run.step = ir_int(c->to, 1);
     ir_add_loop(c->to, &how, bounds, body);
 }
 
@@ -216,12 +217,12 @@ static void sink_loop(sinking *s, const ir_node *node)
 {
     ir_cloner *c = &s->cloner;
     ir_loop how = *node->loop;
-    how.step = ir_image(c, how.step);
+    how.run.step = ir_image(c, how.run.step);
     how.states = 0;
-    how.most = how.most ? ir_image(c, how.most) : NULL;
+    how.run.most = how.run.most ? ir_image(c, how.run.most) : NULL;
     ir_node **args = NEW_ARRAY(c->scratch, ir_node *, node->count);
-    args[0] = ir_image(c, node->args[0]);
-    args[1] = ir_image(c, node->args[1]);
+    args[0] = ir_image(c, ir_lo(node, 0));
+    args[1] = ir_image(c, ir_hi(node, 0));
     ir_region *body = ir_open(c->to);
     ir_set_image(c, ir_index(node, 0), ir_add_index(c->to, args[0], args[1]));
     for (int i = 0; i < node->result_count; i++) {
@@ -324,18 +325,19 @@ static bool sink_node(ir_cloner *c, ir_node *node)
 {
     sinking *s = (sinking *)c;
     bool accesses = node->kind == IR_READ || node->kind == IR_WRITE;
-    if (s->loop && accesses && node->args[0]->kind == IR_BUFFER && s->arrays[node->args[0]->id]) {
-        ir_node *args[5] = {0};
+    if (s->loop && accesses && node->args[ACCESS_MEMORY]->kind == IR_BUFFER &&
+        s->arrays[node->args[ACCESS_MEMORY]->id]) {
+        ir_node *args[WRITE_OPERANDS] = {0};
         for (int i = 0; i < node->count; i++)
             args[i] = ir_image(c, node->args[i]);
-        args[1] = ir_plus(c->to, ir_times(c->to, args[1], s->width), s->position);
+        args[ACCESS_OFFSET] = ir_plus(c->to, ir_times(c->to, args[ACCESS_OFFSET], s->width), s->position);
         ir_set_image(c, node, ir_remake(c, node, args));
         return true;
     }
-    if (s->loop || node->kind != IR_LOOP || !node->loop->tile)
+    if (s->loop || node->kind != IR_LOOP || !node->loop->requests.tile)
         return false;
     s->loop = node;
-    s->width = ir_image(c, node->loop->tile);
+    s->width = ir_image(c, node->loop->requests.tile);
     s->recomputed[ir_index(node, 0)->id] = 1;
     do
         pass_find_varying(node, s->varies);
@@ -350,7 +352,7 @@ static bool sink_node(ir_cloner *c, ir_node *node)
             sink_region(s, ir_body(node), NULL, NULL);
         ir_close(c->to);
     }
-    ir_add_if(c->to, ir_binary(c->to, OP_LT, ir_image(c, node->args[0]), ir_image(c, node->args[1])), sides[0],
+    ir_add_if(c->to, ir_binary(c->to, OP_LT, ir_image(c, ir_lo(node, 0)), ir_image(c, ir_hi(node, 0))), sides[0],
               sides[1]);
     s->loop = NULL;
     return true;

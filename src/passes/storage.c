@@ -68,18 +68,18 @@ static void plan_counted_tiles(assignment *a, const ir_node *count, ir_node *byt
 
 static void plan_tile(assignment *a, const ir_node *loop, ir_node *bytes)
 {
-    bool fixed = ir_is_invariant(loop->args[0]) && ir_is_invariant(loop->args[1]);
-    plan_steps(a, loop->loop->step, fixed ? ir_extent(a->graph, loop->args[0], loop->args[1]) : NULL, bytes,
-               loop->loop->parallel);
+    bool fixed = ir_is_invariant(ir_lo(loop, 0)) && ir_is_invariant(ir_hi(loop, 0));
+    plan_steps(a, loop->loop->run.step, fixed ? ir_extent(a->graph, ir_lo(loop, 0), ir_hi(loop, 0)) : NULL, bytes,
+               loop->loop->run.parallel);
     if (fixed)
-        plan_counted_tiles(a, loop->args[1], bytes, DEEPEST_COUNT);
+        plan_counted_tiles(a, ir_hi(loop, 0), bytes, DEEPEST_COUNT);
 }
 
 /* Returns the end of the memory that the regions within `node` use, from `start`. */
 static ir_node *assign_within(assignment *a, const ir_node *node, buffer_home home, ir_node *start)
 {
     ir_graph *g = a->graph;
-    bool parallel = node->kind == IR_LOOP && node->loop->parallel;
+    bool parallel = node->kind == IR_LOOP && node->loop->run.parallel;
     ir_node *first = parallel ? ir_int(g, 0) : start, *end = first;
     for (int side = 0; side < ir_region_count(node); side++) {
         ir_node *own = assign_region(a, node->regions[side], parallel ? HOME_THREAD : home, first);
@@ -138,7 +138,7 @@ storage_plan pass_assign_storage(ir_graph *graph, const target *machine)
     a.uses = ir_find_uses(a.memory, graph);
     a.plan.shared_bytes = assign_region(&a, graph->body, HOME_SHARED, ir_int(graph, 0));
     a.plan.thread_bytes = a.thread_bytes;
-    a.plan.work = graph->body->results.at[0];
+    a.plan.work = ir_work_estimate(graph);
     arena_free(a.memory);
     return a.plan;
 }

@@ -16,7 +16,7 @@ static void copy_body(ir_cloner *c, const ir_node *node, ir_node *index, ir_node
 
 static void copy_bodies(ir_cloner *c, const ir_node *node, ir_node *first, int64_t copies, ir_node **states)
 {
-    ir_node *step = ir_image(c, node->loop->step);
+    ir_node *step = ir_image(c, node->loop->run.step);
     for (int64_t i = 0; i < copies; i++)
         copy_body(c, node, ir_plus(c->to, first, ir_scaled(c->to, step, node->loop->backward ? copies - 1 - i : i)),
                   states);
@@ -26,12 +26,12 @@ static void copy_bodies(ir_cloner *c, const ir_node *node, ir_node *first, int64
 static void add_unrolled_loop(ir_cloner *c, const ir_node *node, int copies, ir_node **args, int live_states)
 {
     ir_loop how = *node->loop;
-    how.unroll = 0;
-    how.most = how.most ? ir_image(c, how.most) : NULL;
+    how.requests.unroll = 0;
+    how.run.most = how.run.most ? ir_image(c, how.run.most) : NULL;
     how.states = live_states;
-    how.step = ir_scaled(c->to, ir_image(c, how.step), copies);
+    how.run.step = ir_scaled(c->to, ir_image(c, how.run.step), copies);
     ir_region *body = ir_open(c->to);
-    body->is_barrier = how.parallel;
+    body->is_barrier = how.run.parallel;
     ir_node *index = ir_add_index(c->to, args[0], args[1]), **states = NEW_ARRAY(c->scratch, ir_node *, live_states);
     for (int i = 0; i < live_states; i++)
         states[i] = ir_add_state(c->to, args[2 + i], NULL);
@@ -46,17 +46,18 @@ static void add_unrolled_loop(ir_cloner *c, const ir_node *node, int copies, ir_
 
 static bool unroll_node(ir_cloner *c, ir_node *node)
 {
-    if (node->kind != IR_LOOP || !node->loop->unroll || node->loop->kind == LOOP_WHILE)
+    if (node->kind != IR_LOOP || !node->loop->requests.unroll || node->loop->kind == LOOP_WHILE)
         return false;
     ir_graph *g = c->to;
-    ir_node *lo = ir_image(c, node->args[0]), *hi = ir_image(c, node->args[1]), *step = ir_image(c, node->loop->step);
+    ir_node *lo = ir_image(c, ir_lo(node, 0)), *hi = ir_image(c, ir_hi(node, 0)),
+            *step = ir_image(c, node->loop->run.step);
     ir_node **args = NEW_ARRAY(c->scratch, ir_node *, node->count);
-    int live_states = 0, copies = node->loop->unroll;
+    int live_states = 0, copies = node->loop->requests.unroll;
     for (int i = 0; i < node->loop->states; i++)
         if (c->live[node->results[i]->id])
             args[2 + live_states++] = ir_image(c, ir_initial(node, i));
     ir_node *trips = ir_ceil_div(g, ir_extent(g, lo, hi), step);
-    if (trips->kind == IR_CONST && trips->value.i <= copies && !node->loop->parallel && lo->magnitude < 64 &&
+    if (trips->kind == IR_CONST && trips->value.i <= copies && !node->loop->run.parallel && lo->magnitude < 64 &&
         hi->magnitude < 64) {
         copy_bodies(c, node, lo, trips->value.i, args + 2);
     } else {

@@ -26,7 +26,7 @@ static void analyse_loop(analysis *a, const ir_node *node)
 {
     const ir_loop *loop = node->loop;
     bool starts_apart = a->varies[node->args[loop->backward]->id] ||
-                        (loop->backward && !ir_is_const(loop->step, 1) && a->varies[node->args[0]->id]);
+                        (loop->backward && !ir_is_const(loop->run.step, 1) && a->varies[ir_lo(node, 0)->id]);
     bool changed_before = a->changed;
     note(a, ir_index(node, 0), starts_apart);
     for (int i = 0; i < loop->states; i++)
@@ -74,10 +74,10 @@ static void note_requests(ir_node *node, void *context)
     pass_requests *found = context;
     found->prefetch = found->prefetch || (node->kind == IR_TRANSFER && !ir_is_const(node->args[TRANSFER_AHEAD], 0));
     if (node->kind == IR_LOOP) {
-        found->sink = found->sink || node->loop->tile;
-        found->hoist = found->hoist || node->loop->hoists;
-        found->widen = found->widen || node->loop->lanes;
-        found->unroll = found->unroll || node->loop->unroll;
+        found->sink = found->sink || node->loop->requests.tile;
+        found->hoist = found->hoist || node->loop->requests.hoists;
+        found->widen = found->widen || node->loop->requests.lanes;
+        found->unroll = found->unroll || node->loop->requests.unroll;
     }
 }
 

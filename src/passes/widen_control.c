@@ -65,9 +65,10 @@ static bool must_be_skipped(const widening *w, const ir_region *side)
         const ir_node *node = *each;
         bool accesses = node->kind == IR_READ || node->kind == IR_WRITE;
         if (ir_region_count(node) || node->kind == IR_TRANSFER ||
-            (accesses && (!w->varies[node->args[1]->id] || w->varies[node->args[0]->id])))
+            (accesses && (!w->varies[node->args[ACCESS_OFFSET]->id] || w->varies[node->args[ACCESS_MEMORY]->id])))
             return true;
-        cost += node->kind == IR_READ && is_gather(w, node->args[1]) ? DEAREST_UNSKIPPED_SIDE + 1 : ir_node_cost(node);
+        cost += node->kind == IR_READ && is_gather(w, node->args[ACCESS_OFFSET]) ? DEAREST_UNSKIPPED_SIDE + 1
+                                                                                 : ir_node_cost(node);
     }
     return cost > DEAREST_UNSKIPPED_SIDE;
 }
@@ -112,8 +113,8 @@ static void widen_branch(widening *w, const ir_node *node)
 static ir_node **loop_operands(widening *w, const ir_node *node, const numbers *live)
 {
     ir_node **args = NEW_ARRAY(w->cloner.scratch, ir_node *, 3 + live->count);
-    args[0] = ir_image(&w->cloner, node->args[0]);
-    args[1] = ir_image(&w->cloner, node->args[1]);
+    args[0] = ir_image(&w->cloner, ir_lo(node, 0));
+    args[1] = ir_image(&w->cloner, ir_hi(node, 0));
     for (int i = 0; i < live->count; i++)
         args[2 + i] = shaped_for(w, node->results[live->at[i]], ir_initial(node, live->at[i]));
     return args;
@@ -137,8 +138,8 @@ static void widen_uniform_loop(widening *w, const ir_node *node)
     ir_node **next = widen_side(w, node, 0, &live);
     ir_loop how = *node->loop;
     how.states = live.count;
-    how.most = how.most ? ir_image(&w->cloner, how.most) : NULL;
-    how.step = ir_image(&w->cloner, how.step);
+    how.run.most = how.run.most ? ir_image(&w->cloner, how.run.most) : NULL;
+    how.run.step = ir_image(&w->cloner, how.run.step);
     if (how.kind == LOOP_WHILE)
         next[live.count] = ir_image(&w->cloner, vec_last(ir_body(node)->results));
     ir_region *body = close_with(w, next, live.count + (how.kind == LOOP_WHILE));
@@ -154,8 +155,8 @@ static ir_node *bound_of(widening *w, const ir_node *bound)
 static ir_node *count_iteration(widening *w, const ir_node *node, ir_node *count)
 {
     ir_graph *g = w->to;
-    ir_node *lo = bound_of(w, node->args[0]), *hi = bound_of(w, node->args[1]),
-            *step = ir_image(&w->cloner, node->loop->step);
+    ir_node *lo = bound_of(w, ir_lo(node, 0)), *hi = bound_of(w, ir_hi(node, 0)),
+            *step = ir_image(&w->cloner, node->loop->run.step);
     ir_node *walked = ir_times(g, count, step), *last = ir_combine(g, OP_SUB, hi, ir_int(g, 1));
     if (!node->loop->backward) {
         ir_node *index = ir_combine(g, OP_ADD, lo, walked);
@@ -178,7 +179,7 @@ static void widen_divergent_loop(widening *w, const ir_node *node)
     bool is_while = node->loop->kind == LOOP_WHILE;
     ir_node **args = loop_operands(w, node, &live), *outer_mask = w->mask;
     ir_node *starts =
-        is_while ? ir_bool(g, true) : ir_combine(g, OP_LT, bound_of(w, node->args[0]), bound_of(w, node->args[1]));
+        is_while ? ir_bool(g, true) : ir_combine(g, OP_LT, bound_of(w, ir_lo(node, 0)), bound_of(w, ir_hi(node, 0)));
     args[0] = ir_int(g, 0);
     args[1] = ir_int(g, INT64_MAX);
     args[2 + live.count] = widen_splat(w, ir_binary(g, OP_AND, outer_mask, starts));
@@ -198,7 +199,7 @@ static void widen_divergent_loop(widening *w, const ir_node *node)
     next[live.count + 1] = widen_any(w, next[live.count]);
     ir_region *body = close_with(w, next, live.count + 2);
     w->mask = outer_mask;
-    ir_loop how = {.kind = LOOP_WHILE, .dims = 1, .states = live.count + 1, .step = ir_int(g, 1)};
+    ir_loop how = {.kind = LOOP_WHILE, .dims = 1, .states = live.count + 1, .run.step = ir_int(g, 1)};
     ir_region *runs = close_with(w, ir_add_loop(g, &how, args, body)->results, live.count);
     ir_open(g);
     set_results(w, node, &live, ir_add_if(g, any, runs, close_with(w, args + 2, live.count)));
@@ -207,8 +208,8 @@ static void widen_divergent_loop(widening *w, const ir_node *node)
 static void note_masked_access(ir_node *node, void *context)
 {
     widening *w = context;
-    if ((node->kind == IR_READ || node->kind == IR_WRITE) && !w->varies[node->args[0]->id] &&
-        w->varies[node->args[1]->id])
+    if ((node->kind == IR_READ || node->kind == IR_WRITE) && !w->varies[node->args[ACCESS_MEMORY]->id] &&
+        w->varies[node->args[ACCESS_OFFSET]->id])
         w->mask = NULL;
 }
 
@@ -237,10 +238,10 @@ static void widen_lane_loop(widening *w, const ir_node *node)
 {
     ir_graph *g = w->to;
     pass_find_varying(node, w->varies);
-    w->lanes = node->loop->lanes;
-    ir_node *lo = ir_image(&w->cloner, node->args[0]), *skew = widen_stream_skew(w, node);
-    ir_node *bounds[] = {skew ? ir_minus(g, lo, skew) : lo, ir_image(&w->cloner, node->args[1])};
-    ir_open(g)->is_barrier = node->loop->parallel;
+    w->lanes = node->loop->requests.lanes;
+    ir_node *lo = ir_image(&w->cloner, ir_lo(node, 0)), *skew = widen_stream_skew(w, node);
+    ir_node *bounds[] = {skew ? ir_minus(g, lo, skew) : lo, ir_image(&w->cloner, ir_hi(node, 0))};
+    ir_open(g)->is_barrier = node->loop->run.parallel;
     ir_node *first = ir_add_index(g, bounds[0], bounds[1]), *left = ir_minus(g, bounds[1], first);
     ir_node *early = skew ? ir_minus(g, lo, first) : NULL;
     widen_set(w, ir_index(node, 0), first);
@@ -258,16 +259,16 @@ static void widen_lane_loop(widening *w, const ir_node *node)
         widen_body(w, node, early, left, false);
     }
     ir_loop how = *node->loop;
-    how.step = ir_int(g, w->lanes);
-    how.most = how.most ? ir_offset(g, ir_image(&w->cloner, how.most), skew ? w->lanes - 1 : 0) : NULL;
-    how.lanes = w->lanes = 0;
+    how.run.step = ir_int(g, w->lanes);
+    how.run.most = how.run.most ? ir_offset(g, ir_image(&w->cloner, how.run.most), skew ? w->lanes - 1 : 0) : NULL;
+    how.requests.lanes = w->lanes = 0;
     ir_add_loop(g, &how, bounds, close_with(w, NULL, 0));
 }
 
 static bool widen_node(ir_cloner *c, ir_node *node)
 {
     widening *w = (widening *)c;
-    if (!w->lanes && !(node->kind == IR_LOOP && node->loop->lanes))
+    if (!w->lanes && !(node->kind == IR_LOOP && node->loop->requests.lanes))
         return false;
     if (!w->lanes)
         widen_lane_loop(w, node);

@@ -24,14 +24,14 @@ static access access_of(widening *w, const ir_node *memory, const ir_node *offse
     return (access){ir_image(&w->cloner, memory), contiguous ? first : widen_vector(w, offset), w->mask, false};
 }
 
-ir_node *widen_read(widening *w, access from, int64_t never_written)
+ir_node *widen_read(widening *w, access from, bool read_only)
 {
     ir_node *args[] = {from.memory, from.offset, from.by_lane ? ir_bool(w->to, true) : from.mask};
     return ir_add(w->to, &(ir_node){.kind = IR_READ,
                                     .dtype = from.memory->dtype,
                                     .lanes = w->lanes,
-                                    .value.i = never_written,
-                                    .count = 3,
+                                    .read_only = read_only,
+                                    .count = READ_OPERANDS,
                                     .args = args});
 }
 
@@ -98,7 +98,8 @@ static ir_node *read_nearby(widening *w, const ir_node *node, rows near)
     ir_node *far = ir_binary(g, OP_AND, w->mask, ir_binary(g, OP_GE, above, widen_splat(w, ir_int(g, near.span)))),
             *any_far = widen_any(w, far);
     ir_region *sides[2] = {ir_open(g)};
-    ir_add_result(g, sides[0], widen_read(w, access_of(w, node->args[0], node->args[1]), node->value.i));
+    ir_add_result(g, sides[0],
+                  widen_read(w, access_of(w, node->args[ACCESS_MEMORY], node->args[ACCESS_OFFSET]), node->read_only));
     ir_close(g);
     sides[1] = ir_open(g);
     ir_node *value = NULL;
@@ -107,7 +108,8 @@ static ir_node *read_nearby(widening *w, const ir_node *node, rows near)
                             ? w->mask
                             : ir_binary(g, OP_AND, w->mask, ir_binary(g, OP_EQ, above, widen_splat(w, ir_int(g, i))));
         ir_node *offset = ir_plus(g, near.first, ir_times(g, ir_offset(g, least, i), near.stride));
-        ir_node *own = widen_read(w, (access){ir_image(&w->cloner, node->args[0]), offset, here, false}, node->value.i);
+        ir_node *own = widen_read(w, (access){ir_image(&w->cloner, node->args[ACCESS_MEMORY]), offset, here, false},
+                                  node->read_only);
         value = value ? ir_select(g, here, own, value) : own;
     }
     ir_add_result(g, sides[1], value);
@@ -120,10 +122,10 @@ static ir_node *read_nearby(widening *w, const ir_node *node, rows near)
 static ir_node *read_element(widening *w, const ir_node *node)
 {
     rows near = {0};
-    if (dtype_is_float(node->dtype) && find_rows(w, node->args[0], node->args[1], &near) &&
+    if (dtype_is_float(node->dtype) && find_rows(w, node->args[ACCESS_MEMORY], node->args[ACCESS_OFFSET], &near) &&
         (near.span == 1 ? w->machine->masked_loads : w->machine->cheap_masks && !w->searching))
         return read_nearby(w, node, near);
-    return widen_read(w, access_of(w, node->args[0], node->args[1]), node->value.i);
+    return widen_read(w, access_of(w, node->args[ACCESS_MEMORY], node->args[ACCESS_OFFSET]), node->read_only);
 }
 
 /* Lanes that were idle when their buffer was made never read it, so they need not be masked. For the others a blend
@@ -136,7 +138,7 @@ void widen_write(widening *w, const ir_node *memory, access to, ir_node *value, 
         to.mask = ir_bool(w->to, true);
     }
     ir_node *args[] = {to.memory, to.offset, to.mask, value, stream};
-    ir_add(w->to, &(ir_node){.kind = IR_WRITE, .lanes = w->lanes, .count = 5, .args = args});
+    ir_add(w->to, &(ir_node){.kind = IR_WRITE, .lanes = w->lanes, .count = WRITE_OPERANDS, .args = args});
 }
 
 /* The offset in the loop's first iteration; NULL unless each iteration goes one element further. */
@@ -148,7 +150,7 @@ static ir_node *starting_offset(widening *w, const ir_node *loop, ir_node *offse
     ir_sum_of(offset, &terms);
     start.constant = terms.constant;
     for (int i = 0; i < terms.count; i++) {
-        const ir_node *atom = terms.atoms[i] == ir_index(loop, 0) ? loop->args[0] : terms.atoms[i];
+        const ir_node *atom = terms.atoms[i] == ir_index(loop, 0) ? ir_lo(loop, 0) : terms.atoms[i];
         if (ir_encloses(ir_body(loop), atom->region))
             return NULL;
         ir_sum_add(w->to, &start, terms.coefficients[i], ir_image(&w->cloner, atom));
@@ -161,37 +163,39 @@ ir_node *widen_stream_skew(widening *w, const ir_node *loop)
 {
     ir_graph *g = w->to;
     const ir_region *body = ir_body(loop);
-    if (w->machine->streams_parts || w->machine->group_size || loop->loop->backward || loop->args[0]->magnitude > 62 ||
+    if (w->machine->streams_parts || w->machine->group_size || loop->loop->backward || ir_lo(loop, 0)->magnitude > 62 ||
         ir_region_has(body, IR_CHECK) || ir_region_has(body, IR_LOOP) || ir_region_has(body, IR_TRANSFER))
         return NULL;
     vec_each (each, body->nodes) {
         const ir_node *node = *each;
-        if (node->kind != IR_WRITE || ir_is_const(node->args[4], 0))
+        if (node->kind != IR_WRITE || ir_is_const(node->args[WRITE_STREAMS], 0))
             continue;
-        int size = (int)scan_dtype_size(node->args[0]->dtype), boundary = stream_alignment(w->machine, size * w->lanes);
-        ir_node *start = size * w->lanes % boundary ? NULL : starting_offset(w, loop, node->args[1]);
+        int size = (int)scan_dtype_size(node->args[ACCESS_MEMORY]->dtype),
+            boundary = stream_alignment(w->machine, size * w->lanes);
+        ir_node *start = size * w->lanes % boundary ? NULL : starting_offset(w, loop, node->args[ACCESS_OFFSET]);
         if (!start)
             continue;
-        ir_node *memory = ir_image(&w->cloner, node->args[0]);
+        ir_node *memory = ir_image(&w->cloner, node->args[ACCESS_MEMORY]);
         ir_node *address = ir_add(g, &(ir_node){.kind = IR_ADDRESS, .dtype = SCAN_I64, .count = 1, .args = &memory});
         ir_node *skew = ir_binary(g, OP_MOD, ir_plus(g, address, start), ir_int(g, boundary / size));
-        return ir_select(g, ir_image(&w->cloner, node->args[4]), skew, ir_int(g, 0));
+        return ir_select(g, ir_image(&w->cloner, node->args[WRITE_STREAMS]), skew, ir_int(g, 0));
     }
     return NULL;
 }
 
 static void widen_prefetch(widening *w, const ir_node *node)
 {
-    ir_node *args[] = {ir_image(&w->cloner, node->args[0]), ir_image(&w->cloner, node->args[1])};
-    const ir_node *stride = w->strides[node->args[1]->id];
+    ir_node *args[] = {ir_image(&w->cloner, node->args[ACCESS_MEMORY]),
+                       ir_image(&w->cloner, node->args[ACCESS_OFFSET])};
+    const ir_node *stride = w->strides[node->args[ACCESS_OFFSET]->id];
     bool contiguous = stride && ir_is_const(stride, 1);
     rows near = {0};
-    if (args[1]->lanes > 1 && (contiguous = find_rows(w, node->args[0], node->args[1], &near)))
+    if (args[1]->lanes > 1 && (contiguous = find_rows(w, node->args[ACCESS_MEMORY], node->args[ACCESS_OFFSET], &near)))
         args[1] = ir_plus(w->to, near.first, ir_times(w->to, least_row(w, &near), near.stride));
-    if (args[1]->lanes > 1 || !(contiguous || node->value.i))
+    if (args[1]->lanes > 1 || !(contiguous || node->first_lane_only))
         return;
     int line = CACHE_LINE_BYTES / (int)scan_dtype_size(args[0]->dtype);
-    for (int lane = 0; lane < (node->value.i ? 1 : w->lanes); lane += line) {
+    for (int lane = 0; lane < (node->first_lane_only ? 1 : w->lanes); lane += line) {
         ir_remake(&w->cloner, node, args);
         args[1] = ir_offset(w->to, args[1], line);
     }
@@ -202,8 +206,8 @@ void widen_access(widening *w, const ir_node *node)
     if (node->kind == IR_READ)
         widen_set(w, node, read_element(w, node));
     else if (node->kind == IR_WRITE)
-        widen_write(w, node->args[0], access_of(w, node->args[0], node->args[1]), widen_vector(w, node->args[3]),
-                    ir_image(&w->cloner, node->args[4]));
+        widen_write(w, node->args[ACCESS_MEMORY], access_of(w, node->args[ACCESS_MEMORY], node->args[ACCESS_OFFSET]),
+                    widen_vector(w, node->args[WRITE_VALUE]), ir_image(&w->cloner, node->args[WRITE_STREAMS]));
     else if (node->kind == IR_PREFETCH)
         widen_prefetch(w, node);
     else

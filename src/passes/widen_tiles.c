@@ -11,7 +11,7 @@ static void close_loop(widening *w, ir_node *const *bounds)
 {
     ir_region *body = w->to->current;
     ir_close(w->to);
-    ir_add_loop(w->to, &(ir_loop){.dims = 1, .step = ir_int(w->to, 1)}, bounds, body);
+    ir_add_loop(w->to, &(ir_loop){.dims = 1, .run.step = ir_int(w->to, 1)}, bounds, body);
 }
 
 /* Rows that are not evenly spaced are moved a level at a time. */
@@ -22,8 +22,8 @@ static void transfer_by_levels(widening *w, const ir_node *node, ir_node *const 
     ir_node *level = open_loop(w, bounds);
     access row = {args[TRANSFER_MEMORY], ir_combine(g, OP_ADD, rows, level), args[TRANSFER_WHEN], false};
     access tile = widen_own_element(w, node->args[TRANSFER_TILE], ir_plus(g, args[TRANSFER_TILE_OFFSET], level));
-    widen_write(w, node->args[TRANSFER_TILE], node->value.i ? row : tile,
-                widen_read(w, node->value.i ? tile : row, false), ir_bool(g, false));
+    widen_write(w, node->args[TRANSFER_TILE], node->outward ? row : tile,
+                widen_read(w, node->outward ? tile : row, false), ir_bool(g, false));
     close_loop(w, bounds);
 }
 
@@ -50,8 +50,8 @@ static void transfer_by_groups(widening *w, const ir_node *node, ir_node *const 
     ir_node *pitch = ir_image(&w->cloner, node->args[TRANSFER_TILE]->args[0]);
     access row = {args[TRANSFER_MEMORY], ir_plus(g, start, ir_minus(g, column, first)), mask, false};
     access tile = {args[TRANSFER_TILE], tile_offset(g, layout, lanes, pitch, lane, column), mask, false};
-    widen_write(w, node->args[TRANSFER_TILE], node->value.i ? row : tile,
-                widen_read(w, node->value.i ? tile : row, false), ir_bool(g, false));
+    widen_write(w, node->args[TRANSFER_TILE], node->outward ? row : tile,
+                widen_read(w, node->outward ? tile : row, false), ir_bool(g, false));
     w->lanes = lanes;
     close_loop(w, groups);
     close_loop(w, every_lane);
@@ -77,7 +77,7 @@ void widen_transfer(widening *w, const ir_node *node)
     } else {
         args[TRANSFER_TILE_OFFSET] = ir_scaled(g, args[TRANSFER_TILE_OFFSET], w->lanes);
         ir_add(g, &(ir_node){.kind = IR_TRANSFER,
-                             .value = node->value,
+                             .outward = node->outward,
                              .lanes = w->lanes,
                              .count = TRANSFER_OPERANDS,
                              .args = args});

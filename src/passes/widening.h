@@ -50,7 +50,7 @@ typedef struct access {
 
 /* Each lane's element of its own copy of `buffer`. `offset` is of the new graph, and a scalar or a vector. */
 access widen_own_element(widening *w, const ir_node *buffer, ir_node *offset);
-ir_node *widen_read(widening *w, access from, int64_t never_written);
+ir_node *widen_read(widening *w, access from, bool read_only);
 void widen_write(widening *w, const ir_node *memory, access to, ir_node *value, ir_node *stream);
 
 #endif

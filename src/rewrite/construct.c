@@ -67,7 +67,7 @@ new_loop open_loop_like(replacement *r, ir_loop head, ir_node *lo, ir_node *hi, 
     new_loop open = {head, joined_nodes(r, nodes_of(r, (ir_node *[]){lo, hi}, 2), initial), .body = ir_open(g)};
     open.head.dims = 1;
     open.head.states = initial.count;
-    open.head.fast_math = r->loop->loop->fast_math;
+    open.head.marks.fast_math = r->loop->loop->marks.fast_math;
     open.index = ir_add_index(g, lo, hi);
     open.index->name = head.names[0];
     vec_each (each, initial)
@@ -96,7 +96,7 @@ ir_nodes close_loop(replacement *r, new_loop *open, ir_nodes results, level_mode
     schedule.levels[0].width = lanes > 1 ? lanes : 0;
     schedule.levels[0].stream = open->stream;
     schedule.levels[0].unroll = open->unroll;
-    loop->loop->schedule = COPY_ARRAY(r->rw->memory, &schedule, 1);
+    loop->loop->marks.schedule = COPY_ARRAY(r->rw->memory, &schedule, 1);
     return nodes_of(r, loop->results, loop->result_count);
 }
 
@@ -231,7 +231,7 @@ static ir_node *steps_within(replacement *r, const ir_node *loop)
 {
     ir_graph *g = r->cloner.to;
     ir_node *most = ir_int(g, 1);
-    vec_each (child, r->rw->now->children[loop->loop->identity]) {
+    vec_each (child, r->rw->now->children[loop->loop->marks.identity]) {
         ir_node *steps = steps_within(r, *child);
         if (!ir_is_loop(*child, LOOP_WHILE) && ir_is_invariant(ir_lo(*child, 0)) && ir_is_invariant(ir_hi(*child, 0)))
             steps = capped_product(g, steps, iteration_count(r, *child));

@@ -128,10 +128,10 @@ static bool keeps_decisions(rewriter *rw, const group *g)
 {
     const ir_schedule *kept = NULL;
     vec_each (each, g->members)
-        kept = schedule_is_open(each->loop) ? kept : each->loop->loop->schedule;
+        kept = schedule_is_open(each->loop) ? kept : each->loop->loop->marks.schedule;
     vec_each (each, g->members)
         if (kept && !(schedule_is_open(each->loop) ? can_adopt(rw, each->loop, kept)
-                                                   : same_schedule(each->loop->loop->schedule, kept)))
+                                                   : same_schedule(each->loop->loop->marks.schedule, kept)))
             return false;
     return true;
 }

@@ -26,7 +26,7 @@ typedef struct inlining {
 
 static void note_lanes(ir_node *node, void *any)
 {
-    if (node->kind == IR_LOOP && node->loop->schedule && schedule_lane_level(node->loop->schedule) >= 0)
+    if (node->kind == IR_LOOP && node->loop->marks.schedule && schedule_lane_level(node->loop->marks.schedule) >= 0)
         *(bool *)any = true;
 }
 
@@ -34,7 +34,7 @@ const char *why_not_inlined(const rewriter *rw, const ir_node *loop)
 {
     if (loop->loop->kind != LOOP_MAP)
         return "only a map can be computed where it is read";
-    if (loop->loop->stored)
+    if (loop->loop->marks.stored)
         return "toMem or fission has asked for it to be stored";
     bool has_lanes = false;
     ir_visit(ir_body(loop), note_lanes, &has_lanes);

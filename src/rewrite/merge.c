@@ -26,8 +26,8 @@ static void add_member(merging *m, const group *g, const member *each)
     ir_region *merged = c->to->current, *own = node->loop->dims > g->shared ? ir_open(c->to) : NULL;
     ir_loop rest = {.kind = LOOP_MAP,
                     .yields = node->result_count,
-                    .stored = node->loop->stored,
-                    .fast_math = node->loop->fast_math};
+                    .marks.stored = node->loop->marks.stored,
+                    .marks.fast_math = node->loop->marks.fast_math};
     ir_node *bounds[2 * SCAN_MAX_RANK], **bound = bounds;
     for (int i = 0; i < g->shared; i++)
         ir_set_image(c, ir_index(node, each->dims[i]), merged->params.at[i]);
@@ -53,8 +53,10 @@ static void add_member(merging *m, const group *g, const member *each)
 
 static ir_loop merged_head(const merging *m, const group *g)
 {
-    ir_loop head = {
-        .kind = LOOP_MAP, .dims = g->shared, .identity = vec_last(g->members).loop->loop->identity, .fast_math = true};
+    ir_loop head = {.kind = LOOP_MAP,
+                    .dims = g->shared,
+                    .marks.identity = vec_last(g->members).loop->loop->marks.identity,
+                    .marks.fast_math = true};
     int peeled[2] = {0};
     vec_each (each, g->members) {
         const ir_loop *loop = each->loop->loop;
@@ -64,8 +66,8 @@ static ir_loop merged_head(const merging *m, const group *g)
         head.states += loop->states;
         head.yields += loop->yields;
         head.shortest = loop->shortest > head.shortest ? loop->shortest : head.shortest;
-        head.fast_math = head.fast_math && loop->fast_math;
-        head.schedule = schedule_is_open(each->loop) ? head.schedule : loop->schedule;
+        head.marks.fast_math = head.marks.fast_math && loop->marks.fast_math;
+        head.marks.schedule = schedule_is_open(each->loop) ? head.marks.schedule : loop->marks.schedule;
         if (loop->kind == LOOP_MAP)
             continue;
         head.kind = head.kind == LOOP_MAP || head.kind == loop->kind ? loop->kind : LOOP_FOLD;

@@ -40,18 +40,18 @@ void index_loops(rewriter *rw, version *indexed)
     indexed->children = NEW_ARRAY(memory, ir_nodes, indexed->identities);
     vec_each (each, found.loops) {
         ir_loop *loop = (*each)->loop;
-        if (!loop->identity || indexed->by_identity[loop->identity])
-            loop->identity = ++rw->last_identity;
-        indexed->by_identity[loop->identity] = *each;
+        if (!loop->marks.identity || indexed->by_identity[loop->marks.identity])
+            loop->marks.identity = ++rw->last_identity;
+        indexed->by_identity[loop->marks.identity] = *each;
         const ir_node *parent = enclosing_loop(*each);
-        vec_push(memory, indexed->children[parent ? parent->loop->identity : 0], *each);
+        vec_push(memory, indexed->children[parent ? parent->loop->marks.identity : 0], *each);
         count_names(&indexed->name_counts, *each);
     }
 }
 
 static int level_with_tag(const ir_node *loop, int tag)
 {
-    const ir_schedule *schedule = loop->loop->schedule;
+    const ir_schedule *schedule = loop->loop->marks.schedule;
     for (int i = 0; schedule && i < schedule->count; i++)
         if (schedule->levels[i].tag == tag)
             return i;
@@ -72,8 +72,8 @@ site site_at(const rewriter *rw, position at)
 
 position position_of(const ir_node *loop, int level)
 {
-    return (position){loop->loop->identity, loop->loop->schedule ? loop->loop->schedule->levels[level].tag : level,
-                      false};
+    return (position){loop->loop->marks.identity,
+                      loop->loop->marks.schedule ? loop->loop->marks.schedule->levels[level].tag : level, false};
 }
 
 positions position_children(rewriter *rw, arena *memory, position at)
@@ -132,7 +132,7 @@ static void write_name(text *out, const version *in, const site *at)
     const int *count = table_find(&in->name_counts, out->bytes + start, strcspn(out->bytes + start, "."));
     text_printf(out, "%s", at->in_lanes ? ".in" : "");
     if (count && *count > 1)
-        text_printf(out, ":%d", at->loop->loop->identity);
+        text_printf(out, ":%d", at->loop->loop->marks.identity);
 }
 
 const char *position_name(const rewriter *rw, arena *memory, position at)
@@ -155,12 +155,12 @@ bool level_is_sunk(const ir_level *level)
 
 static const char *find_in(rewriter *rw, const ir_node *loop, bool (*test)(const ir_level *level), bool deeply)
 {
-    const ir_schedule *schedule = loop->loop->schedule;
+    const ir_schedule *schedule = loop->loop->marks.schedule;
     for (int i = 0; schedule && i < schedule->count; i++)
         if (test(&schedule->levels[i]))
             return position_name(rw, rw->now->graph->memory, position_of(loop, i));
     const char *found = NULL;
-    vec_each (child, rw->now->children[loop->loop->identity])
+    vec_each (child, rw->now->children[loop->loop->marks.identity])
         found = found || !deeply ? found : find_in(rw, *child, test, true);
     return found;
 }
@@ -195,14 +195,14 @@ static void print_loop(text *out, const version *in, ir_node *loop, int indent)
         print_range(out, &at);
         text_printf(out, "%s: ", loop->loop->backward ? " backward" : "");
         ir_print_level(out, &level);
-        text_printf(out, "%s\n", loop->loop->fast_math && at.level == 0 ? ", fast math" : "");
+        text_printf(out, "%s\n", loop->loop->marks.fast_math && at.level == 0 ? ", fast math" : "");
         if (level.width) {
             text_printf(out, "%*smap ", indent += 2, "");
             write_name(out, in, &(site){loop, at.schedule, at.level, true});
             text_printf(out, ": %d lanes\n", level_lanes(&level));
         }
     }
-    vec_each (child, in->children[loop->loop->identity])
+    vec_each (child, in->children[loop->loop->marks.identity])
         print_loop(out, in, *child, indent);
 }
 

@@ -75,7 +75,7 @@ static void require_valid(const rewriter *rw, const char *fault)
 
 void rewriter_reschedule(rewriter *rw, const ir_node *loop, const ir_schedule *schedule)
 {
-    rewriter_edit(rw, loop)->schedule = COPY_ARRAY(rw->memory, schedule, 1);
+    rewriter_edit(rw, loop)->marks.schedule = COPY_ARRAY(rw->memory, schedule, 1);
     require_valid(rw, ir_verify_loop(loop));
 }
 

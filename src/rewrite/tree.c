@@ -95,7 +95,7 @@ void write_remainder(replacement *r, ir_nodes values, ir_node *taken)
     ir_loop head = {.kind = old->yields ? LOOP_FOLD : old->kind,
                     .backward = old->backward,
                     .names = {old->names[0]},
-                    .identity = old->identity};
+                    .marks.identity = old->marks.identity};
     new_loop rest = old->backward ? open_loop_like(r, head, lo, ir_minus(c->to, hi, taken), values)
                                   : open_loop_like(r, head, ir_plus(c->to, lo, taken), hi, values);
     for (int i = 0; i < state_count(r); i++)
@@ -198,7 +198,7 @@ static ir_nodes copy_out(replacement *r, ir_nodes buffers, ir_node *lowest, ir_n
 {
     ir_graph *g = r->cloner.to;
     new_loop copy = open_loop(r, LOOP_FOLD, "copy", ir_int(g, 0), ir_int(g, STEPS_IN_A_PIECE), arrays);
-    copy.head.disjoint = true;
+    copy.head.marks.disjoint = true;
     copy.stream = STREAM_BY_SIZE;
     arrays = rows_at(r, buffers, copy.index);
     for (int i = 0; i < arrays.count; i++)
@@ -275,7 +275,7 @@ static ir_nodes store_blocks(tree *t, ir_node *round, ir_nodes starts, ir_nodes 
     if (t->overlaps)
         skipped = joined_nodes(r, skipped, empty_summary(&t->summaries, states));
     arrays = end_guard(r, blocks.exists, store_block(t, &blocks, states), skipped);
-    blocks.loop.head.disjoint = true;
+    blocks.loop.head.marks.disjoint = true;
     return close_loop(r, &blocks.loop, arrays, MODE_PARALLEL, 0);
 }
 

@@ -81,7 +81,7 @@ void call_evaluate_top(const ir_graph *graph, const scan_array *args, const int6
             *slot = node->value;
         else if (node->kind == IR_SIZE)
             slot->i = sizes[node->value.i];
-        else if (node->kind == IR_ARGUMENT && !node->op && args)
+        else if (node->kind == IR_ARGUMENT && !node->is_memory && args)
             *slot = scalar_load(args[node->value.i].data, 0, node->dtype);
         else if (ir_is_pure(node))
             *slot = ir_evaluate(node, frame, true);

@@ -71,7 +71,7 @@ static void fill_settings(const scan_kernel *kernel, const scan_array *args, pla
     vec_each (each, p->code->loops->top->nodes) {
         const ir_node *node = *each;
         int64_t strides[SCAN_MAX_RANK], *slot = &p->frame[node->position].i;
-        if (node->kind == IR_ARGUMENT && node->op) {
+        if (node->kind == IR_ARGUMENT && node->is_memory) {
             *next_address++ = node->position;
             *next_address++ = (int)node->value.i;
         } else if (node->kind == IR_SETTING && node->op == SETTING_STRIDE) {

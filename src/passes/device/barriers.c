@@ -64,11 +64,11 @@ static void note_touch(analysis *a, const ir_node *memory, bool writes, accessor
 static void note_touches(ir_node *node, void *context)
 {
     if (node->kind == IR_READ || node->kind == IR_WRITE) {
-        note_touch(context, node->args[0], node->kind == IR_WRITE,
+        note_touch(context, node->args[ACCESS_MEMORY], node->kind == IR_WRITE,
                    node->kind == IR_WRITE ? BY_FIRST_ITEM : BY_ANY_ITEM);
     } else if (node->kind == IR_TRANSFER) {
-        note_touch(context, node->args[TRANSFER_MEMORY], node->value.i != 0, BY_FIRST_ITEM);
-        note_touch(context, node->args[TRANSFER_TILE], node->value.i == 0, BY_FIRST_ITEM);
+        note_touch(context, node->args[TRANSFER_MEMORY], node->outward, BY_FIRST_ITEM);
+        note_touch(context, node->args[TRANSFER_TILE], !node->outward, BY_FIRST_ITEM);
     }
 }
 

@@ -24,19 +24,20 @@ bool device_runs_on_host(const ir_region *region);
 
 static inline int device_group_size(const ir_node *loop, const target *machine)
 {
-    return loop->loop->spread.group_size ? loop->loop->spread.group_size : machine->group_size;
+    return loop->loop->device.spread.group_size ? loop->loop->device.spread.group_size : machine->group_size;
 }
 
 static inline bool device_is_spread(const ir_node *node, spread_kind kind)
 {
-    return node->kind == IR_LOOP && node->loop->spread.kind == kind && node->loop->parallel == (kind != SPREAD_ITEMS);
+    return node->kind == IR_LOOP && node->loop->device.spread.kind == kind &&
+           node->loop->run.parallel == (kind != SPREAD_ITEMS);
 }
 
 /* Staging makes these loops over items. Each has at most one iteration for each item, which works on that item's own
  * column and hands its values on as the loop's states. */
 static inline bool device_is_own_block(const ir_node *loop)
 {
-    return device_is_spread(loop, SPREAD_ITEMS) && loop->loop->kind == LOOP_FOLD && loop->loop->staging;
+    return device_is_spread(loop, SPREAD_ITEMS) && loop->loop->kind == LOOP_FOLD && loop->loop->device.staging;
 }
 
 #endif

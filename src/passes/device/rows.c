@@ -15,9 +15,9 @@ enum {
 
 bool rows_is_uniform_loop(const ir_node *node)
 {
-    return node->kind == IR_LOOP && node->loop->kind != LOOP_WHILE && node->loop->spread.kind == SPREAD_GRID &&
-           ir_is_const(node->loop->step, 1) && ir_is_invariant(node->args[0]) && ir_is_invariant(node->args[1]) &&
-           node->args[0]->magnitude < 56 && node->args[1]->magnitude < 56;
+    return node->kind == IR_LOOP && node->loop->kind != LOOP_WHILE && node->loop->device.spread.kind == SPREAD_GRID &&
+           ir_is_const(node->loop->run.step, 1) && ir_is_invariant(ir_lo(node, 0)) && ir_is_invariant(ir_hi(node, 0)) &&
+           ir_lo(node, 0)->magnitude < 56 && ir_hi(node, 0)->magnitude < 56;
 }
 
 typedef struct derivation {
@@ -44,8 +44,8 @@ static bool split_offset(const ir_node *loop, const ir_node *node, row_stream *o
     if ((node->kind != IR_READ && node->kind != IR_WRITE) || node->lanes > 1 || node->region != ir_body(loop))
         return false;
     ir_sum whole;
-    ir_sum_of(node->args[1], &whole);
-    *out = (row_stream){.memory = node->args[0], .start.constant = whole.constant, .span = 1};
+    ir_sum_of(node->args[ACCESS_OFFSET], &whole);
+    *out = (row_stream){.memory = node->args[ACCESS_MEMORY], .start.constant = whole.constant, .span = 1};
     for (int i = 0; i < whole.count; i++) {
         if (whole.atoms[i] == ir_index(loop, 0)) {
             out->stride =
@@ -97,7 +97,7 @@ static void add_access(arena *memory, row_plan *plan, const ir_node *kernel, con
     derivation d = {kernel, plan->loop, MOST_STEPS_TO_A_ROW, false};
     if (!split_offset(plan->loop, node, &own) || own.memory->dtype == SCAN_BOOL ||
         ir_encloses(ir_body(kernel), own.memory->region) ||
-        !(own.how = staging_for(kernel->loop->staging, own.memory->name)))
+        !(own.how = staging_for(kernel->loop->device.staging, own.memory->name)))
         return;
     for (int i = 0; i < own.start.count; i++)
         if (!is_fixed(&d, own.start.atoms[i]))
@@ -121,7 +121,7 @@ static void count_access(ir_node *node, void *context)
     census *c = context;
     int64_t shift = 0;
     if ((node->kind != IR_READ && node->kind != IR_WRITE && node->kind != IR_TRANSFER) ||
-        node->args[0] != c->stream->memory)
+        node->args[ACCESS_MEMORY] != c->stream->memory)
         return;
     if (rows_stream_of(c->plan, node, &shift) != c->stream) {
         *(node->kind == IR_READ ? &c->has_other_reads : &c->has_other_writes) = true;

@@ -55,7 +55,7 @@ static ir_node **close_loop(stager *s, ir_loop how, ir_node *const *args, ir_nod
         ir_add_result(s->to, body, next[i]);
     ir_close(s->to);
     how.dims = 1;
-    how.step = how.step ? how.step : ir_int(s->to, 1);
+    how.run.step = how.run.step ? how.run.step : ir_int(s->to, 1);
     return ir_add_loop(s->to, &how, args, body)->results;
 }
 
@@ -102,8 +102,10 @@ static ir_node **open_own_block(stager *s, ir_node *const *initial, int count)
 
 static ir_node **close_own_block(stager *s, ir_node *const *initial, ir_node *const *values, int count)
 {
-    ir_loop how = {
-        .kind = LOOP_FOLD, .states = count, .spread.kind = SPREAD_ITEMS, .staging = s->kernel->loop->staging};
+    ir_loop how = {.kind = LOOP_FOLD,
+                   .states = count,
+                   .device.spread.kind = SPREAD_ITEMS,
+                   .device.staging = s->kernel->loop->device.staging};
     return close_loop(s, how, loop_args(s, s->first, s->end, initial, count), values);
 }
 
@@ -190,7 +192,7 @@ static void chunk_bounds(stager *s, const ir_node *loop, ir_node *chunk, ir_node
 {
     ir_graph *g = s->to;
     int levels = s->rows.levels;
-    ir_node *lo = ir_image(&s->cloner, loop->args[0]), *hi = ir_image(&s->cloner, loop->args[1]);
+    ir_node *lo = ir_image(&s->cloner, ir_lo(loop, 0)), *hi = ir_image(&s->cloner, ir_hi(loop, 0));
     ir_node *start = loop->loop->backward ? ir_minus(g, hi, ir_scaled(g, ir_offset(g, chunk, 1), levels))
                                           : ir_plus(g, lo, ir_scaled(g, chunk, levels));
     bounds[0] = ir_binary(g, OP_MAX, start, lo);
@@ -238,7 +240,8 @@ static void copy_chunk(stager *s, const ir_node *loop, ir_node *chunk, bool outw
     vec_each (stream, s->rows.streams)
         if (outward ? stream->is_written : stream->is_read)
             copy_element(s, stream, bounds, slot, row, column, outward);
-    close_loop(s, (ir_loop){.spread.kind = SPREAD_ITEMS, .slots = outward ? 0 : s->rows.slots}, args, NULL);
+    close_loop(s, (ir_loop){.device.spread.kind = SPREAD_ITEMS, .device.slots = outward ? 0 : s->rows.slots}, args,
+               NULL);
 }
 
 static bool access_tile(stager *s, const ir_node *node)
@@ -254,7 +257,7 @@ static bool access_tile(stager *s, const ir_node *node)
     if (node->kind == IR_READ)
         ir_set_image(&s->cloner, node, ir_read(g, stream->tile, offset));
     else
-        ir_write(g, stream->tile, offset, ir_image(&s->cloner, node->args[3]));
+        ir_write(g, stream->tile, offset, ir_image(&s->cloner, node->args[WRITE_VALUE]));
     return true;
 }
 
@@ -334,7 +337,7 @@ static void stage_rows(stager *s, const ir_node *loop)
 {
     ir_graph *g = s->to;
     int count = loop->loop->states;
-    ir_node *extent = ir_extent(g, ir_image(&s->cloner, loop->args[0]), ir_image(&s->cloner, loop->args[1]));
+    ir_node *extent = ir_extent(g, ir_image(&s->cloner, ir_lo(loop, 0)), ir_image(&s->cloner, ir_hi(loop, 0)));
     ir_node **args = loop_args(s, ir_int(g, 1 - s->rows.slots), ir_ceil_div(g, extent, ir_int(g, s->rows.levels)),
                                group_images_of(s, loop->args + 2, count), count);
     ir_node *chunk = open_loop(s, args[0], args[1], "chunk"), **states = add_states(s, args + 2, count);
@@ -393,7 +396,7 @@ static void stage_region(stager *s, const ir_region *region)
 static bool stage_kernel(ir_cloner *cloner, ir_node *node)
 {
     stager *s = (stager *)cloner;
-    if (!device_is_spread(node, SPREAD_GRID) || !node->loop->staging || !ir_is_const(node->loop->step, 1))
+    if (!device_is_spread(node, SPREAD_GRID) || !node->loop->device.staging || !ir_is_const(node->loop->run.step, 1))
         return false;
     s->kernel = node;
     s->items = device_group_size(node, s->machine);
@@ -408,7 +411,10 @@ static bool stage_kernel(ir_cloner *cloner, ir_node *node)
     s->tiles.count = 0;
     s->local_bytes = 0;
     stage_region(s, ir_body(node));
-    close_loop(s, (ir_loop){.step = ir_int(s->to, s->items), .parallel = true, .spread = {SPREAD_GROUPS, s->items}},
+    close_loop(s,
+               (ir_loop){.run.step = ir_int(s->to, s->items),
+                         .run.parallel = true,
+                         .device.spread = {SPREAD_GROUPS, s->items}},
                args, NULL);
     return true;
 }

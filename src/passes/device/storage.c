@@ -27,12 +27,12 @@ typedef struct placing {
 
 static void note_parallel(ir_node *node, void *found)
 {
-    *(bool *)found = *(bool *)found || (node->kind == IR_LOOP && node->loop->parallel);
+    *(bool *)found = *(bool *)found || (node->kind == IR_LOOP && node->loop->run.parallel);
 }
 
 bool device_starts_kernels(const ir_node *node)
 {
-    bool found = node->kind == IR_LOOP && node->loop->parallel;
+    bool found = node->kind == IR_LOOP && node->loop->run.parallel;
     for (int side = 0; !found && side < ir_region_count(node); side++)
         ir_visit(node->regions[side], note_parallel, &found);
     return found;
@@ -41,7 +41,7 @@ bool device_starts_kernels(const ir_node *node)
 bool device_runs_on_host(const ir_region *region)
 {
     const ir_node *owner = region->owner;
-    return !owner || (!(owner->kind == IR_LOOP && owner->loop->parallel) && device_starts_kernels(owner));
+    return !owner || (!(owner->kind == IR_LOOP && owner->loop->run.parallel) && device_starts_kernels(owner));
 }
 
 /* Gives `count` elements from `*end`, which moves on by whole words. */
@@ -112,7 +112,8 @@ static void place_region(placing *p, const ir_region *region);
 
 static void place_within(placing *p, const ir_node *node)
 {
-    bool is_kernel = node->kind == IR_LOOP && node->loop->parallel, takes_items = device_is_spread(node, SPREAD_ITEMS);
+    bool is_kernel = node->kind == IR_LOOP && node->loop->run.parallel,
+         takes_items = device_is_spread(node, SPREAD_ITEMS);
     if (takes_items && (!p->kernel || !device_is_spread(p->kernel, SPREAD_GROUPS) || p->item_loop))
         fail(SCAN_ERROR_STRATEGY, "mapLocal has given loop '%s' a group's work-items, but %s",
              ir_index(node, 0)->name ? ir_index(node, 0)->name : "",

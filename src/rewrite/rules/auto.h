@@ -11,7 +11,7 @@ enum {
 
 static inline const ir_nodes *children_of(const rewriter *rw, const ir_node *loop)
 {
-    return &rw->now->children[loop->loop->identity];
+    return &rw->now->children[loop->loop->marks.identity];
 }
 
 /* These try a rule at one level of a loop, and ignore a refusal. */

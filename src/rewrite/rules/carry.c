@@ -169,7 +169,7 @@ static void extend_loop(carrying *c, const ir_node *node)
     ir_set_image(&c->cloner, ir_index(node, 0),
                  ir_add_index(g, ir_image(&c->cloner, ir_lo(node, 0)), ir_image(&c->cloner, ir_hi(node, 0))));
     how.states = args.count - 2;
-    how.carries = true;
+    how.marks.carries = true;
     for (int i = 0; i < how.states; i++)
         ir_add_state(g, args.at[2 + i], NULL);
     for (int i = 0, next = 1 + node->loop->states; i < node->loop->states; i++) {
@@ -210,7 +210,7 @@ static bool carry(rewriter *rw, position *where, const strategy *call)
     (void)call;
     const ir_graph *graph = rw->now->graph;
     carrying c = {.loop = site_at(rw, *where).loop};
-    if (c.loop->loop->carries)
+    if (c.loop->loop->marks.carries)
         return decline(rw, "it already carries what it reads");
     c.memory = arena_new(rw->memory);
     for (int i = 0; i < c.loop->loop->states && !c.followers.count; i++) {

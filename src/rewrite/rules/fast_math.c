@@ -10,7 +10,7 @@
 static bool is_fast(const ir_node *node)
 {
     while ((node = enclosing_loop(node)))
-        if (node->loop->fast_math)
+        if (node->loop->marks.fast_math)
             return true;
     return false;
 }
@@ -68,7 +68,7 @@ static ir_node *faster_term(ir_graph *g, const ir_node *original, ir_node *term,
 
 static void note_fast(ir_node *node, void *any)
 {
-    *(bool *)any = *(bool *)any || (node->kind == IR_LOOP && node->loop->fast_math);
+    *(bool *)any = *(bool *)any || (node->kind == IR_LOOP && node->loop->marks.fast_math);
 }
 
 void apply_fast_math(rewriter *rw)
@@ -86,8 +86,8 @@ static bool fast_math(rewriter *rw, position *where, const strategy *call)
     ir_nodes loops = own ? (ir_nodes){&own, 1, 1} : rw->now->children[0];
     bool any = loops.count == 0;
     vec_each (loop, loops) {
-        if (!(*loop)->loop->fast_math && !is_fast(*loop))
-            any = rewriter_edit(rw, *loop)->fast_math = true;
+        if (!(*loop)->loop->marks.fast_math && !is_fast(*loop))
+            any = rewriter_edit(rw, *loop)->marks.fast_math = true;
     }
     return any || decline(rw, "it is already on");
 }

@@ -37,8 +37,8 @@ static void make_stored_map(splitting *s)
     for (int at = 0; at <= s->statement->position; at++)
         ir_clone_node(c, ir_body(s->loop)->nodes.at[at]);
     head.yields = value_count(s->statement);
-    head.stored = true;
-    head.identity = 0;
+    head.marks.stored = true;
+    head.marks.identity = 0;
     for (int i = 0; i < head.yields; i++)
         ir_add_result(c->to, body, ir_image(c, value_at(s->statement, i)));
     ir_close(c->to);
@@ -128,7 +128,7 @@ static void note_name(naming *n, ir_node *value)
         return;
     suggestion_offer(&n->nearest, value->name);
     if (!n->found && strcmp(value->name, n->nearest.wanted) == 0 &&
-        !(ir_is_yielded(value) && value->args[0]->loop->stored))
+        !(ir_is_yielded(value) && value->args[0]->loop->marks.stored))
         n->found = value;
 }
 
@@ -180,7 +180,7 @@ static bool store_at_level(rewriter *rw, position *where, const site *at, ir_nod
         pair = plan_group(rw, memory, producer, shared, is_consumer, at->loop);
     if (!shared || pair.members.count != 2)
         return decline(rw, "its iterations do not each read a part of their own of that array, over the same range");
-    rewriter_edit(rw, producer)->stored = true;
+    rewriter_edit(rw, producer)->marks.stored = true;
     merge_groups(rw, &(groups){&pair, 1, 1});
     where->tag = 0;
     return true;
@@ -201,7 +201,7 @@ static bool to_mem(rewriter *rw, position *where, const strategy *call)
                split_off(rw, at.loop, maker);
     if (maker != at.loop && !ir_encloses(ir_body(at.loop), maker->region))
         return store_at_level(rw, where, &at, maker);
-    rewriter_edit(rw, maker)->stored = true;
+    rewriter_edit(rw, maker)->marks.stored = true;
     return true;
 }
 

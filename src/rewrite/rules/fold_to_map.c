@@ -73,7 +73,7 @@ static bool is_closed(const ir_use_list *uses, const ir_nodes *versions, const i
 static bool mark_loop(filling *f, arena *memory, const ir_node *loop)
 {
     enum { MOST_VERSIONS = 64 };
-    bool counted = (ir_is_loop(loop, LOOP_FOLD) || ir_is_loop(loop, LOOP_SCAN)) && !loop->loop->schedule;
+    bool counted = (ir_is_loop(loop, LOOP_FOLD) || ir_is_loop(loop, LOOP_SCAN)) && !loop->loop->marks.schedule;
     for (int i = 0; counted && i < loop->loop->states; i++) {
         const ir_node *state = ir_state(loop, i);
         ir_nodes versions = {0};
@@ -126,9 +126,9 @@ static void convert_loop(filling *f, const ir_node *node)
                         0,
                         how.yields,
                         .names = {how.names[0]},
-                        .identity = how.identity,
-                        .stored = how.stored,
-                        .fast_math = how.fast_math};
+                        .marks.identity = how.marks.identity,
+                        .marks.stored = how.marks.stored,
+                        .marks.fast_math = how.marks.fast_math};
     ir_node **results = ir_add_loop(c->to, &how, args, body)->results;
     vec_each (which, order)
         ir_set_image(c, node->results[*which], *results++);
@@ -182,7 +182,7 @@ static bool fold_to_map(rewriter *rw, position *where, const strategy *call)
     const ir_node *loop = site_at(rw, *where).loop;
     if (!ir_is_loop(loop, LOOP_FOLD) && !ir_is_loop(loop, LOOP_SCAN))
         return pass_over(rw, "it is neither a fold nor a scan");
-    if (loop->loop->schedule)
+    if (loop->loop->marks.schedule)
         return decline(rw, "it is already decided");
     return folds_to_maps(rw, loop, false) ||
            decline(rw, "no array in its state has the loop's range and is read and written only at the loop's index");

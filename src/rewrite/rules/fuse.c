@@ -51,7 +51,7 @@ static bool inline_producer(rewriter *rw, position *where, const ir_nodes *candi
         const char *why_not = read ? why_not_inlined(rw, *producer) : NULL;
         if (!read || (why_not && !decline(rw, "%s", why_not)))
             continue;
-        if ((*producer)->loop->identity == where->loop && enclosing_loop(read))
+        if ((*producer)->loop->marks.identity == where->loop && enclosing_loop(read))
             *where = position_of(enclosing_loop(read), 0);
         return inline_maps(rw, *producer, INLINE_ONE);
     }
@@ -62,7 +62,7 @@ static bool inline_producer(rewriter *rw, position *where, const ir_nodes *candi
 static bool suits_rule(const rewriter *rw, const group *candidate, bool depends, void *context)
 {
     (void)rw;
-    if (candidate->members.count > 2 || candidate->members.at[0].loop->loop->stored)
+    if (candidate->members.count > 2 || candidate->members.at[0].loop->loop->marks.stored)
         return false;
     int maps = 0;
     vec_each (each, candidate->members)
@@ -78,7 +78,7 @@ static bool merge_pair(rewriter *rw, position *where, arena *memory, const ir_no
                                                      : (group){0};
         if (pair.members.count < 2 || (*first != own && vec_last(pair.members).loop != own))
             continue;
-        int merged = vec_last(pair.members).loop->loop->identity;
+        int merged = vec_last(pair.members).loop->loop->marks.identity;
         merge_groups(rw, &(groups){&pair, 1, 1});
         if (merged < rw->now->identities && rw->now->by_identity[merged])
             *where = position_of(rw->now->by_identity[merged], 0);

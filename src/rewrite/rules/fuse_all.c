@@ -42,11 +42,11 @@ static bool pays(const rewriter *rw, const group *g, bool depends, void *context
 {
     search *s = context;
     const member *first = &g->members.at[0], *added = &vec_last(g->members);
-    bool has_loops = rw->now->children[added->loop->loop->identity].count || added->loop->loop->dims > g->shared;
+    bool has_loops = rw->now->children[added->loop->loop->marks.identity].count || added->loop->loop->dims > g->shared;
     bool mixes_kinds = (first->loop->loop->kind == LOOP_MAP) != (added->loop->loop->kind == LOOP_MAP);
     int size = s->size + (has_loops && !group_has_state(g) ? 0 : ir_region_size(ir_body(added->loop)));
-    if (added->loop->loop->stored || size > LARGEST_MERGED_BODY ||
-        added->loop->loop->fast_math != first->loop->loop->fast_math)
+    if (added->loop->loop->marks.stored || size > LARGEST_MERGED_BODY ||
+        added->loop->loop->marks.fast_math != first->loop->loop->marks.fast_math)
         return false;
     /* Outside a map, a scan would take away a map's threads and lanes. */
     if (mixes_kinds && !is_in_map(added->loop))
@@ -65,9 +65,9 @@ static void find_groups(search *s, const ir_region *region)
         ir_node *node = region->nodes.at[at];
         for (int side = 0; side < ir_region_count(node); side++)
             find_groups(s, node->regions[side]);
-        if (node->kind != IR_LOOP || at <= taken_until || node->loop->stored)
+        if (node->kind != IR_LOOP || at <= taken_until || node->loop->marks.stored)
             continue;
-        s->size = s->rw->now->children[node->loop->identity].count && node->loop->kind == LOOP_MAP
+        s->size = s->rw->now->children[node->loop->marks.identity].count && node->loop->kind == LOOP_MAP
                       ? 0
                       : ir_region_size(ir_body(node));
         group planned = plan_group(s->rw, s->memory, node, ~0U, pays, s);

@@ -104,7 +104,7 @@ static void flatten(rewriter *rw, const accesses *all, const ir_node *loop)
 static bool has_only_maps(const rewriter *rw, const ir_node *loop)
 {
     bool any = false;
-    vec_each (child, rw->now->children[loop->loop->identity]) {
+    vec_each (child, rw->now->children[loop->loop->marks.identity]) {
         if (!is_short(*child) && !ir_is_loop(*child, LOOP_MAP))
             return false;
         any = any || !is_short(*child);

@@ -26,7 +26,7 @@ static bool is_in_map(const ir_node *loop)
 static bool conversion_pays(rewriter *rw, const site *at)
 {
     int long_loops = 0;
-    vec_each (child, rw->now->children[at->loop->loop->identity])
+    vec_each (child, rw->now->children[at->loop->loop->marks.identity])
         long_loops += !ir_is_loop(*child, LOOP_MAP) && !is_at_most(*child, LONGEST_KEPT_PREFIX);
     if (!ir_is_loop(at->loop, LOOP_MAP) || !long_loops || !schedule_is_open(at->loop))
         return false;
@@ -47,7 +47,7 @@ static void convert_prefixes(rewriter *rw, arena *memory, position where)
 /* Whether a map within it can use the threads instead. */
 static bool has_long_map(const rewriter *rw, const ir_node *loop)
 {
-    vec_each (child, rw->now->children[loop->loop->identity])
+    vec_each (child, rw->now->children[loop->loop->marks.identity])
         if ((ir_is_loop(*child, LOOP_MAP) && !is_at_most(*child, LONGEST_SMALL_MAP)) || has_long_map(rw, *child))
             return true;
     return false;
@@ -56,7 +56,7 @@ static bool has_long_map(const rewriter *rw, const ir_node *loop)
 /* The rule that is exact for the loop and should pay, or NULL. */
 static const char *rule_for(rewriter *rw, const ir_node *loop, bool only_declared)
 {
-    bool is_short = is_at_most(loop, SHORTEST_SHARED_LOOP) && !rw->now->children[loop->loop->identity].count;
+    bool is_short = is_at_most(loop, SHORTEST_SHARED_LOOP) && !rw->now->children[loop->loop->marks.identity].count;
     if (is_short || ir_is_loop(loop, LOOP_WHILE) || has_long_map(rw, loop) || !schedule_is_open(loop) ||
         cost_of(ir_body(loop)) > DEAREST_SHARED_STEP)
         return NULL;

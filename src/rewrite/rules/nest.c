@@ -122,7 +122,7 @@ static bool collapse(rewriter *rw, position *where, const strategy *call)
 
 static bool has_counted_loop(const rewriter *rw, const ir_node *loop)
 {
-    vec_each (child, rw->now->children[loop->loop->identity])
+    vec_each (child, rw->now->children[loop->loop->marks.identity])
         if ((*child)->loop->kind != LOOP_WHILE)
             return true;
     return false;

@@ -289,7 +289,7 @@ static ir_nodes write_scan(conversion *c)
                      p->starts_empty ? ir_image(cloner, old) : filled_like(r, &like, (scalar){0}));
         }
     }
-    head.identity = r->loop->loop->dims == 1 ? r->loop->loop->identity : 0;
+    head.marks.identity = r->loop->loop->dims == 1 ? r->loop->loop->marks.identity : 0;
     new_loop scan = open_loop_like(r, head, lo, hi, initial);
     cloner->image[ir_index(r->loop, c->dim)->id] = scan.index;
     c->is_first = ir_binary(cloner->to, head.backward ? OP_GE : OP_LE, scan.index, first);
@@ -311,7 +311,8 @@ static ir_nodes write_maps(conversion *c, int dim)
     dim += dim == c->dim;
     if (dim == old->dims)
         return write_scan(c);
-    ir_loop head = {.kind = LOOP_MAP, .names = {old->names[dim]}, .identity = dim == !c->dim ? old->identity : 0};
+    ir_loop head = {
+        .kind = LOOP_MAP, .names = {old->names[dim]}, .marks.identity = dim == !c->dim ? old->marks.identity : 0};
     new_loop map = open_loop_like(r, head, ir_image(&r->cloner, ir_lo(r->loop, dim)),
                                   ir_image(&r->cloner, ir_hi(r->loop, dim)), (ir_nodes){0});
     r->cloner.image[ir_index(r->loop, dim)->id] = map.index;

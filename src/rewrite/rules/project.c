@@ -3,15 +3,15 @@
 
 static void mark(ir_node *node, void *context)
 {
-    if (node->kind == IR_LOOP && node->loop->kind != LOOP_MAP && !node->loop->projected)
-        rewriter_edit(context, node)->projected = true;
+    if (node->kind == IR_LOOP && node->loop->kind != LOOP_MAP && !node->loop->marks.projected)
+        rewriter_edit(context, node)->marks.projected = true;
 }
 
 static void unmark(ir_node *node, void *context)
 {
     (void)context;
     if (node->kind == IR_LOOP)
-        node->loop->projected = false;
+        node->loop->marks.projected = false;
 }
 
 bool project_within(rewriter *rw, ir_node *loop)

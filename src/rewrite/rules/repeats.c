@@ -22,13 +22,13 @@ static bool share(rewriter *rw, position *where, const strategy *call)
 {
     (void)call;
     site at = site_at(rw, *where);
-    if (at.loop->loop->shares)
+    if (at.loop->loop->marks.shares)
         return decline(rw, "it already shares");
     arena *memory = arena_new(rw->memory);
     int found = ir_find_twins(memory, rw->now->uses, at.loop).count;
     arena_free(memory);
     if (found)
-        rewriter_edit(rw, at.loop)->shares = true;
+        rewriter_edit(rw, at.loop)->marks.shares = true;
     return found || decline(rw, "no loop before it computes any of its costly values");
 }
 

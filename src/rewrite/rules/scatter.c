@@ -197,7 +197,7 @@ static ir_nodes write_parts(scatter *s, ir_nodes destination, ir_node **taken)
     ir_cloner before = r->cloner;
     r->cloner.hook = reuse_first_pass;
     new_loop part = open_loop(r, LOOP_FOLD, "part", zero, parts, destination);
-    part.head.disjoint = true;
+    part.head.marks.disjoint = true;
     s->first_key = ir_plus(g, lo, ir_times(g, part.index, width));
     s->end_key = ir_plus(g, s->first_key, width);
     new_loop chunk = open_loop(r, LOOP_FOLD, "chunk", zero, chunks, part.states);
