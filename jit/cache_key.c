@@ -32,7 +32,7 @@ static void add_nodes(text *key, ir_node *const *nodes, int count)
 
 static void add_node(ir_node *node, void *key)
 {
-    int64_t fields[] = {node->id, node->kind, node->op, node->dtype, node->lanes, node->value.i, node->magnitude};
+    int64_t fields[] = {node->id, node->kind, node->op, node->dtype, node->lanes, node->value.i, ir_is_modest(node)};
     for (int i = 0; i < COUNT_OF(fields); i++)
         add_number(key, fields[i]);
     add_nodes(key, node->args, node->count);

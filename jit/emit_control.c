@@ -128,7 +128,7 @@ static LLVMValueRef goes_on(emitter *e, const ir_node *node, LLVMValueRef index,
         return emit_value(e, vec_last(ir_body(node)->results));
     if (node->loop->backward)
         return LLVMBuildICmp(e->builder, LLVMIntSGT, index, lo, "");
-    if (ir_is_const(node->loop->run.step, 1) || ir_hi(node, 0)->magnitude < 62)
+    if (ir_is_const(node->loop->run.step, 1) || ir_is_modest(ir_hi(node, 0)))
         return LLVMBuildICmp(e->builder, LLVMIntSLT, next, hi, "");
     return LLVMBuildICmp(e->builder, LLVMIntUGT, LLVMBuildSub(e->builder, hi, index, ""),
                          emit_value(e, node->loop->run.step), "");

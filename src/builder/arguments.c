@@ -33,13 +33,9 @@ static void run_size(scan_builder *b, step *self)
         known->size = value_of(b, ir_cast(b->graph, input->node, SCAN_I64), false);
     }
     if (!known->size) {
-        ir_node model = {.kind = IR_SIZE,
-                         .dtype = SCAN_I64,
-                         .value.i = b->program->sizes.count,
-                         .magnitude = IR_SIZE_MAGNITUDE,
-                         .nonnegative = true,
-                         .name = self->name};
+        ir_node model = {.kind = IR_SIZE, .dtype = SCAN_I64, .value.i = b->program->sizes.count, .name = self->name};
         known->size = value_of(b, ir_add(b->graph, &model), false);
+        ir_narrow(known->size->node, (interval){0, IR_SIZES.most});
         vec_push(b->program->memory, b->program->sizes, ((program_size){self->name, -1}));
     }
     self->result = known->size;
@@ -50,13 +46,34 @@ scan_value scan_size(scan_builder *builder, const char *name)
     return record(builder, (step){.call = __func__, .run = run_size, .name = name});
 }
 
+/* After what is known of a size or a scalar input has changed. A call shows that each extent equals a shape. */
+static void enclose_top(scan_builder *b)
+{
+    bool *is_extent = NEW_ARRAY(b->memory, bool, b->graph->top->nodes.count);
+    vec_each (each, b->arguments)
+        for (int axis = 0; axis < each->node->rank; axis++)
+            is_extent[ir_hi(each->node, axis)->position] = true;
+    vec_each (node, b->graph->top->nodes) {
+        if (ir_is_pure(*node))
+            ir_enclose(*node);
+        if (is_extent[(*node)->position])
+            ir_narrow(*node, (interval){0, INT64_MAX});
+    }
+}
+
 void note_loop_bound(scan_builder *b, ir_node *bound)
 {
     ir_sum sum;
     ir_sum_of(bound, &sum);
-    for (int i = 0; i < sum.count; i++)
-        if (sum.atoms[i]->kind == IR_ARGUMENT)
-            b->arguments.at[sum.atoms[i]->value.i].declared.bounds_loop = true;
+    for (int i = 0; i < sum.count; i++) {
+        if (sum.atoms[i]->kind != IR_ARGUMENT || b->arguments.at[sum.atoms[i]->value.i].declared.bounds_loop)
+            continue;
+        b->arguments.at[sum.atoms[i]->value.i].declared.bounds_loop = true;
+        ir_narrow(sum.atoms[i], IR_SIZES);
+        enclose_top(b);
+    }
+    if (bound->kind == IR_AFFINE && !ir_is_invariant(bound))
+        ir_enclose(bound);
 }
 
 /* The type in a declaration, as a node that is in no graph yet. */
@@ -74,7 +91,7 @@ static ir_node declared_type(scan_builder *b, const step *self, ir_node **range)
         if (extent->kind == IR_CONST && extent->value.i < 0)
             type_error("an extent of '%s' is negative", self->name);
         note_loop_bound(b, extent);
-        extent->nonnegative = true; /* a call shows that it equals a shape */
+        ir_narrow(extent, (interval){0, INT64_MAX});
         range[2 * axis] = ir_int(b->graph, 0);
         range[2 * axis + 1] = extent;
     }
@@ -108,11 +125,8 @@ static value *adopt_size(scan_builder *b, value *size, argument *input)
         type_error("'%s' is used as a size, so as an input it must be an integer scalar", input->declared.name);
     b->program->sizes.at[size->node->value.i].argument = (int)input->node->value.i;
     /* What was known of its sign came from its being a size. Being an extent shows it again. */
-    vec_each (node, b->graph->top->nodes)
-        (*node)->nonnegative = (*node)->nonnegative && (*node)->kind <= IR_SETTING && *node != size->node;
-    vec_each (each, b->arguments)
-        for (int axis = 0; axis < each->node->rank; axis++)
-            ir_hi(each->node, axis)->nonnegative = true;
+    size->node->values = IR_SIZES;
+    enclose_top(b);
     return input->node->dtype == SCAN_I64 ? size : input->input;
 }
 

@@ -40,8 +40,6 @@ static void list_arguments(scan_builder *b)
             if (each->declared.role != SCAN_INPUT && !each->bound)
                 argument_error(b, each, arena_format(b->memory, "output '%s' is never bound", each->declared.name));
             each->node->value.i = number[each - b->arguments.at] = program->arguments.count;
-            if (each->declared.bounds_loop)
-                each->node->magnitude = IR_SIZE_MAGNITUDE;
             vec_push(program->memory, program->arguments, each->declared);
             vec_push(b->graph->memory, b->graph->arguments, each->node);
             if (each->bound)

@@ -111,7 +111,7 @@ static void run_slice(scan_builder *b, step *self)
     ir_node *lo = self->operands[1] ? index_operand(b, self, 1, "a slice's bound") : range[0];
     ir_node *hi = self->operands[2] ? index_operand(b, self, 2, "a slice's bound") : range[1];
     ir_node *stride = self->operands[3] ? index_operand(b, self, 3, "a slice's step") : ir_int(g, 1);
-    if (stride->kind != IR_CONST || stride->value.i < 1 || stride->magnitude > IR_SIZE_MAGNITUDE)
+    if (stride->kind != IR_CONST || stride->value.i < 1 || stride->value.i > IR_SIZES.most)
         type_error("a slice's step must be a positive constant");
     ir_node *has_elements = ir_binary(g, OP_LT, lo, hi), *ends[] = {lo, ir_offset(g, hi, -1)};
     for (int i = 0; i < 2; i++)
@@ -150,7 +150,7 @@ static void run_shift(scan_builder *b, step *self)
     value *field = array_operand(b, self, 0);
     int axis = axis_number(b, self, field, field->rank);
     ir_node *offset = ir_int(g, self->numbers[1].i), **range = axis_range(field, axis);
-    if (offset->magnitude > IR_SIZE_MAGNITUDE)
+    if (!interval_is_within(offset->values, IR_SIZES))
         type_error("a shift by %" PRId64 " is past the end of any field", offset->value.i);
     self->result = linear_view(b, field, axis, offset, 1, ir_minus(g, range[0], offset), ir_minus(g, range[1], offset));
     self->result->is_field = true;

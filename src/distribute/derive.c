@@ -26,6 +26,8 @@ static ir_node *add_argument(deriving *d, parameter meaning, ir_node model, scan
     model.is_memory = model.rank > 0 || role == SCAN_OUTPUT;
     model.value.i = d->graph->arguments.count;
     ir_node *argument = ir_add(d->graph, &model);
+    if (!model.is_memory)
+        ir_narrow(argument, model.values);
     program_argument declared = {.name = model.name, .role = role};
     for (int axis = 0; axis < model.rank; axis++)
         declared.extents[axis] = "a block";
@@ -38,8 +40,7 @@ static ir_node *add_argument(deriving *d, parameter meaning, ir_node model, scan
 static ir_node *add_bound(deriving *d, parameter meaning, const char *stem)
 {
     const char *name = arena_format(d->planner->plan->memory, "%s_%s", stem, meaning.end ? "end" : "start");
-    return add_argument(d, meaning, (ir_node){.dtype = SCAN_I64, .magnitude = IR_SIZE_MAGNITUDE, .name = name},
-                        SCAN_INPUT);
+    return add_argument(d, meaning, (ir_node){.dtype = SCAN_I64, .values = IR_SIZES, .name = name}, SCAN_INPUT);
 }
 
 static void derive_top(deriving *d)
@@ -52,8 +53,7 @@ static void derive_top(deriving *d)
             ir_clone_plainly(&d->cloner, node);
             continue;
         }
-        ir_node model = {
-            .dtype = node->dtype, .magnitude = node->magnitude, .nonnegative = node->nonnegative, .name = node->name};
+        ir_node model = {.dtype = node->dtype, .values = node->values, .name = node->name};
         ir_set_image(&d->cloner, node, add_argument(d, (parameter){PARAMETER_VALUE, .node = node}, model, SCAN_INPUT));
     }
     const grid *members = &d->planner->plan->grid;

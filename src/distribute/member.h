@@ -12,7 +12,7 @@
 #include "runtime/call.h"
 
 /* Beyond any size. The first and the last part reach that far, and so hold whatever lies outside 0..size. */
-#define FAR_INDEX ((INT64_C(1) << IR_SIZE_MAGNITUDE) - 1)
+#define FAR_INDEX IR_SIZES.most
 
 /* A window for one tile: a part of the field's own memory, or a copy if `memory.data` is set. */
 typedef struct view {

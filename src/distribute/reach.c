@@ -70,8 +70,8 @@ static void assume(bounding *b, ir_node *condition, bool value)
         return;
     ir_node *left = condition->args[0], *right = condition->args[1];
     int64_t sign = ir_coefficient(left, b->anchor) - ir_coefficient(right, b->anchor);
-    if (llabs(sign) != 1 || left->count + right->count > MOST_GUARD_TERMS || left->magnitude == 64 ||
-        right->magnitude == 64)
+    if (llabs(sign) != 1 || left->count + right->count > MOST_GUARD_TERMS || !ir_is_modest(left) ||
+        !ir_is_modest(right))
         return;
     ir_sum edge = {0};
     ir_sum_add(b->graph, &edge, -sign, left);
@@ -151,7 +151,7 @@ static bounds bounds_of_sum(bounding *b, const ir_node *value)
         }
     }
     /* One bound says nothing of a sum that can wrap around. */
-    return value->magnitude < 64 || (sum.end[0] && sum.end[1]) ? sum : (bounds){0};
+    return !value->wraps || (sum.end[0] && sum.end[1]) ? sum : (bounds){0};
 }
 
 static bounds bounds_of_index(bounding *b, const ir_node *index)

@@ -67,7 +67,7 @@ static const char *offset_of(printer *p, const ir_node *node, int part, binding 
     int skipped = part * part_lanes(p, node->lanes);
     if (offset->lanes > 1 || !skipped)
         return spell_part(p, offset, offset->lanes > 1 ? part : 0, least);
-    if (offset->kind == IR_CONST && offset->magnitude < 64)
+    if (offset->kind == IR_CONST && ir_is_modest(offset))
         return integer_literal(p->memory, offset->value.i + skipped);
     return arena_format(p->memory, least > BINDS_SUM ? "(%s + %d)" : "%s + %d", spell_part(p, offset, 0, BINDS_SUM),
                         skipped);

@@ -155,7 +155,7 @@ expression spell_operation(printer *p, const ir_node *node, const expression *x)
     int lanes = part_lanes(p, node->lanes);
     const char *sign = op_table[node->op].spelling;
     bool is_float = dtype_is_float(node->dtype);
-    bool is_exact = is_float || (node->dtype == SCAN_I64 && node->magnitude < 64 && node->lanes == 1);
+    bool is_exact = is_float || (node->dtype == SCAN_I64 && !node->wraps && node->lanes == 1);
     switch (node->op) {
     case OP_ADD:
     case OP_SUB: return is_exact ? infix(p, sign, BINDS_SUM, BINDS_SUM, x) : call(p, node, x);
@@ -184,7 +184,7 @@ static void add_term(text *out, bool negative)
 /* A sum that may wrap around is done in unsigned arithmetic, which wrap() starts. */
 static expression sum(printer *p, const ir_node *node)
 {
-    bool wraps = node->magnitude == 64;
+    bool wraps = node->wraps;
     text out = {.memory = p->memory};
     for (int i = 0; i <= node->count; i++) {
         int64_t factor = i < node->count ? node->coefficients[i] : node->value.i;

@@ -75,8 +75,9 @@ static ir_node *estimate_of(ir_graph *g, ir_node *node, ir_node *const *estimate
 
 static bool may_have_wrapped(const ir_node *node)
 {
-    return node->magnitude == 64 && (node->kind == IR_AFFINE || ir_is_op(node, OP_MUL) || ir_is_op(node, OP_MAX) ||
-                                     (ir_is_op(node, OP_FLOOR_DIV) && node->args[1]->kind == IR_CONST));
+    return node->dtype == SCAN_I64 && !ir_is_modest(node) &&
+           (node->kind == IR_AFFINE || ir_is_op(node, OP_MUL) || ir_is_op(node, OP_MAX) ||
+            (ir_is_op(node, OP_FLOOR_DIV) && node->args[1]->kind == IR_CONST));
 }
 
 /* Sizes wrap around like all integers, so they are worked out again in floats before they are trusted. */

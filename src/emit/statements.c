@@ -137,8 +137,7 @@ static void open_while_loop(printer *p, const ir_node *node)
 static void open_counted_loop(printer *p, const ir_node *node, int items)
 {
     const ir_node *lo = ir_lo(node, 0), *hi = ir_hi(node, 0), *step = node->loop->run.step;
-    bool by_one = ir_is_const(step, 1), from_zero = ir_is_const(lo, 0),
-         is_modest = lo->magnitude < 62 && hi->magnitude < 62;
+    bool by_one = ir_is_const(step, 1), from_zero = ir_is_const(lo, 0), is_modest = ir_has_modest_range(node, 0);
     const char *index = declared_name(p, ir_index(node, 0));
     if (node->loop->backward && by_one && is_modest) {
         put_line(p, "for (i64 %s = %s - 1; %s >= %s; %s--) {", index, spell_part(p, hi, 0, BINDS_SUM), index,
@@ -151,7 +150,7 @@ static void open_counted_loop(printer *p, const ir_node *node, int items)
         put_line(p, "for (i64 %s = %s%sscan_item_in_group(); %s < %s; %s += %d) {", index,
                  from_zero ? "" : spell_part(p, lo, 0, BINDS_SUM), from_zero ? "" : " + ", index,
                  spell_part(p, hi, 0, BINDS_SUM), index, items);
-    } else if (!node->loop->backward && !items && (by_one || (is_modest && step->magnitude < 62))) {
+    } else if (!node->loop->backward && !items && (by_one || (is_modest && ir_is_modest(step)))) {
         put_line(p, "for (i64 %s = %s; %s < %s; %s%s%s) {", index, spell(p, lo), index, spell_part(p, hi, 0, BINDS_SUM),
                  index, by_one ? "++" : " += ", by_one ? "" : spell(p, step));
     } else {

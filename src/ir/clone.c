@@ -206,6 +206,6 @@ void ir_clone_plainly(ir_cloner *cloner, ir_node *node)
         ir_node *copy = ir_remake(cloner, node, args);
         ir_set_image(cloner, node, copy);
         if (copy && ir_is_invariant(node))
-            copy->nonnegative = copy->nonnegative || node->nonnegative;
+            ir_narrow(copy, node->values);
     }
 }

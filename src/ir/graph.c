@@ -56,61 +56,9 @@ static int coefficient_count(const ir_node *node)
     return node->kind == IR_AFFINE ? node->count : node->kind == IR_TRANSPOSE ? node->rank : 0;
 }
 
-static int bit_length(int64_t value)
-{
-    uint64_t size = value < 0 ? -(uint64_t)value : (uint64_t)value;
-    return size ? 64 - __builtin_clzll(size) : 0;
-}
-
 static int larger(int a, int b)
 {
     return a > b ? a : b;
-}
-
-static int magnitude_of_op(const ir_node *node)
-{
-    int last = node->args[node->count - 1]->magnitude, first = node->args[node->op == OP_SELECT]->magnitude;
-    switch (node->op) {
-    case OP_MUL: return first + last;
-    case OP_MOD: return last;
-    case OP_FLOOR_DIV:
-    case OP_ABS: return first;
-    case OP_MIN:
-    case OP_MAX:
-    case OP_SELECT: return larger(first, last);
-    default: return 64;
-    }
-}
-
-static int magnitude_of(const ir_node *node)
-{
-    if (node->dtype != SCAN_I64)
-        return dtype_is_float(node->dtype) ? 64 : 32;
-    switch (node->kind) {
-    case IR_CONST: return bit_length(node->value.i);
-    case IR_CAST: return node->args[0]->magnitude;
-    case IR_OP: return magnitude_of_op(node);
-    case IR_AFFINE: {
-        double bound = node->value.i < 0 ? -(double)node->value.i : (double)node->value.i;
-        for (int i = 0; i < node->count; i++)
-            bound += __builtin_ldexp(__builtin_fabs((double)node->coefficients[i]), node->args[i]->magnitude);
-        return bound < 0x1p62 ? bit_length((int64_t)bound) : 64;
-    }
-    default: return node->magnitude ? node->magnitude : 64;
-    }
-}
-
-static bool is_nonnegative(const ir_node *node)
-{
-    if (node->dtype != SCAN_I64 || node->magnitude == 64)
-        return ir_is_op(node, OP_MAX) && node->dtype == SCAN_I64 && ir_is_const(node->args[1], 0);
-    if (ir_is_op(node, OP_MAX))
-        return node->args[0]->nonnegative || node->args[1]->nonnegative;
-    bool all = node->value.i >= 0;
-    for (int i = 0; i < node->count; i++)
-        all = all && node->args[i]->nonnegative && (node->kind != IR_AFFINE || node->coefficients[i] > 0);
-    return all && (node->kind == IR_CONST || node->kind == IR_AFFINE || ir_is_op(node, OP_MUL) ||
-                   ir_is_op(node, OP_MIN) || ir_is_op(node, OP_FLOOR_DIV));
 }
 
 static ir_node *make_node(ir_graph *graph, const ir_node *model, ir_region *region)
@@ -126,8 +74,7 @@ static ir_node *make_node(ir_graph *graph, const ir_node *model, ir_region *regi
     node->range = model->rank ? COPY_ARRAY(graph->memory, model->range, 2 * model->rank) : NULL;
     if (coefficient_count(model))
         node->coefficients = COPY_ARRAY(graph->memory, model->coefficients, coefficient_count(model));
-    node->magnitude = magnitude_of(node) < 63 ? magnitude_of(node) : 64;
-    node->nonnegative = node->nonnegative || is_nonnegative(node);
+    ir_enclose(node);
     return node;
 }
 
@@ -339,10 +286,11 @@ static ir_node *add_param(ir_graph *graph, const ir_node *model)
 
 ir_node *ir_add_index(ir_graph *graph, const ir_node *lo, const ir_node *hi)
 {
-    return add_param(graph, &(ir_node){.kind = IR_PARAM,
-                                       .value.i = graph->current->params.count,
-                                       .dtype = SCAN_I64,
-                                       .magnitude = larger(larger(lo->magnitude, hi->magnitude), 1)});
+    ir_node *index =
+        add_param(graph, &(ir_node){.kind = IR_PARAM, .value.i = graph->current->params.count, .dtype = SCAN_I64});
+    int64_t first = lo->values.least;
+    ir_narrow(index, (interval){first, hi->values.most > first ? hi->values.most - 1 : first});
+    return index;
 }
 
 ir_node *ir_add_state(ir_graph *graph, const ir_node *initial, const char *name)

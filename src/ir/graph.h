@@ -7,8 +7,6 @@
 
 #include "ir/node.h"
 
-enum { IR_SIZE_MAGNITUDE = 44 }; /* calls refuse a size of 2 to this power or more */
-
 /* The graph has an arena of its own under `parent`. */
 ir_graph *ir_graph_new(arena *parent, bool lowered);
 void ir_graph_free(ir_graph *graph);
@@ -67,9 +65,22 @@ ir_node *ir_scaled(ir_graph *graph, ir_node *a, int64_t factor);
 /* a * b multiplied out, so that equal products cancel and a loop's index stays a term of its own. */
 ir_node *ir_times(ir_graph *graph, ir_node *a, ir_node *b);
 
-/* The count of lo..hi, which is never negative. */
+/* ---- Ranges ---- */
+
+/* The count of lo..hi, for any bounds: 0 unless lo < hi, and at most INT64_MAX. Never subtract bounds instead. */
 ir_node *ir_extent(ir_graph *graph, ir_node *lo, ir_node *hi);
+
+/* For values that are modest, or that count memory. */
 ir_node *ir_ceil_div(ir_graph *graph, ir_node *a, ir_node *b);
+
+/* Encloses the values of a pure node, or of a branch's result given a select's operands. */
+interval ir_interval_of(const ir_node *node, const interval *operands);
+
+/* Sets a node's `values` from its operands alone, as making it does. */
+void ir_enclose(ir_node *node);
+
+/* Notes what a loop's bounds, or the checks at the start of each call, show about a value. */
+void ir_narrow(ir_node *node, interval values);
 
 /* ---- Arrays ---- */
 

@@ -1,11 +1,6 @@
 #include "ir/interval.h"
 
-static bool is_point(interval x)
-{
-    return x.least == x.most;
-}
-
-static interval any_value(scan_dtype dtype)
+interval interval_of_type(scan_dtype dtype)
 {
     return dtype == SCAN_BOOL  ? (interval){0, 1}
            : dtype == SCAN_I32 ? (interval){INT32_MIN, INT32_MAX}
@@ -15,28 +10,21 @@ static interval any_value(scan_dtype dtype)
 /* A result that may have wrapped around can be anything. */
 static interval fitted(__int128 least, __int128 most, scan_dtype dtype)
 {
-    interval any = any_value(dtype);
+    interval any = interval_of_type(dtype);
     return least < any.least || most > any.most ? any : (interval){(int64_t)least, (int64_t)most};
 }
 
-static interval hull(interval a, interval b)
+interval interval_of_sum(int64_t constant, int count, const int64_t *factors, const interval *terms)
 {
-    return (interval){a.least < b.least ? a.least : b.least, a.most > b.most ? a.most : b.most};
-}
-
-static interval of_sum(const ir_node *node, const interval *x)
-{
-    interval sum = interval_point(node->value.i);
-    uint64_t wrapped = (uint64_t)node->value.i;
-    bool exact = true;
-    for (int i = 0; i < node->count; i++) {
-        __int128 factor = node->coefficients[i];
-        sum = fitted(sum.least + factor * (factor < 0 ? x[i].most : x[i].least),
-                     sum.most + factor * (factor < 0 ? x[i].least : x[i].most), SCAN_I64);
-        wrapped += (uint64_t)node->coefficients[i] * (uint64_t)x[i].least;
-        exact = exact && is_point(x[i]);
+    __int128 least = constant, most = constant, size = constant < 0 ? -least : least;
+    for (int i = 0; i < count && size <= INT64_MAX; i++) {
+        __int128 low = (__int128)factors[i] * (factors[i] < 0 ? terms[i].most : terms[i].least);
+        __int128 high = (__int128)factors[i] * (factors[i] < 0 ? terms[i].least : terms[i].most);
+        least += low;
+        most += high;
+        size += -low > high ? -low : high;
     }
-    return exact ? interval_point((int64_t)wrapped) : sum;
+    return size <= INT64_MAX ? (interval){(int64_t)least, (int64_t)most} : interval_of_type(SCAN_I64);
 }
 
 /* For an operation whose extremes are at the ends of its operands. */
@@ -49,20 +37,27 @@ static interval from_corners(ir_op op, scan_dtype dtype, interval a, interval b)
                          : op == OP_SUB ? x - y
                          : op == OP_MUL ? x * y
                                         : op_evaluate(op, SCAN_I64, (scalar[]){{(int64_t)x}, {(int64_t)y}}).i;
-        result = hull(result, fitted(value, value, dtype));
+        result = interval_hull(result, fitted(value, value, dtype));
     }
     return result;
 }
 
 static interval of_remainder(scan_dtype dtype, interval a, interval divisor)
 {
-    if (is_point(divisor) && is_point(from_corners(OP_FLOOR_DIV, dtype, a, divisor)))
+    if (divisor.least > 0 && interval_is_point(divisor) &&
+        interval_is_point(from_corners(OP_FLOOR_DIV, dtype, a, divisor)))
         return from_corners(OP_MOD, dtype, a, divisor);
-    return (interval){0, divisor.most - 1};
+    return (interval){divisor.least < 0 ? divisor.least + 1 : 0, divisor.most > 0 ? divisor.most - 1 : 0};
 }
 
-static interval of_integer_op(ir_op op, scan_dtype dtype, interval a, interval b)
+interval interval_of_op(ir_op op, scan_dtype dtype, const interval *operands)
 {
+    interval a = operands[0], b = operands[op_table[op].arity - 1];
+    interval any = interval_of_type(op_table[op].gives_bool ? SCAN_BOOL : dtype);
+    if (op == OP_SELECT && interval_is_point(a))
+        return a.least ? operands[1] : b;
+    if (dtype_is_float(dtype))
+        return any;
     switch (op) {
     case OP_ADD:
     case OP_SUB:
@@ -76,39 +71,22 @@ static interval of_integer_op(ir_op op, scan_dtype dtype, interval a, interval b
     case OP_NOT:
     case OP_MIN:
     case OP_MAX: return from_corners(op, dtype, a, b);
+    case OP_SELECT: return interval_hull(operands[1], b);
     case OP_NEG: return fitted(-(__int128)a.most, -(__int128)a.least, dtype);
     case OP_ABS:
-        return interval_meet(hull(a, of_integer_op(OP_NEG, dtype, a, a)),
-                             a.least == any_value(dtype).least ? any_value(dtype) : (interval){0, INT64_MAX});
-    case OP_FLOOR_DIV: return b.least > 0 ? from_corners(op, dtype, a, b) : any_value(dtype);
-    case OP_MOD: return b.least > 0 ? of_remainder(dtype, a, b) : any_value(dtype);
+        return a.least == any.least
+                   ? any
+                   : interval_meet(interval_hull(a, (interval){-a.most, -a.least}), (interval){0, INT64_MAX});
+    case OP_FLOOR_DIV: /* a divisor of 0 gives 0 */
+        return b.least > 0 ? from_corners(op, dtype, a, b) : b.least == 0 ? interval_hull(a, interval_point(0)) : any;
+    case OP_MOD: return of_remainder(dtype, a, b);
     case OP_EQ:
-    case OP_NE: return a.most < b.least || b.most < a.least ? interval_point(op == OP_NE) : any_value(dtype);
-    default: return any_value(dtype);
+    case OP_NE: return a.most < b.least || b.most < a.least ? interval_point(op == OP_NE) : any;
+    default: return any; /* which encloses the result of any operation */
     }
 }
 
-interval interval_of(const ir_node *node, const interval *operands)
+interval interval_of_cast(interval value, scan_dtype from, scan_dtype to)
 {
-    if (node->kind == IR_AFFINE)
-        return of_sum(node, operands);
-    if (node->kind == IR_RESULT || ir_is_op(node, OP_SELECT))
-        return is_point(operands[0])         ? operands[operands[0].least ? 1 : 2]
-               : dtype_is_float(node->dtype) ? any_value(node->dtype)
-                                             : hull(operands[1], operands[2]);
-    scalar values[OP_MOST_OPERANDS] = {{0}};
-    bool exact = true;
-    for (int i = 0; i < node->count; i++) {
-        values[i].i = operands[i].least;
-        exact = exact && is_point(operands[i]);
-    }
-    scan_dtype from = node->args[node->count - 1]->dtype;
-    if (exact)
-        return interval_point(node->kind == IR_CAST ? scalar_cast(values[0], from, node->dtype).i
-                                                    : op_evaluate((ir_op)node->op, from, values).i);
-    if (dtype_is_float(from) || dtype_is_float(node->dtype))
-        return any_value(node->dtype);
-    if (node->kind == IR_CAST)
-        return fitted(operands[0].least, operands[0].most, node->dtype);
-    return of_integer_op((ir_op)node->op, node->dtype, operands[0], operands[node->count - 1]);
+    return dtype_is_float(from) || dtype_is_float(to) ? interval_of_type(to) : fitted(value.least, value.most, to);
 }

@@ -1,10 +1,11 @@
-/* Interval arithmetic on the IR's scalars. */
+/* Interval arithmetic on integers and bools: the one analysis of what values they can take. Every node gets its
+ * interval from here when it is made, and a call narrows those down with its own sizes. */
 #ifndef SCAN_IR_INTERVAL_H
 #define SCAN_IR_INTERVAL_H
 
-#include "ir/node.h"
+#include "ir/ops.h"
 
-/* Both ends are included. A float is either one value, held as its bits, or the whole range of i64. */
+/* Both ends are included. */
 typedef struct interval {
     int64_t least, most;
 } interval;
@@ -14,12 +15,34 @@ static inline interval interval_point(int64_t value)
     return (interval){value, value};
 }
 
+static inline bool interval_is_point(interval x)
+{
+    return x.least == x.most;
+}
+
 static inline interval interval_meet(interval a, interval b)
 {
     return (interval){a.least > b.least ? a.least : b.least, a.most < b.most ? a.most : b.most};
 }
 
-/* Encloses the values of a pure node, or of a branch's result given a select's operands. Exact on single values. */
-interval interval_of(const ir_node *node, const interval *operands);
+static inline interval interval_hull(interval a, interval b)
+{
+    return (interval){a.least < b.least ? a.least : b.least, a.most > b.most ? a.most : b.most};
+}
+
+static inline bool interval_is_within(interval inner, interval outer)
+{
+    return outer.least <= inner.least && inner.most <= outer.most;
+}
+
+/* Every value of the type. A float, and a result that may have wrapped around, gets this. */
+interval interval_of_type(scan_dtype dtype);
+
+/* Of constant + the sum of factors[n] * terms[n]. It is every i64 unless no partial sum, in any order, can overflow. */
+interval interval_of_sum(int64_t constant, int count, const int64_t *factors, const interval *terms);
+
+/* `dtype` is that of the last operand. */
+interval interval_of_op(ir_op op, scan_dtype dtype, const interval *operands);
+interval interval_of_cast(interval value, scan_dtype from, scan_dtype to);
 
 #endif

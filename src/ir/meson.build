@@ -11,6 +11,7 @@ library_sources += files(
   'print.c',
   'program.c',
   'prove.c',
+  'ranges.c',
   'rehearse.c',
   'scalar.c',
   'schedule.c',

@@ -8,7 +8,7 @@
 
 #include "base/arena.h"
 #include "base/source.h"
-#include "ir/ops.h"
+#include "ir/interval.h"
 #include "ir/tile_layout.h"
 
 typedef struct ir_node ir_node;
@@ -197,10 +197,10 @@ struct ir_node {
     };
     scan_dtype dtype;
     int rank, lanes;
-    int id;        /* dense in its graph, for side tables */
-    int position;  /* in its region's list; -1 for a parameter */
-    int magnitude; /* an integer's absolute value is below 2 to this power; 64 if nothing is known */
-    bool nonnegative;
+    int id;          /* dense in its graph, for side tables */
+    int position;    /* in its region's list; -1 for a parameter */
+    interval values; /* encloses those of a scalar integer or bool, wherever it is in scope */
+    bool wraps;      /* it is a sum or a product that may overflow */
     uint32_t hash;
     ir_region *region;
     int count, result_count;
@@ -256,6 +256,16 @@ static inline bool ir_is_invariant(const ir_node *node)
     return node->region->depth == 0;
 }
 
+/* A call refuses a size outside the first of these. Within the second, sums of a hundred values cannot overflow. */
+#define IR_SIZES ((interval){1 - (INT64_C(1) << 44), (INT64_C(1) << 44) - 1})
+#define IR_MODEST ((interval){-(INT64_C(1) << 56), INT64_C(1) << 56})
+
+/* Whether an integer is far from the ends of i64, and if it is a sum, equals the sum of its terms. */
+static inline bool ir_is_modest(const ir_node *node)
+{
+    return !node->wraps && interval_is_within(node->values, IR_MODEST);
+}
+
 static inline bool ir_is_const(const ir_node *node, int64_t value)
 {
     return node->kind == IR_CONST && node->value.i == value;
@@ -291,6 +301,11 @@ static inline ir_node *ir_lo(const ir_node *node, int axis)
 static inline ir_node *ir_hi(const ir_node *node, int axis)
 {
     return (node->kind == IR_LOOP ? node->args : node->range)[2 * (ptrdiff_t)axis + 1];
+}
+
+static inline bool ir_has_modest_range(const ir_node *node, int axis)
+{
+    return ir_is_modest(ir_lo(node, axis)) && ir_is_modest(ir_hi(node, axis));
 }
 
 static inline ir_region *ir_body(const ir_node *loop)

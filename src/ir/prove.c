@@ -2,13 +2,12 @@
  * minimum, splits the problem into cases. */
 #include "ir/prove.h"
 
+#include "ir/graph.h"
 #include "ir/inequalities.h"
 
-#include <math.h>
 #include <string.h>
 
 enum { INDEX_COLUMN = 0, MOST_CHOICES = 24, MOST_CASES = 200, MOST_FACT_DEPTH = 24, MOST_FACTS = 64 };
-enum { SAFE_MAGNITUDE = 60 };
 
 /* Something with two cases: a bool that has `value`, or what defines an integer atom. */
 typedef struct choice {
@@ -71,7 +70,7 @@ static bool add_multiple(problem *p, system_row *row, int64_t factor, ir_node *v
         value = value->args[0];
     if (value->kind == IR_CONST)
         return row_add(row, -1, factor, value->value.i);
-    if (value->kind != IR_AFFINE || value->magnitude == 64) {
+    if (value->kind != IR_AFFINE || value->wraps) {
         int column = column_of(p, value);
         return column >= 0 && row_add(row, column, factor, 1);
     }
@@ -134,7 +133,7 @@ static void define_atom(problem *p, ir_node *atom)
 {
     ir_node *parts[3];
     bool varies = !ir_is_invariant(atom), is_extreme = ir_is_op(atom, OP_MIN) || ir_is_op(atom, OP_MAX);
-    if (atom->nonnegative)
+    if (atom->values.least >= 0 && atom->kind != IR_PARAM && atom->dtype != SCAN_BOOL)
         at_most(p, NULL, atom, 0);
     if (atom->dtype == SCAN_BOOL)
         return;
@@ -334,19 +333,18 @@ static bool settle_value(const ir_facts *facts, const ir_node *check, ir_node *v
 static bool wraps_only_out_of_range(const ir_node *check)
 {
     const ir_node *sum = check->args[CHECK_VALUE];
-    if (sum->kind != IR_AFFINE || sum->magnitude < 64 || check->args[CHECK_LO]->magnitude > SAFE_MAGNITUDE ||
-        check->args[CHECK_HI]->magnitude > SAFE_MAGNITUDE)
+    if (sum->kind != IR_AFFINE || !sum->wraps || !ir_is_modest(check->args[CHECK_LO]) ||
+        !ir_is_modest(check->args[CHECK_HI]))
         return false;
-    int unbounded = 0;
-    double rest = fabs((double)sum->value.i);
+    interval others[AFFINE_MOST_TERMS];
+    bool found = false;
     for (int i = 0; i < sum->count; i++) {
-        double factor = fabs((double)sum->coefficients[i]);
-        if (sum->args[i]->magnitude == 64 && factor == 1)
-            unbounded++;
-        else
-            rest += ldexp(factor, sum->args[i]->magnitude);
+        bool is_large =
+            !found && !ir_is_modest(sum->args[i]) && (sum->coefficients[i] == 1 || sum->coefficients[i] == -1);
+        others[i] = is_large ? interval_point(0) : sum->args[i]->values;
+        found = found || is_large;
     }
-    return unbounded == 1 && rest < ldexp(1, SAFE_MAGNITUDE);
+    return interval_is_within(ir_interval_of(sum, others), IR_MODEST);
 }
 
 bool facts_settle_check(const ir_facts *facts, const ir_node *check, arena *memory, ir_violations *violations)
@@ -354,7 +352,7 @@ bool facts_settle_check(const ir_facts *facts, const ir_node *check, arena *memo
     if (settle_value(facts, check, check->args[CHECK_VALUE], memory, violations))
         return true;
     ir_node unwrapped = *check->args[CHECK_VALUE];
-    unwrapped.magnitude = SAFE_MAGNITUDE;
+    unwrapped.wraps = false;
     return wraps_only_out_of_range(check) && settle_value(facts, check, &unwrapped, memory, violations);
 }
 

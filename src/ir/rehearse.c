@@ -3,7 +3,6 @@
 #include "ir/rehearse.h"
 
 #include "ir/graph.h"
-#include "ir/interval.h"
 
 enum { MOST_STEPS = 128 };
 
@@ -90,6 +89,24 @@ typedef struct search {
     int boxes_left;
 } search;
 
+/* Exact on single values, which for a float are its bits. */
+static interval value_of(const rehearsal_step *step, const interval *x)
+{
+    const ir_node *node = step->node;
+    scalar values[AFFINE_MOST_TERMS] = {{0}};
+    uint64_t sum = (uint64_t)node->value.i;
+    for (int i = 0; i < step->count; i++) {
+        if (!interval_is_point(x[i]) || node->kind == IR_RESULT)
+            return ir_interval_of(node, x);
+        values[i].i = x[i].least;
+        sum += node->kind == IR_AFFINE ? (uint64_t)node->coefficients[i] * (uint64_t)x[i].least : 0;
+    }
+    scan_dtype from = node->args[node->count - 1]->dtype;
+    return interval_point(node->kind == IR_AFFINE ? (int64_t)sum
+                          : node->kind == IR_CAST ? scalar_cast(values[0], from, node->dtype).i
+                                                  : op_evaluate((ir_op)node->op, from, values).i);
+}
+
 /* False if no point of the box gets past this step; the check is passed by failing. */
 static bool take_step(search *s, int number)
 {
@@ -99,7 +116,7 @@ static bool take_step(search *s, int number)
         x[i] = s->values[step->operands[i]];
     switch (step->role) {
     case STEP_VALUE:
-        *value = step->count ? interval_of(step->node, x) : interval_point(s->frame[step->node->position].i);
+        *value = step->count ? value_of(step, x) : interval_point(s->frame[step->node->position].i);
         return true;
     case STEP_INDEX:
         if (x[1].most <= x[0].least)

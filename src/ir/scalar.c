@@ -28,13 +28,13 @@ ir_node *ir_float(ir_graph *graph, scan_dtype dtype, double value)
 
 ir_node *ir_setting_node(ir_graph *graph, ir_setting setting, int number)
 {
-    bool is_count = setting == SETTING_TILE || setting == SETTING_THREADS;
-    return ir_add(graph, &(ir_node){.kind = IR_SETTING,
-                                    .op = (int)setting,
-                                    .value.i = number,
-                                    .dtype = setting == SETTING_STREAM ? SCAN_BOOL : SCAN_I64,
-                                    .magnitude = is_count ? 24 : 64,
-                                    .nonnegative = is_count});
+    ir_node *node = ir_add(graph, &(ir_node){.kind = IR_SETTING,
+                                             .op = (int)setting,
+                                             .value.i = number,
+                                             .dtype = setting == SETTING_STREAM ? SCAN_BOOL : SCAN_I64});
+    if (setting == SETTING_TILE || setting == SETTING_THREADS)
+        ir_narrow(node, (interval){1, 1 << 24});
+    return node;
 }
 
 static int64_t wrapping_product(int64_t a, int64_t b)
@@ -181,27 +181,22 @@ ir_node *ir_times(ir_graph *graph, ir_node *a, ir_node *b)
     return ir_sum_node(graph, &product);
 }
 
-ir_node *ir_extent(ir_graph *graph, ir_node *lo, ir_node *hi)
-{
-    return ir_binary(graph, OP_MAX, ir_minus(graph, hi, lo), ir_int(graph, 0));
-}
-
-ir_node *ir_ceil_div(ir_graph *graph, ir_node *a, ir_node *b)
-{
-    return ir_binary(graph, OP_FLOOR_DIV, ir_offset(graph, ir_plus(graph, a, b), -1), b);
-}
-
 /* Whether a - b is a known constant, and neither has wrapped around. */
 static bool differ_by_constant(ir_node *a, ir_node *b, int64_t *difference)
 {
     ir_sum left, right;
     ir_sum_of(a, &left);
     ir_sum_of(b, &right);
-    bool same = left.count == right.count && (a == b || (a->magnitude < 64 && b->magnitude < 64));
+    bool same = left.count == right.count && (a == b || !(a->wraps || b->wraps));
     for (int i = 0; same && i < left.count; i++)
         same = left.atoms[i] == right.atoms[i] && left.coefficients[i] == right.coefficients[i];
-    *difference = same ? left.constant - right.constant : 0;
-    return same;
+    return same && !__builtin_sub_overflow(left.constant, right.constant, difference);
+}
+
+static bool is_at_most(ir_node *a, ir_node *b)
+{
+    int64_t difference;
+    return a->values.most <= b->values.least || (differ_by_constant(a, b, &difference) && difference <= 0);
 }
 
 static ir_node *fold_index_op(ir_graph *graph, ir_op op, ir_node *a, ir_node *b)
@@ -216,11 +211,8 @@ static ir_node *fold_index_op(ir_graph *graph, ir_op op, ir_node *a, ir_node *b)
                : b->kind == IR_CONST ? ir_scaled(graph, a, b->value.i)
                                      : NULL;
     case OP_FLOOR_DIV: return ir_is_const(b, 1) ? a : NULL;
-    case OP_MIN: return differ_by_constant(a, b, &difference) ? (difference < 0 ? a : b) : NULL;
-    case OP_MAX:
-        if (a->nonnegative && ir_is_const(b, 0))
-            return a;
-        return differ_by_constant(a, b, &difference) ? (difference > 0 ? a : b) : NULL;
+    case OP_MIN: return is_at_most(a, b) ? a : is_at_most(b, a) ? b : NULL;
+    case OP_MAX: return is_at_most(b, a) ? a : is_at_most(a, b) ? b : NULL;
     default:
         if (!op_table[op].gives_bool || !differ_by_constant(a, b, &difference))
             return NULL;

@@ -136,7 +136,7 @@ static void take_step(nest *n, axis_state *axes, const ir_level *level, ir_node 
     if (--own->levels_left > 0) {
         ir_node *step = own->most = step_of(n, level);
         own->lo = first;
-        own->hi = end->magnitude < 64 && step->magnitude < 62
+        own->hi = ir_is_modest(end) && ir_is_modest(step)
                       ? ir_binary(g, OP_MIN, ir_plus(g, first, step), end)
                       : ir_plus(g, first, ir_binary(g, OP_MIN, step, ir_minus(g, end, first)));
     } else if (level->axis < SCAN_MAX_RANK) {
@@ -199,8 +199,8 @@ static carried lower_step(nest *n, int level, const axis_state *axes, ir_node *i
     ir_node *end = axes[own->axis].hi;
     while (inner < after_last && inner->axis != own->axis)
         inner++;
-    if (inner == after_last || own->automatic || inner->unroll * inner->step < own->step || end->magnitude > 60 ||
-        index->magnitude > 60)
+    if (inner == after_last || own->automatic || inner->unroll * inner->step < own->step || !ir_is_modest(end) ||
+        !ir_is_modest(index))
         return lower_iteration(n, level, axes, index, end, states);
     ir_node *whole = ir_offset(g, index, own->step);
     return lower_versions(n, level, axes, index, ir_binary(g, OP_LE, whole, end), (ir_node *[]){whole, end}, states);

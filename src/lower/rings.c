@@ -116,7 +116,7 @@ static bool walks_in_order(const ir_node *loop)
         if (schedule.levels[i].sunk)
             return false;
     return loop->loop->dims == 1 && loop->loop->kind != LOOP_WHILE && ir_is_invariant(ir_lo(loop, 0)) &&
-           ir_is_invariant(ir_hi(loop, 0)) && ir_lo(loop, 0)->magnitude < 60 && ir_hi(loop, 0)->magnitude < 60;
+           ir_is_invariant(ir_hi(loop, 0)) && ir_has_modest_range(loop, 0);
 }
 
 rings begin_rings(lowering *l, const ir_node *loop)

@@ -54,7 +54,7 @@ static bool covered_range(lowering *l, ir_node *index, ir_node **lo, ir_node **h
 {
     ir_sum sum;
     ir_sum_of(index, &sum);
-    if (sum.count != 1 || sum.coefficients[0] != 1 || !ir_is_index(sum.atoms[0]) || index->magnitude == 64)
+    if (sum.count != 1 || sum.coefficients[0] != 1 || !ir_is_index(sum.atoms[0]) || !ir_is_modest(index))
         return false;
     const ir_node *loop = sum.atoms[0]->region->owner;
     int dim = (int)sum.atoms[0]->value.i;

@@ -57,8 +57,8 @@ static bool unroll_node(ir_cloner *c, ir_node *node)
         if (c->live[node->results[i]->id])
             args[2 + live_states++] = ir_image(c, ir_initial(node, i));
     ir_node *trips = ir_ceil_div(g, ir_extent(g, lo, hi), step);
-    if (trips->kind == IR_CONST && trips->value.i <= copies && !node->loop->run.parallel && lo->magnitude < 64 &&
-        hi->magnitude < 64) {
+    if (trips->kind == IR_CONST && trips->value.i <= copies && !node->loop->run.parallel && ir_is_modest(lo) &&
+        ir_is_modest(hi)) {
         copy_bodies(c, node, lo, trips->value.i, args + 2);
     } else {
         ir_node *groups = ir_select(g, ir_binary(g, OP_LT, lo, hi),

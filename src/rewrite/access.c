@@ -179,27 +179,10 @@ int natural_lanes(const rewriter *rw, const ir_node *loop)
     return rw->request->machine->vector_bytes / (int)widest;
 }
 
-/* A constant that a bound cannot go beyond, upwards or downwards. */
-static bool constant_limit(ir_node *bound, bool upwards, int64_t *limit)
-{
-    ir_sum sum;
-    ir_sum_of(bound, &sum);
-    *limit = sum.constant;
-    if (bound->magnitude > IR_SIZE_MAGNITUDE || sum.count == 0)
-        return bound->magnitude <= IR_SIZE_MAGNITUDE;
-    int64_t own;
-    if (sum.count > 1 || sum.coefficients[0] != 1 || !ir_is_index(sum.atoms[0]) ||
-        !constant_limit((upwards ? ir_hi : ir_lo)(sum.atoms[0]->region->owner, (int)sum.atoms[0]->value.i), upwards,
-                        &own))
-        return false;
-    *limit += own - upwards;
-    return true;
-}
-
 int64_t most_iterations(const ir_node *loop, int dim)
 {
-    int64_t lo, hi;
-    if (!constant_limit(ir_lo(loop, dim), false, &lo) || !constant_limit(ir_hi(loop, dim), true, &hi))
-        return -1;
-    return hi > lo ? hi - lo : 0;
+    enum { LEAST_BOUND_OF_A_TYPE = 1 << 30 }; /* from here on a bound says only that it is an i32 or a size */
+    interval lo = ir_lo(loop, dim)->values, hi = ir_hi(loop, dim)->values;
+    int64_t most = ir_has_modest_range(loop, dim) ? (hi.most > lo.least ? hi.most - lo.least : 0) : -1;
+    return most < LEAST_BOUND_OF_A_TYPE || (interval_is_point(lo) && interval_is_point(hi)) ? most : -1;
 }

@@ -199,16 +199,9 @@ int cost_of(const ir_region *region)
     return total;
 }
 
-/* The difference of bounds that come from data may wrap around. */
-static ir_node *count_between(ir_graph *g, ir_node *lo, ir_node *hi)
-{
-    ir_node *count = ir_extent(g, lo, hi);
-    return count->magnitude < 64 ? count : ir_select(g, ir_binary(g, OP_LT, lo, hi), count, ir_int(g, 0));
-}
-
 ir_node *iteration_count(replacement *r, const ir_node *loop)
 {
-    return count_between(r->cloner.to, ir_image(&r->cloner, ir_lo(loop, 0)), ir_image(&r->cloner, ir_hi(loop, 0)));
+    return ir_extent(r->cloner.to, ir_image(&r->cloner, ir_lo(loop, 0)), ir_image(&r->cloner, ir_hi(loop, 0)));
 }
 
 /* a * b, or 2^40 if that is less. */
@@ -223,7 +216,7 @@ ir_node *element_count(replacement *r, const ir_node *array)
     ir_graph *g = r->cloner.to;
     ir_node *count = ir_int(g, 1);
     for (int axis = 0; axis < array->rank; axis++)
-        count = capped_product(g, count, count_between(g, ir_lo(array, axis), ir_hi(array, axis)));
+        count = capped_product(g, count, ir_extent(g, ir_lo(array, axis), ir_hi(array, axis)));
     return count;
 }
 

@@ -7,7 +7,7 @@
 
 #define REFUSE(...) error_set(SCAN_ERROR_ARGUMENT, __VA_ARGS__)
 
-static const int64_t size_limit = INT64_C(1) << IR_SIZE_MAGNITUDE;
+#define size_limit (IR_SIZES.most + 1)
 
 void array_strides(const scan_array *array, int64_t *strides)
 {

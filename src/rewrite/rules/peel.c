@@ -13,7 +13,7 @@ static bool meet_near(const ir_node *test, ir_node *index, int64_t sign, ir_node
     ir_sum sums[COUNT_OF(values)];
     *distance = 0;
     for (int i = 0; i < COUNT_OF(values); i++) {
-        if (values[i]->magnitude > 60)
+        if (!ir_is_modest(values[i]))
             return false;
         ir_sum_of(values[i], &sums[i]);
         *distance += factors[i] * sums[i].constant;

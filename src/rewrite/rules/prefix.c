@@ -4,7 +4,7 @@
 #include "rewrite/recurrence.h"
 #include "rewrite/rules/rules.h"
 
-enum { SAFE_MAGNITUDE = 60, DEEPEST_MASK = 10 };
+enum { DEEPEST_MASK = 10 };
 
 /* A fold over the indices below an edge, or over those from it on. The edge is the map's index plus a fixed offset. */
 typedef struct prefix {
@@ -64,7 +64,7 @@ static bool add_terms(ir_sum *sum, int64_t sign, ir_node *value, const ir_node *
 {
     ir_sum terms;
     ir_sum_of(value, &terms);
-    if (value->magnitude > SAFE_MAGNITUDE || sum->count + terms.count > AFFINE_MOST_TERMS)
+    if (!ir_is_modest(value) || sum->count + terms.count > AFFINE_MOST_TERMS)
         return false;
     sum->constant += sign * terms.constant;
     for (int i = 0; i < terms.count; i++) {
@@ -79,7 +79,7 @@ static bool add_terms(ir_sum *sum, int64_t sign, ir_node *value, const ir_node *
 static bool read_mask(const ir_node *test, prefix *p)
 {
     if (test->kind != IR_OP || test->op < OP_LT || test->op > OP_GE || test->args[0]->dtype != SCAN_I64 ||
-        test->args[0]->magnitude > SAFE_MAGNITUDE || test->args[1]->magnitude > SAFE_MAGNITUDE)
+        !ir_is_modest(test->args[0]) || !ir_is_modest(test->args[1]))
         return false;
     const ir_node *index = ir_index(p->fold, 0);
     int64_t sign = ir_coefficient(test->args[0], index) - ir_coefficient(test->args[1], index);

@@ -1,0 +1,56 @@
+/* The values that an integer node can take, and the count of a range. */
+#include "ir/graph.h"
+
+interval ir_interval_of(const ir_node *node, const interval *operands)
+{
+    if (node->kind == IR_AFFINE)
+        return interval_of_sum(node->value.i, node->count, node->coefficients, operands);
+    if (node->kind == IR_RESULT)
+        return interval_of_op(OP_SELECT, node->dtype, operands);
+    scan_dtype from = node->args[node->count - 1]->dtype;
+    return node->kind == IR_CAST ? interval_of_cast(operands[0], from, node->dtype)
+                                 : interval_of_op((ir_op)node->op, from, operands);
+}
+
+void ir_enclose(ir_node *node)
+{
+    interval any = interval_of_type(node->dtype), operands[AFFINE_MOST_TERMS] = {any};
+    const ir_node *branch = node->kind == IR_RESULT && node->args[0]->kind == IR_IF ? node->args[0] : NULL;
+    node->values = any;
+    node->wraps = false;
+    if (node->rank || node->lanes > 1 || dtype_is_float(node->dtype))
+        return;
+    for (int i = 0; ir_is_pure(node) && i < node->count; i++)
+        operands[i] = node->args[i]->values;
+    for (int side = 0; branch && side < 2; side++)
+        operands[1 + side] = branch->regions[side]->results.at[node->value.i]->values;
+    if (node->kind == IR_CONST)
+        node->values = interval_point(node->value.i);
+    else if (ir_is_pure(node) || branch)
+        node->values = ir_interval_of(node, operands);
+    node->wraps = (node->kind == IR_AFFINE || ir_is_op(node, OP_MUL)) && interval_is_within(any, node->values);
+}
+
+void ir_narrow(ir_node *node, interval values)
+{
+    values = interval_meet(node->values, values);
+    if (values.least <= values.most) /* otherwise every call is refused */
+        node->values = values;
+}
+
+ir_node *ir_extent(ir_graph *graph, ir_node *lo, ir_node *hi)
+{
+    ir_node *zero = ir_int(graph, 0);
+    if ((__int128)hi->values.most - lo->values.least > INT64_MAX) {
+        ir_node *furthest = ir_offset(graph, ir_binary(graph, OP_MIN, lo, zero), INT64_MAX);
+        hi = ir_binary(graph, OP_MIN, hi, furthest);
+    }
+    if ((__int128)hi->values.least - lo->values.most < INT64_MIN)
+        hi = ir_binary(graph, OP_MAX, hi, lo);
+    return ir_binary(graph, OP_MAX, ir_minus(graph, hi, lo), zero);
+}
+
+ir_node *ir_ceil_div(ir_graph *graph, ir_node *a, ir_node *b)
+{
+    return ir_binary(graph, OP_FLOOR_DIV, ir_offset(graph, ir_plus(graph, a, b), -1), b);
+}
