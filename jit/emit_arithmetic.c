@@ -62,8 +62,7 @@ LLVMValueRef emit_lane_bits(emitter *e, LLVMValueRef mask)
     return LLVMBuildZExtOrBitCast(e->builder, LLVMBuildBitCast(e->builder, mask, bits, ""), e->i64, "");
 }
 
-/* Lane i of the result is lane first + i of `a` followed by `b`, or lane `last` where that is further on. */
-static LLVMValueRef take_lanes(emitter *e, LLVMValueRef a, LLVMValueRef b, int first, int count, int last)
+LLVMValueRef emit_lanes(emitter *e, LLVMValueRef a, LLVMValueRef b, int first, int count, int last)
 {
     LLVMValueRef numbers[2 * MOST_LANES];
     for (int i = 0; i < count; i++)
@@ -77,7 +76,7 @@ static LLVMValueRef splat(emitter *e, LLVMValueRef value, int lanes)
     if (lanes == 1)
         return value;
     LLVMValueRef empty = LLVMGetPoison(LLVMVectorType(LLVMTypeOf(value), (unsigned)lanes));
-    return take_lanes(e, LLVMBuildInsertElement(e->builder, empty, value, emit_int(e, 0), ""), NULL, 0, lanes, 0);
+    return emit_lanes(e, LLVMBuildInsertElement(e->builder, empty, value, emit_int(e, 0), ""), NULL, 0, lanes, 0);
 }
 
 static LLVMValueRef call_by_lane(emitter *e, const char *name, const ir_node *node, LLVMValueRef *x)
@@ -109,13 +108,13 @@ static LLVMValueRef call_sleef(emitter *e, const ir_node *node, LLVMValueRef *x)
     LLVMValueRef parts[MOST_LANES + 1] = {0}, own[2] = {0};
     for (int first = 0; first < node->lanes; first += width) {
         for (int i = 0; i < node->count; i++)
-            own[i] = width == node->lanes ? x[i] : take_lanes(e, x[i], NULL, first, width, node->lanes - 1);
+            own[i] = width == node->lanes ? x[i] : emit_lanes(e, x[i], NULL, first, width, node->lanes - 1);
         parts[count++] = emit_call(e, name, LLVMTypeOf(own[0]), own, node->count, true);
     }
     for (; count > 1; count = (count + 1) / 2, width *= 2)
         for (int i = 0; i < count; i += 2)
-            parts[i / 2] = take_lanes(e, parts[i], i + 1 < count ? parts[i + 1] : NULL, 0, 2 * width, 2 * width - 1);
-    return width == node->lanes ? parts[0] : take_lanes(e, parts[0], NULL, 0, node->lanes, node->lanes - 1);
+            parts[i / 2] = emit_lanes(e, parts[i], i + 1 < count ? parts[i + 1] : NULL, 0, 2 * width, 2 * width - 1);
+    return width == node->lanes ? parts[0] : emit_lanes(e, parts[0], NULL, 0, node->lanes, node->lanes - 1);
 }
 
 static LLVMValueRef compare(emitter *e, ir_op op, bool is_float, LLVMValueRef a, LLVMValueRef b)

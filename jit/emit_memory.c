@@ -58,29 +58,39 @@ static LLVMValueRef mask_of(emitter *e, const ir_node *mask, int lanes)
     return mask->lanes > 1 ? emit_value(e, mask) : LLVMConstAllOnes(emit_type(e, SCAN_BOOL, lanes));
 }
 
-/* A masked load, store, gather or scatter. `value` is what to store, or NULL. */
+/* A masked load, store, gather or scatter. `value` is what to store, or NULL.
+ * LLVM would fill a gather up to a power of two with undefined offsets, which can then share the destination's
+ * register, and that is an illegal instruction. So it is filled here, with idle copies of the last lane. */
 static LLVMValueRef masked_access(emitter *e, const ir_node *node, LLVMValueRef at, LLVMValueRef value)
 {
     static const char *const names[2][2] = {{"llvm.masked.load", "llvm.masked.gather"},
                                             {"llvm.masked.store", "llvm.masked.scatter"}};
     scan_dtype dtype = node->args[ACCESS_MEMORY]->dtype;
-    LLVMTypeRef overloads[] = {stored_type(e, dtype, node->lanes), LLVMTypeOf(at)};
-    LLVMValueRef args[4], *next = args;
+    bool scattered = node->args[ACCESS_OFFSET]->lanes > 1;
+    int lanes = node->lanes, filled = scattered ? 2 << (31 - __builtin_clz((unsigned)lanes - 1)) : lanes;
+    LLVMValueRef mask = mask_of(e, node->args[ACCESS_MASK], lanes), args[4], *next = args;
+    if (filled > lanes) {
+        LLVMValueRef offsets = emit_lanes(e, emit_value(e, node->args[ACCESS_OFFSET]), NULL, 0, filled, lanes - 1);
+        at = LLVMBuildGEP2(e->builder, stored_type(e, dtype, 1), emit_value(e, node->args[ACCESS_MEMORY]), &offsets, 1,
+                           "");
+        mask = emit_lanes(e, mask, LLVMConstNull(LLVMTypeOf(mask)), 0, filled, lanes);
+        value = value ? emit_lanes(e, value, NULL, 0, filled, lanes - 1) : NULL;
+    }
+    LLVMTypeRef overloads[] = {stored_type(e, dtype, filled), LLVMTypeOf(at)};
     if (value)
         *next++ = value;
     *next++ = at;
 #if LLVM_VERSION_MAJOR < 22
     *next++ = LLVMConstInt(e->i32, scan_dtype_size(dtype), false);
 #endif
-    *next++ = mask_of(e, node->args[ACCESS_MASK], node->lanes);
+    *next++ = mask;
     if (!value)
         *next++ = LLVMConstNull(overloads[0]);
-    LLVMValueRef call = emit_intrinsic(e, names[value != NULL][node->args[ACCESS_OFFSET]->lanes > 1], overloads, 2,
-                                       args, (int)(next - args));
+    LLVMValueRef call = emit_intrinsic(e, names[value != NULL][scattered], overloads, 2, args, (int)(next - args));
 #if LLVM_VERSION_MAJOR >= 22
     LLVMSetInstrParamAlignment(call, value ? 2 : 1, (unsigned)scan_dtype_size(dtype));
 #endif
-    return call;
+    return filled > lanes && !value ? emit_lanes(e, call, NULL, 0, lanes, lanes - 1) : call;
 }
 
 static bool is_plain(const ir_node *node)

@@ -50,6 +50,9 @@ LLVMValueRef emit_call(emitter *e, const char *name, LLVMTypeRef result, LLVMVal
 /* A vector of bools as an i64 with a bit for each lane. */
 LLVMValueRef emit_lane_bits(emitter *e, LLVMValueRef mask);
 
+/* Lane i of the result is lane first + i of `a` followed by `b`, or lane `last` where that is further on. */
+LLVMValueRef emit_lanes(emitter *e, LLVMValueRef a, LLVMValueRef b, int first, int count, int last);
+
 /* A node that only computes. */
 LLVMValueRef emit_arithmetic(emitter *e, const ir_node *node);
 

@@ -35,10 +35,11 @@ typedef struct target {
     int private_bytes; /* of the arrays that a work-item can keep in its registers */
 } target;
 
-/* The boundary on which a vector of this many bytes must lie to be stored past the caches. */
+/* The boundary on which a vector of this many bytes must lie to be stored past the caches: a power of two. A vector
+ * that is no multiple of it is stored plainly. */
 static inline int stream_alignment(const target *machine, int bytes)
 {
-    return machine->streams_parts || bytes <= 16 ? 16 : bytes < CACHE_LINE_BYTES ? bytes : CACHE_LINE_BYTES;
+    return machine->streams_parts || bytes <= 16 ? 16 : bytes == 32 ? 32 : CACHE_LINE_BYTES;
 }
 
 #endif
