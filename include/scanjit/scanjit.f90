@@ -4,14 +4,25 @@
 ! scan_status of the C API, and `errmsg` gets the message. Many threads may run one kernel at once.
 module scanjit
   use, intrinsic :: iso_c_binding
-  use, intrinsic :: iso_fortran_env, only: error_unit
+  use, intrinsic :: iso_fortran_env, only: compiler_version, error_unit
   implicit none
   private
   public :: scan_kernel, scan_argument, scan_load, scan_compile, scan_arg, scan_run, scan_free
 
   integer, parameter :: max_rank = 8, longest_name = 255
   integer(c_int), parameter :: dtype_bool = 0, dtype_i32 = 1, dtype_i64 = 2, dtype_f32 = 3, dtype_f64 = 4
-  integer(c_int), parameter :: order_fortran = 1
+  integer, parameter :: element_bytes(dtype_bool:dtype_f64) = [1, 4, 8, 4, 8]
+  integer(c_int), parameter :: order_fortran = 1, role_input = 1, error_usage = 1, error_argument = 5
+  logical, parameter :: is_gfortran = index(compiler_version(), 'GCC') == 1
+
+  ! Why scan_run refuses an argument.
+  integer, parameter :: accepted = 0, too_many_axes = 1, assumed_size = 2, temporary = 3, component = 4
+  character(*), parameter :: refusals(4) = [character(200) :: &
+    'has more than 8 dimensions', &
+    'is an assumed-size array; give its bounds, as in a(:, 1:n)', &
+    'is a temporary copy that no longer exists, as an array expression, a vector subscript or a component such as ' &
+    //'cells%t is; assign it to an array and pass that', &
+    'points to a component of an array of structures; assign it to an array and pass that']
 
   ! Compiled code. Copies share it, so give just one of them to scan_free.
   type :: scan_kernel
@@ -25,7 +36,15 @@ module scanjit
     type(c_ptr) :: data = c_null_ptr
     integer(c_int) :: dtype = 0, rank = 0
     integer(c_int64_t) :: shape(max_rank) = 0, strides(max_rank) = 0
-    character(kind=c_char) :: name(longest_name + 1) = c_null_char
+    ! A scalar's bytes as scan_arg saw them, since an expression's temporary ends when scan_arg returns.
+    integer(c_int64_t) :: copy = 0
+    integer :: refusal = accepted
+    character(kind=c_char, len=longest_name + 1) :: name = c_null_char
+  end type
+
+  ! The start of the descriptor in which gfortran passes an array. `span` is the bytes that a stride of 1 covers.
+  type, bind(c) :: gfortran_descriptor
+    integer(c_intptr_t) :: data, offset, dtype(2), span, stride, lower_bound
   end type
 
   type, bind(c) :: c_array
@@ -100,6 +119,21 @@ module scanjit
       import
       type(c_ptr), value :: kernel
     end subroutine
+    type(c_ptr) function c_kernel_program(kernel) bind(c, name='scan_kernel_program')
+      import
+      type(c_ptr), value :: kernel
+    end function
+    integer(c_int) function c_argument_find(program, name, argument) bind(c, name='scan_argument_find')
+      import
+      type(c_ptr), value :: program
+      character(kind=c_char), intent(in) :: name(*)
+      integer(c_size_t), intent(inout) :: argument
+    end function
+    integer(c_int) function c_argument_role(program, argument) bind(c, name='scan_argument_role')
+      import
+      type(c_ptr), value :: program
+      integer(c_size_t), value :: argument
+    end function
     type(c_ptr) function c_last_error() bind(c, name='scan_last_error')
       import
     end function
@@ -107,6 +141,38 @@ module scanjit
       import
       type(c_ptr), value :: string
     end function
+    subroutine c_memcpy(to, from, bytes) bind(c, name='memcpy')
+      import
+      type(c_ptr), value :: to, from
+      integer(c_size_t), value :: bytes
+    end subroutine
+    type(c_ptr) function c_malloc(bytes) bind(c, name='malloc')
+      import
+      integer(c_size_t), value :: bytes
+    end function
+    subroutine c_free(block) bind(c, name='free')
+      import
+      type(c_ptr), value :: block
+    end subroutine
+    integer(c_int) function c_page_bytes() bind(c, name='getpagesize')
+      import
+    end function
+    integer(c_int) function c_mincore(page, bytes, resident) bind(c, name='mincore')
+      import
+      integer(c_intptr_t), value :: page
+      integer(c_size_t), value :: bytes
+      character(kind=c_char), intent(out) :: resident
+    end function
+  end interface
+
+  ! memcpy again. Without BIND(C), gfortran passes its own descriptor as the source.
+  abstract interface
+    subroutine copy_descriptor(to, from, bytes)
+      import
+      type(gfortran_descriptor), intent(out) :: to
+      type(*), intent(in) :: from(..)
+      integer(c_size_t), value :: bytes
+    end subroutine
   end interface
 
 contains
@@ -142,27 +208,23 @@ contains
   end subroutine
 
   ! `args` are the inputs and then the outputs that are not updated in place; or, if all have names, in any order.
+  ! It is a list; only with an assumed rank does its descriptor show whether it is written in the call itself.
   recursive subroutine scan_run(kernel, args, stat, errmsg)
     type(scan_kernel), intent(in) :: kernel
-    type(scan_argument), intent(in), target :: args(:)
+    type(scan_argument), intent(in), target :: args(..)
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    type(c_array) :: arrays(size(args))
-    type(c_ptr) :: names(size(args))
-    logical :: by_name
-    integer :: i
+    integer(c_intptr_t), target :: copies_from
 
-    by_name = .false.
-    do i = 1, size(args)
-      arrays(i) = c_array(args(i)%data, args(i)%dtype, args(i)%rank, c_loc(args(i)%shape), c_loc(args(i)%strides))
-      names(i) = c_loc(args(i)%name)
-      by_name = by_name .or. args(i)%name(1) /= c_null_char
-    end do
-    if (by_name) then
-      call report(c_run_named(kernel%handle, names, arrays, size(args, kind=c_size_t)), stat, errmsg)
-    else
-      call report(c_run(kernel%handle, arrays, size(args, kind=c_size_t)), stat, errmsg)
-    end if
+    ! The caller's temporaries are on the stack, above this variable.
+    copies_from = huge(copies_from)
+    if (refusal_of(args, storage_size(args) / 8) == temporary) copies_from = address(c_loc(copies_from))
+    select rank (args)
+    rank (1)
+      if (are_accepted(args, copies_from, stat, errmsg)) call run_list(kernel, args, copies_from, stat, errmsg)
+    rank default
+      call fail(error_usage, 'scan_run takes a list of arguments, as in [scan_arg(x), scan_arg(y)]', stat, errmsg)
+    end select
   end subroutine
 
   recursive subroutine scan_free(kernel)
@@ -194,70 +256,234 @@ contains
     call c_program_free(program)
   end subroutine
 
+  ! Reports the first argument that is refused, and lowers `copies_from` to any scalar that has been freed. It comes
+  ! before anything is allocated, for the sake of is_freed.
+  recursive logical function are_accepted(args, copies_from, stat, errmsg)
+    type(scan_argument), intent(in) :: args(:)
+    integer(c_intptr_t), intent(inout) :: copies_from
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    character(longest_name + 2) :: which
+    integer(c_intptr_t) :: next_block(2)
+    integer :: i, refusal
+
+    next_block = 0
+    refusal = accepted
+    do i = 1, size(args)
+      refusal = args(i)%refusal
+      if (is_freed(args(i), next_block)) then
+        if (args(i)%rank == 0) copies_from = min(copies_from, address(args(i)%data))
+        if (args(i)%rank > 0) refusal = temporary
+      end if
+      if (refusal /= accepted) exit
+    end do
+    are_accepted = refusal == accepted
+    if (are_accepted) return
+    write (which, '(i0)') i
+    if (is_named(args(i))) which = "'"//args(i)%name(:index(args(i)%name, c_null_char) - 1)//"'"
+    call fail(error_argument, 'argument '//trim(which)//' '//trim(refusals(refusal)), stat, errmsg)
+  end function
+
+  recursive subroutine run_list(kernel, args, copies_from, stat, errmsg)
+    type(scan_kernel), intent(in) :: kernel
+    type(scan_argument), intent(in), target :: args(:)
+    integer(c_intptr_t), intent(in) :: copies_from
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    type(c_array) :: arrays(size(args))
+    type(c_ptr) :: names(size(args))
+    logical :: by_name
+    integer :: i
+
+    by_name = .false.
+    do i = 1, size(args)
+      arrays(i) = c_array(args(i)%data, args(i)%dtype, args(i)%rank, c_loc(args(i)%shape), c_loc(args(i)%strides))
+      if (takes_copy(kernel, args, i, copies_from)) arrays(i)%data = c_loc(args(i)%copy)
+      names(i) = c_loc(args(i)%name(1:1))
+      by_name = by_name .or. is_named(args(i))
+    end do
+    if (by_name) then
+      call report(c_run_named(kernel%handle, names, arrays, size(args, kind=c_size_t)), stat, errmsg)
+    else
+      call report(c_run(kernel%handle, arrays, size(args, kind=c_size_t)), stat, errmsg)
+    end if
+  end subroutine
+
+  ! Whether args(i) is a scalar input whose copy is the value to use. Nothing tells a local variable from an
+  ! expression's temporary. In a list that is written in the call the copy is right for both. In a list that is kept a
+  ! variable may have changed since, so the address counts, unless it has held two values, as a reused temporary has.
+  recursive logical function takes_copy(kernel, args, i, copies_from)
+    type(scan_kernel), intent(in) :: kernel
+    type(scan_argument), intent(in) :: args(:)
+    integer, intent(in) :: i
+    integer(c_intptr_t), intent(in) :: copies_from
+    integer(c_size_t) :: position
+    integer :: other
+
+    takes_copy = .false.
+    if (args(i)%rank /= 0 .or. .not. c_associated(args(i)%data)) return
+    position = i - 1
+    if (is_named(args(i))) then
+      if (c_argument_find(c_kernel_program(kernel%handle), args(i)%name, position) /= 0) return
+    end if
+    if (c_argument_role(c_kernel_program(kernel%handle), position) /= role_input) return
+    takes_copy = address(args(i)%data) >= copies_from
+    do other = 1, size(args)
+      if (takes_copy) return
+      if (args(other)%rank == 0 .and. c_associated(args(other)%data, args(i)%data)) &
+        takes_copy = args(other)%copy /= args(i)%copy
+    end do
+  end function
+
+  ! Whether the argument's memory has gone back to the allocator, as an allocatable function result's has. If so, a
+  ! request for as many bytes nearly always gets it again, or it is no longer mapped. Neither is true of a live array.
+  ! `next_block` keeps the size and address of the last request, since most arguments have the same size.
+  recursive logical function is_freed(argument, next_block)
+    type(scan_argument), intent(in) :: argument
+    integer(c_intptr_t), intent(inout) :: next_block(2)
+    integer(c_intptr_t), parameter :: block_alignment = 16, least_unmapped = 2**16
+    integer(c_intptr_t) :: first, bytes, last
+    character(kind=c_char) :: resident
+    type(c_ptr) :: block
+    integer :: axis
+
+    is_freed = .false.
+    first = address(argument%data)
+    if (first == 0 .or. modulo(first, block_alignment) /= 0) return
+    bytes = 1
+    do axis = 1, argument%rank
+      if (argument%strides(axis) /= bytes) return
+      bytes = bytes * argument%shape(axis)
+    end do
+    bytes = bytes * element_bytes(argument%dtype)
+    if (next_block(1) /= bytes) then
+      block = c_malloc(int(bytes, c_size_t))
+      next_block = [bytes, address(block)]
+      call c_free(block)
+    end if
+    is_freed = next_block(2) /= 0 .and. abs(next_block(2) - first) < bytes
+    if (is_freed .or. bytes < least_unmapped) return
+    last = first + bytes - 1
+    is_freed = c_mincore(last - modulo(last, int(c_page_bytes(), c_intptr_t)), 1_c_size_t, resident) /= 0
+  end function
+
   recursive subroutine report(status, stat, errmsg)
     integer(c_int), intent(in) :: status
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     character(kind=c_char), pointer :: message(:)
-    integer :: i
 
     if (present(stat)) stat = status
     if (status == 0) return
     call c_f_pointer(c_last_error(), message, [c_strlen(c_last_error())])
-    if (present(errmsg)) then
-      errmsg = ''
-      do i = 1, min(len(errmsg), size(message))
-        errmsg(i:i) = message(i)
-      end do
-    end if
-    if (present(stat)) return
-    write (error_unit, '(*(a))') 'scanjit: ', message
-    error stop 1
+    call fail(status, transfer(message, repeat(' ', size(message))), stat, errmsg)
   end subroutine
 
-  ! Strides are measured between addresses: probe 0 is the first element, and probe d its neighbour along axis d.
-  recursive integer function last_probe(extents)
-    integer(c_int64_t), intent(in) :: extents(:)
+  recursive subroutine fail(status, message, stat, errmsg)
+    integer(c_int), intent(in) :: status
+    character(*), intent(in) :: message
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
 
-    if (size(extents) > max_rank) error stop 'scanjit: an array has more than 8 dimensions'
-    if (any(extents < 0)) error stop 'scanjit: an assumed-size array needs bounds, as in a(:, 1:n)'
-    last_probe = merge(-1, size(extents), any(extents == 0))
+    if (present(errmsg)) errmsg = message
+    if (present(stat)) then
+      stat = status
+    else
+      write (error_unit, '(2a)') 'scanjit: ', message
+      error stop 1
+    end if
+  end subroutine
+
+  recursive logical function is_named(argument)
+    type(scan_argument), intent(in) :: argument
+
+    is_named = argument%name(1:1) /= c_null_char
   end function
 
-  recursive function probe(extents, axis) result(subscripts)
-    integer(c_int64_t), intent(in) :: extents(:)
+  recursive integer(c_intptr_t) function address(pointer)
+    type(c_ptr), intent(in) :: pointer
+
+    address = transfer(pointer, address)
+  end function
+
+  ! What gfortran's descriptor gives away. It numbers a temporary from 0 and a variable from 1, whatever the bounds
+  ! that were declared. A pointer to a component has a span, but the address of its sections is wrong.
+  recursive integer function refusal_of(a, bytes) result(refusal)
+    type(*), intent(in) :: a(..)
+    integer, intent(in) :: bytes
+    procedure(copy_descriptor), pointer :: copy
+    type(gfortran_descriptor) :: descriptor
+
+    refusal = accepted
+    if (.not. is_gfortran .or. rank(a) == 0) return
+    call c_f_procpointer(c_funloc(c_memcpy), copy)
+    call copy(descriptor, a, c_sizeof(descriptor))
+    if (descriptor%span > bytes) refusal = component
+    if (descriptor%lower_bound == 0) refusal = temporary
+  end function
+
+  ! Fills in all but what needs addresses. `probes` is the last probe to take: probe 0 is the first element, and
+  ! probe d its neighbour along axis d.
+  recursive subroutine describe(argument, a, dtype, name, probes)
+    type(scan_argument), intent(inout) :: argument
+    type(*), intent(in) :: a(..)
+    integer(c_int), intent(in) :: dtype
+    character(*), intent(in), optional :: name
+    integer, intent(out) :: probes
+    integer :: axis, length
+
+    probes = -1
+    argument%dtype = dtype
+    argument%rank = min(rank(a), max_rank)
+    if (present(name)) then
+      length = min(len_trim(name), longest_name)
+      argument%name(:length) = name
+      argument%name(length + 1:length + 1) = c_null_char
+    end if
+    do axis = 1, argument%rank
+      argument%shape(axis) = size(a, axis, c_int64_t)
+    end do
+    if (rank(a) > max_rank) then
+      argument%refusal = too_many_axes
+    else if (any(argument%shape(:rank(a)) < 0)) then
+      argument%refusal = assumed_size
+    else if (all(argument%shape(:rank(a)) > 0)) then
+      argument%refusal = refusal_of(a, element_bytes(dtype))
+      if (argument%refusal == accepted) probes = rank(a)
+    end if
+  end subroutine
+
+  recursive function probe(argument, axis) result(subscripts)
+    type(scan_argument), intent(in) :: argument
     integer, intent(in) :: axis
     integer(c_int64_t) :: subscripts(max_rank)
 
     subscripts = 1
-    if (axis > 0) subscripts(axis) = min(2_c_int64_t, extents(axis))
+    if (axis > 0) subscripts(axis) = min(2_c_int64_t, argument%shape(axis))
   end function
 
-  recursive type(scan_argument) function described(dtype, element_bytes, extents, places, name) result(argument)
-    integer(c_int), intent(in) :: dtype
-    integer, intent(in) :: element_bytes
-    integer(c_int64_t), intent(in) :: extents(:)
-    type(c_ptr), intent(in) :: places(0:)
-    character(*), intent(in), optional :: name
-    integer(c_int64_t) :: packed_stride
-    integer :: i
+  ! Measures the strides between the addresses of the probes.
+  recursive subroutine locate(argument, places)
+    type(scan_argument), intent(inout), target :: argument
+    type(c_ptr), intent(in) :: places(:)
+    integer(c_int64_t) :: packed_stride, distance
+    integer :: axis, bytes
 
-    argument%dtype = dtype
-    argument%rank = size(extents)
-    argument%shape(:size(extents)) = extents
-    if (all(extents > 0)) argument%data = places(0)
+    bytes = element_bytes(argument%dtype)
+    if (size(places) > 0) argument%data = places(1)
+    if (argument%rank == 0 .and. c_associated(argument%data)) &
+      call c_memcpy(c_loc(argument%copy), argument%data, int(bytes, c_size_t))
     packed_stride = 1
-    do i = 1, size(extents)
-      argument%strides(i) = packed_stride
-      if (all(extents > 0) .and. extents(i) > 1) &
-        argument%strides(i) = (transfer(places(i), 0_c_intptr_t) - transfer(places(0), 0_c_intptr_t)) / element_bytes
-      packed_stride = abs(argument%strides(i)) * max(extents(i), 1_c_int64_t)
+    do axis = 1, argument%rank
+      argument%strides(axis) = packed_stride
+      if (size(places) > 0 .and. argument%shape(axis) > 1) then
+        distance = address(places(axis + 1)) - address(places(1))
+        if (modulo(distance, int(bytes, c_int64_t)) /= 0) argument%refusal = component
+        argument%strides(axis) = distance / bytes
+      end if
+      packed_stride = abs(argument%strides(axis)) * max(argument%shape(axis), 1_c_int64_t)
     end do
-    if (.not. present(name)) return
-    do i = 1, min(len_trim(name), longest_name)
-      argument%name(i) = name(i:i)
-    end do
-  end function
+  end subroutine
 
   ! Fortran has no generic code, so each element type has a copy of this function.
   recursive type(scan_argument) function argument_bool(a, name) result(argument)
@@ -265,10 +491,11 @@ contains
     character(*), intent(in), optional :: name
     type(c_ptr) :: places(0:max_rank)
     integer(c_int64_t) :: i(max_rank)
-    integer :: axis
+    integer :: axis, probes
 
-    do axis = 0, last_probe(shape(a, c_int64_t))
-      i = probe(shape(a, c_int64_t), axis)
+    call describe(argument, a, dtype_bool, name, probes)
+    do axis = 0, probes
+      i = probe(argument, axis)
       select rank (a)
       rank (0); places(axis) = c_loc(a)
       rank (1); places(axis) = c_loc(a(i(1)))
@@ -281,7 +508,7 @@ contains
       rank (8); places(axis) = c_loc(a(i(1), i(2), i(3), i(4), i(5), i(6), i(7), i(8)))
       end select
     end do
-    argument = described(dtype_bool, storage_size(a) / 8, shape(a, c_int64_t), places, name)
+    call locate(argument, places(:probes))
   end function
 
   recursive type(scan_argument) function argument_i32(a, name) result(argument)
@@ -289,10 +516,11 @@ contains
     character(*), intent(in), optional :: name
     type(c_ptr) :: places(0:max_rank)
     integer(c_int64_t) :: i(max_rank)
-    integer :: axis
+    integer :: axis, probes
 
-    do axis = 0, last_probe(shape(a, c_int64_t))
-      i = probe(shape(a, c_int64_t), axis)
+    call describe(argument, a, dtype_i32, name, probes)
+    do axis = 0, probes
+      i = probe(argument, axis)
       select rank (a)
       rank (0); places(axis) = c_loc(a)
       rank (1); places(axis) = c_loc(a(i(1)))
@@ -305,7 +533,7 @@ contains
       rank (8); places(axis) = c_loc(a(i(1), i(2), i(3), i(4), i(5), i(6), i(7), i(8)))
       end select
     end do
-    argument = described(dtype_i32, storage_size(a) / 8, shape(a, c_int64_t), places, name)
+    call locate(argument, places(:probes))
   end function
 
   recursive type(scan_argument) function argument_i64(a, name) result(argument)
@@ -313,10 +541,11 @@ contains
     character(*), intent(in), optional :: name
     type(c_ptr) :: places(0:max_rank)
     integer(c_int64_t) :: i(max_rank)
-    integer :: axis
+    integer :: axis, probes
 
-    do axis = 0, last_probe(shape(a, c_int64_t))
-      i = probe(shape(a, c_int64_t), axis)
+    call describe(argument, a, dtype_i64, name, probes)
+    do axis = 0, probes
+      i = probe(argument, axis)
       select rank (a)
       rank (0); places(axis) = c_loc(a)
       rank (1); places(axis) = c_loc(a(i(1)))
@@ -329,7 +558,7 @@ contains
       rank (8); places(axis) = c_loc(a(i(1), i(2), i(3), i(4), i(5), i(6), i(7), i(8)))
       end select
     end do
-    argument = described(dtype_i64, storage_size(a) / 8, shape(a, c_int64_t), places, name)
+    call locate(argument, places(:probes))
   end function
 
   recursive type(scan_argument) function argument_f32(a, name) result(argument)
@@ -337,10 +566,11 @@ contains
     character(*), intent(in), optional :: name
     type(c_ptr) :: places(0:max_rank)
     integer(c_int64_t) :: i(max_rank)
-    integer :: axis
+    integer :: axis, probes
 
-    do axis = 0, last_probe(shape(a, c_int64_t))
-      i = probe(shape(a, c_int64_t), axis)
+    call describe(argument, a, dtype_f32, name, probes)
+    do axis = 0, probes
+      i = probe(argument, axis)
       select rank (a)
       rank (0); places(axis) = c_loc(a)
       rank (1); places(axis) = c_loc(a(i(1)))
@@ -353,7 +583,7 @@ contains
       rank (8); places(axis) = c_loc(a(i(1), i(2), i(3), i(4), i(5), i(6), i(7), i(8)))
       end select
     end do
-    argument = described(dtype_f32, storage_size(a) / 8, shape(a, c_int64_t), places, name)
+    call locate(argument, places(:probes))
   end function
 
   recursive type(scan_argument) function argument_f64(a, name) result(argument)
@@ -361,10 +591,11 @@ contains
     character(*), intent(in), optional :: name
     type(c_ptr) :: places(0:max_rank)
     integer(c_int64_t) :: i(max_rank)
-    integer :: axis
+    integer :: axis, probes
 
-    do axis = 0, last_probe(shape(a, c_int64_t))
-      i = probe(shape(a, c_int64_t), axis)
+    call describe(argument, a, dtype_f64, name, probes)
+    do axis = 0, probes
+      i = probe(argument, axis)
       select rank (a)
       rank (0); places(axis) = c_loc(a)
       rank (1); places(axis) = c_loc(a(i(1)))
@@ -377,6 +608,6 @@ contains
       rank (8); places(axis) = c_loc(a(i(1), i(2), i(3), i(4), i(5), i(6), i(7), i(8)))
       end select
     end do
-    argument = described(dtype_f64, storage_size(a) / 8, shape(a, c_int64_t), places, name)
+    call locate(argument, places(:probes))
   end function
 end module

@@ -1,30 +1,17 @@
 ! The Fortran module on each element type, on sections of every kind, and on mistakes.
 program test_module
   use, intrinsic :: iso_c_binding
+  use expectations
   use scanjit
   implicit none
-  integer :: passed = 0, failed = 0
 
   call test_element_types()
   call test_sections()
   call test_highest_rank()
   call test_mistakes()
-  print '(i0, a, i0, a)', passed, ' passed, ', failed, ' failed'
-  if (failed > 0) error stop 1
+  call finish()
 
 contains
-
-  subroutine expect(holds, what)
-    logical, intent(in) :: holds
-    character(*), intent(in) :: what
-
-    if (holds) then
-      passed = passed + 1
-    else
-      failed = failed + 1
-      print '(2a)', 'failed: ', what
-    end if
-  end subroutine
 
   subroutine test_element_types()
     logical(c_bool), target :: keep(3)
@@ -86,7 +73,7 @@ contains
   end subroutine
 
   subroutine test_mistakes()
-    real(c_float), target :: single(2)
+    real(c_float), target :: single(2), deep(1, 1, 1, 1, 1, 1, 1, 1, 2)
     type(scan_kernel) :: kernel
     character(200) :: message
     integer :: stat
@@ -101,6 +88,21 @@ contains
     call expect(stat == 0, 'stat after success')
     call scan_run(kernel, [scan_arg(single)], stat, message)
     call expect(stat /= 0 .and. index(message, 'f32') > 0, 'the wrong kind of real')
+    call scan_run(kernel, [scan_arg(deep)], stat, message)
+    call expect(stat /= 0 .and. index(message, 'more than 8') > 0, 'rank 9')
+    call run_on_assumed_size(kernel, single, stat, message)
+    call expect(stat /= 0 .and. index(message, 'assumed-size') > 0, 'an assumed-size array')
+    call scan_run(kernel, scan_arg(single), stat, message)
+    call expect(stat /= 0 .and. index(message, 'a list') > 0, 'an argument that is not in a list')
     call scan_free(kernel)
+  end subroutine
+
+  subroutine run_on_assumed_size(kernel, x, stat, message)
+    type(scan_kernel), intent(in) :: kernel
+    real(c_float), target :: x(*)
+    integer, intent(out) :: stat
+    character(*), intent(inout) :: message
+
+    call scan_run(kernel, [scan_arg(x)], stat, message)
   end subroutine
 end program
