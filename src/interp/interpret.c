@@ -1,6 +1,7 @@
 #include "interp/interpret.h"
 
 #include "base/limit.h"
+#include "ir/uses.h"
 #include "runtime/call.h"
 
 #include <inttypes.h>
@@ -11,15 +12,18 @@ typedef struct array {
     void *data; /* the element at the start of every range */
     scan_dtype dtype;
     int rank;
+    bool is_taken; /* another array has its elements now */
     int64_t lo[SCAN_MAX_RANK], extent[SCAN_MAX_RANK], strides[SCAN_MAX_RANK];
 } array;
 
-/* Each array node owns one block of memory, and fills it anew whenever it is evaluated. */
+/* Each array node owns one block of memory, and fills it anew whenever it is evaluated. At an array's last use the
+ * block is exchanged instead of copied, so that updating an element takes constant time. */
 typedef struct machine {
     arena *memory;
     const scan_program *program;
     scalar *scalars, *pending; /* by id; `pending` holds a state's next value until all are known */
     array **arrays, **pending_arrays;
+    const ir_use_list *uses;
     double bytes_left;
 } machine;
 
@@ -30,17 +34,20 @@ static int64_t integer(const machine *m, const ir_node *node)
 
 static array *memory_for(machine *m, array **owners, const ir_node *node)
 {
-    if (owners[node->id])
+    if (owners[node->id]) {
+        owners[node->id]->is_taken = false;
         return owners[node->id];
+    }
     array *made = owners[node->id] = NEW(m->memory, array);
     *made = (array){.dtype = node->dtype, .rank = node->rank};
     double count = 1;
     for (int axis = node->rank - 1; axis >= 0; axis--) {
         int64_t lo = integer(m, ir_lo(node, axis)), hi = integer(m, ir_hi(node, axis));
         made->lo[axis] = lo;
-        made->extent[axis] = lo < hi ? (int64_t)((uint64_t)hi - (uint64_t)lo) : 0;
+        uint64_t extent = lo < hi ? (uint64_t)hi - (uint64_t)lo : 0;
+        made->extent[axis] = extent < INT64_MAX ? (int64_t)extent : INT64_MAX;
         made->strides[axis] = count < 0x1p62 ? (int64_t)count : 0;
-        count *= lo < hi ? (double)hi - (double)lo : 0;
+        count *= (double)extent;
     }
     m->bytes_left -= count * (double)scan_dtype_size(node->dtype);
     if (m->bytes_left < 0)
@@ -49,9 +56,16 @@ static array *memory_for(machine *m, array **owners, const ir_node *node)
     return made;
 }
 
+static array *array_of(const machine *m, const ir_node *node)
+{
+    if (m->arrays[node->id]->is_taken)
+        fail(SCAN_ERROR_INTERNAL, "an array is read after its last use");
+    return m->arrays[node->id];
+}
+
 static int64_t steps_to(const array *whole, int axis, int64_t index)
 {
-    if (index < whole->lo[axis] || index - whole->lo[axis] >= whole->extent[axis])
+    if (index < whole->lo[axis] || (uint64_t)index - (uint64_t)whole->lo[axis] >= (uint64_t)whole->extent[axis])
         fail(SCAN_ERROR_INTERNAL, "index %" PRId64 " is out of range, although no check has failed", index);
     return (index - whole->lo[axis]) * whole->strides[axis];
 }
@@ -88,7 +102,7 @@ static void copy_elements(const array *to, const array *from)
 static void store(const machine *m, const array *to, const ir_node *value)
 {
     if (value->rank)
-        copy_elements(to, m->arrays[value->id]);
+        copy_elements(to, array_of(m, value));
     else
         scalar_store(to->data, 0, to->dtype, m->scalars[value->id]);
 }
@@ -100,31 +114,63 @@ static void store_at(const machine *m, array to, ir_node *const *indices, int co
     store(m, &to, value);
 }
 
-static void assign(machine *m, const ir_node *to, const ir_node *from)
+/* Whether nothing reads the array after this use of it, or while the statement that it belongs to runs. */
+static bool is_last_use(const machine *m, const ir_node *value, ir_use last)
 {
-    m->scalars[to->id] = m->scalars[from->id];
-    if (to->rank)
-        copy_elements(memory_for(m, m->arrays, to), m->arrays[from->id]);
+    for (const ir_region *region = last.region; region != value->region; region = region->parent)
+        if (!region->owner || region->owner->kind == IR_LOOP)
+            return false;
+    const ir_node *statement = last.user ? last.user : last.region->owner;
+    int at_once = 0;
+    vec_each (use, m->uses[value->id]) {
+        if ((last.user || last.region != value->region) && ir_use_follows(*use, statement))
+            return false;
+        at_once +=
+            last.user ? ir_use_statement(*use, last.region) == statement : !use->user && use->region == last.region;
+    }
+    return at_once == 1;
+}
+
+static void assign_to(machine *m, scalar *scalars, array **owners, const ir_node *to, const ir_node *from, bool takes)
+{
+    scalars[to->id] = m->scalars[from->id];
+    if (!to->rank)
+        return;
+    array *source = array_of(m, from), *target = memory_for(m, owners, to);
+    if (!takes || memcmp(source->extent, target->extent, sizeof source->extent) != 0) {
+        copy_elements(target, source);
+        return;
+    }
+    void *spare = target->data;
+    target->data = source->data;
+    source->data = spare;
+    source->is_taken = true;
+}
+
+static void assign(machine *m, const ir_node *to, const ir_node *from, ir_use use)
+{
+    assign_to(m, m->scalars, m->arrays, to, from, to->rank && is_last_use(m, from, use));
 }
 
 static void run_region(machine *m, const ir_region *region);
 
 static void advance_states(machine *m, const ir_node *node)
 {
+    ir_region *body = ir_body(node);
     for (int i = 0; i < node->loop->states; i++) {
-        const ir_node *state = ir_state(node, i), *next = ir_body(node)->results.at[i];
-        m->pending[state->id] = m->scalars[next->id];
-        if (state->rank && next != state)
-            copy_elements(memory_for(m, m->pending_arrays, state), m->arrays[next->id]);
+        const ir_node *state = ir_state(node, i), *next = body->results.at[i];
+        if (next != state)
+            assign_to(m, m->pending, m->pending_arrays, state, next,
+                      state->rank && is_last_use(m, next, (ir_use){NULL, body}));
     }
     for (int i = 0; i < node->loop->states; i++) {
         const ir_node *state = ir_state(node, i);
+        if (body->results.at[i] == state)
+            continue;
+        array *old = m->arrays[state->id];
         m->scalars[state->id] = m->pending[state->id];
-        if (state->rank && ir_body(node)->results.at[i] != state) {
-            array *old = m->arrays[state->id];
-            m->arrays[state->id] = m->pending_arrays[state->id];
-            m->pending_arrays[state->id] = old;
-        }
+        m->arrays[state->id] = m->pending_arrays[state->id];
+        m->pending_arrays[state->id] = old;
     }
 }
 
@@ -153,15 +199,15 @@ static void run_dimension(machine *m, const ir_node *node, int dim)
     }
 }
 
-static void run_loop(machine *m, const ir_node *node)
+static void run_loop(machine *m, ir_node *node)
 {
     for (int i = 0; i < node->loop->states; i++)
-        assign(m, ir_state(node, i), ir_initial(node, i));
+        assign(m, ir_state(node, i), ir_initial(node, i), (ir_use){node, node->region});
     for (int i = node->loop->states; i < node->result_count; i++)
         memory_for(m, m->arrays, node->results[i]);
     run_dimension(m, node, 0);
     for (int i = 0; i < node->loop->states; i++)
-        assign(m, node->results[i], ir_state(node, i));
+        assign_to(m, m->scalars, m->arrays, node->results[i], ir_state(node, i), true);
 }
 
 static void run_check(const machine *m, const ir_node *node)
@@ -176,7 +222,7 @@ static void run_check(const machine *m, const ir_node *node)
 
 static void run_transpose(machine *m, const ir_node *node)
 {
-    const array *base = m->arrays[node->args[0]->id];
+    const array *base = array_of(m, node->args[0]);
     array view = *base;
     for (int axis = 0; axis < node->rank; axis++) {
         view.lo[axis] = base->lo[node->coefficients[axis]];
@@ -190,34 +236,35 @@ static scalar run_scalar(const machine *m, const ir_node *node)
 {
     if (node->kind != IR_LOAD)
         return ir_evaluate(node, m->scalars, false);
-    const array *from = m->arrays[node->args[0]->id];
+    const array *from = array_of(m, node->args[0]);
     int64_t offset = 0;
     for (int axis = 0; axis < from->rank; axis++)
         offset += steps_to(from, axis, integer(m, node->args[1 + axis]));
     return scalar_load(from->data, offset, from->dtype);
 }
 
-static void run_node(machine *m, const ir_node *node)
+static void run_node(machine *m, ir_node *node)
 {
     switch (node->kind) {
     case IR_LOOP: run_loop(m, node); break;
     case IR_CHECK: run_check(m, node); break;
     case IR_TRANSPOSE: run_transpose(m, node); break;
-    case IR_OPERAND: assign(m, node, node->args[0]); break;
+    case IR_OPERAND: assign(m, node, node->args[0], (ir_use){node, node->region}); break;
     case IR_IF: {
-        const ir_region *taken = node->regions[!integer(m, node->args[0])];
+        ir_region *taken = node->regions[!integer(m, node->args[0])];
         run_region(m, taken);
         for (int i = 0; i < node->result_count; i++)
-            assign(m, node->results[i], taken->results.at[i]);
+            assign(m, node->results[i], taken->results.at[i], (ir_use){NULL, taken});
         break;
     }
     case IR_UPDATE:
-        assign(m, node, node->args[0]);
+        assign(m, node, node->args[0], (ir_use){node, node->region});
         store_at(m, *m->arrays[node->id], node->args + 1, node->count - 2, node->args[node->count - 1]);
         break;
     case IR_STACK:
+        memory_for(m, m->arrays, node);
         for (int i = 0; i < node->count; i++) {
-            array row = row_of(memory_for(m, m->arrays, node), i);
+            array row = row_of(m->arrays[node->id], i);
             store(m, &row, node->args[i]);
         }
         break;
@@ -243,6 +290,25 @@ static array *array_of_argument(const machine *m, const ir_node *declared, const
     return view;
 }
 
+/* The outputs change at once: one may be given the old contents of another. */
+static void store_outputs(machine *m, const ir_graph *graph)
+{
+    vec_each (result, graph->body->results)
+        if ((*result)->kind == IR_ARGUMENT && m->program->arguments.at[(*result)->value.i].role == SCAN_IN_PLACE)
+            assign_to(m, m->pending, m->pending_arrays, *result, *result, false);
+    ir_node **result = graph->body->results.at;
+    for (int i = 0; i < graph->arguments.count; i++) {
+        if (m->program->arguments.at[i].role == SCAN_INPUT)
+            continue;
+        const array *output = m->arrays[graph->arguments.at[i]->id];
+        const ir_node *value = *result++;
+        if (value->kind == IR_ARGUMENT && m->pending_arrays[value->id])
+            copy_elements(output, m->pending_arrays[value->id]);
+        else
+            store(m, output, value);
+    }
+}
+
 void interpret(arena *memory, const scan_program *program, const ir_graph *graph, const scan_array *args,
                const int64_t *sizes, int64_t while_limit)
 {
@@ -250,6 +316,7 @@ void interpret(arena *memory, const scan_program *program, const ir_graph *graph
     m.scalars = NEW_ARRAY(memory, scalar, graph->node_count);
     m.pending = NEW_ARRAY(memory, scalar, graph->node_count);
     m.arrays = NEW_ARRAY(memory, array *, graph->node_count);
+    m.uses = ir_find_uses(memory, graph);
     m.pending_arrays = NEW_ARRAY(memory, array *, graph->node_count);
     scalar *frame = NEW_ARRAY(memory, scalar, graph->top->nodes.count);
     call_evaluate_top(graph, args, sizes, frame);
@@ -258,8 +325,5 @@ void interpret(arena *memory, const scan_program *program, const ir_graph *graph
     for (int i = 0; i < graph->arguments.count; i++)
         m.arrays[graph->arguments.at[i]->id] = array_of_argument(&m, graph->arguments.at[i], &args[i]);
     run_region(&m, graph->body);
-    ir_node **value = graph->body->results.at;
-    for (int i = 0; i < graph->arguments.count; i++)
-        if (program->arguments.at[i].role != SCAN_INPUT)
-            store(&m, m.arrays[graph->arguments.at[i]->id], *value++);
+    store_outputs(&m, graph);
 }

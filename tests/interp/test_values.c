@@ -38,6 +38,31 @@ Test(values, loops_run_in_the_written_order)
     EXPECT_SCALAR("f64", "y = reduce(add, 0) i in n, j in i where j != 1 { x[i] * x[j] }", 21);
 }
 
+Test(values, an_array_keeps_its_value_after_a_copy_of_it_is_updated)
+{
+    EXPECT_VECTOR("r = x + 0; old = r; r[0] = 9; y = old + r", 10, 4, 6, 8);
+    EXPECT_VECTOR("t = x + 0; y = fold k in n with (r = t) { r[k] = t[n - 1 - k] }", 4, 3, 2, 1);
+    EXPECT_VECTOR("_, y = fold k in n with (r = x, s = x) { old = r; if k > 0 { r[k] = 0 }; s = old }", 1, 0, 0, 4);
+    EXPECT_VECTOR("t = x + 0; y = map i in n { r = t; r[i] = 0; reduce(add, 0) v in r { v } }", 9, 8, 7, 6);
+    EXPECT_VECTOR("a, b = fold k in 2 with (a = x, b = x) { a[k] = 0; b = a }; y = a + b", 0, 0, 6, 8);
+}
+
+Test(values, outputs_get_the_old_contents_of_arguments_that_are_updated_in_place)
+{
+    expect_y(program_from_text("program p(x, y: f64[n]) -> (x, y: f64[n]) { f = if false { y } else { x }\n"
+                               "x, y = -f, f }"),
+             "n=3", NUMBERS(1, 2, 3));
+}
+
+/* Copying the array for each of these updates would take hours. */
+Test(values, an_update_does_not_copy_its_array, .timeout = 60)
+{
+    scan_program *program =
+        on_vector("f64", "r = fold k in n with (r = x) { if k > 0 { r[k] = r[k - 1] + 1 } }\n"
+                         "s = scatter(r, add) i in n, j in 2 where j == 1 { n - 1 - i, 1 }; y = s[n - 1]");
+    expect_y(program, "n=1000000", NUMBERS(1000001));
+}
+
 Test(values, integers_round_down_wrap_and_saturate)
 {
     EXPECT_VECTOR("y = f64((i64(x) - 3) // 2)", -1, -1, 0, 0);
