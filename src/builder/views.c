@@ -113,14 +113,20 @@ static void run_slice(scan_builder *b, step *self)
     ir_node *stride = self->operands[3] ? index_operand(b, self, 3, "a slice's step") : ir_int(g, 1);
     if (stride->kind != IR_CONST || stride->value.i < 1 || stride->value.i > IR_SIZES.most)
         type_error("a slice's step must be a positive constant");
-    ir_node *has_elements = ir_binary(g, OP_LT, lo, hi), *ends[] = {lo, ir_offset(g, hi, -1)};
-    for (int i = 0; i < 2; i++)
-        require_within(b, FAULT_SLICE, describe_array(b, array), array->rank > 1 ? axis : -1, ends[i], range[0],
-                       range[1], has_elements);
     note_loop_bound(b, lo);
     note_loop_bound(b, hi);
-    self->result =
-        linear_view(b, array, axis, lo, stride->value.i, ir_int(g, 0), ir_ceil_div(g, ir_extent(g, lo, hi), stride));
+    /* A window such as a[k:k + 4] has its width wherever k is, so where its end wraps around, it fails its check. */
+    ir_node *zero = ir_int(g, 0), *width = ir_minus(g, hi, lo), *ends[] = {lo, ir_offset(g, hi, -1)};
+    bool is_window = width->kind == IR_CONST || (ir_is_invariant(width) && !ir_is_invariant(lo));
+    ir_node *first = is_window ? zero : lo, *end = is_window ? width : hi;
+    for (int i = 0; i < 2; i++)
+        require_within(b, FAULT_SLICE, describe_array(b, array), array->rank > 1 ? axis : -1, ends[i], range[0],
+                       range[1], ir_binary(g, OP_LT, first, end));
+    ir_node *count = ir_extent(g, first, end);
+    if (stride->value.i > 1) /* rounded up in a way that cannot overflow */
+        count = ir_is_modest(count) ? ir_ceil_div(g, count, stride)
+                                    : ir_offset(g, ir_binary(g, OP_FLOOR_DIV, ir_offset(g, count, -1), stride), 1);
+    self->result = linear_view(b, array, axis, lo, stride->value.i, zero, count);
 }
 
 scan_value scan_slice(scan_value array, int axis, scan_value lo, scan_value hi, scan_value stride)
@@ -152,7 +158,12 @@ static void run_shift(scan_builder *b, step *self)
     ir_node *offset = ir_int(g, self->numbers[1].i), **range = axis_range(field, axis);
     if (!interval_is_within(offset->values, IR_SIZES))
         type_error("a shift by %" PRId64 " is past the end of any field", offset->value.i);
-    self->result = linear_view(b, field, axis, offset, 1, ir_minus(g, range[0], offset), ir_minus(g, range[1], offset));
+    /* Elements that would move past an end of i64 are dropped. */
+    bool moves_down = offset->value.i > 0;
+    ir_node *edge = ir_offset(g, offset, moves_down ? INT64_MIN : INT64_MAX), *moved[2];
+    for (int end = 0; end < 2; end++)
+        moved[end] = ir_minus(g, ir_binary(g, moves_down ? OP_MAX : OP_MIN, range[end], edge), offset);
+    self->result = linear_view(b, field, axis, offset, 1, moved[0], moved[1]);
     self->result->is_field = true;
 }
 

@@ -70,6 +70,9 @@ ir_node *ir_times(ir_graph *graph, ir_node *a, ir_node *b);
 /* The count of lo..hi, for any bounds: 0 unless lo < hi, and at most INT64_MAX. Never subtract bounds instead. */
 ir_node *ir_extent(ir_graph *graph, ir_node *lo, ir_node *hi);
 
+/* A count, cut off at 2^55. No loop can finish that many iterations, and the rest is safe to add to and round up. */
+ir_node *ir_modest_count(ir_graph *graph, ir_node *count);
+
 /* For values that are modest, or that count memory. */
 ir_node *ir_ceil_div(ir_graph *graph, ir_node *a, ir_node *b);
 

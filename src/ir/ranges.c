@@ -50,6 +50,12 @@ ir_node *ir_extent(ir_graph *graph, ir_node *lo, ir_node *hi)
     return ir_binary(graph, OP_MAX, ir_minus(graph, hi, lo), zero);
 }
 
+ir_node *ir_modest_count(ir_graph *graph, ir_node *count)
+{
+    return ir_binary(graph, OP_MIN, ir_binary(graph, OP_MAX, count, ir_int(graph, 0)),
+                     ir_int(graph, IR_MODEST.most / 2));
+}
+
 ir_node *ir_ceil_div(ir_graph *graph, ir_node *a, ir_node *b)
 {
     return ir_binary(graph, OP_FLOOR_DIV, ir_offset(graph, ir_plus(graph, a, b), -1), b);

@@ -21,12 +21,23 @@ typedef struct nest {
     bool past_first; /* the level being lowered has one before it */
     rings rings;
     ir_node *tiles[MOST_AXES]; /* each axis's automatic width */
+    ir_node *origins[SCAN_MAX_RANK];
+    bool is_moved; /* by make_modest */
 } nest;
 
 /* The scalar states between iterations, and whether a while loop goes on. */
 typedef ir_node **carried;
 
 static carried lower_levels(nest *n, int level, const axis_state *axes, carried states);
+
+modest_range make_modest(lowering *l, ir_node *lo, ir_node *hi, bool backward)
+{
+    ir_node *zero = ir_int(l->to, 0);
+    if (ir_is_modest(lo) && ir_is_modest(hi))
+        return (modest_range){zero, lo, hi};
+    ir_node *count = ir_modest_count(l->to, ir_extent(l->to, lo, hi));
+    return backward ? (modest_range){hi, ir_scaled(l->to, count, -1), zero} : (modest_range){lo, zero, count};
+}
 
 ir_node *begin_loop(lowering *l, ir_node *lo, ir_node *hi)
 {
@@ -124,7 +135,7 @@ static void begin_axis(nest *n, axis_state *axes, int axis)
     }
     own->inner_count = counts[1];
     own->lo = ir_int(g, 0);
-    own->hi = ir_times(g, counts[0], counts[1]);
+    own->hi = ir_modest_count(g, ir_times(g, counts[0], counts[1]));
 }
 
 /* Leaves one step of an axis, from `first`, to the levels further in. */
@@ -136,11 +147,9 @@ static void take_step(nest *n, axis_state *axes, const ir_level *level, ir_node 
     if (--own->levels_left > 0) {
         ir_node *step = own->most = step_of(n, level);
         own->lo = first;
-        own->hi = ir_is_modest(end) && ir_is_modest(step)
-                      ? ir_binary(g, OP_MIN, ir_plus(g, first, step), end)
-                      : ir_plus(g, first, ir_binary(g, OP_MIN, step, ir_minus(g, end, first)));
+        own->hi = ir_binary(g, OP_MIN, ir_plus(g, first, step), end);
     } else if (level->axis < SCAN_MAX_RANK) {
-        ir_set_image(&l->cloner, ir_index(n->node, level->axis), first);
+        ir_set_image(&l->cloner, ir_index(n->node, level->axis), ir_plus(g, n->origins[level->axis], first));
     } else {
         /* The remainder is spelt out, so that it cancels in the address of a packed array. */
         ir_node *outer = ir_binary(g, OP_FLOOR_DIV, first, own->inner_count);
@@ -199,8 +208,7 @@ static carried lower_step(nest *n, int level, const axis_state *axes, ir_node *i
     ir_node *end = axes[own->axis].hi;
     while (inner < after_last && inner->axis != own->axis)
         inner++;
-    if (inner == after_last || own->automatic || inner->unroll * inner->step < own->step || !ir_is_modest(end) ||
-        !ir_is_modest(index))
+    if (inner == after_last || own->automatic || inner->unroll * inner->step < own->step)
         return lower_iteration(n, level, axes, index, end, states);
     ir_node *whole = ir_offset(g, index, own->step);
     return lower_versions(n, level, axes, index, ir_binary(g, OP_LE, whole, end), (ir_node *[]){whole, end}, states);
@@ -238,12 +246,16 @@ static carried lower_counted(nest *n, int level, const axis_state *axes, ir_node
     lane_loop lanes = {n->node, own, schedule_dims(&n->schedule, own->axis),
                        schedule_fastest_dim(&n->schedule, own->axis), body};
     facts_assume_within(&l->facts, index, lo, hi);
+    if (n->is_moved && n->schedule.count == 1) /* the branches to prologues and epilogues test the loop's own index */
+        facts_assume_within(&l->facts, ir_plus(l->to, n->origins[0], index),
+                            ir_offset(l->to, lowered(l, ir_lo(n->node, 0)), own->peeled[source->backward]),
+                            ir_offset(l->to, lowered(l, ir_hi(n->node, 0)), -own->peeled[!source->backward]));
     l->concurrent = l->concurrent || how.run.parallel || how.requests.lanes || how.requests.tile;
     l->lanes = how.requests.lanes ? &lanes : l->lanes;
     l->sunk_body = how.requests.tile ? body : l->sunk_body;
     l->sunk_width = how.requests.tile ? how.requests.tile : l->sunk_width;
     walk outer_walk = l->walking;
-    l->walking = (walk){n->schedule.count == 1 ? n->node : NULL, body, lo, hi};
+    l->walking = (walk){n->schedule.count == 1 && !n->is_moved ? n->node : NULL, body, lo, hi};
     carried next = lower_step(n, level, axes, index, COPY_ARRAY(l->memory, body->params.at + 1, how.states));
     l->walking = outer_walk;
     l->lanes = how.requests.lanes ? NULL : l->lanes;
@@ -323,16 +335,29 @@ static carried place_results(nest *n)
     return states;
 }
 
+/* A loop that only counts from one bound to the other is safe anywhere, and lanes gain from its own indices. */
+static axis_state whole_axis(nest *n, int dim)
+{
+    lowering *l = n->l;
+    const ir_level *level = &n->schedule.levels[0];
+    ir_node *lo = lowered(l, ir_lo(n->node, dim)), *hi = lowered(l, ir_hi(n->node, dim));
+    bool is_fixed = ir_is_invariant(lo) && ir_is_invariant(hi);
+    bool only_counts = n->node->loop->kind == LOOP_WHILE || (!is_fixed && n->schedule.count == 1 && !level->unroll &&
+                                                             !level->peeled[0] && !level->peeled[1]);
+    modest_range range =
+        only_counts ? (modest_range){ir_int(l->to, 0), lo, hi} : make_modest(l, lo, hi, n->node->loop->backward);
+    n->origins[dim] = range.origin;
+    n->is_moved = n->is_moved || range.lo != lo || range.hi != hi;
+    return (axis_state){range.lo, range.hi, .most = is_fixed ? ir_extent(l->to, range.lo, range.hi) : NULL};
+}
+
 void lower_loop(lowering *l, const ir_node *node)
 {
     nest *n = NEW(l->memory, nest);
     *n = (nest){.l = l, .node = node, .schedule = schedule_of(node)};
     axis_state *axes = NEW_ARRAY(l->memory, axis_state, MOST_AXES);
-    for (int dim = 0; dim < node->loop->dims; dim++) {
-        ir_node *lo = lowered(l, ir_lo(node, dim)), *hi = lowered(l, ir_hi(node, dim));
-        axes[dim] =
-            (axis_state){lo, hi, .most = ir_is_invariant(lo) && ir_is_invariant(hi) ? ir_extent(l->to, lo, hi) : NULL};
-    }
+    for (int dim = 0; dim < node->loop->dims; dim++)
+        axes[dim] = whole_axis(n, dim);
     for (int i = 0; i < n->schedule.count; i++)
         axes[n->schedule.levels[i].axis].levels_left++;
     for (int i = 0; i < 2 * n->schedule.pair_count; i++)

@@ -94,6 +94,15 @@ void lower_region(lowering *l, const ir_region *region, array_place *const *dest
 
 void lower_loop(lowering *l, const ir_node *node);
 
+/* Schedules and passes add to a loop's bounds, so they need modest ones. The index that a loop had over its own range
+ * is `origin` plus the one that it has over lo..hi. */
+typedef struct modest_range {
+    ir_node *origin, *lo, *hi;
+} modest_range;
+
+/* The range itself if it is modest. Otherwise it is moved so that the loop begins at 0. */
+modest_range make_modest(lowering *l, ir_node *lo, ir_node *hi, bool backward);
+
 /* Opens a counted loop's body and gives its index; end_loop closes it. For loops that carry nothing. */
 ir_node *begin_loop(lowering *l, ir_node *lo, ir_node *hi);
 void end_loop(lowering *l, ir_loop how, ir_node *lo, ir_node *hi);
@@ -171,10 +180,10 @@ ir_node *find_row(lowering *l, const ir_node *load, const ir_region *region, ir_
 /* How far on the rows of the lanes to prefetch for are. */
 ir_node *rows_ahead(lowering *l, const ir_node *load, const array_place *place);
 
-/* Each copies lo..hi along the unit axis. */
-void transfer_in(lowering *l, const array_place *row, ir_node *when, const array_place *tile, ir_node *lo, ir_node *hi,
-                 ir_node *ahead);
-void transfer_out(lowering *l, const array_place *tile, const array_place *row, ir_node *lo, ir_node *hi);
+/* Each copies `count` elements along the unit axis. */
+void transfer_in(lowering *l, const array_place *row, ir_node *when, const array_place *tile, ir_node *first,
+                 ir_node *count, ir_node *ahead);
+void transfer_out(lowering *l, const array_place *tile, const array_place *row, ir_node *first, ir_node *count);
 
 /* ---- rings.c ---- */
 

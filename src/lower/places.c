@@ -45,11 +45,11 @@ array_place *fresh_place(lowering *l, const ir_node *array)
     double constant_part = 1; /* constants fold with wrap-around, so the call's own check would miss them */
     for (int i = array->rank - 1; i >= 0; i--) {
         ir_node *lo = lowered(l, ir_lo(array, order[i])), *hi = lowered(l, ir_hi(array, order[i]));
-        if (lo->kind == IR_CONST && hi->kind == IR_CONST && lo->value.i < hi->value.i)
-            constant_part *= (double)hi->value.i - (double)lo->value.i;
+        ir_node *extent = ir_extent(g, lo, hi);
+        constant_part *= extent->kind == IR_CONST ? (double)extent->value.i : 1;
         place->strides[order[i]] = count;
         place->offset = ir_minus(g, place->offset, ir_times(g, lo, count));
-        count = ir_times(g, count, ir_extent(g, lo, hi));
+        count = ir_times(g, count, extent);
     }
     if (constant_part > 0x1p48)
         limit_exceeded(LIMIT_SCRATCH);
@@ -151,7 +151,7 @@ static void copy_axes(lowering *l, const copying *copy, int depth, const array_p
         ir_node *first = ir_int(l->to, 0);
         for (int axis = 0; axis < to->rank; axis++)
             first = ir_plus(l->to, first, ir_times(l->to, copy->lo[depth + axis], to->strides[axis]));
-        transfer_out(l, from, to, first, ir_plus(l->to, first, ir_times(l->to, count, to->strides[0])));
+        transfer_out(l, from, to, first, ir_times(l->to, count, to->strides[0]));
         return;
     }
     ir_loop how = {.run.parallel = depth == 0 && l->uses_threads && !l->concurrent};
@@ -159,9 +159,10 @@ static void copy_axes(lowering *l, const copying *copy, int depth, const array_p
         how = (ir_loop){.requests.unroll = LONGEST_UNROLLED_COPY};
     else if (to->rank == 1 && !l->lanes && unit_axis(from) == 0 && unit_axis(to) == 0)
         how.requests.lanes = l->widest_lanes;
-    ir_node *index = begin_loop(l, lo, hi);
+    modest_range range = make_modest(l, lo, hi, false);
+    ir_node *index = ir_plus(l->to, range.origin, begin_loop(l, range.lo, range.hi));
     copy_axes(l, copy, depth + 1, inner_place(l, from, &index, 1), inner_place(l, to, &index, 1));
-    end_loop(l, how, lo, hi);
+    end_loop(l, how, range.lo, range.hi);
 }
 
 void copy_array(lowering *l, const ir_node *array, const array_place *from, const array_place *to)

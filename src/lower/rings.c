@@ -40,7 +40,7 @@ static ir_node *origin_of(const search *s, const ir_node *load, int unit)
 {
     ir_sum terms, origin = {0};
     ir_sum_of(load->args[1 + unit], &terms);
-    if (!terms.count || terms.atoms[terms.count - 1] != ir_index(s->loop, 0) ||
+    if (!ir_is_modest(load->args[1 + unit]) || !terms.count || terms.atoms[terms.count - 1] != ir_index(s->loop, 0) ||
         terms.coefficients[terms.count - 1] != 1)
         return NULL;
     origin.constant = terms.constant - halo_offset(s->l, load);
@@ -103,9 +103,10 @@ static void fill_slot(lowering *l, const ir_node *loop, const ring *r, ir_node *
                         .offset =
                             ir_minus(g, slot_start(l, r, step), ir_offset(g, ir_plus(g, start, r->origin), r->least))};
     ir_node *exists = ir_binary(g, OP_LT, walked, ir_minus(g, hi, lo));
-    transfer_in(l, &r->row, ir_binary(g, OP_AND, r->in_range, exists), &tile,
-                ir_binary(g, OP_MAX, first, lowered(l, ir_lo(array, unit))),
-                ir_binary(g, OP_MIN, end, lowered(l, ir_hi(array, unit))), ir_int(g, 0));
+    first = ir_binary(g, OP_MAX, first, lowered(l, ir_lo(array, unit)));
+    end = ir_binary(g, OP_MIN, end, lowered(l, ir_hi(array, unit)));
+    transfer_in(l, &r->row, ir_binary(g, OP_AND, r->in_range, exists), &tile, first, ir_extent(g, first, end),
+                ir_int(g, 0));
 }
 
 /* A ring needs the iterations one after another, and the same ones in every lane. */

@@ -58,7 +58,7 @@ static bool covered_range(lowering *l, ir_node *index, ir_node **lo, ir_node **h
         return false;
     const ir_node *loop = sum.atoms[0]->region->owner;
     int dim = (int)sum.atoms[0]->value.i;
-    if (!ir_is_invariant(ir_lo(loop, dim)) || !ir_is_invariant(ir_hi(loop, dim)))
+    if (!ir_is_invariant(ir_lo(loop, dim)) || !ir_is_invariant(ir_hi(loop, dim)) || !ir_has_modest_range(loop, dim))
         return false;
     *lo = ir_offset(l->to, lowered(l, ir_lo(loop, dim)), sum.constant);
     *hi = ir_offset(l->to, lowered(l, ir_hi(loop, dim)), sum.constant);
@@ -180,15 +180,15 @@ ir_node *find_row(lowering *l, const ir_node *load, const ir_region *region, ir_
 }
 
 static void add_transfer(lowering *l, bool outward, const array_place *row, ir_node *when, const array_place *tile,
-                         ir_node *lo, ir_node *hi, ir_node *ahead)
+                         ir_node *first, ir_node *count, ir_node *ahead)
 {
     ir_graph *g = l->to;
     ir_node *args[TRANSFER_OPERANDS] = {[TRANSFER_MEMORY] = row->slot->memory,
-                                        [TRANSFER_OFFSET] = ir_plus(g, row->offset, lo),
+                                        [TRANSFER_OFFSET] = ir_plus(g, row->offset, first),
                                         [TRANSFER_WHEN] = when,
                                         [TRANSFER_TILE] = tile->slot->memory,
-                                        [TRANSFER_TILE_OFFSET] = ir_plus(g, tile->offset, lo),
-                                        [TRANSFER_COUNT] = ir_extent(g, lo, hi),
+                                        [TRANSFER_TILE_OFFSET] = ir_plus(g, tile->offset, first),
+                                        [TRANSFER_COUNT] = count,
                                         [TRANSFER_STREAM] = outward ? streams_to(l, row) : ir_bool(g, false),
                                         [TRANSFER_AHEAD_MEMORY] = ir_int(g, 0),
                                         [TRANSFER_AHEAD] = ahead,
@@ -196,17 +196,17 @@ static void add_transfer(lowering *l, bool outward, const array_place *row, ir_n
     ir_add(g, &(ir_node){.kind = IR_TRANSFER, .outward = outward, .count = TRANSFER_OPERANDS, .args = args});
 }
 
-void transfer_in(lowering *l, const array_place *row, ir_node *when, const array_place *tile, ir_node *lo, ir_node *hi,
-                 ir_node *ahead)
+void transfer_in(lowering *l, const array_place *row, ir_node *when, const array_place *tile, ir_node *first,
+                 ir_node *count, ir_node *ahead)
 {
-    add_transfer(l, false, row, when, tile, lo, hi, ahead);
+    add_transfer(l, false, row, when, tile, first, count, ahead);
 }
 
 /* A layout is applied only when there are vectors, so the finished tile can still be given one. */
-void transfer_out(lowering *l, const array_place *tile, const array_place *row, ir_node *lo, ir_node *hi)
+void transfer_out(lowering *l, const array_place *tile, const array_place *row, ir_node *first, ir_node *count)
 {
     tile->slot->memory->buffer->layout = staging_of(l, row)->layout;
-    add_transfer(l, true, row, ir_bool(l->to, true), tile, lo, hi, ir_int(l->to, 0));
+    add_transfer(l, true, row, ir_bool(l->to, true), tile, first, count, ir_int(l->to, 0));
 }
 
 ir_node *rows_ahead(lowering *l, const ir_node *load, const array_place *place)
@@ -245,19 +245,19 @@ static array_place *fill_tile(lowering *l, const ir_node *load, slab *part, ir_n
     array_place tile_row = *tile;
     row.offset = fixed_offset;
     /* Rows that follow each other in memory go as one. */
-    ir_node *lo = part->lo[unit], *hi = part->hi[unit];
+    ir_node *first = part->lo[unit], *length = ir_extent(g, first, part->hi[unit]);
     int joined = 1;
     for (; joined < count && tile->strides[order[joined]] == row.strides[order[joined]]; joined++) {
         int axis = order[joined];
-        lo = ir_plus(g, lo, ir_times(g, part->lo[axis], row.strides[axis]));
-        hi = ir_plus(g, lo, ir_times(g, ir_extent(g, part->lo[axis], part->hi[axis]), row.strides[axis]));
+        first = ir_plus(g, first, ir_times(g, part->lo[axis], row.strides[axis]));
+        length = ir_times(g, ir_extent(g, part->lo[axis], part->hi[axis]), row.strides[axis]);
     }
     for (int i = count - 1; i >= joined; i--) {
         ir_node *index = begin_loop(l, part->lo[order[i]], part->hi[order[i]]);
         row.offset = ir_plus(g, row.offset, ir_times(g, index, row.strides[order[i]]));
         tile_row.offset = ir_plus(g, tile_row.offset, ir_times(g, index, tile->strides[order[i]]));
     }
-    transfer_in(l, &row, part->in_range, &tile_row, lo, hi, rows_ahead(l, load, &row));
+    transfer_in(l, &row, part->in_range, &tile_row, first, length, rows_ahead(l, load, &row));
     for (int i = joined; i < count; i++)
         end_loop(l, (ir_loop){0}, part->lo[order[i]], part->hi[order[i]]);
     return tile;

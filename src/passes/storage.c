@@ -4,7 +4,7 @@
 #include "ir/uses.h"
 #include "passes/passes.h"
 
-enum { MOST_STACK_BYTES = 32768, DEEPEST_COUNT = 6 };
+enum { MOST_STACK_BYTES = 32768, DEEPEST_COUNT = 8 };
 
 typedef struct block {
     ir_node *bytes, *offset;

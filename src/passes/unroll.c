@@ -57,12 +57,10 @@ static bool unroll_node(ir_cloner *c, ir_node *node)
         if (c->live[node->results[i]->id])
             args[2 + live_states++] = ir_image(c, ir_initial(node, i));
     ir_node *trips = ir_ceil_div(g, ir_extent(g, lo, hi), step);
-    if (trips->kind == IR_CONST && trips->value.i <= copies && !node->loop->run.parallel && ir_is_modest(lo) &&
-        ir_is_modest(hi)) {
+    if (trips->kind == IR_CONST && trips->value.i <= copies && !node->loop->run.parallel) {
         copy_bodies(c, node, lo, trips->value.i, args + 2);
     } else {
-        ir_node *groups = ir_select(g, ir_binary(g, OP_LT, lo, hi),
-                                    ir_binary(g, OP_FLOOR_DIV, trips, ir_int(g, copies)), ir_int(g, 0));
+        ir_node *groups = ir_binary(g, OP_FLOOR_DIV, trips, ir_int(g, copies));
         ir_node *middle = ir_plus(g, lo, ir_times(g, groups, ir_scaled(g, step, copies)));
         for (int turn = 0; turn < 2; turn++) {
             bool is_rest = turn != node->loop->backward;

@@ -163,8 +163,8 @@ ir_node *widen_stream_skew(widening *w, const ir_node *loop)
 {
     ir_graph *g = w->to;
     const ir_region *body = ir_body(loop);
-    if (w->machine->streams_parts || w->machine->group_size || loop->loop->backward || !ir_is_modest(ir_lo(loop, 0)) ||
-        ir_region_has(body, IR_CHECK) || ir_region_has(body, IR_LOOP) || ir_region_has(body, IR_TRANSFER))
+    if (w->machine->streams_parts || w->machine->group_size || loop->loop->backward || ir_region_has(body, IR_CHECK) ||
+        ir_region_has(body, IR_LOOP) || ir_region_has(body, IR_TRANSFER))
         return NULL;
     vec_each (each, body->nodes) {
         const ir_node *node = *each;

@@ -201,7 +201,8 @@ int cost_of(const ir_region *region)
 
 ir_node *iteration_count(replacement *r, const ir_node *loop)
 {
-    return ir_extent(r->cloner.to, ir_image(&r->cloner, ir_lo(loop, 0)), ir_image(&r->cloner, ir_hi(loop, 0)));
+    ir_cloner *c = &r->cloner;
+    return ir_modest_count(c->to, ir_extent(c->to, ir_image(c, ir_lo(loop, 0)), ir_image(c, ir_hi(loop, 0))));
 }
 
 /* a * b, or 2^40 if that is less. */

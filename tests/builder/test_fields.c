@@ -24,6 +24,15 @@ static scan_program *giving(const fields *f, scan_value result)
     return program_from_builder(f->b);
 }
 
+Test(fields, a_shift_does_not_bring_elements_round_the_end_of_the_integers)
+{
+    fields f = declare_field(1);
+    scan_value near_end = scan_sub(scan_int(f.b, INT64_MAX), f.extents[0]);
+    scan_value empty =
+        scan_broadcast(scan_float(f.b, 1), 0, scan_between(near_end, scan_add(near_end, scan_int(f.b, 7))));
+    expect_y(giving(&f, scan_cast(scan_len(scan_shift(empty, 0, 9)), SCAN_F64)), "n=4", NUMBERS(0));
+}
+
 static void accumulate(scan_builder *b, scan_value *state, const scan_value *in, void *context)
 {
     (void)b, (void)context;
