@@ -32,6 +32,9 @@ openmp_dep = dependency('openmp', required: false)
 if not openmp_dep.found()
   openmp_dep = declare_dependency(compile_args: '-fopenmp', link_args: '-fopenmp')
 endif
+if not cc.has_header('omp.h', dependencies: openmp_dep)
+  error('this compiler has no OpenMP header; on Debian, build with gcc, or install the libomp-*-dev of your clang')
+endif
 math_dep = cc.find_library('m', required: false)
 netcdf_dep = dependency('netcdf', required: get_option('netcdf'))
 library_deps = [llvm_dep, openmp_dep, math_dep, dependency('sleef'), dependency('libxxhash'), dependency('threads')]

@@ -1,6 +1,9 @@
 # shellcheck shell=bash
 # What the scripts share. It moves to the project's root. BUILD_DIR names the build folder.
 
+for folder in SCANJIT_TEST_DATA SCANJIT_TEST_CASES; do
+    [[ -z ${!folder:-} ]] || export "$folder=$(realpath -m "${!folder}")"
+done
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 build_dir=${BUILD_DIR:-build}
 library_packages=(gcc libc6-dev meson ninja-build pkg-config llvm-19-dev libsleef-dev libxxhash-dev)

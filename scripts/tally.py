@@ -1,4 +1,4 @@
-"""Add up the tests inside each of Meson's, from its testlog.json."""
+"""Add up the tests inside each of Meson's, from its testlog.json, and list what was skipped and why."""
 
 import json
 import re
@@ -7,6 +7,7 @@ from pathlib import Path
 
 COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 CRITERION_LINE = re.compile(r"^.*Synthesis: Tested: \d+ \| Passing: (\d+) \| Failing: (\d+).*$", re.MULTILINE)
+SKIP_LINE = re.compile(r"^\[SKIP\] (.*)$", re.MULTILINE)
 PLAIN_LINE = re.compile(r"^(\d+) passed, (\d+) failed$", re.MULTILINE)
 
 
@@ -21,14 +22,17 @@ def count(output: str, succeeded: bool) -> tuple[int, int]:
 
 def main(log: Path) -> int:
     counts = []
+    skips: list[str] = []
     for test in map(json.loads, log.read_text(encoding="utf-8").splitlines()):
+        output = COLOUR.sub("", f"{test.get('stdout', '')}\n{test.get('stderr', '')}")
+        reasons = SKIP_LINE.findall(output)
         if test["result"] == "SKIP":
-            print(f"skipped: {test['name']}")
+            reasons = reasons or [output.strip()]
         else:
-            output = COLOUR.sub("", f"{test.get('stdout', '')}\n{test.get('stderr', '')}")
             counts.append(count(output, test["result"] == "OK"))
+        skips += [f"skipped in {test['name']}: {reason}" for reason in reasons]
     passed, failed = sum(passed for passed, _ in counts), sum(failed for _, failed in counts)
-    print(f"{passed} passed, {failed} failed")
+    print(*sorted(skips), f"{passed} passed, {failed} failed", sep="\n")
     return 0 if passed and not failed else 1
 
 

@@ -1,6 +1,7 @@
 # Each folder adds its Criterion files to test_sources, and may register tests of its own.
 test_env = environment({
   'SCAN_CACHE_DIR': 'off',
+  'CRITERION_VERBOSITY_LEVEL': '1', # names what it skips
   'ASAN_OPTIONS': 'abort_on_error=1',
   'UBSAN_OPTIONS': 'halt_on_error=1:abort_on_error=1:print_stacktrace=1',
 })
@@ -10,9 +11,17 @@ test_sources = []
 test_deps = []
 python = find_program('python3')
 python_suite = files('support/suite.py')
-# Real model output belongs to others and is not in the repository. Tests that need it skip without it.
-outside = meson.project_source_root() / '../shared'
-test_env.set('SCANJIT_TEST_DATA', outside / 'data')
+# What this build cannot test, with the reason. Each becomes a test that skips, so that scripts/test lists it.
+skipped = {}
+if not netcdf_dep.found()
+  skipped += {'netcdf': 'this build has no NetCDF'}
+endif
+if not mpi_dep.found()
+  skipped += {'mpi': 'this build has no MPI'}
+endif
+if not is_variable('blas_route_example')
+  skipped += {'example-blas': 'this build has no examples, or there is no CBLAS here'}
+endif
 
 # Free of Criterion, so that plain executables can use it too.
 support_dep = declare_dependency(
@@ -36,10 +45,17 @@ endforeach
 if json_dep.found()
   subdir('cli')
   subdir('cases')
+else
+  skipped += {'command': 'this build has no command'}
 endif
 if fortran_dep.found()
   subdir('fortran')
+else
+  skipped += {'fortran': 'this build has sanitizers or no examples, or there is no Fortran compiler here'}
 endif
+foreach name, reason : skipped
+  test(name, find_program('sh'), args: ['-c', 'echo "$0"; exit 77', reason])
+endforeach
 
 unit_tests = executable('unit-tests', test_sources, dependencies: [support_dep, criterion_dep, test_deps])
 test('unit', unit_tests, env: test_env, timeout: 900, priority: 1)

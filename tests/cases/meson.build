@@ -12,7 +12,7 @@ foreach way, flags : {'c-order': '--order c', 'fortran-order': '--order f', 'int
     test(
       'real-data-' + way,
       python,
-      args: [case_runner, scanjit_command, outside / 'cases/real', '--data', outside / 'data', '--flags=' + flags],
+      args: [case_runner, scanjit_command, '--flags=' + flags],
       env: test_env,
       timeout: 300,
       suite: 'cases',
@@ -34,9 +34,10 @@ if builds_source and has_opencl
     'opencl-in-fortran-order': ['--slice=1/4', '--flags=--backend opencl --order f'],
   }
 endif
-nvcc = find_program('nvcc', required: false)
-if builds_source and nvcc.found()
+if builds_source and has_nvcc
   emitted_ways += {'cuda-compiles': ['--slice=3/8', '--nvcc', nvcc.full_path()]}
+elif builds_source
+  skipped += {'cases-cuda-compiles': 'there is no working nvcc here'}
 endif
 foreach way, words : emitted_ways
   test(

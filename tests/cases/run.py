@@ -2,7 +2,7 @@
 """Run worked programs through the scanjit command and compare their answers.
 
 A case is a program whose comments hold its runs:
-  #> name = VALUE     an argument: JSON, or FILE.nc:VARIABLE in the --data folder
+  #> name = VALUE     an argument: JSON, or FILE.nc:VARIABLE in the folder that SCANJIT_TEST_DATA names
   #< name = JSON      an expected output
   #~ 1e-12            the error allowed, relative to each output's largest expected magnitude; without it, none
   #! WORD...          expect exit status 1, and each word in the message
@@ -12,6 +12,7 @@ A case is a program whose comments hold its runs:
 import argparse
 import json
 import math
+import os
 import shlex
 import subprocess
 import sys
@@ -20,6 +21,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 SKIPPED = 77  # the exit status that Meson reads as a skip
+DATA = os.environ.get("SCANJIT_TEST_DATA", "")
 
 
 @dataclass
@@ -84,7 +86,7 @@ def judge(run: Run, path: Path, result: subprocess.CompletedProcess[str]) -> str
 
 
 def attempt(options: argparse.Namespace, path: Path, run: Run) -> str | None:
-    values = [f"{name}={options.data / value if '.nc:' in value else value}" for name, value in run.arguments.items()]
+    values = [f"{name}={Path(DATA, value) if '.nc:' in value else value}" for name, value in run.arguments.items()]
     command = [options.scanjit, "run", str(path), *values, "--json", *shlex.split(options.flags)]
     try:
         return judge(run, path, subprocess.run(command, capture_output=True, text=True, timeout=120))
@@ -115,15 +117,16 @@ def problems_of(options: argparse.Namespace, path: Path) -> list[str | None]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("scanjit")
-    parser.add_argument("cases", type=Path, help="a case, or a folder of them; a skip if it does not exist")
-    parser.add_argument("--data", type=Path, default=Path(), help="the folder of the NetCDF files that cases name")
+    parser.add_argument("cases", type=Path, nargs="?", help="a case, or a folder; by default SCANJIT_TEST_CASES")
     parser.add_argument("--flags", default="", help="for 'scanjit run', as in --flags='--order f'")
     parser.add_argument("--nvcc", help="instead of running each valid case, compile its CUDA with this")
     parser.add_argument("--slice", default="1/1", help="K/N takes the K-th of every N cases")
     options = parser.parse_args()
-    if not options.cases.exists():
-        print(f"skipped: there is no {options.cases}")
-        return SKIPPED
+    if not options.cases:
+        if not DATA or not os.environ.get("SCANJIT_TEST_CASES"):
+            print("set SCANJIT_TEST_CASES and SCANJIT_TEST_DATA to folders of cases and of their real data")
+            return SKIPPED
+        options.cases = Path(os.environ["SCANJIT_TEST_CASES"])
 
     passed = failed = 0
     first, step = map(int, options.slice.split("/"))

@@ -18,6 +18,7 @@ if builds_source
   application_env = emit_env
   application_env.set('SCANJIT', scanjit_command.full_path())
   application_env.set('SCANJIT_HAS_OPENCL', has_opencl.to_int().to_string())
+  application_env.set('SCANJIT_HAS_NVCC', has_nvcc.to_int().to_string())
   test(
     'command-emit',
     python,

@@ -14,9 +14,9 @@ APPLICATION = Path(__file__).with_name("emitted_application.c")
 # With -march=native on a processor that has AVX10, clang warns about its own choice of features.
 WARNINGS = ["-Wall", "-Wextra", "-Wpedantic", "-Werror", "-Wno-invalid-feature-combination"]
 OVERLAP = "5: output 'x' overlaps argument 'd'"
-C_COMPILERS = [name for name in ("gcc", "clang-19") if shutil.which(name)] or ["cc"]
+C_COMPILERS = ("gcc", "clang-19")
 needs_opencl = unittest.skipUnless(os.environ.get("SCANJIT_HAS_OPENCL") == "1", "there is no OpenCL here")
-needs_nvcc = unittest.skipUnless(shutil.which("nvcc"), "there is no nvcc here")
+needs_nvcc = unittest.skipUnless(os.environ.get("SCANJIT_HAS_NVCC") == "1", "there is no working nvcc here")
 
 
 class Emit(CommandTest):
@@ -24,6 +24,15 @@ class Emit(CommandTest):
         result = subprocess.run(words, cwd=self.folder, capture_output=True, text=True, timeout=300, **options)
         self.assertEqual((result.returncode, result.stderr), (0, ""), words)
         return result.stdout
+
+    def require(self, compiler, flags):
+        """Skip unless the compiler is here, with its OpenMP if the flags ask for that."""
+        if not shutil.which(compiler):
+            self.skipTest(f"there is no {compiler} here")
+        if "-fopenmp" in flags:
+            probe = self.write("probe.c", "#include <omp.h>\nint main(void) { return !omp_get_max_threads(); }\n")
+            if subprocess.run([compiler, "-fopenmp", probe], cwd=self.folder, capture_output=True).returncode:
+                self.skipTest(f"{compiler} has no OpenMP here")
 
     def emit_solver(self, language, suffix):
         self.write("tridiag.h", self.call("emit", SOLVER, "--lang", f"{language}-header").stdout)
@@ -38,29 +47,24 @@ class Emit(CommandTest):
         flags = [["-O2", "-march=native", "-fopenmp"], ["-O0", "-Wno-psabi", f"-I{ROOT}/include"]]
         for compiler, chosen in ((name, each) for name in C_COMPILERS for each in flags):
             with self.subTest(compiler=compiler, flags=chosen):
+                self.require(compiler, chosen)
                 self.tool(compiler, "-std=c11", *WARNINGS, *chosen, "-I.", source, APPLICATION, "-lm")
                 solved, refused = self.answers()
                 self.assertEqual(solved, "1 2 2 1")
                 self.assertIn(OVERLAP, refused)
 
     def test_a_large_program_has_no_warnings_and_can_do_without_sleef(self):
-        for compiler, target in zip(C_COMPILERS, ("avx2", "host"), strict=False):
-            emitted = self.call("emit", ROOT / "examples/kessler.scan", "--lang=c", "--order=f", "--target", target)
-            self.tool(
-                compiler,
-                *WARNINGS,
-                "-O1",
-                "-Wno-psabi",
-                "-fopenmp",
-                "-DSCAN_LIBM",
-                "-c",
-                self.write("k.c", emitted.stdout),
-            )
-            self.assertIn("Sleef", emitted.stdout)
-            self.assertNotIn("Sleef", self.tool("nm", "k.o"))
+        flags = [*WARNINGS, "-O1", "-Wno-psabi", "-fopenmp", "-DSCAN_LIBM"]
+        for compiler, target in zip(C_COMPILERS, ("avx2", "host"), strict=True):
+            with self.subTest(compiler=compiler):
+                self.require(compiler, flags)
+                source = self.call("emit", ROOT / "examples/kessler.scan", "--lang=c", "--order=f", "--target", target)
+                self.tool(compiler, *flags, "-c", self.write("k.c", source.stdout))
+                self.assertIn("Sleef", source.stdout)
+                self.assertNotIn("Sleef", self.tool("nm", "k.o"))
 
     def test_fast_maths_is_refused(self):
-        words = [C_COMPILERS[0], "-ffast-math", "-fsyntax-only", self.emit_solver("c", "c")]
+        words = ["cc", "-ffast-math", "-fsyntax-only", self.emit_solver("c", "c")]
         self.assertIn("ask for fastMath", subprocess.run(words, cwd=self.folder, capture_output=True, text=True).stderr)
 
     def test_no_macro_of_the_headers_keeps_its_name(self):

@@ -187,7 +187,7 @@ class Writing(NetcdfTest):
         self.assert_refused(["run", count, "x=1", "n=99999", "-o", "out.nc"], "out.nc", preexec_fn=fill_the_disk)
         self.assertEqual((self.files(), (self.folder / "out.nc").read_text()), (["out.nc", "p.scan"], "precious"))
 
-    @unittest.skipUnless(CLIMATOLOGY.exists(), "needs NCEP_06_climo.nc")
+    @unittest.skipUnless(CLIMATOLOGY.exists(), "set SCANJIT_TEST_DATA to a folder with NCEP_06_climo.nc")
     def test_heights_from_a_real_climatology_match_its_own(self):
         self.call("run", ROOT / "examples/heights.scan", "--input", CLIMATOLOGY, "-o", "heights.nc")
         self.assert_has(self.dump("heights.nc", "-c"), "float height(time, lev, lat, lon) ;", "lev = 1000, 925, 850,")

@@ -2,6 +2,14 @@
 # only the tests that stop at the source are run, and a few random programs.
 has_opencl = dependency('OpenCL', required: get_option('opencl')).found()
 builds_source = get_option('b_sanitize') == 'none'
+if not builds_source
+  skipped += {'emitted-source': 'under the sanitizers, only a few programs are built from emitted source'}
+elif not has_opencl
+  skipped += {'opencl': 'this build has no OpenCL'}
+endif
+# An nvcc may be too old for the architecture, or for the host's compiler.
+nvcc = find_program('nvcc', required: false)
+has_nvcc = nvcc.found() and run_command(nvcc, '-arch=sm_80', '-x=cu', '-E', '/dev/null', check: false).returncode() == 0
 emit_env = test_env
 emit_env.set('SCAN_CFLAGS', '-Wall -Wextra -Wpedantic -Werror')
 emit_env.set('POCL_CACHE_DIR', meson.current_build_dir() / 'pocl')

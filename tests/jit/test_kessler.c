@@ -19,9 +19,9 @@ static void read_katrina(void)
     static const char *const names[] = {"T", "P", "PB", "QVAPOR", "QCLOUD", "QRAIN", "PH", "PHB"};
     const char *folder = getenv("SCANJIT_TEST_DATA");
     char path[4096];
-    snprintf(path, sizeof path, "%s/wrf_katrina_input.nc", folder ? folder : CASES_DIR "/../../../shared/data");
+    snprintf(path, sizeof path, "%s/wrf_katrina_input.nc", folder ? folder : ".");
     if (access(path, R_OK) != 0)
-        cr_skip_test("there is no %s", path);
+        cr_skip_test("set SCANJIT_TEST_DATA to a folder with wrf_katrina_input.nc");
     int file = 0, variable = 0;
     cr_assert_eq(nc_open(path, NC_NOWRITE, &file), NC_NOERR);
     for (int i = 0; i < WRF_VARIABLES; i++) {

@@ -12,7 +12,9 @@ def main(paths: list[Path]) -> int:
     suite = unittest.TestSuite(unittest.TestLoader().discover(str(path.parent), path.name) for path in paths)
     result = unittest.TextTestRunner(stream=sys.stdout, verbosity=2).run(suite)
     failed = len({getattr(test, "test_case", test).id() for test, _ in result.failures + result.errors})
-    passed = max(result.testsRun - failed - len(result.skipped), 0)
+    for test, reason in result.skipped:
+        print(f"[SKIP] {test.id()}: {reason}")
+    passed = max(result.testsRun - failed - sum(not hasattr(test, "test_case") for test, _ in result.skipped), 0)
     print(f"{passed} passed, {failed} failed")
     if result.skipped and not passed and not failed:
         return SKIPPED
