@@ -30,7 +30,7 @@ static void try_seed(arena *memory, void *context)
     seeded *s = context;
     dice rolls = {.state = dice_mix(s->test.seed, 0)};
     int members = (int)scan_group_size(s->group), rows = members % 2 ? 1 : 2;
-    s->test.text = random_program_new(memory, &rolls).text;
+    s->test.text = random_program_new(memory, &rolls, false).text;
     s->test.mix_layouts = s->test.backend == SCAN_BACKEND_INTERPRETER;
     s->test.layout = test_layouts[dice_below(&rolls, TEST_LAYOUT_COUNT)];
     int levels = dice_between(&rolls, 3, 11), columns = dice_below(&rolls, 12), others = dice_between(&rolls, 1, 5);

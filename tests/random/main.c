@@ -1,208 +1,185 @@
-/* scanjit-random: compares compiled kernels with the interpreter on random programs, strategies and layouts.
- * Trials run in child processes, so that a crash or a hang is one failure with a seed. */
+/* scanjit-random: tests the interpreter and compiled kernels on random programs, strategies and layouts. */
 #include "base/log.h"
-#include "trial.h"
+#include "worker.h"
 
 #include <getopt.h>
 #include <inttypes.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum { BATCH_TRIALS = 200, TRIAL_SECONDS = 120, USAGE_STATUS = 2 };
+enum { TRIALS_TO_REACH_ALL = 90, PROGRAMS_TO_FAULT_ON_THREADS = 500 };
 
 static const char usage[] = "usage: scanjit-random [OPTION]...\n"
                             "  --seed N        the first program's seed; the next has N + 1 (default 1)\n"
                             "  --count N       how many programs (default 100)\n"
                             "  --strategies N  random strategies for each program, after `auto` (default 0)\n"
                             "  --strategy S    use S instead of `auto`\n"
-                            "  --target T      the instruction set: host, x86-64, avx2 or avx512\n"
+                            "  --target T      use this instruction set, instead of any that runs here\n"
                             "  --backend B     run emitted source instead of the JIT: c or opencl\n"
                             "  --shrink N      seconds to spend on shrinking each failure (default 20)\n"
                             "  --failures N    stop after this many (default 10)\n"
-                            "  --interpreter   test the interpreter against itself, across layouts\n"
+                            "  --interpreter   test the interpreter alone, across layouts\n"
                             "  --verbose       say why each trial gave no answer\n"
                             "  --print         print the programs and strategies, and run nothing\n";
+
+static const char *const feature_names[FEATURE_COUNT] = {
+    [FEATURE_THREADS] = "an answer from several threads",
+    [FEATURE_TILES] = "an answer from several tiles",
+    [FEATURE_STREAMING] = "a streamed answer",
+    [FEATURE_REQUIRED_FAULT] = "a fault that may not be dropped",
+    [FEATURE_FAULT_ON_THREADS] = "a fault on several threads",
+    [FEATURE_EXPLAINED] = "the strategy that explain prints",
+    [FEATURE_FAST_MATH] = "fastMath",
+    [FEATURE_FIELD_VIEW] = "the field view",
+    [FEATURE_BARRIERS] = "barriers",
+};
 
 typedef struct settings {
     trial first;
     long count, strategies, shrink_seconds, most_failures;
     bool verbose, prints;
+    char **argv;
 } settings;
 
-/* Shared with the children. Trials are numbered across programs and their strategies. */
-typedef struct progress {
-    long next_trial;
-    verdict latest;
-    trial_notes notes;
-    long verdicts[2][VERDICT_COUNT]; /* under `auto`, and under random strategies */
-} progress;
-
-static trial numbered_trial(const settings *run, long number)
+static trial numbered_trial(const settings *run, const progress *state)
 {
     trial test = run->first;
-    test.seed += (uint64_t)(number / (run->strategies + 1));
-    test.strategy = (int)(number % (run->strategies + 1));
+    test.seed += (uint64_t)(state->next_trial / (run->strategies + 1));
+    test.strategy = (int)(state->next_trial % (run->strategies + 1));
+    test.pruned = &state->pruned;
     return test;
 }
 
-static void *shared_memory(size_t bytes)
-{
-    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED) {
-        perror("mmap");
-        exit(EXIT_FAILURE);
-    }
-    return memory;
-}
-
-static pid_t start_child(void)
-{
-    fflush(stdout);
-    pid_t child = fork();
-    if (child < 0) {
-        perror("fork");
-        exit(EXIT_FAILURE);
-    }
-    return child;
-}
-
-/* Leaves the verdict on the child's last trial in `state`. */
-static void await_child(pid_t child, progress *state)
-{
-    int status = 0;
-    waitpid(child, &status, 0);
-    if (WIFEXITED(status) && WEXITSTATUS(status) == 0)
-        return;
-    bool is_signal = WIFSIGNALED(status);
-    state->latest = is_signal && WTERMSIG(status) == SIGALRM ? VERDICT_TIMED_OUT : VERDICT_CRASHED;
-    snprintf(state->notes.problem, sizeof state->notes.problem, "the process ended with: %s",
-             state->latest == VERDICT_TIMED_OUT ? "no answer in time"
-             : is_signal                        ? strsignal(WTERMSIG(status))
-                                                : "a failing exit status");
-}
-
-static void run_one(const trial *test, progress *state)
-{
-    alarm(TRIAL_SECONDS);
-    state->latest = trial_run(test, &state->notes);
-}
-
-/* Stops at the first failure, which it leaves to the parent. It exits normally so that leaks are looked for. */
-static _Noreturn void run_batch(const settings *run, progress *state, long end)
+/* A worker's job. It stops at its first failure or its last trial, and leaves that verdict to the parent. */
+static int run_batch(const settings *run, progress *state)
 {
     for (;; state->next_trial++) {
-        trial test = numbered_trial(run, state->next_trial);
-        run_one(&test, state);
+        trial test = numbered_trial(run, state);
+        alarm(TRIAL_SECONDS);
+        state->latest = trial_run(&test, &state->notes);
         if ((int)state->latest >= FIRST_FAILING_VERDICT)
             break;
-        if (run->verbose && state->latest != VERDICT_COMPARED)
-            printf("seed %" PRIu64 ", strategy %d: %s\n", test.seed, test.strategy, state->notes.problem);
-        if (state->next_trial + 1 == end)
+        if (run->verbose && state->latest != VERDICT_COMPARED && !state->pruned.count)
+            printf("seed %" PRIu64 ", strategy %d: %s\n", test.seed, test.strategy,
+                   state->latest == VERDICT_SKIPPED ? "too much work for the oracle" : state->notes.problem);
+        if (state->next_trial + 1 == state->end)
             break;
         state->verdicts[test.strategy > 0][state->latest]++;
     }
-    exit(EXIT_SUCCESS);
+    return EXIT_SUCCESS;
 }
 
 static void print_guarded(arena *memory, void *context)
 {
     const trial *test = context;
-    random_program program = trial_program(memory, test);
-    const char *strategy = trial_strategy(memory, test, &program);
-    printf("# seed %" PRIu64 ", strategy %d: %s\n%s", test->seed, test->strategy, strategy, program.text);
+    random_program program = trial_program(memory, test, NULL);
+    const char *strategy = trial_strategy(memory, test, &program).text;
+    printf("%s# seed %" PRIu64 ", strategy %d: %s\n", program.text, test->seed, test->strategy, strategy);
 }
 
 static void list_parts(arena *memory, void *context)
 {
-    random_program program = trial_program(memory, context);
+    random_program program = trial_program(memory, context, NULL);
     trial_strategy(memory, context, &program);
 }
 
-static bool fails_alike(const trial *test, verdict wanted, progress *attempt)
-{
-    pid_t child = start_child();
-    if (!child) {
-        /* A sanitizer's report on the first failure is enough. */
-        close(STDERR_FILENO);
-        run_one(test, attempt);
-        _exit(EXIT_SUCCESS);
-    }
-    await_child(child, attempt);
-    return attempt->latest == wanted;
-}
-
 /* Prunes each part in turn, outer ones first, and keeps the pruning if the trial still fails in the same way. */
-static void shrink(trial *test, part_list *pruned, progress *state, double deadline)
+static void shrink(const settings *run, progress *failure)
 {
     static part_list parts;
-    progress *attempt = shared_memory(sizeof *attempt);
-    trial listing = *test;
+    static progress attempt;
+    double deadline = seconds_now() + (double)run->shrink_seconds;
+    trial listing = numbered_trial(run, failure);
     listing.entered = &parts;
-    listing.pruned = test->pruned = pruned;
-    for (int before = -1; pruned->count > before;) {
-        before = pruned->count;
-        for (int next = 0; seconds_now() < deadline && pruned->count < MOST_PARTS;) {
+    failure->end = failure->next_trial + 1;
+    for (int before = -1; failure->pruned.count > before;) {
+        before = failure->pruned.count;
+        for (int next = 0; seconds_now() < deadline && failure->pruned.count < MOST_PARTS;) {
             parts.count = 0;
             if (arena_guard(list_parts, &listing) != SCAN_OK || next >= parts.count)
                 break;
-            pruned->ids[pruned->count++] = parts.ids[next];
-            if (fails_alike(test, state->latest, attempt)) {
-                state->notes = attempt->notes;
-            } else {
-                pruned->count--;
+            attempt = *failure;
+            attempt.pruned.ids[attempt.pruned.count++] = parts.ids[next];
+            worker_run(run->argv, &attempt);
+            if (attempt.latest == failure->latest)
+                *failure = attempt;
+            else
                 next++;
-            }
         }
     }
-    munmap(attempt, sizeof *attempt);
 }
 
-static void report_failure(const settings *run, trial test, progress *state)
+static void report_failure(const settings *run, const progress *state)
 {
-    static part_list pruned;
-    pruned.count = 0;
-    printf("FAILED: --seed %" PRIu64 " --count 1 --strategies %d\n", test.seed, test.strategy);
-    if (state->latest != VERDICT_TIMED_OUT)
-        shrink(&test, &pruned, state, seconds_now() + (double)run->shrink_seconds);
+    static progress failure;
+    failure = *state;
+    trial test = numbered_trial(run, &failure);
+    printf("FAILED at trial %ld: --seed %" PRIu64 " --count 1 --strategies %d\n", state->next_trial + 1, test.seed,
+           test.strategy);
+    if (failure.latest != VERDICT_TIMED_OUT)
+        shrink(run, &failure);
     arena_guard(print_guarded, &test);
-    printf("%s\n%s\n\n", state->notes.call, state->notes.problem);
+    printf("%s\n%s\n\n", failure.notes.call, failure.notes.problem);
 }
 
-static int run_trials(const settings *run)
+/* Whether a long run with these settings is sure to reach it. Only the JIT reports on its paths. */
+static bool is_expected(const settings *run, feature which)
 {
-    progress *state = shared_memory(sizeof *state);
-    long total = run->count * (run->strategies + 1), failed = 0;
-    for (; state->next_trial < total && failed < run->most_failures; state->next_trial++) {
-        long end = state->next_trial + BATCH_TRIALS;
-        pid_t child = start_child();
-        if (!child)
-            run_batch(run, state, end < total ? end : total);
-        await_child(child, state);
-        trial test = numbered_trial(run, state->next_trial);
-        state->verdicts[test.strategy > 0][state->latest]++;
-        if ((int)state->latest >= FIRST_FAILING_VERDICT) {
-            failed++;
-            report_failure(run, test, state);
-        }
-    }
+    if (which == FEATURE_REQUIRED_FAULT || which == FEATURE_FIELD_VIEW)
+        return true;
+    if (which == FEATURE_FAULT_ON_THREADS && run->count < PROGRAMS_TO_FAULT_ON_THREADS)
+        return false;
+    if (run->first.fixed_strategy || (which == FEATURE_FAST_MATH && !run->strategies))
+        return false;
+    return run->first.backend == (which == FEATURE_BARRIERS ? SCAN_BACKEND_OPENCL : SCAN_BACKEND_JIT);
+}
+
+/* Counts the ways in which a long run has tested too little, whatever the reason. */
+static int summarize(const settings *run, const progress *state)
+{
     const long *plain = state->verdicts[0], *tuned = state->verdicts[1];
+    const trial_notes *notes = &state->notes;
     printf("%ld programs ran to a compared answer, and %ld faulted in every call\n", plain[VERDICT_COMPARED],
            plain[VERDICT_FAULTED]);
     if (run->strategies)
         printf("%ld random strategies ran to a compared answer, and %ld did not apply\n", tuned[VERDICT_COMPARED],
                tuned[VERDICT_DECLINED]);
-    /* A long run that compares little has tested little, whatever the reason. */
-    bool is_idle = !failed && run->count >= 20 &&
-                   (2 * plain[VERDICT_COMPARED] < run->count || 2 * tuned[VERDICT_COMPARED] < total - run->count);
-    if (is_idle)
-        printf("FAILED: fewer than half of the trials gave an answer; --verbose says why\n");
-    printf("%ld passed, %ld failed\n", state->next_trial - failed, failed + is_idle);
-    return failed || is_idle ? EXIT_FAILURE : EXIT_SUCCESS;
+    printf("%ld of %ld calls, and %ld whole trials, were too much work for the oracle\n", notes->skipped_calls,
+           notes->calls, plain[VERDICT_SKIPPED] + tuned[VERDICT_SKIPPED]);
+    bool is_long = state->next_trial >= TRIALS_TO_REACH_ALL;
+    int gaps = is_long && (2 * (plain[VERDICT_COMPARED] + tuned[VERDICT_COMPARED]) < state->next_trial ||
+                           20 * notes->skipped_calls > notes->calls);
+    if (gaps)
+        printf("FAILED: too few trials gave an answer; --verbose says why\n");
+    for (int i = 0; i < FEATURE_COUNT; i++) {
+        bool is_missing = is_long && is_expected(run, (feature)i) && !notes->features[i];
+        if (is_missing || notes->features[i])
+            printf("%s%ld calls tested %s\n", is_missing ? "FAILED: " : "", notes->features[i], feature_names[i]);
+        gaps += is_missing;
+    }
+    return gaps;
+}
+
+static int run_trials(const settings *run)
+{
+    static progress state;
+    long total = run->count * (run->strategies + 1), failed = 0;
+    for (; state.next_trial < total && failed < run->most_failures; state.next_trial++) {
+        state.end = state.next_trial + BATCH_TRIALS < total ? state.next_trial + BATCH_TRIALS : total;
+        worker_run(run->argv, &state);
+        state.verdicts[numbered_trial(run, &state).strategy > 0][state.latest]++;
+        if ((int)state.latest >= FIRST_FAILING_VERDICT) {
+            failed++;
+            report_failure(run, &state);
+        }
+    }
+    long passed = state.next_trial - failed;
+    failed += summarize(run, &state);
+    printf("%ld passed, %ld failed\n", passed, failed);
+    return failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 static long whole_number(const char *digits)
@@ -242,7 +219,7 @@ static settings read_settings(int argc, char **argv)
         {"help", no_argument, NULL, 'h'},
         {0},
     };
-    settings run = {.first = {.seed = 1}, .count = 100, .shrink_seconds = 20, .most_failures = 10};
+    settings run = {.first = {.seed = 1}, .count = 100, .shrink_seconds = 20, .most_failures = 10, .argv = argv};
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         switch (option) {
         case 's': run.first.seed = (uint64_t)whole_number(optarg); break;
@@ -270,10 +247,14 @@ static settings read_settings(int argc, char **argv)
 int main(int argc, char **argv)
 {
     settings run = read_settings(argc, argv);
+    progress *assigned = worker_assignment();
+    if (assigned)
+        return run_batch(&run, assigned);
     if (!run.prints)
         return run_trials(&run);
-    for (long number = 0; number < run.count * (run.strategies + 1); number++) {
-        trial test = numbered_trial(&run, number);
+    static progress state;
+    for (; state.next_trial < run.count * (run.strategies + 1); state.next_trial++) {
+        trial test = numbered_trial(&run, &state);
         if (arena_guard(print_guarded, &test) != SCAN_OK)
             return EXIT_FAILURE;
     }

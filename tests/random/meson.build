@@ -3,15 +3,18 @@ random_writers = files(
   'program.c',
   'write_access.c',
   'write_expression.c',
+  'write_extreme.c',
   'write_long_loop.c',
   'write_loop.c',
   'write_statement.c',
   'write_sweep.c',
   'writer.c',
 )
+random_oracle = files('oracle/evaluate.c', 'oracle/loops.c', 'oracle/oracle.c', 'oracle/values.c', 'oracle/views.c')
 random_tests = executable(
   'scanjit-random',
-  files('main.c', 'strategy.c', 'trial.c'),
+  files('arguments.c', 'fields.c', 'main.c', 'strategy.c', 'trial.c', 'worker.c'),
+  random_oracle,
   random_writers,
   dependencies: support_dep,
 )

@@ -8,6 +8,7 @@
 #define LEVELS {SIZE_LEVELS, 0, 0}
 #define HALF_LEVELS {SIZE_LEVELS, 0, 1}
 #define WIDE {SIZE_FIXED, 0, WIDE_INPUT}
+#define TWO {SIZE_FIXED, 0, 2}
 #define THREE {SIZE_FIXED, 0, 3}
 
 static const value_type shapes[] = {
@@ -24,6 +25,9 @@ static const value_type shapes[] = {
     {.rank = 3, .axes = {ROWS, COLUMNS, LEVELS}},
     {.rank = 3, .axes = {COLUMNS, ROWS, LEVELS}},
     {.rank = 3, .axes = {COLUMNS, LEVELS, THREE}},
+    {.rank = 4, .axes = {ROWS, COLUMNS, LEVELS, TWO}},
+    {.rank = 5, .axes = {TWO, ROWS, TWO, COLUMNS, THREE}},
+    {.rank = 1, .axes = {COLUMNS}},
     {.rank = 1, .axes = {COLUMNS}},
     {.rank = 1, .axes = {COLUMNS}},
     {.rank = 1, .axes = {LEVELS}},
@@ -33,6 +37,7 @@ static const value_type shapes[] = {
 typedef struct signature {
     text inputs, outputs;
     VEC(known_value) updatable; /* the inputs that are not yet updated in place */
+    bool is_for_device;
 } signature;
 
 static void write_argument(writer *w, text *list, const char *name, value_type type)
@@ -69,6 +74,14 @@ static void add_inputs(writer *w, signature *arguments)
     for (int left = dice_between(w->rolls, 1, 5); left > 0; left--)
         add_input(w, arguments, value_new(w, "x", random_field(w)));
     text_printf(&arguments->inputs, ", first: i64, past: i32");
+    const known_value far[] = {{"far", 3, {SCAN_I64, .rank = 0}, .is_read = true},
+                               {"far_value", 4, {SCAN_F64, .rank = 0}, .is_read = true},
+                               {"far_levels", 5, {SCAN_I64, 1, {COLUMNS}}, .is_read = true},
+                               {"far_values", 6, {SCAN_F32, 1, {COLUMNS}}, .is_read = true}};
+    for (int i = 0; w->is_extreme && i < COUNT_OF(far); i++) {
+        write_argument(w, &arguments->inputs, far[i].name, far[i].type);
+        value_declare(w, far[i]);
+    }
 }
 
 /* Halos, and levels between bounds that the caller gives. */
@@ -88,6 +101,29 @@ static value_type with_sub_ranges(writer *w, value_type type)
     return type;
 }
 
+static known_value add_output(writer *w, signature *arguments, value_type type)
+{
+    known_value output = value_new(w, "y", type);
+    write_argument(w, &arguments->outputs, output.name, type);
+    return output;
+}
+
+/* Something that folds to the variable itself, and so may come to share its memory. */
+static void write_alias(writer *w, known_value of)
+{
+    static const char *const aliases[] = {
+        "if switched_off { $x } else { A }",
+        "if 1 < 2 { A } else { $x }",
+        "if n >= 0 { A } else { $x }",
+        "if $b { A } else { A }",
+        "if $b { A } else { $x }",
+        "select(true, A, $y)",
+        "fold _ in 0 with (kept = A) { kept = $x }",
+        "A",
+    };
+    write_pattern(w, substituted(w, DICE_PICK(w->rolls, aliases), "A", &of.name), of.type, 1);
+}
+
 /* The new value takes the old one's place in scope, as it may cover less. */
 static void update_in_place(writer *w, signature *arguments, int depth)
 {
@@ -95,9 +131,19 @@ static void update_in_place(writer *w, signature *arguments, int depth)
     known_value input = *chosen;
     *chosen = arguments->updatable.at[--arguments->updatable.count];
     write_argument(w, &arguments->outputs, input.name, input.type);
+    if (chance(w, 40)) {
+        known_value old = add_output(w, arguments, input.type);
+        write_targets(w, 1, &old);
+        write_alias(w, input);
+        value_declare(w, old);
+    }
     input.type = with_sub_ranges(w, input.type);
+    const known_value *other = chance(w, 20) ? value_pick(w, 0, value_has_type, &input.type) : NULL;
     write_targets(w, 1, &input);
-    write_pattern(w, "$x", input.type, depth + 1);
+    if (other)
+        write_alias(w, *other);
+    else
+        write_value(w, input.type, depth);
     vec_each (value, w->known)
         if (value->id == input.id)
             *value = input;
@@ -128,11 +174,66 @@ static void add_fields(writer *w, signature *arguments, bool is_last, int depth)
         value_declare(w, fields[i]);
 }
 
+/* A result that is one far-bounded use and nothing more, for the whole call or for each column. */
+static void add_extreme_field(writer *w, signature *arguments)
+{
+    value_type type = scalar_type(chance(w, 50) ? SCAN_I64 : random_number_dtype(w));
+    known_value column = index_new(w, (span)COLUMNS);
+    bool is_map = chance(w, 55);
+    known_value output = add_output(w, arguments, is_map ? array_type(column.bounds, type) : type);
+    write_targets(w, 1, &output);
+    writer_scope outer = scope_open(w);
+    if (is_map) {
+        write_text(w, "map %s in n { ", column.name);
+        vec_push(w->memory, w->loops, column.name);
+        count_iterations(w, column.bounds);
+        value_declare(w, column);
+    }
+    write_extreme(w, type, 2);
+    write_text(w, "%s", is_map ? " }" : "");
+    scope_close(w, outer);
+    value_declare(w, output);
+}
+
+/* Each column changes a level or all of a new argument in place, and then reads it at other levels. Where a work-group
+ * has the column, that takes barriers. A is the argument, Y the other result, U the column, and I and K the indices. */
+static void add_column_exchange(writer *w, signature *arguments)
+{
+    static const char *const changes[] = {"U[0] = U[0] + $x", "U[0] = U[0] + 1", "U[nz - 1] = $x - U[nz - 1]",
+                                          "U[0], U[nz - 1] = U[nz - 1], $x", "U = U + $x"};
+    static const char *const reads[] = {"U[0]", "U[0]", "U[nz - 1]", "U[nz - 1 - K]", "U[max(K - 1, 0)]"};
+    value_type type = {random_number_dtype(w), 2, {COLUMNS, LEVELS}};
+    known_value field = value_new(w, "x", type), other = add_output(w, arguments, type);
+    known_value column = index_new(w, type.axes[0]), level = index_new(w, type.axes[1]);
+    const char *names[] = {field.name, other.name, value_new(w, "t", row_type(type)).name, column.name, level.name};
+    write_argument(w, &arguments->inputs, field.name, type);
+    write_argument(w, &arguments->outputs, field.name, type);
+    vec_push(w->memory, w->loops, column.name);
+    vec_push(w->memory, w->loops, level.name);
+    writer_scope outer = scope_open(w);
+    count_iterations(w, column.bounds);
+    value_declare(w, column);
+    write_new_line(w);
+    const char *start = arena_format(w->memory, "A, Y = map I in n { U = A[I]; %s; ", DICE_PICK(w->rolls, changes));
+    write_pattern(w, substituted(w, start, "AYUIK", names), scalar_type(type.dtype), 1);
+    count_iterations(w, level.bounds);
+    value_declare(w, level);
+    const char *end = arena_format(w->memory, "U, map K in nz { %s - $x } }", DICE_PICK(w->rolls, reads));
+    write_pattern(w, substituted(w, end, "AYUIK", names), scalar_type(type.dtype), 2);
+    scope_close(w, outer);
+    value_declare(w, field);
+    value_declare(w, other);
+}
+
 static void add_stage(writer *w, signature *arguments, bool is_last)
 {
     static const int depths[] = {2, 3, 3, 3, 4, 4, 5};
     int depth = DICE_PICK(w->rolls, depths);
-    if (arguments->updatable.count && chance(w, 18))
+    if (w->is_extreme && chance(w, is_last ? 100 : 40))
+        add_extreme_field(w, arguments);
+    else if (chance(w, arguments->is_for_device ? 30 : 3))
+        add_column_exchange(w, arguments);
+    else if (arguments->updatable.count && chance(w, 18))
         update_in_place(w, arguments, depth);
     else if (!is_last && chance(w, 8))
         write_merge_statement(w, 3);
@@ -140,15 +241,16 @@ static void add_stage(writer *w, signature *arguments, bool is_last)
         add_fields(w, arguments, is_last, depth);
 }
 
-random_program random_program_new(arena *memory, dice *rolls)
+random_program random_program_new(arena *memory, dice *rolls, bool for_device)
 {
     static const scan_dtype usual[] = {SCAN_F64, SCAN_F64, SCAN_F64, SCAN_F32, SCAN_F32, SCAN_I64, SCAN_I32};
     writer w = {.memory = memory, .rolls = rolls, .out = {.memory = memory}, .indent = 1, .iterations = 1};
     w.usual_dtype = DICE_PICK(rolls, usual);
-    w.is_reckless = chance(&w, 4);
-    signature arguments = {.inputs = {.memory = memory}, .outputs = {.memory = memory}};
+    w.is_reckless = chance(&w, 10);
+    w.is_extreme = chance(&w, 30);
+    signature arguments = {.inputs = {.memory = memory}, .outputs = {.memory = memory}, .is_for_device = for_device};
     add_inputs(&w, &arguments);
-    for (int left = dice_between(rolls, 1, 4); left > 0; left--) {
+    for (int left = dice_between(rolls, 1, w.is_extreme ? 3 : 4); left > 0; left--) {
         part entered = dice_enter(rolls);
         if (!entered.is_pruned)
             add_stage(&w, &arguments, left == 1);
@@ -159,5 +261,5 @@ random_program random_program_new(arena *memory, dice *rolls)
     write_preamble(&whole, text_string(&w.out));
     text_printf(&whole, "program random(%s)\n    -> (%s) {%s\n}\n", text_string(&arguments.inputs),
                 text_string(&arguments.outputs), text_string(&w.out));
-    return (random_program){text_string(&whole), w.loops, w.arrays, w.exact_loops};
+    return (random_program){text_string(&whole), w.loops, w.arrays, w.exact_loops, .far_loops = w.far_loops};
 }

@@ -9,7 +9,7 @@ typedef struct composer {
 } composer;
 
 /* $w is a vector's width, $n any small count, $t a tile's extent, $a an array, $l a loop, $e one that is exact,
- * $k a block's length, $y a tile's layout and $p a predicate. */
+ * $f one with far bounds, $k a block's length, $g a work-group's size, $y a tile's layout and $p a predicate. */
 static const char *const rules[] = {
     "mapPar",
     "mapPar",
@@ -92,6 +92,9 @@ static const char *const combinations[] = {
     "(id; $s)",
     "(split($t); try(mapPar); vectorize($w))",
     "(try(mapPar); vectorize($w); try(interleave($n)))",
+    "(vectorize($w); try(interleave($n)); try(stream))",
+    "tryAll(vectorize($w); try(interleave($n)); try(stream))",
+    "tryAll(vectorize($w); split(auto); try(interchange); try(mapPar); try(stream(auto)))",
     "(repeat(fuse); vectorize($w); try(stage))",
     "(vectorize($w); stage(all, $y, $k, $t))",
     "(vectorize($w); stage($a, $y, $k))",
@@ -120,7 +123,9 @@ static void write_name(composer *c, name_list names)
 
 static void expand_hole(composer *c, char hole, int depth)
 {
-    static const int widths[] = {2, 4, 4, 8, 8, 16}, tiles[] = {1, 2, 3, 4, 5, 8, 16, 32, 64};
+    static const int widths[] = {2, 2, 4, 4, 4, 8, 8, 8, 16, 3, 5, 6, 7, 12, 24},
+                     tiles[] = {1, 2, 3, 4, 5, 8, 16, 32, 64};
+    static const int group_sizes[] = {1, 3, 8, 32};
     static const char *const predicates[] = {"isMap", "isMap", "isReduce", "isScan", "isFold", "not(isMap)"};
     static const char *const layouts[] = {"transposed", "plain", "padded", "swizzled"};
     switch (hole) {
@@ -131,6 +136,8 @@ static void expand_hole(composer *c, char hole, int depth)
     case 'p': text_printf(&c->out, "%s", DICE_PICK(c->rolls, predicates)); break;
     case 'a': write_name(c, c->program->arrays); break;
     case 'e': write_name(c, c->program->exact_loops); break;
+    case 'g': text_printf(&c->out, "%d", DICE_PICK(c->rolls, group_sizes)); break;
+    case 'f': write_name(c, c->program->far_loops); break;
     case 'k': text_printf(&c->out, "%d", dice_between(c->rolls, 1, 4)); break;
     case 'l':
         write_name(c, c->program->loops);
@@ -162,18 +169,56 @@ static void add_step(composer *c, const char *pattern)
     dice_leave(c->rolls, entered);
 }
 
-const char *random_strategy(arena *memory, dice *rolls, const random_program *program)
+static void add_processor_steps(composer *c)
+{
+    static const char *const at_far_bounds[] = {"peel",          "split($t)",    "unroll($n)",
+                                                "vectorize($w)", "prefetch($t)", "split($t); try(unroll($n))"};
+    dice *rolls = c->rolls;
+    /* These come first, since a fused loop answers to the name of an exact one even if it carries floats too. */
+    for (int trees = c->program->exact_loops.count ? dice_below(rolls, 3) : 0; trees > 0; trees--)
+        add_step(c, dice_percent(rolls, 80) ? "try((scanPar($k) <+ reducePar($k)) @ loop($e))"
+                                            : "try((scanPar <+ reducePar) @ loop($e))");
+    if (dice_percent(rolls, 25))
+        add_step(c, "tryAll(prefixToScan <+ scatterPar($k))");
+    for (int steps = c->program->far_loops.count ? dice_below(rolls, 3) : 0; steps > 0; steps--)
+        add_step(c, arena_format(c->out.memory, "try((%s) @ loop($f))", DICE_PICK(rolls, at_far_bounds)));
+    for (int steps = dice_between(rolls, 1, 6); steps > 0; steps--)
+        add_step(c, dice_percent(rolls, 96) ? "try($s)" : "$s");
+    if (dice_percent(rolls, 35))
+        add_step(c, "auto");
+}
+
+static void add_device_steps(composer *c)
+{
+    static const char *const mappings[] = {
+        "tryAll(try(collapse); mapGlobal($g); try(stage(all, $y, $k, $t)))",
+        "tryAll(try(collapse); mapGlobal($g); try(stage(all, $y, $k, $k)))",
+        "tryAll(mapWorkGroup($g))",
+        "tryAll(mapWorkGroup($g))",
+        "tryAll(split($t); mapWorkGroup($g))",
+    };
+    static const char *const endings[] = {"auto", "id", "tryAll(peel)"};
+    if (dice_percent(c->rolls, 60))
+        add_step(c, "fuseAll");
+    add_step(c, DICE_PICK(c->rolls, mappings));
+    add_step(c, "tryAll(mapLocal)");
+    add_step(c, DICE_PICK(c->rolls, endings));
+}
+
+/* fastMath's bits may change with what is fused, so the two strategies differ only in their lanes. */
+static strategy_choice with_fast_math(composer *c)
+{
+    const char *start = dice_percent(c->rolls, 60) ? "fastMath; fuseAll" : "fastMath";
+    expand(c, "tryAll(mapPar); tryAll(vectorize($w))", 0);
+    return (strategy_choice){arena_format(c->out.memory, "%s; %s", start, text_string(&c->out)),
+                             arena_format(c->out.memory, "%s; tryAll(mapPar); tryAll(vectorize(1))", start)};
+}
+
+strategy_choice random_strategy(arena *memory, dice *rolls, const random_program *program, bool for_device)
 {
     composer c = {rolls, program, {.memory = memory}};
-    /* These come first, since a fused loop answers to the name of an exact one even if it carries floats too. */
-    for (int trees = program->exact_loops.count ? dice_below(rolls, 3) : 0; trees > 0; trees--)
-        add_step(&c, dice_percent(rolls, 90) ? "try((scanPar($k) <+ reducePar($k)) @ loop($e))"
-                                             : "try((scanPar <+ reducePar) @ loop($e))");
-    if (dice_percent(rolls, 25))
-        add_step(&c, "tryAll(prefixToScan <+ scatterPar($k))");
-    for (int steps = dice_between(rolls, 1, 6); steps > 0; steps--)
-        add_step(&c, dice_percent(rolls, 96) ? "try($s)" : "$s");
-    if (dice_percent(rolls, 35))
-        add_step(&c, "auto");
-    return c.out.length ? text_string(&c.out) : "id";
+    if (!for_device && dice_percent(rolls, 7))
+        return with_fast_math(&c);
+    (for_device && dice_percent(rolls, 70) ? add_device_steps : add_processor_steps)(&c);
+    return (strategy_choice){.text = c.out.length ? text_string(&c.out) : "id"};
 }

@@ -1,38 +1,57 @@
 #include "trial.h"
 
-#include "base/text.h"
+#include "arguments.h"
+#include "driver/options.h"
 #include "ir/ops.h"
-#include "support/arrays.h"
+#include "oracle/oracle.h"
+#include "runtime/probe.h"
 
 #include <inttypes.h>
-#include <math.h>
+#include <omp.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
-enum { CALLS = 3, MOST_ARGUMENTS = 32 };
-enum { COLUMNS, ROWS, LEVELS, FIRST, PAST, SIZE_COUNT };
-static const char *const size_names[SIZE_COUNT] = {"n", "m", "nz", "first", "past"};
+enum { SMALL_CALLS = 4, STEPS_OF_A_LARGE_CALL = 1000000, MOST_GROWTH = 150, USUAL_WHILE_LIMIT = 1000000 };
+
+/* A way to run the program. Its kernel is compiled at its first call, for that call's layout. */
+typedef struct subject {
+    const char *name, *strategy; /* there is no such subject if the strategy is NULL */
+    scan_backend backend;
+    const test_layout *layouts;
+    scan_kernel *kernel;
+    scan_status status; /* of its latest call */
+    const char *message;
+} subject;
 
 typedef struct trial_state {
     const trial *test;
     trial_notes *notes;
+    arena *memory;
     verdict outcome;
     dice rolls;
+    random_program generated;
+    scan_builder *builder;
     scan_program *program;
     scan_options *options;
-    scan_kernel *reference, *tested;
-    size_t count;
-    int threads;
+    const char *target;
+    int64_t while_limit, sizes[NAMED_COUNT];
     test_layout layouts[MOST_ARGUMENTS];
-    int64_t sizes[SIZE_COUNT];
-    guarded_array *expected[MOST_ARGUMENTS], *got[MOST_ARGUMENTS];
+    subject interpreter, tested, explained, fast_math_reference;
+    bool checks_explanation, has_barriers;
+    int threads;
+    call_probe probe;
+    oracle_answer answer;
+    argument_list initial, expected, got;
 } trial_state;
 
 /* A device has its own elementary functions, so there the program hides each behind one that is exact. */
-random_program trial_program(arena *memory, const trial *test)
+random_program trial_program(arena *memory, const trial *test, scan_builder *builder)
 {
-    random_program program = random_program_new(memory, &(dice){dice_mix(test->seed, 0), test->pruned, test->entered});
+    dice rolls = {dice_mix(test->seed, 0), test->pruned, test->entered};
+    if (dice_mix(test->seed, test->seed) % 100 < 10)
+        return random_field_program(memory, &rolls, builder);
+    random_program program = random_program_new(memory, &rolls, test->backend == SCAN_BACKEND_OPENCL);
     text whole = {.memory = memory};
     for (int op = 0; test->backend == SCAN_BACKEND_OPENCL && op < OP_PUBLIC_COUNT; op++)
         if (op_table[op].sleef_name && strstr(program.text, arena_format(memory, "%s(", op_table[op].spelling)))
@@ -44,255 +63,289 @@ random_program trial_program(arena *memory, const trial *test)
     return program;
 }
 
-static const char *gpu_strategy(arena *memory, dice *rolls)
-{
-    static const char *const layouts[] = {"plain", "transposed", "padded", "swizzled"};
-    static const char *const endings[] = {"auto", "id", "tryAll(peel)"};
-    static const int group_sizes[] = {1, 3, 8, 32};
-    int size = DICE_PICK(rolls, group_sizes), number = dice_between(rolls, 1, 9);
-    const char *start = dice_percent(rolls, 60) ? "fuseAll" : "id", *step;
-    if (dice_percent(rolls, 50)) {
-        const char *layout = DICE_PICK(rolls, layouts);
-        step = arena_format(memory, "try(collapse); mapGlobal(%d); try(stage(all, %s, %d, %d))", size, layout,
-                            dice_between(rolls, 1, 3), number);
-    } else {
-        step = arena_format(memory, "%smapWorkGroup(%d)",
-                            dice_percent(rolls, 40) ? arena_format(memory, "split(%d); ", number) : "", size);
-    }
-    return arena_format(memory, "%s; tryAll(%s); tryAll(mapLocal); %s", start, step, DICE_PICK(rolls, endings));
-}
-
-const char *trial_strategy(arena *memory, const trial *test, const random_program *program)
+strategy_choice trial_strategy(arena *memory, const trial *test, const random_program *program)
 {
     if (!test->strategy)
-        return test->fixed_strategy ? test->fixed_strategy : "auto";
+        return (strategy_choice){.text = test->fixed_strategy ? test->fixed_strategy : "auto"};
     dice rolls = {dice_mix(test->seed, (uint64_t)test->strategy), test->pruned, test->entered};
-    if (test->backend == SCAN_BACKEND_OPENCL && dice_percent(&rolls, 70))
-        return gpu_strategy(memory, &rolls);
-    return random_strategy(memory, &rolls, program);
+    return random_strategy(memory, &rolls, program, test->backend == SCAN_BACKEND_OPENCL);
 }
 
-static verdict PRINTF_LIKE(3, 4) conclude(trial_state *s, verdict outcome, const char *format, ...)
+/* Ends the trial. */
+static _Noreturn void PRINTF_LIKE(3, 4) conclude(trial_state *s, verdict outcome, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(s->notes->problem, sizeof s->notes->problem, format, arguments);
     va_end(arguments);
-    return outcome;
+    s->outcome = outcome;
+    fail(SCAN_ERROR_INTERNAL, "the trial has ended");
 }
 
-/* Most often every argument has the same order, since the tuned paths are for that. */
-static void choose_layouts(trial_state *s)
+/* Says what is about to happen, in case the process does not survive it. */
+static void describe_call(const trial_state *s, const subject *who)
 {
-    static const axis_order orders[] = {ORDER_C, ORDER_C, ORDER_FORTRAN, ORDER_FORTRAN, ORDER_ROTATED};
-    axis_order usual = DICE_PICK(&s->rolls, orders);
-    s->threads = dice_between(&s->rolls, 1, 3);
-    int percent_odd = dice_percent(&s->rolls, 60) ? 0 : 30;
-    for (size_t i = 0; i < s->count; i++) {
-        test_layout *layout = &s->layouts[i];
-        layout->order = dice_percent(&s->rolls, percent_odd) ? DICE_PICK(&s->rolls, orders) : usual;
-        layout->padding = dice_percent(&s->rolls, 30) ? dice_between(&s->rolls, 1, 3) : 0;
-        layout->gap = dice_percent(&s->rolls, percent_odd / 2);
-        layout->reversed = dice_percent(&s->rolls, percent_odd) ? (unsigned)dice_below(&s->rolls, 8) : 0;
-        layout->guard_before = dice_percent(&s->rolls, 35);
-    }
-}
-
-static void choose_sizes(trial_state *s)
-{
-    dice *rolls = &s->rolls;
-    int levels = dice_percent(rolls, 85) ? dice_between(rolls, 4, 11) : dice_below(rolls, 4);
-    if (dice_percent(rolls, 6))
-        levels = dice_between(rolls, 16, 20);
-    s->sizes[COLUMNS] = dice_below(rolls, dice_percent(rolls, 25) ? 10 : 71);
-    s->sizes[ROWS] = dice_percent(rolls, 90) ? dice_between(rolls, 2, 5) : dice_below(rolls, 2);
-    s->sizes[LEVELS] = levels;
-    s->sizes[FIRST] = dice_below(rolls, levels / 2 + 1);
-    s->sizes[PAST] = dice_percent(rolls, 85) ? levels - dice_below(rolls, levels / 2 + 1) : 0;
-}
-
-static void describe_call(const trial_state *s, arena *memory)
-{
-    static const char *const orders[] = {"C", "Fortran", "rotated"};
-    text line = {.memory = memory};
+    text line = {.memory = s->memory};
+    text_printf(&line, "%s, with ", who->name);
     for (int i = 0; i < SIZE_COUNT; i++)
         text_printf(&line, "%s=%" PRId64 " ", size_names[i], s->sizes[i]);
-    text_printf(&line, "threads=%d", s->threads);
-    for (size_t i = 0; i < s->count; i++) {
-        const scan_array *view = &s->got[i]->view;
-        if (!view->rank)
-            continue;
-        text_printf(&line, "\n  %s: %s order, strides", scan_argument_name(s->program, i), orders[s->layouts[i].order]);
-        for (int axis = 0; axis < view->rank; axis++)
-            text_printf(&line, " %" PRId64, s->got[i]->strides[axis]);
-    }
+    text_printf(&line, "threads=%d target=%s while_limit=%" PRId64 "%s", s->threads, s->target, s->while_limit,
+                s->probe.plans_as_large ? ", planned as large" : "");
+    arguments_describe(&line, &s->initial, s->program);
     snprintf(s->notes->call, sizeof s->notes->call, "%s", text_string(&line));
 }
 
-static double random_element(dice *rolls, scan_dtype dtype, int percent_rare)
-{
-    static const double rare_floats[] = {0.0, -0.0, 1.0, 2.5, NAN, INFINITY, -INFINITY, 1e30, -3e9, 1e-42, 1e-310};
-    static const double rare_integers[] = {INT32_MIN, INT32_MAX, -1, 1 << 20};
-    bool is_rare = dice_percent(rolls, percent_rare);
-    switch (dtype) {
-    case SCAN_BOOL: return dice_below(rolls, 2);
-    case SCAN_I32:
-    case SCAN_I64: return is_rare ? DICE_PICK(rolls, rare_integers) : dice_between(rolls, -4, 9);
-    default: return is_rare ? DICE_PICK(rolls, rare_floats) : (double)(dice_next(rolls) >> 11) * 0x1p-50 - 4;
-    }
-}
-
-static void fill(const trial_state *s, size_t argument, const scan_array *array, dice rolls)
-{
-    const char *name = scan_argument_name(s->program, argument);
-    for (int size = FIRST; size <= PAST; size++) {
-        if (strcmp(name, size_names[size]) == 0) {
-            array_set(array, 0, (double)s->sizes[size]);
-            return;
-        }
-    }
-    int percent_rare = dice_percent(&rolls, 25) ? 5 : 0;
-    for (int64_t i = 0, count = array_count(array); i < count; i++)
-        array_set(array, i, random_element(&rolls, array->dtype, percent_rare));
-}
-
-static void make_arguments(trial_state *s, uint64_t call_seed)
-{
-    for (size_t i = 0; i < s->count; i++) {
-        int64_t shape[SCAN_MAX_RANK];
-        fail_unless_ok(scan_argument_shape_for(s->program, size_names, s->sizes, FIRST, i, shape));
-        scan_dtype dtype = scan_argument_dtype(s->program, i);
-        int rank = scan_argument_rank(s->program, i);
-        s->expected[i] = guarded_new(dtype, rank, shape, (test_layout){0});
-        s->got[i] = guarded_new(dtype, rank, shape, s->layouts[i]);
-        dice contents = {.state = dice_mix(call_seed, i)};
-        fill(s, i, &s->expected[i]->view, contents);
-        fill(s, i, &s->got[i]->view, contents);
-        if (scan_argument_role(s->program, i) == SCAN_INPUT)
-            guarded_make_read_only(s->got[i]);
-    }
-}
-
-static void free_arguments(trial_state *s)
-{
-    for (size_t i = 0; i < s->count; i++) {
-        if (s->expected[i])
-            guarded_free(s->expected[i]);
-        if (s->got[i])
-            guarded_free(s->got[i]);
-        s->expected[i] = s->got[i] = NULL;
-    }
-}
-
-static void gather_views(const trial_state *s, guarded_array *const *arrays, scan_array *views)
-{
-    for (size_t i = 0; i < s->count; i++)
-        views[i] = arrays[i]->view;
-}
-
-/* After SCAN_ERROR_ARGUMENT both sides still hold their first contents, so they compare as well. */
-static verdict compare_arrays(trial_state *s, scan_status expected)
-{
-    for (size_t i = 0; i < s->count; i++) {
-        const char *name = scan_argument_name(s->program, i);
-        const scan_array *want = &s->expected[i]->view, *got = &s->got[i]->view;
-        if (!guarded_padding_intact(s->got[i]) || !guarded_padding_intact(s->expected[i]))
-            return conclude(s, VERDICT_BAD_ANSWER, "memory around the elements of '%s' was written", name);
-        int64_t at = expected == SCAN_ERROR_RUN ? -1 : array_difference(want, got);
-        if (at >= 0)
-            return conclude(s, VERDICT_BAD_ANSWER, "element %" PRId64 " of '%s', in C order, is %.17g and not %.17g",
-                            at, name, array_get(got, at), array_get(want, at));
-    }
-    return expected == SCAN_OK ? VERDICT_COMPARED : VERDICT_FAULTED;
-}
-
 /* A layout is compiled on its first call, so a call can decline a strategy too. */
-static bool declines(const trial_state *s, scan_status status)
+static void allow_refusal(trial_state *s, const subject *who, scan_status status)
 {
     bool is_auto = !s->test->strategy && !s->test->fixed_strategy;
-    return !is_auto && (status == SCAN_ERROR_STRATEGY || status == SCAN_ERROR_LIMIT);
+    bool must_apply = who == &s->explained ? !who->kernel : is_auto || who == &s->interpreter;
+    if (!must_apply && (status == SCAN_ERROR_STRATEGY || status == SCAN_ERROR_LIMIT))
+        conclude(s, VERDICT_DECLINED, "%s", scan_last_error());
 }
 
-static verdict call_both(trial_state *s, arena *memory)
+/* Reads what `explain` and `emit` say about the kernel that the options describe. */
+static void inspect(trial_state *s)
 {
-    scan_array views[MOST_ARGUMENTS];
-    gather_views(s, s->expected, views);
-    scan_status expected = scan_kernel_run(s->reference, views, s->count);
-    const char *reference_said = expected ? arena_string(memory, scan_last_error()) : "success";
-    if (expected != SCAN_OK && expected != SCAN_ERROR_ARGUMENT && expected != SCAN_ERROR_RUN)
-        return conclude(s, VERDICT_BAD_STATUS, "the interpreter gave status %d: %s", expected, reference_said);
-
-    gather_views(s, s->got, views);
-    scan_status got = SCAN_OK;
-    if (!s->tested) {
-        fail_unless_ok(scan_options_set_layout(s->options, views, s->count));
-        got = scan_jit_compile(s->program, s->options, &s->tested);
-        if (got != SCAN_OK && !declines(s, got))
-            return conclude(s, VERDICT_BAD_COMPILE, "compiling gave status %d: %s", got, scan_last_error());
+    static const char heading[] = "strategy that reproduces this:\n";
+    char *printed = NULL;
+    if (s->test->backend == SCAN_BACKEND_OPENCL) {
+        fail_unless_ok(scan_emit(s->program, s->options, "opencl", &printed));
+        s->has_barriers = strstr(printed, "barrier(");
+        scan_text_free(printed);
     }
-    if (got == SCAN_OK)
-        got = scan_kernel_run(s->tested, views, s->count);
-    if (declines(s, got))
-        return conclude(s, VERDICT_DECLINED, "%s", scan_last_error());
-    bool may_differ = expected == SCAN_ERROR_RUN && (got == SCAN_OK || got == SCAN_ERROR_ARGUMENT);
-    if (got != expected && !may_differ)
-        return conclude(s, VERDICT_BAD_STATUS, "the interpreter gave status %d: %s\nbut the kernel gave status %d: %s",
-                        expected, reference_said, got, got ? scan_last_error() : "success");
-    conclude(s, VERDICT_FAULTED, "%s", reference_said);
-    return compare_arrays(s, expected);
+    if (s->checks_explanation) {
+        fail_unless_ok(scan_explain(s->program, s->options, &printed));
+        s->explained.strategy = arena_string(s->memory, strstr(printed, heading) + strlen(heading));
+        scan_text_free(printed);
+    }
 }
 
-static void prepare(trial_state *s, const char *strategy)
+static void compile(trial_state *s, subject *who, const argument_list *arguments)
 {
-    s->count = scan_argument_count(s->program);
-    choose_layouts(s);
+    fail_unless_ok(scan_options_force_strategy(s->options, who->strategy));
+    fail_unless_ok(scan_options_set_backend(s->options, who->backend));
+    fail_unless_ok(scan_options_set_layout(s->options, arguments->views, arguments->count));
+    scan_status status = scan_jit_compile(s->program, s->options, &who->kernel);
+    allow_refusal(s, who, status);
+    if (status != SCAN_OK)
+        conclude(s, VERDICT_BAD_COMPILE, "compiling '%s' gave status %d: %s", who->strategy, status, scan_last_error());
+    if (who == &s->tested)
+        inspect(s);
+}
+
+static void run(trial_state *s, subject *who, argument_list *arguments)
+{
+    arguments_copy(arguments, &s->initial, s->program, who->layouts);
+    describe_call(s, who);
+    if (!who->kernel)
+        compile(s, who, arguments);
+    omp_set_num_threads(s->threads);
+    who->status = scan_kernel_run(who->kernel, arguments->views, arguments->count);
+    who->message = who->status ? arena_string(s->memory, scan_last_error()) : "success";
+    allow_refusal(s, who, who->status);
+    if (who->status != SCAN_OK && who->status != SCAN_ERROR_ARGUMENT && who->status != SCAN_ERROR_RUN)
+        conclude(s, VERDICT_BAD_STATUS, "the call gave status %d: %s", who->status, who->message);
+    for (size_t i = 0; i < arguments->count; i++)
+        if (!guarded_padding_intact(arguments->arrays[i]))
+            conclude(s, VERDICT_BAD_ANSWER, "memory around the elements of '%s' was written",
+                     scan_argument_name(s->program, i));
+}
+
+static void require_contents(trial_state *s, const argument_list *wanted)
+{
+    for (size_t i = 0; i < wanted->count; i++) {
+        int64_t at = array_difference(&wanted->views[i], &s->got.views[i]);
+        if (at < 0)
+            continue;
+        text values = {.memory = s->memory};
+        describe_element(&values, &s->got.views[i], at);
+        text_printf(&values, " and not ");
+        describe_element(&values, &wanted->views[i], at);
+        conclude(s, VERDICT_BAD_ANSWER, "element %" PRId64 " of '%s', in C order, is %s", at,
+                 scan_argument_name(s->program, i), text_string(&values));
+    }
+}
+
+/* The library has a limit on the scalar inputs that bound loops, which the oracle does not know. */
+static bool refuses_far_bound(const trial_state *s, const subject *who)
+{
+    size_t far;
+    if (who->status != SCAN_ERROR_ARGUMENT || !strstr(who->message, "too large for an extent or a bound") ||
+        scan_argument_find(s->program, "far", &far) != SCAN_OK)
+        return false;
+    double bound = array_get(&s->initial.views[far], 0);
+    return bound < INT32_MIN || bound > INT32_MAX;
+}
+
+static void judge(trial_state *s, subject *who)
+{
+    run(s, who, &s->got);
+    if (who->status == SCAN_OK && s->answer.outcome == ORACLE_MUST_FAULT)
+        conclude(s, VERDICT_BAD_STATUS,
+                 "the call succeeded, but its outputs depend on a fault; the first is %s, in line %d", s->answer.cause,
+                 s->answer.line);
+    if (who->status != SCAN_OK && s->answer.outcome == ORACLE_NO_FAULT && !refuses_far_bound(s, who))
+        conclude(s, VERDICT_BAD_STATUS, "the oracle meets no fault, but the call gave status %d: %s", who->status,
+                 who->message);
+    if (s->interpreter.status == SCAN_ERROR_ARGUMENT && who->status != SCAN_ERROR_ARGUMENT)
+        conclude(s, VERDICT_BAD_STATUS, "the interpreter refuses to start: %s\nbut the call gave status %d: %s",
+                 s->interpreter.message, who->status, who->message);
+    if (who->status != SCAN_ERROR_RUN)
+        require_contents(s, who->status == SCAN_OK ? &s->expected : &s->initial);
+}
+
+static void require_same_fault_on_other_threads(trial_state *s)
+{
+    subject before = s->tested;
+    int threads = s->threads;
+    s->threads = threads == 1 ? 3 : 1;
+    judge(s, &s->tested);
+    if (before.status != s->tested.status || strcmp(before.message, s->tested.message) != 0)
+        conclude(s, VERDICT_BAD_STATUS, "with %d threads the call gave: %s\nbut with %d: %s", threads, before.message,
+                 s->threads, s->tested.message);
+}
+
+/* fastMath changes the bits, so the answer comes from a kernel with other lanes, threads and layouts. False if the
+ * changed arithmetic leads to a fault. */
+static bool take_fast_math_answer(trial_state *s)
+{
+    int threads = s->threads;
+    s->threads = 1;
+    run(s, &s->fast_math_reference, &s->expected);
+    s->threads = threads;
+    s->answer.outcome = s->answer.outcome == ORACLE_NO_FAULT ? ORACLE_NO_FAULT : ORACLE_MAY_FAULT;
+    return s->fast_math_reference.status == SCAN_OK;
+}
+
+static void count_features(const trial_state *s)
+{
+    bool answers = s->tested.status == SCAN_OK;
+    const bool is_tested[FEATURE_COUNT] = {
+        [FEATURE_THREADS] = answers && s->probe.took[PATH_THREADS],
+        [FEATURE_TILES] = answers && s->probe.took[PATH_TILES],
+        [FEATURE_STREAMING] = answers && s->probe.took[PATH_STREAMING],
+        [FEATURE_REQUIRED_FAULT] = s->answer.outcome == ORACLE_MUST_FAULT && s->tested.status == SCAN_ERROR_RUN,
+        [FEATURE_FAULT_ON_THREADS] = s->tested.status == SCAN_ERROR_RUN && s->probe.took[PATH_THREADS],
+        [FEATURE_EXPLAINED] = answers && s->explained.strategy,
+        [FEATURE_FAST_MATH] = answers && s->fast_math_reference.strategy,
+        [FEATURE_FIELD_VIEW] = answers && s->generated.is_built,
+        [FEATURE_BARRIERS] = answers && s->has_barriers,
+    };
+    for (int i = 0; i < FEATURE_COUNT; i++)
+        s->notes->features[i] += is_tested[i];
+}
+
+static verdict try_call(trial_state *s, int64_t growth)
+{
+    choose_sizes(&s->rolls, growth, s->sizes);
+    s->threads = dice_between(&s->rolls, growth > 1 ? 2 : 1, 4);
+    s->probe = (call_probe){.plans_as_large = growth == 1 && dice_percent(&s->rolls, 50)};
+    arguments_fill(&s->initial, &s->rolls, s->program, s->layouts, s->sizes);
+    arguments_copy(&s->expected, &s->initial, s->program, NULL);
+    describe_call(s, &(subject){.name = "the oracle"});
+    s->answer = oracle_run(
+        &(oracle_call){s->generated.text, SIZE_COUNT, size_names, s->sizes, s->expected.views, s->while_limit});
+    s->notes->calls++;
+    if (s->answer.outcome == ORACLE_GAVE_UP) {
+        s->notes->skipped_calls++;
+        return VERDICT_SKIPPED;
+    }
+    judge(s, &s->interpreter);
+    if (s->fast_math_reference.strategy && !take_fast_math_answer(s))
+        return VERDICT_FAULTED;
+    s->probe = (call_probe){.plans_as_large = s->probe.plans_as_large};
+    judge(s, &s->tested);
+    if (s->answer.outcome != ORACLE_NO_FAULT && s->tested.status != SCAN_ERROR_ARGUMENT &&
+        s->test->backend != SCAN_BACKEND_OPENCL)
+        require_same_fault_on_other_threads(s);
+    count_features(s);
+    if (s->explained.strategy)
+        judge(s, &s->explained);
+    snprintf(s->notes->problem, sizeof s->notes->problem, "%s", s->tested.message);
+    return s->tested.status == SCAN_OK ? VERDICT_COMPARED : VERDICT_FAULTED;
+}
+
+static const char *choose_target(trial_state *s)
+{
+    static const char *const names[] = {"host", "host", "host", "x86-64", "avx2", "avx512", "aarch64"};
+    const char *name = DICE_PICK(&s->rolls, names);
+    if (s->test->target)
+        return s->test->target;
+    return s->test->backend == SCAN_BACKEND_OPENCL ? "opencl" : target_named(name)->runs_here ? name : "host";
+}
+
+static void make_program(trial_state *s)
+{
+    s->builder = scan_builder_new("fields");
+    s->generated = trial_program(s->memory, s->test, s->builder);
+    scan_status status = s->generated.is_built ? scan_builder_finish(s->builder, &s->program)
+                                               : scan_program_parse(s->generated.text, &s->program);
+    s->builder = s->generated.is_built ? NULL : s->builder;
+    if (status != SCAN_OK || scan_argument_count(s->program) > MOST_ARGUMENTS)
+        conclude(s, VERDICT_BAD_PROGRAM, "%s", status ? scan_last_error() : "it has too many arguments");
+}
+
+static void prepare(trial_state *s)
+{
+    scan_backend backend = s->test->backend;
+    strategy_choice strategy = trial_strategy(s->memory, s->test, &s->generated);
+    s->interpreter = (subject){"the interpreter", "id", .backend = SCAN_BACKEND_INTERPRETER};
+    s->tested = (subject){"the kernel", strategy.text, backend, .layouts = s->layouts};
+    s->explained = (subject){"the strategy that explain prints", .backend = backend, .layouts = s->layouts};
+    s->fast_math_reference = (subject){"the reference for fastMath", strategy.reference, .backend = backend};
+    s->target = choose_target(s);
+    s->while_limit = dice_percent(&s->rolls, 10) ? dice_between(&s->rolls, 1, 8) : USUAL_WHILE_LIMIT;
+    s->checks_explanation = dice_percent(&s->rolls, 15) && backend != SCAN_BACKEND_INTERPRETER;
+    choose_layouts(&s->rolls, s->program, s->layouts);
     fail_unless_ok(scan_options_new(&s->options));
     fail_unless_ok(scan_options_set_cache_dir(s->options, "off"));
-    fail_unless_ok(scan_options_force_strategy(s->options, "id"));
-    fail_unless_ok(scan_options_set_backend(s->options, SCAN_BACKEND_INTERPRETER));
-    fail_unless_ok(scan_jit_compile(s->program, s->options, &s->reference));
-    fail_unless_ok(scan_options_force_strategy(s->options, strategy));
-    fail_unless_ok(scan_options_set_backend(s->options, s->test->backend));
-    fail_unless_ok(scan_options_set_threads(s->options, s->threads));
-    if (s->test->target)
-        fail_unless_ok(scan_options_set_target(s->options, s->test->target));
+    fail_unless_ok(scan_options_set_target(s->options, s->target));
+    fail_unless_ok(scan_options_set_while_limit(s->options, s->while_limit));
 }
 
+/* Emitted source has no probe to make a small call use threads, so there every trial ends in a large one. */
 static void run_calls(arena *memory, void *context)
 {
     trial_state *s = context;
-    random_program generated = trial_program(memory, s->test);
-    if (scan_program_parse(generated.text, &s->program) != SCAN_OK) {
-        s->outcome = conclude(s, VERDICT_BAD_PROGRAM, "%s", scan_last_error());
-        return;
-    }
+    s->memory = memory;
+    make_program(s);
     /* The seeds of the calls come first, so that they stay when pruning removes an argument. */
     uint64_t first_call = dice_next(&s->rolls);
-    prepare(s, trial_strategy(memory, s->test, &generated));
-    for (int call = 0; call < CALLS && s->outcome <= VERDICT_FAULTED; call++) {
+    int calls = SMALL_CALLS + (dice_percent(&s->rolls, 12) || s->test->backend == SCAN_BACKEND_C);
+    prepare(s);
+    verdict best = VERDICT_SKIPPED;
+    int64_t growth = MOST_GROWTH;
+    for (int call = 0; call < calls; call++) {
         s->rolls.state = dice_mix(first_call, (uint64_t)call);
-        choose_sizes(s);
-        make_arguments(s, dice_next(&s->rolls));
-        describe_call(s, memory);
-        verdict outcome = call_both(s, memory);
-        if (outcome != VERDICT_FAULTED)
-            s->outcome = outcome;
-        free_arguments(s);
+        verdict outcome = try_call(s, call < SMALL_CALLS ? 1 : growth);
+        best = outcome < best ? outcome : best;
+        while (growth > 1 && growth * s->answer.steps > STEPS_OF_A_LARGE_CALL)
+            growth /= 2;
     }
+    s->outcome = best;
 }
 
 verdict trial_run(const trial *test, trial_notes *notes)
 {
     notes->call[0] = notes->problem[0] = '\0';
-    trial_state s = {.test = test, .notes = notes, .outcome = VERDICT_FAULTED};
+    trial_state s = {.test = test, .notes = notes, .outcome = VERDICT_COUNT};
     s.rolls.state = dice_mix(~test->seed, (uint64_t)test->strategy);
-    scan_status status = arena_guard(run_calls, &s);
-    if (status != SCAN_OK)
-        s.outcome = conclude(&s, VERDICT_BAD_COMPILE, "setting up gave status %d: %s", status, scan_last_error());
-    free_arguments(&s);
-    scan_kernel_free(s.tested);
-    scan_kernel_free(s.reference);
+    active_probe = &s.probe;
+    if (arena_guard(run_calls, &s) != SCAN_OK && s.outcome == VERDICT_COUNT) {
+        s.outcome = VERDICT_BAD_COMPILE;
+        snprintf(notes->problem, sizeof notes->problem, "setting up failed: %s", scan_last_error());
+    }
+    active_probe = NULL;
+    arguments_free(&s.initial);
+    arguments_free(&s.expected);
+    arguments_free(&s.got);
+    scan_kernel_free(s.interpreter.kernel);
+    scan_kernel_free(s.tested.kernel);
+    scan_kernel_free(s.explained.kernel);
+    scan_kernel_free(s.fast_math_reference.kernel);
     scan_options_free(s.options);
     scan_program_free(s.program);
+    scan_builder_free(s.builder);
     return s.outcome;
 }

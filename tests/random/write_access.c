@@ -133,6 +133,21 @@ void write_access(writer *w, const access *plan, int depth)
     write_text(w, "]");
 }
 
+void write_read(writer *w, known_value *array, scan_dtype dtype, int depth)
+{
+    array->is_read = true;
+    bool needs_cast = array->type.dtype != dtype;
+    access plan = access_plan(w, *array, array->type.rank);
+    if (plan.guard)
+        write_text(w, "(if %s { ", plan.guard);
+    if (needs_cast)
+        write_text(w, "%s(", scan_dtype_name(dtype));
+    write_access(w, &plan, depth < 0 ? depth : 0);
+    write_text(w, "%s", needs_cast ? ")" : "");
+    if (plan.guard)
+        write_pattern(w, " } else { $c })", scalar_type(dtype), depth);
+}
+
 typedef struct element_wish {
     scan_dtype dtype;
     bool any_dtype, needs_indices;
@@ -158,17 +173,7 @@ bool write_element(writer *w, scan_dtype dtype, int depth)
         array = value_pick(w, 0, grants_element, &(element_wish){dtype, .any_dtype = true});
     if (!array || depth < -1)
         return false;
-    array->is_read = true;
-    bool needs_cast = array->type.dtype != dtype;
-    access plan = access_plan(w, *array, array->type.rank);
-    if (plan.guard)
-        write_text(w, "(if %s { ", plan.guard);
-    if (needs_cast)
-        write_text(w, "%s(", scan_dtype_name(dtype));
-    write_access(w, &plan, depth < 0 ? depth : 0);
-    write_text(w, "%s", needs_cast ? ")" : "");
-    if (plan.guard)
-        write_pattern(w, " } else { $c })", scalar_type(dtype), depth);
+    write_read(w, array, dtype, depth);
     return true;
 }
 

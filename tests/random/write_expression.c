@@ -17,6 +17,8 @@ static const struct {
     {"limited(", "fn limited(flux, slope) { if flux * slope > 0 { 0 } else { flux } }"},
     {"sorted(", "fn sorted(a, b) {\n  if b < a { a, b = b, a }\n  a, b\n}"},
     {"running(", "fn running(a) { scan k in len(a) with (s = 0) { s = s + a[k] } }"},
+    {"total(", "fn total(a) { fold v in a with (s = 0) { s = 3 * s + v } }"},
+    {"switched_off", "const switched_off = false"},
     {"(plus", "fn plus(a, b) { a + b }"},
     {" plus)", "fn plus(a, b) { a + b }"},
     {"latest", "fn latest(_, b) { b }"},
@@ -204,6 +206,8 @@ static void write_any_scalar(writer *w, value_type type, int depth)
     int choice = dice_below(w->rolls, 100);
     if (type.dtype == SCAN_BOOL && depth >= 0 && choice < 75)
         write_test(w, type, depth);
+    else if (w->is_extreme && depth > 0 && type.dtype != SCAN_BOOL && chance(w, 4))
+        write_extreme(w, type, depth);
     else if (depth <= 0 || choice < 18)
         write_leaf(w, type.dtype, depth);
     else if (choice < 76 || (depth < 2 && choice >= 86))
@@ -237,13 +241,18 @@ static void write_concat(writer *w, value_type type, int depth)
 
 static void write_transpose(writer *w, value_type type, int depth)
 {
-    if (type.rank == MOST_AXES && chance(w, 50)) {
-        value_type rotated = {type.dtype, type.rank, {type.axes[1], type.axes[2], type.axes[0]}};
-        write_pattern(w, "transpose($x, 2, 0, 1)", rotated, depth);
-    } else {
-        value_type swapped = {type.dtype, type.rank, {type.axes[1], type.axes[0], type.axes[2]}};
-        write_pattern(w, "transpose($x)", swapped, depth);
+    int order[MOST_AXES] = {1, 0, 2, 3, 4, 5};
+    bool names_axes = type.rank > 2 && chance(w, 60);
+    value_type source = type;
+    text pattern = {.memory = w->memory};
+    for (int axis = 0; axis < type.rank; axis++) {
+        int other = names_axes ? dice_between(w->rolls, axis, type.rank - 1) : axis, from = order[other];
+        order[other] = order[axis];
+        source.axes[from] = type.axes[axis];
+        text_printf(&pattern, ", %d", from);
     }
+    write_pattern(w, arena_format(w->memory, "transpose($x%s)", names_axes ? text_string(&pattern) : ""), source,
+                  depth);
 }
 
 /* Views whose first axis is numbered from 0. Those that change the extent are undone by a second one. */

@@ -19,14 +19,7 @@ static const char *const array_steps[] = {"S = S + $y", "if $b { S = max(S, $x) 
 
 static const char *with_states(writer *w, const char *pattern, const known_value *states)
 {
-    text named = {.memory = w->memory};
-    for (const char *at = pattern; *at; at++) {
-        if (*at == 'S' || *at == 'T')
-            text_printf(&named, "%s", states[*at == 'T'].name);
-        else
-            text_append(&named, at, 1);
-    }
-    return text_string(&named);
+    return substituted(w, pattern, "ST", (const char *[]){states[0].name, states[1].name});
 }
 
 void write_recurrence(writer *w, value_type type, int depth)

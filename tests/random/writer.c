@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { MOST_ITERATIONS = 6000, WIDE_COPIES = 4000000, NAME_NUMBERS = 100 };
+enum { MOST_ITERATIONS = 6000, WIDE_COPIES = 2500000, NAME_NUMBERS = 100 };
 
 static const struct {
     const char *name, *index_stem;
@@ -29,6 +29,19 @@ void write_close_brace(writer *w)
     w->indent--;
     write_new_line(w);
     write_text(w, "}");
+}
+
+const char *substituted(writer *w, const char *pattern, const char *letters, const char *const *names)
+{
+    text named = {.memory = w->memory};
+    for (const char *at = pattern; *at; at++) {
+        const char *letter = strchr(letters, *at);
+        if (letter)
+            text_printf(&named, "%s", names[letter - letters]);
+        else
+            text_append(&named, at, 1);
+    }
+    return text_string(&named);
 }
 
 writer_scope scope_open(writer *w)
@@ -119,12 +132,16 @@ value_type scalar_type(scan_dtype dtype)
 
 value_type row_type(value_type array)
 {
-    return (value_type){array.dtype, array.rank - 1, {array.axes[1], array.axes[2]}};
+    value_type row = {array.dtype, .rank = array.rank - 1};
+    memcpy(row.axes, array.axes + 1, sizeof row.axes - sizeof(span));
+    return row;
 }
 
 value_type array_type(span axis, value_type row)
 {
-    return (value_type){row.dtype, row.rank + 1, {axis, row.axes[0], row.axes[1]}};
+    value_type array = {row.dtype, row.rank + 1, {axis}};
+    memcpy(array.axes + 1, row.axes, sizeof row.axes - sizeof(span));
+    return array;
 }
 
 bool is_float(scan_dtype dtype)
@@ -154,7 +171,7 @@ void count_iterations(writer *w, span range)
         w->iterations *= typical_extent(range);
 }
 
-/* The interpreter copies a vector for each element that is set, so its time grows with the square of the width. */
+/* The oracle copies a vector for each element that is set, so its time grows with the square of the width. */
 span random_wide_span(writer *w)
 {
     static const int widths[] = {17, 24, WIDE_INPUT, WIDE_INPUT, 64, 100, 256, 300};

@@ -8,7 +8,7 @@
 
 #include <scanjit/scanjit.h>
 
-enum { MOST_AXES = 3, MOST_RESULTS = 3, LONGEST_STACK = 8, WIDE_INPUT = 48 };
+enum { MOST_AXES = 6, MOST_RESULTS = 3, LONGEST_STACK = 8, WIDE_INPUT = 48 };
 
 /* What a range's upper end is counted from. SIZE_PART is first..past, which lies within the levels. */
 typedef enum size_kind { SIZE_FIXED, SIZE_COLUMNS, SIZE_ROWS, SIZE_LEVELS, SIZE_PART } size_kind;
@@ -41,10 +41,11 @@ typedef struct writer {
     int indent;
     VEC(known_value) known;
     int first_writable;
-    name_list taken, loops, exact_loops, arrays;
+    name_list taken, loops, exact_loops, far_loops, arrays;
     scan_dtype usual_dtype;
     int iterations;   /* about how often the current place runs */
     bool is_reckless; /* some guards are left out */
+    bool is_extreme;  /* some bounds and indices are near the ends of i64 */
 } writer;
 
 /* What a block or a loop's generators change, to be put back. */
@@ -59,6 +60,9 @@ typedef struct writer_scope {
 void write_new_line(writer *w);
 void write_open_brace(writer *w);
 void write_close_brace(writer *w);
+
+/* `pattern` with each of `letters` replaced by its entry of `names`. */
+const char *substituted(writer *w, const char *pattern, const char *letters, const char *const *names);
 
 writer_scope scope_open(writer *w);
 void scope_close(writer *w, writer_scope outer);
@@ -111,6 +115,9 @@ typedef struct access {
 /* For the first `count` axes. */
 access access_plan(writer *w, known_value array, int count);
 void write_access(writer *w, const access *plan, int depth);
+
+/* Any element, as a `dtype`. */
+void write_read(writer *w, known_value *array, scan_dtype dtype, int depth);
 
 /* Each writes nothing and returns false if no array in scope will do. */
 bool write_element(writer *w, scan_dtype dtype, int depth);
@@ -165,6 +172,11 @@ void write_recurrence(writer *w, value_type type, int depth);
 void write_prefix(writer *w, value_type type, int depth);
 void write_filling(writer *w, value_type type, int depth);
 void write_wide_sweep(writer *w, value_type type, int depth);
+
+/* ---- write_extreme.c ---- */
+
+/* A number from a slice, loop or read whose bounds may be near the ends of i64. */
+void write_extreme(writer *w, value_type type, int depth);
 
 /* ---- write_sweep.c: the loops with state ---- */
 

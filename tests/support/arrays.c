@@ -51,6 +51,8 @@ static int64_t lay_out(guarded_array *array, test_layout layout, int64_t *origin
     *origin = 0;
     for (int place = 0; place < array->view.rank; place++) {
         int axis = axis_at(layout.order, array->view.rank, place);
+        if (layout.broadcast >> axis & 1)
+            continue;
         int64_t extent = array->shape[axis] > 0 ? array->shape[axis] : 1;
         bool reversed = layout.reversed >> axis & 1;
         array->strides[axis] = reversed ? -stride : stride;

@@ -14,13 +14,14 @@ typedef enum axis_order {
 /* A layout for arrays of any rank. All zeros is packed C order, ending at the guard page. */
 typedef struct test_layout {
     axis_order order;
-    int padding;       /* unused elements after each axis's last */
-    int gap;           /* unused elements between neighbours on the fastest axis */
-    unsigned reversed; /* bit d gives axis d a negative stride */
-    bool guard_before; /* the lowest element touches the guard page, instead of the highest */
+    int padding;        /* unused elements after each axis's last */
+    int gap;            /* unused elements between neighbours on the fastest axis */
+    unsigned reversed;  /* bit d gives axis d a negative stride */
+    bool guard_before;  /* the lowest element touches the guard page, instead of the highest */
+    unsigned broadcast; /* bit d gives axis d a stride of 0, which only an input may have */
 } test_layout;
 
-/* Layouts that between them cover every field above. */
+/* Layouts that between them cover every field above but `broadcast`. */
 enum { TEST_LAYOUT_COUNT = 10 };
 extern const test_layout test_layouts[TEST_LAYOUT_COUNT];
 
