@@ -75,7 +75,7 @@ const char *operation_word(arena *memory, int op)
 #define OP(id, ...) #id,
 #define MATH1 OP
 #define MATH2 OP
-#include "ir/ops.def"
+#include "runtime/ops.def"
     };
     char *word = arena_string(memory, ids[op]);
     for (char *c = word; *c; c++)

@@ -43,8 +43,6 @@ ir_node *ir_combine(ir_graph *graph, ir_op op, ir_node *a, ir_node *b);
 
 /* ---- Index arithmetic, on scalar i64 ---- */
 
-enum { AFFINE_MOST_TERMS = 24 };
-
 typedef struct ir_sum {
     int64_t constant;
     int count;

@@ -4,7 +4,6 @@ library_sources += files(
   'fault.c',
   'graph.c',
   'inequalities.c',
-  'interval.c',
   'layout.c',
   'liveness.c',
   'ops.c',

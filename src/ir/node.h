@@ -8,8 +8,9 @@
 
 #include "base/arena.h"
 #include "base/source.h"
-#include "ir/interval.h"
+#include "ir/ops.h"
 #include "ir/tile_layout.h"
+#include "runtime/interval.h"
 
 typedef struct ir_node ir_node;
 typedef struct ir_region ir_region;

@@ -1,5 +1,7 @@
 #include "ir/ops.h"
 
+#include "base/error.h"
+
 #include <math.h>
 #include <scanjit/scanjit.h>
 #include <stdio.h>
@@ -11,7 +13,7 @@ const op_info op_table[OP_COUNT] = {
 #define OP(id, spelling, arity, accepts, gives_bool, cost) {spelling, arity, accepts, gives_bool, cost, NULL, NULL},
 #define MATH1(id, spelling, name, accuracy, cost) {spelling, 1, ACCEPTS_FLOAT, false, cost, #name, #accuracy},
 #define MATH2(id, spelling, name, accuracy, cost) {spelling, 2, ACCEPTS_FLOAT, false, cost, #name, #accuracy},
-#include "ir/ops.def"
+#include "runtime/ops.def"
 };
 
 /* sleef.h declares these only when the whole file is compiled for a processor with fused multiply-add. */
@@ -24,7 +26,7 @@ const op_info op_table[OP_COUNT] = {
 #define MATH2(id, spelling, name, accuracy, cost)                                              \
     double FUSED(name, d, accuracy)(double, double), PLAIN(name, d, accuracy)(double, double); \
     float FUSED(name, f, accuracy)(float, float), PLAIN(name, f, accuracy)(float, float);
-#include "ir/ops.def"
+#include "runtime/ops.def"
 
 bool math_uses_fma(void)
 {
@@ -52,14 +54,12 @@ const char *scan_op_name(scan_op op)
 
 const char *scan_dtype_name(scan_dtype dtype)
 {
-    static const char *const names[] = {"bool", "i32", "i64", "f32", "f64"};
-    return (unsigned)dtype <= SCAN_F64 ? names[dtype] : NULL;
+    return dtype_name(dtype);
 }
 
 size_t scan_dtype_size(scan_dtype dtype)
 {
-    static const size_t sizes[] = {1, 4, 8, 4, 8};
-    return (unsigned)dtype <= SCAN_F64 ? sizes[dtype] : 0;
+    return (unsigned)dtype <= SCAN_F64 ? (size_t)dtype_bytes(dtype) : 0;
 }
 
 bool op_accepts_dtype(ir_op op, scan_dtype dtype)
@@ -104,7 +104,7 @@ static scalar evaluate_sleef(ir_op op, scan_dtype dtype, const scalar *x)
     case OP_##id:                                                                      \
         return dtype == SCAN_F32 ? of_f32(CALL(name, f, accuracy, x[0].f32, x[1].f32)) \
                                  : (scalar){.f64 = CALL(name, d, accuracy, x[0].f64, x[1].f64)};
-#include "ir/ops.def"
+#include "runtime/ops.def"
     default: return (scalar){0};
     }
 }
@@ -144,46 +144,16 @@ static scalar evaluate_float(ir_op op, scan_dtype dtype, const scalar *x)
     }
 }
 
-static uint64_t floor_quotient(int64_t a, int64_t b)
-{
-    if (b == 0 || b == -1)
-        return (uint64_t)a * (uint64_t)b;
-    return (uint64_t)(a / b - (a % b != 0 && (a < 0) != (b < 0)));
-}
-
-static uint64_t evaluate_integer(ir_op op, int64_t a, int64_t b)
-{
-    switch (op) {
-    case OP_ADD: return (uint64_t)a + (uint64_t)b;
-    case OP_SUB: return (uint64_t)a - (uint64_t)b;
-    case OP_MUL: return (uint64_t)a * (uint64_t)b;
-    case OP_XOR: return (uint64_t)a ^ (uint64_t)b;
-    case OP_FLOOR_DIV: return floor_quotient(a, b);
-    case OP_MOD: return b == 0 ? 0 : (uint64_t)a - floor_quotient(a, b) * (uint64_t)b;
-    case OP_NEG: return -(uint64_t)a;
-    case OP_EQ: return a == b;
-    case OP_NE: return a != b;
-    case OP_LT: return a < b;
-    case OP_LE: return a <= b;
-    case OP_GT: return a > b;
-    case OP_GE: return a >= b;
-    case OP_AND: return a && b;
-    case OP_OR: return a || b;
-    case OP_NOT: return !a;
-    case OP_ABS: return a < 0 ? -(uint64_t)a : (uint64_t)a;
-    case OP_MIN: return (uint64_t)(b < a ? b : a);
-    default: return (uint64_t)(a < b ? b : a);
-    }
-}
-
 scalar op_evaluate(ir_op op, scan_dtype dtype, const scalar *operands)
 {
     if (op == OP_SELECT)
         return operands[0].i ? operands[1] : operands[2];
     if (dtype_is_float(dtype))
         return evaluate_float(op, dtype, operands);
-    uint64_t result = evaluate_integer(op, operands[0].i, op_table[op].arity > 1 ? operands[1].i : 0);
-    return (scalar){dtype == SCAN_I32 ? (int32_t)result : (int64_t)result};
+    scalar result = {0};
+    if (!integer_apply(op, dtype, operands[0].i, operands[op_table[op].arity - 1].i, &result.i))
+        fail(SCAN_ERROR_INTERNAL, "'%s' has no meaning for integers", op_table[op].spelling);
+    return result;
 }
 
 static int64_t saturate(double value, int64_t least, int64_t most)
@@ -203,17 +173,6 @@ scalar scalar_cast(scalar value, scan_dtype from, scan_dtype to)
     case SCAN_I64: return (scalar){is_float ? saturate(real, INT64_MIN, INT64_MAX) : value.i};
     case SCAN_F32: return of_f32(is_float ? (float)real : (float)value.i);
     default: return (scalar){.f64 = is_float ? real : (double)value.i};
-    }
-}
-
-scalar scalar_load(const void *elements, int64_t index, scan_dtype dtype)
-{
-    switch (dtype) {
-    case SCAN_BOOL: return (scalar){((const uint8_t *)elements)[index] != 0};
-    case SCAN_I32: return (scalar){((const int32_t *)elements)[index]};
-    case SCAN_I64: return (scalar){((const int64_t *)elements)[index]};
-    case SCAN_F32: return of_f32(((const float *)elements)[index]);
-    default: return (scalar){.f64 = ((const double *)elements)[index]};
     }
 }
 

@@ -6,10 +6,10 @@ interval ir_interval_of(const ir_node *node, const interval *operands)
     if (node->kind == IR_AFFINE)
         return interval_of_sum(node->value.i, node->count, node->coefficients, operands);
     if (node->kind == IR_RESULT)
-        return interval_of_op(OP_SELECT, node->dtype, operands);
+        return interval_of_op(OP_SELECT, node->dtype, node->dtype, operands);
     scan_dtype from = node->args[node->count - 1]->dtype;
     return node->kind == IR_CAST ? interval_of_cast(operands[0], from, node->dtype)
-                                 : interval_of_op((ir_op)node->op, from, operands);
+                                 : interval_of_op((ir_op)node->op, from, node->dtype, operands);
 }
 
 void ir_enclose(ir_node *node)

@@ -1,1 +1,1 @@
-library_sources += files('call.c', 'launch.c', 'overlap.c', 'plan.c', 'transfer.c', 'workspace.c')
+library_sources += files('call.c', 'interval.c', 'launch.c', 'overlap.c', 'plan.c', 'scalar.c', 'transfer.c', 'workspace.c')

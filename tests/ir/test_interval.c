@@ -5,7 +5,7 @@
 
 static bool encloses_every_value(ir_op op, scan_dtype dtype, const interval *x)
 {
-    interval result = interval_of_op(op, dtype, x);
+    interval result = interval_of_op(op, dtype, op_table[op].gives_bool ? SCAN_BOOL : dtype, x);
     for (int64_t a = 0; a <= x[0].most - x[0].least; a++) {
         for (int64_t b = 0; b <= x[1].most - x[1].least; b++) {
             scalar operands[] = {{x[0].least + a}, {x[1].least + b}};
