@@ -81,7 +81,7 @@ int schedule_dim_depth(const ir_schedule *schedule, int level, int dim)
     return depth;
 }
 
-static int slowest_dim(const ir_schedule *schedule, int level)
+int schedule_slowest_dim(const ir_schedule *schedule, int level)
 {
     int axis = schedule->levels[level].axis;
     while (axis >= SCAN_MAX_RANK)
@@ -91,12 +91,12 @@ static int slowest_dim(const ir_schedule *schedule, int level)
 
 int schedule_depth(const ir_schedule *schedule, int level)
 {
-    return schedule_dim_depth(schedule, level, slowest_dim(schedule, level));
+    return schedule_dim_depth(schedule, level, schedule_slowest_dim(schedule, level));
 }
 
 void schedule_write_name(text *out, const ir_node *loop, const ir_schedule *schedule, int level)
 {
-    const char *names = loop->loop->names[slowest_dim(schedule, level)];
+    const char *names = loop->loop->names[schedule_slowest_dim(schedule, level)];
     text_append(out, names, strcspn(names, "|"));
     for (int depth = schedule_depth(schedule, level); depth > 0; depth--)
         text_printf(out, ".in");

@@ -69,6 +69,9 @@ int schedule_lane_level(const ir_schedule *schedule);
 unsigned schedule_dims(const ir_schedule *schedule, int axis);
 int schedule_fastest_dim(const ir_schedule *schedule, int axis);
 
+/* The dimension after which a level is named. */
+int schedule_slowest_dim(const ir_schedule *schedule, int level);
+
 /* How many levels further out also walk `dim`; or the level's slowest dimension, whose name it has, with ".in" for
  * each. */
 int schedule_dim_depth(const ir_schedule *schedule, int level, int dim);

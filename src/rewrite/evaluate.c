@@ -89,8 +89,9 @@ static bool report_missing_loop(rewriter *rw, arena *memory, const strategy *s, 
     }
     rw->calling = s;
     rw->calling_at = (position){0};
-    return decline(rw, "there is no loop '%s%s'%s%s%s", s->words[0],
+    return decline(rw, "there is no loop '%s%s%s'%s%s%s", s->words[0],
                    s->numbers[0] ? arena_format(memory, ":%d", (int)s->numbers[0]) : "",
+                   s->numbers[1] ? arena_format(memory, ":%d", (int)s->numbers[1] - 1) : "",
                    all->count ? " among " : ", nor any other", text_string(&names), suggestion_phrase(&nearest));
 }
 
@@ -103,7 +104,7 @@ static bool evaluate_at_loop(rewriter *rw, arena *memory, const strategy *s, pos
     else if (identity < rw->now->identities && rw->now->by_identity[identity])
         candidates = positions_within(rw, memory, position_of(rw->now->by_identity[identity], 0), false);
     vec_each (each, candidates)
-        if ((!identity || each->loop == identity) && position_has_name(rw, *each, s->words[0]))
+        if ((!identity || each->loop == identity) && position_has_name(rw, *each, s->words[0], (int)s->numbers[1] - 1))
             vec_push(memory, matches, *each);
     if (matches.count)
         return evaluate_at_each(rw, s->parts.at[0], &matches, EVERY_SUCCESS, at);

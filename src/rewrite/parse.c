@@ -202,6 +202,12 @@ static const strategy *parse_loop_name(parser *p, const strategy *placed)
     made->words[0] = word(p, "the name of a loop");
     if (accept(p, ":") && !(made->numbers[0] = number_in(word(p, "the loop's number"))))
         syntax_error(p, made->at, "a loop's number must be positive; `scanjit explain` shows it");
+    if (accept(p, ":")) {
+        const char *axis = word(p, "the loop's axis");
+        if (axis[1] || axis[0] < '0' || axis[0] >= '0' + SCAN_MAX_RANK)
+            syntax_error(p, made->at, "a loop's axis must be from 0 to %d, not '%s'", SCAN_MAX_RANK - 1, axis);
+        made->numbers[1] = axis[0] - '0' + 1;
+    }
     expect(p, ")");
     return made;
 }

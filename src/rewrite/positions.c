@@ -2,6 +2,7 @@
 #include "ir/print.h"
 #include "rewrite/rewriter.h"
 
+#include <ctype.h>
 #include <string.h>
 
 typedef struct gathering {
@@ -110,29 +111,49 @@ positions positions_within(rewriter *rw, arena *memory, position at, bool bottom
     return found;
 }
 
-bool position_has_name(const rewriter *rw, position at, const char *name)
+/* The first of a dimension's names as a strategy can spell it. The builder takes any text for a name. */
+static const char *label_of(arena *memory, const ir_node *loop, int dim)
+{
+    const char *names = loop->loop->names[dim];
+    char *label = arena_substring(memory, names, strcspn(names, "|"));
+    for (char *c = label; *c; c++)
+        if ((unsigned char)*c > 127 || !isalnum((unsigned char)*c))
+            *c = '_';
+    return *label ? label : "_";
+}
+
+bool position_has_name(const rewriter *rw, position at, const char *name, int axis)
 {
     site here = site_at(rw, at);
     size_t length = strlen(name);
     int depth = 0;
     for (; length > 3 && strncmp(name + length - 3, ".in", 3) == 0; length -= 3)
         depth++;
-    unsigned dims = schedule_dims(&here.schedule, site_level(&here)->axis);
+    unsigned dims = schedule_dims(&here.schedule, site_level(&here)->axis) & (axis < 0 ? ~0U : 1U << axis);
     for (int dim = 0; dim < here.loop->loop->dims; dim++)
         if ((dims >> dim & 1) && schedule_dim_depth(&here.schedule, here.level, dim) + at.in_lanes == depth &&
-            schedule_name_is_listed(here.loop->loop->names[dim], name, length))
+            (schedule_name_is_listed(here.loop->loop->names[dim], name, length) ||
+             (axis >= 0 && schedule_name_is_listed(label_of(rw->memory, here.loop, dim), name, length))))
             return true;
     return false;
 }
 
 static void write_name(text *out, const version *in, const site *at)
 {
-    size_t start = out->length;
-    schedule_write_name(out, at->loop, &at->schedule, at->level);
-    const int *count = table_find(&in->name_counts, out->bytes + start, strcspn(out->bytes + start, "."));
-    text_printf(out, "%s", at->in_lanes ? ".in" : "");
-    if (count && *count > 1)
-        text_printf(out, ":%d", at->loop->loop->marks.identity);
+    const ir_loop *loop = at->loop->loop;
+    int own = schedule_slowest_dim(&at->schedule, at->level);
+    const char *label = label_of(in->graph->memory, at->loop, own);
+    bool needs_axis = false;
+    for (int dim = 0; dim < loop->dims; dim++)
+        needs_axis = needs_axis || schedule_name_is_listed(loop->names[dim], label, strlen(label)) != (dim == own);
+    text_printf(out, "%s", label);
+    for (int depth = schedule_depth(&at->schedule, at->level) + at->in_lanes; depth > 0; depth--)
+        text_printf(out, ".in");
+    const int *count = table_find(&in->name_counts, label, strlen(label));
+    if (needs_axis || *count > 1)
+        text_printf(out, ":%d", loop->marks.identity);
+    if (needs_axis)
+        text_printf(out, ":%d", own);
 }
 
 const char *position_name(const rewriter *rw, arena *memory, position at)

@@ -99,9 +99,12 @@ positions position_children(rewriter *rw, arena *memory, position at);
 
 /* `at`, unless it is the whole program, and everything within it: parents first, or last if `bottom_up`. */
 positions positions_within(rewriter *rw, arena *memory, position at, bool bottom_up);
-bool position_has_name(const rewriter *rw, position at, const char *name);
 
-/* With the loop's number, if another loop has its name too. */
+/* `axis` is the one dimension of the loop that may answer to the name, or -1 for any. */
+bool position_has_name(const rewriter *rw, position at, const char *name, int axis);
+
+/* A name that picks out this position alone: with the loop's number if another loop has the name too, and then the
+ * axis if that is still not enough. */
 const char *position_name(const rewriter *rw, arena *memory, position at);
 
 /* Whether vectorize or interleave has been applied to it; whether it runs inside the loops of its body. */

@@ -69,7 +69,7 @@ struct strategy {
     const rule *rule;
     int count;
     const char *words[RULE_MOST_ARGUMENTS]; /* a rule's arguments; or the name of a loop */
-    int64_t numbers[RULE_MOST_ARGUMENTS];   /* the same as numbers; or that loop's identity, 0 for any */
+    int64_t numbers[RULE_MOST_ARGUMENTS]; /* the same as numbers; or that loop's identity and 1 + its axis, 0 for any */
 };
 
 /* An empty string is "auto". Fails with a message that points into the string. */

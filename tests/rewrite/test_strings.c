@@ -1,5 +1,6 @@
 /* How strategies are spelt, where they come from, and what bad ones do. */
 #include "outcomes.h"
+#include "support/calls.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,6 +26,48 @@ Test(strategy_strings, a_rule_has_several_spellings)
         expect_steps(grid, spellings[i], "mapPar @ loop(i)");
 }
 
+Test(strategy_strings, axes_that_share_a_name_are_told_apart)
+{
+    subject shadowed = {
+        "program p(a: f64[n, m]) -> (y: f64[n, m]) { y = map i in n { r = a[i]; map i in m { r[i] } } }", NULL,
+        "n=13 m=11"};
+    expect_loops(shadowed, "mapPar; vectorize(4) @ loop(i:1:1)",
+                 "map i:1:0 in 0..n: parallel\n"
+                 "  map i:1:1 in 0..m: sequential, vectors of 4 lanes\n"
+                 "    map i.in:1:1: 4 lanes");
+    expect_steps(shadowed, "mapSeq @ loop(i:1)", "mapSeq @ loop(i:1:0); mapSeq @ loop(i:1:1)");
+
+    static const char *const others[] = {
+        "program p(a: i64[n, 4, 4], b: i64[4, 4]) -> (y: i64[4, 4]) { y = reduce(add, b) e in n { a[e] } }",
+        "program p(a: f64[n, m]) -> (y: f64[n, m]) {\n"
+        "  t = map j in n, i in m { a[j, i] / 3 }\n"
+        "  y = map i in n, j in m { t[i, j] + 1 }\n"
+        "}"};
+    for (size_t i = 0; i < sizeof others / sizeof *others; i++) {
+        scan_program *program = subject_parse((subject){.text = others[i]});
+        expect_reproduced(program, "auto", SCAN_ORDER_C);
+        expect_reproduced(program, "auto", SCAN_ORDER_FORTRAN);
+        scan_program_free(program);
+    }
+}
+
+Test(strategy_strings, any_name_from_the_builder_can_be_spelt)
+{
+    static const char *const names[][2] = {{"grid row", "grid_row"}, {"λ", "φ"}, {"i", "i.in"}, {"a:1", "|b"}};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        scan_builder *b = scan_builder_new("named");
+        scan_value n = scan_size(b, "n"), a = scan_input(b, "a", SCAN_F64, SCAN_LIST(n, n));
+        scan_value y = scan_output(b, "y", SCAN_F64, SCAN_LIST(n, n));
+        scan_value row = scan_map(b, names[i][0], scan_upto(n)), column = scan_map(b, names[i][1], scan_upto(n));
+        scan_yield(b, SCAN_AT(a, row, column));
+        scan_yield(b, scan_end(b));
+        scan_bind(y, scan_end(b));
+        scan_program *program = program_from_builder(b);
+        expect_reproduced(program, "auto", SCAN_ORDER_C);
+        scan_program_free(program);
+    }
+}
+
 Test(strategy_strings, an_empty_strategy_is_auto)
 {
     char steps[1000];
@@ -47,6 +90,8 @@ Test(strategy_strings, a_syntax_error_points_into_the_string)
     expect_declined(grid, "\xFF", "1:1: expected a rule or a combinator");
     expect_declined(grid, "reduce -> mapPar", "no rule turns 'reduce' into 'mapPar'");
     expect_declined(grid, "try(mapPar @ loop(i:0))", "a loop's number must be positive");
+    expect_declined(grid, "try(mapPar @ loop(i:1:8))", "a loop's axis must be from 0 to 7, not '8'");
+    expect_declined(grid, "mapPar @ loop(i:1:1)", "there is no loop 'i:1:1'");
 }
 
 Test(strategy_strings, arguments_are_checked)
