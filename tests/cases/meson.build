@@ -34,6 +34,15 @@ if builds_source and has_opencl
     'opencl-in-fortran-order': ['--slice=1/4', '--flags=--backend opencl --order f'],
   }
 endif
+oclgrind = find_program('oclgrind', required: false)
+if builds_source and has_opencl and oclgrind.found()
+  emitted_ways += {
+    'oclgrind-in-c-order': ['--oclgrind', oclgrind.full_path(), '--flags=--order c'],
+    'oclgrind-in-fortran-order': ['--oclgrind', oclgrind.full_path(), '--slice=1/2', '--flags=--order f'],
+  }
+elif builds_source and has_opencl
+  skipped += {'cases-oclgrind': 'there is no Oclgrind here'}
+endif
 if builds_source and has_nvcc
   emitted_ways += {'cuda-compiles': ['--slice=3/8', '--nvcc', nvcc.full_path()]}
 elif builds_source

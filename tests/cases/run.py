@@ -19,6 +19,7 @@ import sys
 import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
+from unittest import SkipTest
 
 SKIPPED = 77  # the exit status that Meson reads as a skip
 DATA = os.environ.get("SCANJIT_TEST_DATA", "")
@@ -88,10 +89,18 @@ def judge(run: Run, path: Path, result: subprocess.CompletedProcess[str]) -> str
 def attempt(options: argparse.Namespace, path: Path, run: Run) -> str | None:
     values = [f"{name}={Path(DATA, value) if '.nc:' in value else value}" for name, value in run.arguments.items()]
     command = [options.scanjit, "run", str(path), *values, "--json", *shlex.split(options.flags)]
-    try:
-        return judge(run, path, subprocess.run(command, capture_output=True, text=True, timeout=120))
-    except subprocess.TimeoutExpired as error:
-        return f"no answer in {error.timeout} s"
+    # Oclgrind only logs what it finds.
+    with tempfile.NamedTemporaryFile("r", encoding="utf-8") as log:
+        if options.oclgrind:
+            command = [options.oclgrind, "--data-races", "--log", log.name, *command, "--backend=opencl"]
+        try:
+            result = subprocess.run(command, capture_output=True, text=True, timeout=120)
+        except subprocess.TimeoutExpired as error:
+            return f"no answer in {error.timeout} s"
+        report = log.read(2000).strip()
+    if options.oclgrind and "which the OpenCL device lacks" in result.stderr:
+        raise SkipTest(result.stderr.strip())
+    return f"Oclgrind reports: {report}" if report else judge(run, path, result)
 
 
 def compile_as_cuda(options: argparse.Namespace, path: Path) -> str | None:
@@ -120,6 +129,7 @@ def main() -> int:
     parser.add_argument("cases", type=Path, nargs="?", help="a case, or a folder; by default SCANJIT_TEST_CASES")
     parser.add_argument("--flags", default="", help="for 'scanjit run', as in --flags='--order f'")
     parser.add_argument("--nvcc", help="instead of running each valid case, compile its CUDA with this")
+    parser.add_argument("--oclgrind", help="run each case as OpenCL under this, and fail on any report")
     parser.add_argument("--slice", default="1/1", help="K/N takes the K-th of every N cases")
     options = parser.parse_args()
     if not options.cases:
@@ -132,7 +142,12 @@ def main() -> int:
     first, step = map(int, options.slice.split("/"))
     paths = sorted(options.cases.rglob("*.scan")) if options.cases.is_dir() else [options.cases]
     for path in paths[first - 1 :: step]:
-        for number, problem in enumerate(problems_of(options, path), start=1):
+        try:
+            problems = problems_of(options, path)
+        except SkipTest as reason:
+            print(f"[SKIP] {path.name}: {reason}")
+            continue
+        for number, problem in enumerate(problems, start=1):
             if problem:
                 print(f"{path}, run {number}: {problem}")
                 failed += 1
