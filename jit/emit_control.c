@@ -291,8 +291,7 @@ static void emit_region(emitter *e, const ir_region *region)
         else if (node->kind == IR_CHECK)
             emit_check(e, node);
         else
-            e->values[node->id] =
-                (node->kind >= IR_BUFFER && node->kind <= IR_TRANSFER ? emit_access : emit_arithmetic)(e, node);
+            e->values[node->id] = (ir_has_trait(node, USES_MEMORY) ? emit_access : emit_arithmetic)(e, node);
     }
 }
 

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { SHOWN_BEFORE = 100, SHOWN_COLUMNS = 160, BYTES_PER_CHARACTER = 4 };
+enum { SHOWN_BEFORE = 100, SHOWN_COLUMNS = 160, BYTES_PER_CHARACTER = 4, SHOWN_CALLS = 4 };
 
 static const char *line_start(const source *file, int line)
 {
@@ -42,6 +42,18 @@ scan_status source_error(const source *file, place at, scan_status status, const
     char shown[SHOWN_COLUMNS * BYTES_PER_CHARACTER];
     int caret = excerpt(file, at, shown, sizeof shown);
     return error_set(status, "%s:%d:%d: %s\n  %s\n  %*s^", file->name, at.line, at.column, message, shown, caret, "");
+}
+
+scan_status source_add_calls(const source_call *call, scan_status status)
+{
+    for (int shown = 0; call; call = call->origin.call, shown++) {
+        if (shown < SHOWN_CALLS || !call->origin.call)
+            error_set(status, "%s\n  in the call of '%s' at line %d", error_message(), call->function,
+                      call->origin.at.line);
+        else if (shown == SHOWN_CALLS)
+            error_set(status, "%s\n  ...", error_message());
+    }
+    return status;
 }
 
 void source_fail(const source *file, place at, scan_status status, const char *format, ...)

@@ -15,6 +15,23 @@ typedef struct place {
     int line, column;
 } place;
 
+typedef struct source_call source_call;
+
+/* Where something was written, and the inlined calls that lead there. */
+typedef struct source_origin {
+    const source *file;
+    place at;
+    const source_call *call; /* the innermost; NULL in the program's own body */
+} source_origin;
+
+struct source_call {
+    const char *function;
+    source_origin origin;
+};
+
+/* Adds a line to this thread's message for each of the calls, or for the first few and the last. Returns `status`. */
+scan_status source_add_calls(const source_call *call, scan_status status);
+
 /* Sets this thread's message to "name:line:column: message", followed by the line and a caret. Returns `status`.
  * `message` may be this thread's current one. */
 scan_status source_error(const source *file, place at, scan_status status, const char *message);

@@ -106,7 +106,8 @@ static ir_node declared_type(scan_builder *b, const step *self, ir_node **range)
 static argument *add_argument(scan_builder *b, step *self, declaration *known, ir_node type, scan_role role)
 {
     type.is_memory = type.rank > 0 || role == SCAN_OUTPUT;
-    argument added = {.declared = {.name = self->name, .role = role}, .at = self->at, .node = ir_add(b->graph, &type)};
+    argument added = {
+        .declared = {.name = self->name, .role = role}, .origin = self->origin, .node = ir_add(b->graph, &type)};
     for (int axis = 0; axis < type.rank; axis++) {
         text extent = {.memory = b->program->memory};
         const ir_node *hi = ir_hi(&type, axis);

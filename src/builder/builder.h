@@ -33,6 +33,7 @@ struct value {
     bool is_field; /* it combines with other arrays on the part that they share */
 
     element_reader *read;
+    const source_origin *origin;
     bool computes; /* reading it is work, so it becomes a map before it is read more than once */
     int depth;     /* of views within views */
     value *parts[OP_MOST_OPERANDS];
@@ -47,7 +48,7 @@ struct scan_step {
     const char *call;
     void (*run)(scan_builder *b, step *self);
     int number, call_number;
-    place at;
+    const source_origin *origin; /* NULL unless the builder has been given a file and a place */
     int count;
     step *const *operands; /* some may be NULL, where the call allows that */
     const char *name;
@@ -99,7 +100,7 @@ typedef struct scope {
 
 typedef struct argument {
     program_argument declared;
-    place at;
+    const source_origin *origin;
     value *input;
     ir_node *node, *bound;
 } argument;
@@ -111,8 +112,9 @@ struct scan_builder {
     VEC(step *) steps;
     int next_step, calls;
     step *running;
-    const char *pattern; /* the public call whose inner calls these are */
-    place at;
+    const char *pattern;            /* the public call whose inner calls these are */
+    source_origin here;             /* of the next step */
+    const source_origin *kept_here; /* a copy in the program, once a step needs one */
     VEC(scope *) scopes;
     VEC(generator) indices; /* of every open loop, for messages */
     VEC(argument) arguments;

@@ -22,8 +22,11 @@ ir_node *element_of(scan_builder *b, value *array, ir_node *const *indices)
     for (int axis = 0; axis < array->rank; axis++)
         key[2 + axis] = indices[axis];
     void **known = table_place(&b->elements, key, (2 + (size_t)array->rank) * sizeof *key);
+    const source_origin *reader = b->graph->origin;
+    b->graph->origin = array->computes ? array->origin : reader;
     if (!*known)
         *known = array->read(b, array, indices);
+    b->graph->origin = reader;
     return *known;
 }
 
@@ -80,6 +83,7 @@ static value *new_view(scan_builder *b, const value *like, element_reader *read)
     value *view = NEW(b->memory, value);
     *view = (value){
         .type = like->type, .rank = like->rank, .home = b->graph->current, .is_field = like->is_field, .read = read};
+    view->origin = b->graph->origin;
     memcpy(view->range, like->range, sizeof view->range);
     return view;
 }

@@ -6,10 +6,10 @@
 #include "ir/verify.h"
 #include "runtime/call.h"
 
-static _Noreturn void argument_error(scan_builder *b, const argument *about, const char *message)
+static _Noreturn void argument_error(const argument *about, const char *message)
 {
-    if (b->program->file.name && about->at.line)
-        source_fail(&b->program->file, about->at, SCAN_ERROR_TYPE, "%s", message);
+    if (about->origin)
+        source_fail(about->origin->file, about->origin->at, SCAN_ERROR_TYPE, "%s", message);
     type_error("scan_builder_finish: %s", message);
 }
 
@@ -22,7 +22,7 @@ static void require_readable_sizes(scan_builder *b)
             readable[extent_size(ir_hi(each->node, axis), &offset)] = true;
     for (int size = 0; size < b->program->sizes.count; size++)
         if (!readable[size] && b->program->sizes.at[size].argument < 0)
-            argument_error(b, b->arguments.count ? &b->arguments.at[0] : &(argument){0},
+            argument_error(b->arguments.count ? &b->arguments.at[0] : &(argument){0},
                            arena_format(b->memory,
                                         "no call could give size '%s': it must be some argument's extent, alone or "
                                         "plus or minus a constant",
@@ -38,7 +38,7 @@ static void list_arguments(scan_builder *b)
             if ((each->declared.role == SCAN_OUTPUT) != outputs)
                 continue;
             if (each->declared.role != SCAN_INPUT && !each->bound)
-                argument_error(b, each, arena_format(b->memory, "output '%s' is never bound", each->declared.name));
+                argument_error(each, arena_format(b->memory, "output '%s' is never bound", each->declared.name));
             each->node->value.i = number[each - b->arguments.at] = program->arguments.count;
             vec_push(program->memory, program->arguments, each->declared);
             vec_push(b->graph->memory, b->graph->arguments, each->node);

@@ -88,11 +88,9 @@ static void run_where(scan_builder *b, step *self)
         return;
     }
     open->passes.at[0].region = ir_open(b->graph);
-    place here = self->at;
-    self->at = open->opener->at;
+    b->graph->origin = open->opener->origin;
     require_within(b, FAULT_WHILE_LIMIT, "", -1, open->generators.at[0].index, ir_int(b->graph, 0),
                    ir_setting_node(b->graph, SETTING_WHILE_LIMIT, 0), NULL);
-    self->at = here;
 }
 
 void scan_where(scan_builder *builder, scan_value condition)

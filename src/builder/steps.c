@@ -2,6 +2,7 @@
 #include "base/limit.h"
 #include "base/memory.h"
 #include "builder/builder.h"
+#include "builder/calls.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -58,8 +59,8 @@ void keep_error(scan_builder *b, scan_status status)
     if (status == SCAN_OK || b->status)
         return;
     const step *cause = b->running;
-    if (cause && cause->at.line && b->program->file.name)
-        source_error(&b->program->file, cause->at, status, error_message());
+    if (cause && cause->origin)
+        source_error(cause->origin->file, cause->origin->at, status, error_message());
     else if (cause)
         error_set(status, "%s (builder call %d of '%s'): %s", cause->call, cause->call_number, b->program->name,
                   error_message());
@@ -68,35 +69,65 @@ void keep_error(scan_builder *b, scan_status status)
 }
 
 typedef struct new_source {
-    scan_program *program;
+    scan_builder *builder;
     source file;
 } new_source;
 
 static void copy_source(void *context)
 {
     new_source *given = context;
-    arena *memory = given->program->memory;
-    given->program->file = (source){
-        arena_string(memory, given->file.name ? given->file.name : "<text>"),
-        given->file.text ? arena_substring(memory, given->file.text, given->file.length) : NULL, given->file.length};
+    scan_program *program = given->builder->program;
+    arena *memory = program->memory;
+    program->file = (source){arena_string(memory, given->file.name ? given->file.name : "<text>"),
+                             given->file.text ? arena_substring(memory, given->file.text, given->file.length) : NULL,
+                             given->file.length};
+    given->builder->here.file = COPY_ARRAY(memory, &program->file, 1);
 }
 
 void scan_builder_source(scan_builder *builder, const char *source_name, const char *text, size_t length)
 {
     if (builder && !builder->status)
-        keep_error(builder, error_guard(copy_source, &(new_source){builder->program, {source_name, text, length}}));
+        keep_error(builder, error_guard(copy_source, &(new_source){builder, {source_name, text, length}}));
 }
 
 void scan_builder_locate(scan_builder *builder, int line, int column)
 {
     if (builder)
-        builder->at = (place){line, column};
+        builder->here.at = (place){line, column};
+}
+
+static void enter_call(void *context)
+{
+    scan_builder *b = ((creation *)context)->builder;
+    source_call call = {arena_string(b->program->memory, ((creation *)context)->name), b->here};
+    b->here.call = COPY_ARRAY(b->program->memory, &call, 1);
+}
+
+const source_call *builder_enter_call(scan_builder *builder, const char *function)
+{
+    keep_error(builder, error_guard(enter_call, &(creation){builder, function}));
+    return builder->here.call;
+}
+
+const source_call *builder_leave_call(scan_builder *builder)
+{
+    return builder->here.call = builder->here.call->origin.call;
+}
+
+static const source_origin *present_origin(scan_builder *b)
+{
+    if (!b->here.file || !b->here.at.line)
+        return NULL;
+    if (!b->kept_here || memcmp(b->kept_here, &b->here, sizeof b->here) != 0)
+        b->kept_here = COPY_ARRAY(b->program->memory, &b->here, 1);
+    return b->kept_here;
 }
 
 static void append_and_run(void *context)
 {
     step *model = context;
     scan_builder *b = model->builder;
+    model->origin = present_origin(b);
     b->running = model;
     if (model->count < 0 || (model->count > 0 && !model->operands))
         usage_error("it needs a list of values and their count");
@@ -112,6 +143,7 @@ static void append_and_run(void *context)
     vec_push(b->memory, b->steps, recorded);
     while (b->next_step < b->steps.count) {
         b->running = b->steps.at[b->next_step++];
+        b->graph->origin = b->running->origin;
         b->running->run(b, b->running);
     }
 }
@@ -123,7 +155,6 @@ step *record(scan_builder *b, step model)
     if (!b || b->status)
         return NULL;
     model.builder = b;
-    model.at = b->at;
     model.call = b->pattern ? b->pattern : model.call;
     model.call_number = b->calls += !b->pattern;
     keep_error(b, error_guard(append_and_run, &model));

@@ -89,7 +89,7 @@ void require_within(scan_builder *b, fault_kind kind, const char *subject, int a
 {
     ir_node *operands[CHECK_INDICES + CHECK_MOST_INDICES] = {checked, lo, hi, when ? when : ir_bool(b->graph, true)};
     ir_site *site = NEW(b->memory, ir_site);
-    *site = (ir_site){.number = -1, .kind = kind, .subject = subject, .axis = axis, .at = b->running->at};
+    *site = (ir_site){.number = -1, .kind = kind, .subject = subject, .axis = axis, .origin = b->graph->origin};
     vec_each (open, b->indices) {
         if (site->index_count < CHECK_MOST_INDICES && ir_encloses(open->body, b->graph->current)) {
             operands[CHECK_INDICES + site->index_count] = open->index;

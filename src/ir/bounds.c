@@ -1,10 +1,11 @@
 /* Settles a program's checks once, before any rewriting. A rewrite may evaluate fewer reads than the program as
  * written, never others, so what is shown here holds under every strategy. */
+#include "ir/graph.h"
 #include "ir/program.h"
 
-static void settle_region(scan_program *program, ir_facts *facts, ir_region *region);
+static void settle_region(scan_program *program, ir_facts *facts, const ir_region *region, bool *settled);
 
-static void settle_loop(scan_program *program, ir_facts *facts, const ir_node *node)
+static void settle_loop(scan_program *program, ir_facts *facts, const ir_node *node, bool *settled)
 {
     int known = facts->list.count, may_end_early = node->loop->kind == LOOP_WHILE;
     if (node->loop->shortest)
@@ -12,39 +13,35 @@ static void settle_loop(scan_program *program, ir_facts *facts, const ir_node *n
     for (int dim = 0; !may_end_early && dim < node->loop->dims; dim++)
         facts_assume_within(facts, ir_index(node, dim), ir_lo(node, dim), ir_hi(node, dim));
     facts->unknown_loops += may_end_early;
-    settle_region(program, facts, ir_body(node));
+    settle_region(program, facts, ir_body(node), settled);
     facts->unknown_loops -= may_end_early;
     facts->list.count = known;
 }
 
-static void settle_region(scan_program *program, ir_facts *facts, ir_region *region)
+static void settle_region(scan_program *program, ir_facts *facts, const ir_region *region, bool *settled)
 {
-    int kept = 0;
     vec_each (each, region->nodes) {
         ir_node *node = *each;
-        if (node->kind == IR_CHECK && facts_settle_check(facts, node, program->memory, &program->violations))
-            continue;
+        settled[node->id] =
+            node->kind == IR_CHECK && facts_settle_check(facts, node, program->memory, &program->violations);
         rehearsal steps;
-        if (node->kind == IR_CHECK && rehearsal_prepare(program->memory, node, &steps))
+        if (node->kind == IR_CHECK && !settled[node->id] && rehearsal_prepare(program->memory, node, &steps))
             vec_push(program->memory, program->rehearsals, steps);
         if (node->kind == IR_LOOP)
-            settle_loop(program, facts, node);
+            settle_loop(program, facts, node, settled);
         for (int side = 0; node->kind == IR_IF && side < 2; side++) {
             facts_assume(facts, node->args[0], side == 0);
-            settle_region(program, facts, node->regions[side]);
+            settle_region(program, facts, node->regions[side], settled);
             facts->list.count--;
         }
-        node->position = kept;
-        for (int i = 0; i < node->result_count; i++)
-            node->results[i]->position = kept;
-        region->nodes.at[kept++] = node;
     }
-    region->nodes.count = kept;
 }
 
 void program_settle_checks(scan_program *program)
 {
     ir_facts facts = {.memory = arena_new(program->memory)};
-    settle_region(program, &facts, program->graph->body);
+    bool *settled = NEW_ARRAY(facts.memory, bool, program->graph->node_count);
+    settle_region(program, &facts, program->graph->body, settled);
+    ir_remove_nodes(program->graph, program->graph->body, settled);
     arena_free(facts.memory);
 }

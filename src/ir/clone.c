@@ -59,8 +59,11 @@ void ir_clone_nodes(ir_cloner *cloner, const ir_region *region)
 
 void ir_clone_node(ir_cloner *cloner, ir_node *node)
 {
+    const source_origin *outer = cloner->to->origin;
+    cloner->to->origin = node->origin;
     if (cloner->live[node->id] && !(cloner->hook && cloner->hook(cloner, node)))
         ir_clone_plainly(cloner, node);
+    cloner->to->origin = outer;
 }
 
 ir_node *ir_remake(ir_cloner *cloner, const ir_node *node, ir_node **args)
@@ -194,6 +197,8 @@ static void clone_loop(ir_cloner *cloner, const ir_node *node)
 
 void ir_clone_plainly(ir_cloner *cloner, ir_node *node)
 {
+    const source_origin *outer = cloner->to->origin;
+    cloner->to->origin = node->origin;
     if (node->kind == IR_IF) {
         clone_branch(cloner, node);
     } else if (node->kind == IR_LOOP) {
@@ -208,4 +213,5 @@ void ir_clone_plainly(ir_cloner *cloner, ir_node *node)
         if (copy && ir_is_invariant(node))
             ir_narrow(copy, node->values);
     }
+    cloner->to->origin = outer;
 }

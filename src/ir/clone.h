@@ -4,6 +4,7 @@
 #define SCAN_IR_CLONE_H
 
 #include "ir/graph.h"
+#include "ir/uses.h"
 
 typedef struct ir_cloner ir_cloner;
 
@@ -19,6 +20,9 @@ struct ir_cloner {
 
 /* By id, whether a node is needed for the outputs, the writes to memory, or the checks of a region that is. */
 bool *ir_liveness(arena *memory, const ir_graph *graph);
+
+/* Visits what a node of the functional dialect needs directly. A loop's initial states are needed by its results. */
+void ir_visit_needs(const ir_node *node, ir_visitor *visit, void *context);
 
 /* Whether a loop or branch has a result that nothing needs. */
 bool ir_has_unread_results(const ir_graph *graph);

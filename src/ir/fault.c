@@ -59,10 +59,10 @@ scan_status program_fault_in_words(const scan_program *program, scan_status stat
     for (int i = 0, length = 0; with_indices && i < site->index_count; i++)
         length += snprintf(where + length, sizeof where - (size_t)length, "%s %.40s = %s", i ? "," : ", at",
                            site->index_names[i], words->indices[i]);
-    if (!program->file.name || !site->at.line)
+    if (!site->origin)
         return error_set(status, "in '%s': %s%s", program->name, cause, where);
     error_set(status, "%s%s", cause, where);
-    return source_error(&program->file, site->at, status, error_message());
+    return source_error(site->origin->file, site->origin->at, status, error_message());
 }
 
 scan_status program_fault(const scan_program *program, scan_status status, const ir_site *site, int64_t value,

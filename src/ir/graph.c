@@ -7,6 +7,11 @@
 
 enum { SHORTEST_TABLE = 8 };
 
+const kind_info kind_table[] = {
+#define KIND(id, name, traits, operands) {name, traits, operands},
+#include "ir/kinds.def"
+};
+
 ir_graph *ir_graph_new(arena *parent, bool lowered)
 {
     arena *memory = arena_new(parent);
@@ -69,6 +74,8 @@ static ir_node *make_node(ir_graph *graph, const ir_node *model, ir_region *regi
     node->id = graph->node_count++;
     node->region = region;
     node->position = -1;
+    node->guard = NULL;
+    node->origin = graph->origin;
     node->lanes = larger(node->lanes, 1);
     node->args = COPY_ARRAY(graph->memory, model->args, model->count);
     node->range = model->rank ? COPY_ARRAY(graph->memory, model->range, 2 * model->rank) : NULL;
@@ -78,11 +85,39 @@ static ir_node *make_node(ir_graph *graph, const ir_node *model, ir_region *regi
     return node;
 }
 
+static void append_to(const ir_graph *graph, ir_region *region, ir_node *node)
+{
+    node->guard = NULL;
+    for (const ir_region *around = region; around && !node->guard && !ir_is_pure(node); around = around->parent)
+        node->guard = around->last_guard;
+    bool guards = ir_is_guarding_check(node);
+    for (int side = 0; graph->lowered && side < ir_region_count(node); side++)
+        guards = guards || node->regions[side]->last_guard;
+    region->last_guard = guards ? node : region->last_guard;
+    node->position = region->nodes.count;
+    vec_push(graph->memory, region->nodes, node);
+}
+
+void ir_remove_nodes(ir_graph *graph, ir_region *region, const bool *removed)
+{
+    ir_nodes before = region->nodes;
+    region->nodes.count = 0;
+    region->last_guard = NULL;
+    vec_each (each, before) {
+        if (removed[(*each)->id])
+            continue;
+        for (int side = 0; side < ir_region_count(*each); side++)
+            ir_remove_nodes(graph, (*each)->regions[side], removed);
+        append_to(graph, region, *each);
+        for (int i = 0; i < (*each)->result_count; i++)
+            (*each)->results[i]->position = (*each)->position;
+    }
+}
+
 static ir_node *append(ir_graph *graph, const ir_node *model, ir_region *region)
 {
     ir_node *node = make_node(graph, model, region);
-    node->position = region->nodes.count;
-    vec_push(graph->memory, region->nodes, node);
+    append_to(graph, region, node);
     return node;
 }
 
@@ -134,15 +169,7 @@ static void grow_table(ir_graph *graph)
 
 static bool is_shared(const ir_node *node)
 {
-    switch (node->kind) {
-    case IR_READ: return node->read_only;
-    case IR_BUFFER:
-    case IR_WRITE:
-    case IR_TRANSFER:
-    case IR_UPDATE:
-    case IR_STACK: return false;
-    default: return true;
-    }
+    return ir_has_trait(node, SHARED) || (node->kind == IR_READ && node->read_only);
 }
 
 /* A long array literal that is the same throughout a call is filled once. */
@@ -156,7 +183,7 @@ static bool is_table(const ir_node *node)
 
 static ir_region *home_of(const ir_graph *graph, const ir_node *node)
 {
-    if (node->kind <= IR_SETTING)
+    if (ir_has_trait(node, KNOWN_AT_START))
         return graph->top;
     if (is_table(node))
         return graph->body;

@@ -22,6 +22,9 @@ void ir_add_result(ir_graph *graph, ir_region *region, ir_node *value);
 /* Adds a node like `model`, copying its lists. The general door, for kinds that have no constructor below. */
 ir_node *ir_add(ir_graph *graph, const ir_node *model);
 
+/* Takes nodes that have no value out of a region, at any depth. `removed` is by id. */
+void ir_remove_nodes(ir_graph *graph, ir_region *region, const bool *removed);
+
 /* ---- Scalars ---- */
 
 ir_node *ir_const(ir_graph *graph, scan_dtype dtype, scalar value);

@@ -7,8 +7,9 @@ typedef struct marking {
     ir_nodes pending;
 } marking;
 
-static void mark(marking *m, ir_node *node)
+static void mark(ir_node *node, void *context)
 {
+    marking *m = context;
     if (node && !m->live[node->id]) {
         m->live[node->id] = true;
         vec_push(m->memory, m->pending, node);
@@ -21,83 +22,72 @@ static bool mark_effects(marking *m, const ir_region *region)
 {
     bool any = false;
     vec_each (each, region->nodes) {
-        ir_kind kind = (*each)->kind;
-        bool effect = kind == IR_WRITE || kind == IR_TRANSFER || kind == IR_PREFETCH || kind == IR_CHECK;
+        bool effect = ir_has_trait(*each, EFFECT);
         for (int side = 0; side < ir_region_count(*each); side++)
             effect = mark_effects(m, (*each)->regions[side]) || effect;
         if (effect)
-            mark(m, *each);
+            mark(*each, m);
         any = any || effect;
     }
     return any;
 }
 
-static void mark_checks(marking *m, const ir_region *region)
+static void visit_checks(const ir_region *region, ir_visitor *visit, void *context)
 {
     vec_each (each, region->nodes)
         if ((*each)->kind == IR_CHECK)
-            mark(m, *each);
+            visit(*each, context);
 }
 
-static void mark_loop(marking *m, const ir_node *node)
+void ir_visit_needs(const ir_node *node, ir_visitor *visit, void *context)
 {
-    const ir_loop *loop = node->loop;
-    for (int bound = 0; bound < 2 * loop->dims; bound++)
-        mark(m, node->args[bound]);
-    mark(m, loop->run.step);
-    mark(m, loop->requests.tile);
-    mark(m, loop->run.most);
-    if (loop->kind == LOOP_WHILE)
-        mark(m, vec_last(ir_body(node)->results));
-    bool drops_dead_results = loop->kind == LOOP_MAP || loop->lowered || loop->marks.projected;
-    for (int i = 0; !drops_dead_results && i < node->result_count; i++)
-        mark(m, node->results[i]);
+    const ir_node *owner = node->kind == IR_RESULT ? node->args[0] : NULL;
+    for (int bound = 0; bound < 2 * node->rank; bound++)
+        visit(node->range[bound], context);
+    for (int i = 0; i < (node->kind == IR_LOOP ? 2 * node->loop->dims : node->count); i++)
+        visit(node->args[i], context);
+    for (int side = 0; side < ir_region_count(node); side++)
+        visit_checks(node->regions[side], visit, context);
+    if (ir_is_loop(node, LOOP_WHILE))
+        visit(vec_last(ir_body(node)->results), context);
+    if (node->kind == IR_PARAM && !ir_is_index(node))
+        visit(node->region->owner->results[node->value.i - node->region->owner->loop->dims], context);
+    for (int side = 0; owner && side < ir_region_count(owner); side++)
+        visit(owner->regions[side]->results.at[node->value.i], context);
+    if (owner && owner->kind == IR_LOOP && node->value.i < owner->loop->states)
+        visit(ir_initial(owner, (int)node->value.i), context);
 }
 
-static void mark_result(marking *m, const ir_node *result)
-{
-    const ir_node *owner = result->args[0];
-    int which = (int)result->value.i;
-    for (int side = 0; side < ir_region_count(owner); side++)
-        mark(m, owner->regions[side]->results.at[which]);
-    if (owner->kind == IR_LOOP && which < owner->loop->states)
-        mark(m, ir_initial(owner, which));
-}
-
+/* Until `project` has seen it, a functional loop with state keeps all its results. */
 static void mark_needs(marking *m, const ir_node *node)
 {
-    for (int bound = 0; bound < 2 * node->rank; bound++)
-        mark(m, node->range[bound]);
-    for (int side = 0; side < ir_region_count(node); side++)
-        mark_checks(m, node->regions[side]);
-    if (node->kind == IR_LOOP) {
-        mark_loop(m, node);
+    ir_visit_needs(node, mark, m);
+    if (node->kind == IR_BUFFER)
+        mark(node->buffer->offset, m);
+    if (node->kind != IR_LOOP)
         return;
-    }
-    for (int i = 0; i < node->count; i++)
-        mark(m, node->args[i]);
-    if (node->kind == IR_RESULT)
-        mark_result(m, node);
-    else if (node->kind == IR_PARAM && !ir_is_index(node))
-        mark(m, node->region->owner->results[node->value.i - node->region->owner->loop->dims]);
-    else if (node->kind == IR_BUFFER)
-        mark(m, node->buffer->offset);
+    const ir_loop *loop = node->loop;
+    mark(loop->run.step, m);
+    mark(loop->run.most, m);
+    mark(loop->requests.tile, m);
+    for (int i = 0; loop->kind != LOOP_MAP && !loop->lowered && !loop->marks.projected && i < node->result_count; i++)
+        mark(node->results[i], m);
 }
 
 bool *ir_liveness(arena *memory, const ir_graph *graph)
 {
     marking m = {.memory = memory, .live = NEW_ARRAY(memory, bool, graph->node_count)};
     vec_each (argument, graph->arguments)
-        mark(&m, *argument);
+        mark(*argument, &m);
     vec_each (result, graph->body->results)
-        mark(&m, *result);
+        mark(*result, &m);
     vec_each (node, graph->top->nodes)
         if ((*node)->kind == IR_SIZE)
-            mark(&m, *node);
+            mark(*node, &m);
     if (graph->lowered)
         mark_effects(&m, graph->body);
     else
-        mark_checks(&m, graph->body);
+        visit_checks(graph->body, mark, &m);
     while (m.pending.count > 0)
         mark_needs(&m, m.pending.at[--m.pending.count]);
     return m.live;

@@ -17,41 +17,28 @@ typedef struct ir_region ir_region;
 typedef struct ir_schedule ir_schedule;
 
 typedef enum ir_kind {
-    /* Known at the start of a call. */
-    IR_CONST,    /* `value` */
-    IR_SIZE,     /* size number `value.i` */
-    IR_ARGUMENT, /* argument number `value.i`: a scalar input, or the memory of any argument */
-    IR_SETTING,  /* the ir_setting `op`, number `value.i`; the launcher supplies it */
-
-    IR_PARAM,  /* parameter `value.i` of its region */
-    IR_RESULT, /* result `value.i` of args[0], a loop or branch; it is in no region's list */
-    IR_OP,     /* the ir_op `op` */
-    IR_CAST,
-    IR_AFFINE, /* value.i + the sum of coefficients[n] * args[n]: the normal form of scalar i64 sums */
-    IR_CHECK,  /* fails the call at `site`; see ir_check_operand */
-    IR_IF,     /* args[0] picks regions[0] or regions[1] */
-    IR_LOOP,   /* args: lo and hi of each dimension, then the initial states; see ir_loop */
-
-    /* The functional dialect. An index is in range: a check or a proof comes before it. */
-    IR_LOAD,      /* args: array, every index */
-    IR_UPDATE,    /* args: array, leading indices, the new element or row */
-    IR_STACK,     /* args: the elements or rows; with none, an array that updates will fill */
-    IR_OPERAND,   /* args[0], as the right operand of a reduction's own operator; gone once the strategy has run */
-    IR_TRANSPOSE, /* axis d is axis coefficients[d] of args[0] */
-
-    /* The lowered dialect. Memory is an argument or a buffer, and offsets count elements. A vector access with a
-     * scalar offset is contiguous. A mask is a vector of bools, or the constant true. */
-    IR_BUFFER, /* args: the count of elements; `buffer` */
-    IR_READ,   /* see ir_access_operand, for this and the next two */
-    IR_WRITE,
-    IR_PREFETCH,
-    IR_ADDRESS,  /* of the memory args[0], in elements; it says where lines start, and no result depends on it */
-    IR_TRANSFER, /* copies a row between memory and a tile; see ir_transfer_operand */
-    IR_SPLAT,    /* args[0] in every lane */
-    IR_IOTA,     /* each lane's number */
-    IR_LEAST,    /* the least of the lanes of args[0], an i64 */
-    IR_ANY       /* whether any lane of args[0] is true */
+#define KIND(id, ...) IR_##id,
+#include "ir/kinds.def"
 } ir_kind;
+
+typedef enum kind_trait {
+    IN_FUNCTIONAL = 1 << 0,
+    IN_LOWERED = 1 << 1,
+    IN_BOTH = IN_FUNCTIONAL | IN_LOWERED,
+    KNOWN_AT_START = 1 << 2, /* of a call */
+    PURE = 1 << 3,           /* it can be evaluated anywhere that its operands can */
+    SHARED = 1 << 4,         /* an equal node that is in scope serves instead */
+    EFFECT = 1 << 5,         /* it has no value, and is needed all the same */
+    USES_MEMORY = 1 << 6
+} kind_trait;
+
+typedef struct kind_info {
+    const char *name;
+    unsigned traits;
+    const char *operands;
+} kind_info;
+
+extern const kind_info kind_table[];
 
 typedef enum ir_setting {
     SETTING_WHILE_LIMIT,
@@ -110,9 +97,9 @@ typedef enum fault_kind {
 typedef struct ir_site {
     int number;
     fault_kind kind;
-    const char *subject; /* the array or loop */
-    int axis;            /* -1 if there is only one */
-    place at;            /* line 0 if the program has no text */
+    const char *subject;         /* the array or loop */
+    int axis;                    /* -1 if there is only one */
+    const source_origin *origin; /* NULL if the program has no text */
     int index_count;
     const char *index_names[CHECK_MOST_INDICES];
 } ir_site;
@@ -220,7 +207,11 @@ struct ir_node {
         ir_loop *loop;
         ir_buffer *buffer;
     };
-    const char *name; /* may be NULL; belongs to the program */
+    /* Unless it is pure, it may rely on this check having passed, and on that one's guard in turn. Lowering can wrap a
+     * check in a branch or a loop, which then takes its place here. NULL if no check comes before it. */
+    const ir_node *guard;
+    const char *name; /* this and `origin` may be NULL, and belong to the program */
+    const source_origin *origin;
 };
 
 typedef VEC(ir_node *) ir_nodes;
@@ -229,7 +220,8 @@ struct ir_region {
     ir_region *parent;
     ir_node *owner; /* set when the loop or branch is closed */
     int depth;
-    bool is_barrier; /* nothing that varies is hoisted out of it */
+    const ir_node *last_guard; /* the latest of its nodes that guards those after it */
+    bool is_barrier;           /* nothing that varies is hoisted out of it */
     ir_nodes params, nodes, results;
 };
 
@@ -238,6 +230,7 @@ struct ir_region {
 typedef struct ir_graph {
     arena *memory;
     ir_region *top, *body, *current;
+    const source_origin *origin; /* of the nodes that are being made */
     ir_nodes arguments;
     int node_count;
     int64_t node_limit;
@@ -282,10 +275,20 @@ static inline bool ir_is_loop(const ir_node *node, loop_kind kind)
     return node->kind == IR_LOOP && node->loop->kind == kind;
 }
 
-/* Whether it can be evaluated anywhere that its operands can. */
+static inline bool ir_has_trait(const ir_node *node, kind_trait trait)
+{
+    return kind_table[node->kind].traits & trait;
+}
+
 static inline bool ir_is_pure(const ir_node *node)
 {
-    return node->kind == IR_OP || node->kind == IR_CAST || node->kind == IR_AFFINE;
+    return ir_has_trait(node, PURE);
+}
+
+/* Nothing relies on a while loop's limit. */
+static inline bool ir_is_guarding_check(const ir_node *node)
+{
+    return node->kind == IR_CHECK && node->site->kind != FAULT_WHILE_LIMIT;
 }
 
 static inline int ir_region_count(const ir_node *node)

@@ -70,17 +70,11 @@ static void print_list(text *out, ir_node *const *nodes, int count, int depth)
 
 static const char *function_name(const ir_node *node)
 {
-    static const char *const names[] = {
-        [IR_CHECK] = "check",     [IR_UPDATE] = "update",       [IR_STACK] = "stack",
-        [IR_OPERAND] = "operand", [IR_TRANSPOSE] = "transpose", [IR_BUFFER] = "buffer",
-        [IR_READ] = "read",       [IR_WRITE] = "write",         [IR_PREFETCH] = "prefetch",
-        [IR_SPLAT] = "splat",     [IR_IOTA] = "iota",           [IR_LEAST] = "least",
-        [IR_ANY] = "any",         [IR_ADDRESS] = "address"};
     if (node->kind == IR_TRANSFER)
         return node->outward ? "unstage" : "stage";
     return node->kind == IR_OP     ? op_table[node->op].spelling
            : node->kind == IR_CAST ? scan_dtype_name(node->dtype)
-                                   : names[node->kind];
+                                   : kind_table[node->kind].name;
 }
 
 static void print_expression(text *out, const ir_node *node, int depth)
@@ -260,8 +254,7 @@ static void print_statement(text *out, ir_node *node)
     if (ir_region_count(node)) {
         print_list(out, node->results, node->result_count, 0);
         text_printf(out, "%s", node->result_count ? " = " : "");
-    } else if (node->kind != IR_CHECK && node->kind != IR_WRITE && node->kind != IR_PREFETCH &&
-               node->kind != IR_TRANSFER) {
+    } else if (!ir_has_trait(node, EFFECT)) {
         ir_print_value(out, node);
         text_printf(out, ": ");
         ir_print_type(out, node);

@@ -2,6 +2,8 @@
 
 #include "ir/schedule.h"
 
+#include <string.h>
+
 static bool same_type(const ir_node *a, const ir_node *b)
 {
     return a->dtype == b->dtype && a->rank == b->rank && a->lanes == b->lanes;
@@ -30,6 +32,46 @@ static bool is_in_scope(const ir_node *value, const ir_region *region, int posit
     return region == value->region ? value->position < position : ir_is_invariant(value);
 }
 
+static bool is_memory(const ir_graph *graph, const ir_node *node)
+{
+    return graph->lowered && (node->kind == IR_BUFFER || (node->kind == IR_ARGUMENT && node->is_memory));
+}
+
+/* `letter` is one of those in kinds.def. */
+static bool fits_letter(const ir_graph *graph, const ir_node *operand, char letter)
+{
+    if (letter == 'm' || letter == 'x' || is_memory(graph, operand) || ir_has_trait(operand, EFFECT))
+        return letter == 'x' || (letter == 'm' && is_memory(graph, operand));
+    if (letter == 'v' || letter == 'a')
+        return letter == 'v' || operand->rank > 0;
+    bool lanes_fit = letter == 'k' ? operand->lanes > 1 || ir_is_const(operand, true) : operand->lanes == 1;
+    return operand->dtype == (strchr("io", letter) ? SCAN_I64 : SCAN_BOOL) && operand->rank == 0 &&
+           (lanes_fit || strchr("oc", letter));
+}
+
+static const char *operand_fault(const ir_graph *graph, const ir_node *node)
+{
+    const char *letter = kind_table[node->kind].operands, *star = strchr(letter, '*');
+    int fixed = (int)strlen(letter) - (star ? 2 : 0), repeats = node->count - fixed;
+    int lanes = node->lanes;
+    if (repeats < 0 || (repeats && !star))
+        return "it has the wrong count of operands";
+    for (int i = 0; i < node->count; i++) {
+        const ir_node *operand = node->args[i];
+        if (letter + 1 == star && repeats-- == 0)
+            letter += 2;
+        if (!is_in_scope(operand, node->region, node->position))
+            return "an operand is outside its scope";
+        if (!fits_letter(graph, operand, *letter))
+            return "an operand has the wrong type";
+        if (operand->lanes > 1 && lanes > 1 && operand->lanes != lanes && node->kind != IR_LOOP)
+            return "its vectors differ in length";
+        lanes = operand->lanes > 1 ? operand->lanes : lanes;
+        letter += letter + 1 != star;
+    }
+    return NULL;
+}
+
 static const char *op_fault(const ir_node *node)
 {
     const ir_node *last = node->args[node->count - 1];
@@ -50,6 +92,9 @@ const char *ir_verify_loop(const ir_node *node)
         body->results.count != loop->states + loop->yields + (loop->kind == LOOP_WHILE) ||
         !are_indices(node->args, 2 * loop->dims))
         return "a loop's body does not fit its head";
+    if (loop->lowered ? !loop->run.step || !ir_is_invariant(loop->run.step) || loop->dims > 1 || loop->yields
+                      : loop->run.step || loop->run.parallel || loop->requests.lanes || loop->requests.tile)
+        return "a loop is of the other dialect";
     for (int i = 0; i < loop->states; i++)
         if (!same_type(ir_state(node, i), ir_initial(node, i)) || !same_type(ir_state(node, i), body->results.at[i]))
             return "a state changes its type";
@@ -68,46 +113,81 @@ const char *ir_verify_loop(const ir_node *node)
 static const char *branch_fault(const ir_node *node)
 {
     const ir_nodes *taken = &node->regions[0]->results, *otherwise = &node->regions[1]->results;
-    bool fits = is_scalar(node->args[0], SCAN_BOOL) && taken->count == otherwise->count;
+    bool fits = taken->count == otherwise->count;
     for (int i = 0; fits && i < taken->count; i++)
         fits = same_type(taken->at[i], otherwise->at[i]);
     return fits ? NULL : "the sides of a branch differ in type";
 }
 
-static const char *node_fault(const ir_node *node)
+static const char *access_fault(const ir_node *node)
 {
-    for (int i = 0; i < node->count; i++)
-        if (!is_in_scope(node->args[i], node->region, node->position))
-            return "a value is used outside its scope";
+    const ir_node *value = node->kind == IR_WRITE ? node->args[WRITE_VALUE] : node;
+    bool is_vector = node->args[ACCESS_OFFSET]->lanes > 1 || node->args[ACCESS_MASK]->lanes > 1;
+    bool fits = value->dtype == node->args[ACCESS_MEMORY]->dtype && value->lanes == node->lanes;
+    return fits && (node->lanes > 1 || !is_vector) ? NULL : "an access does not fit its memory or its lanes";
+}
+
+/* What the table cannot say. Each kind is listed, so that the compiler asks about a new one. */
+static const char *type_fault(const ir_node *node)
+{
+    const ir_node *first = node->count ? node->args[0] : node, *last = node->count ? node->args[node->count - 1] : node;
     switch (node->kind) {
     case IR_OP: return op_fault(node);
     case IR_LOOP: return ir_verify_loop(node);
     case IR_IF: return branch_fault(node);
-    case IR_AFFINE: return are_indices(node->args, node->count) ? NULL : "a sum of indices has another type in it";
-    case IR_LOAD:
-        return node->count == 1 + node->args[0]->rank && are_indices(node->args + 1, node->count - 1)
+    case IR_LOAD: return node->count == 1 + first->rank ? NULL : "a read has the wrong indices";
+    case IR_UPDATE:
+        return last->dtype == node->dtype && last->rank + node->count - 2 == node->rank
                    ? NULL
-                   : "a read has the wrong indices";
-    case IR_UPDATE: {
-        const ir_node *part = node->args[node->count - 1];
-        bool fits = part->dtype == node->dtype && part->rank + node->count - 2 == node->rank;
-        return fits && are_indices(node->args + 1, node->count - 2) ? NULL : "an update does not fit its array";
+                   : "an update does not fit its array";
+    case IR_READ:
+    case IR_WRITE: return access_fault(node);
+    case IR_TRANSFER: return first->dtype == node->args[TRANSFER_TILE]->dtype ? NULL : "a tile does not fit its memory";
+    case IR_BUFFER: return ir_is_invariant(first) ? NULL : "a buffer's size is not known at the start of a call";
+    case IR_SPLAT: return first->lanes == 1 && first->dtype == node->dtype ? NULL : "a splat is not of a scalar";
+    case IR_LEAST:
+    case IR_ANY: return first->lanes > 1 ? NULL : "a scalar has no lanes to look through";
+    case IR_PARAM:
+    case IR_RESULT: return "it belongs to a loop or branch, and not in a region's list";
+    case IR_CONST:
+    case IR_SIZE:
+    case IR_ARGUMENT:
+    case IR_SETTING:
+    case IR_CAST:
+    case IR_AFFINE:
+    case IR_CHECK:
+    case IR_STACK:
+    case IR_OPERAND:
+    case IR_TRANSPOSE:
+    case IR_PREFETCH:
+    case IR_ADDRESS:
+    case IR_IOTA: break;
     }
-    case IR_WRITE:
-        return node->args[WRITE_VALUE]->dtype == node->args[ACCESS_MEMORY]->dtype ? NULL
-                                                                                  : "a write does not fit its memory";
-    default: return NULL;
-    }
+    return NULL;
 }
 
-static const char *region_fault(arena *memory, const ir_region *region)
+static const char *node_fault(const ir_graph *graph, const ir_node *node)
+{
+    if (!ir_has_trait(node, graph->lowered ? IN_LOWERED : IN_FUNCTIONAL) ||
+        (graph->lowered ? node->rank && node->kind != IR_ARGUMENT : node->lanes > 1))
+        return "it is of the other dialect";
+    if (node->guard && !is_in_scope(node->guard, node->region, node->position))
+        return "it comes before the check that guards it";
+    const char *fault = operand_fault(graph, node);
+    return fault ? fault : type_fault(node);
+}
+
+static const char *region_fault(arena *memory, const ir_graph *graph, const ir_region *region)
 {
     vec_each (each, region->nodes) {
-        const char *fault = node_fault(*each);
+        const ir_node *node = *each;
+        const char *fault = node_fault(graph, node);
         if (fault)
-            return arena_format(memory, "%s, at %s%%%d", fault, (*each)->name ? (*each)->name : "", (*each)->id);
-        for (int side = 0; side < ir_region_count(*each); side++)
-            if ((fault = region_fault(memory, (*each)->regions[side])))
+            return arena_format(memory, "%s %s%%%d, from line %d: %s", kind_table[node->kind].name,
+                                node->name ? node->name : "", node->id, node->origin ? node->origin->at.line : 0,
+                                fault);
+        for (int side = 0; side < ir_region_count(node); side++)
+            if ((fault = region_fault(memory, graph, node->regions[side])))
                 return fault;
     }
     vec_each (result, region->results)
@@ -118,6 +198,6 @@ static const char *region_fault(arena *memory, const ir_region *region)
 
 const char *ir_verify(arena *memory, const ir_graph *graph)
 {
-    const char *fault = region_fault(memory, graph->top);
-    return fault ? fault : region_fault(memory, graph->body);
+    const char *fault = region_fault(memory, graph, graph->top);
+    return fault ? fault : region_fault(memory, graph, graph->body);
 }

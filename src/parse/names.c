@@ -74,7 +74,7 @@ static _Noreturn void refuse_unknown(const translator *t, syntax_name name)
     if (unknown->lost_at_line)
         translate_fail(t, name.at, "unknown name '%s'; only some branches of the 'if' at line %d bind it",
                        unknown->name, unknown->lost_at_line);
-    if (unknown->is_output && !t->calls.count)
+    if (unknown->is_output && !t->call)
         translate_fail(t, name.at, "the output '%s' is read before it is bound; list it as an input to update it",
                        unknown->name);
     suggestion nearest = {.wanted = unknown->name};
@@ -88,7 +88,7 @@ static _Noreturn void refuse_unknown(const translator *t, syntax_name name)
 scan_value names_read(translator *t, syntax_name name)
 {
     symbol *wanted = name.symbol;
-    bool in_signature = t->declares_sizes && !t->calls.count && !names_is_blank(wanted);
+    bool in_signature = t->declares_sizes && !t->call && !names_is_blank(wanted);
     /* A size may turn out to be an input that is declared later. All extents keep to the size, so that they match. */
     if (in_signature && wanted->size_value)
         return wanted->size_value;

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { SHOWN_CALLS = 4, READ_BYTES = 16384 };
+enum { READ_BYTES = 16384 };
 
 typedef struct parse_request {
     source file;
@@ -41,17 +41,6 @@ static void translate_guarded(void *context)
     translate_program(context);
 }
 
-static void add_calls_to_message(const translator *t, scan_status status)
-{
-    for (int shown = 0; shown < t->calls.count; shown++) {
-        syntax_name call = t->calls.at[t->calls.count - 1 - shown];
-        if (shown < SHOWN_CALLS || shown == t->calls.count - 1)
-            error_set(status, "%s\n  in the call of '%s' at line %d", error_message(), call.symbol->name, call.at.line);
-        else if (shown == SHOWN_CALLS)
-            error_set(status, "%s\n  ...", error_message());
-    }
-}
-
 static void parse_guarded(arena *memory, void *context)
 {
     parse_request *request = context;
@@ -69,7 +58,7 @@ static void parse_guarded(arena *memory, void *context)
     if (status == SCAN_OK) {
         status = scan_builder_finish(t.builder, request->out);
     } else {
-        add_calls_to_message(&t, status);
+        source_add_calls(t.call, status);
         scan_builder_free(t.builder);
     }
     fail_unless_ok(status);

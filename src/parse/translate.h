@@ -31,7 +31,7 @@ typedef struct translator {
     VEC(scan_value) values;
     VEC(variable) variables;
     name_scope scope;
-    syntax_names calls; /* the functions being inlined, each with the place of its call */
+    const source_call *call; /* of the function that is being inlined */
     bool declares_sizes;
     int64_t nesting_left, steps_left;
 } translator;

@@ -2,6 +2,7 @@
 #include "parse/translate.h"
 
 #include "base/text.h"
+#include "builder/calls.h"
 
 #include <string.h>
 
@@ -73,14 +74,14 @@ int translate_inline(translator *t, syntax_name call, int count)
         translate_fail(t, call.at, "this call of '%s' is recursive, but functions are inlined; use a loop",
                        call.symbol->name);
     function->is_being_inlined = true;
-    vec_push(t->memory, t->calls, call);
+    BUILD_VOID(t, call.at, t->call = builder_enter_call(t->builder, call.symbol->name));
     name_scope outer = names_enter(t, SCOPE_OF_FUNCTION);
     const scan_value *arguments = translate_pop(t, count);
     for (int i = 0; i < count; i++)
         names_declare(t, function->parameters.at[i], arguments[i]);
     int results = translate_block(t, &function->body);
     names_leave(t, outer);
-    t->calls.count--;
+    t->call = builder_leave_call(t->builder);
     function->is_being_inlined = false;
     return results;
 }

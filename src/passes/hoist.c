@@ -27,7 +27,8 @@ typedef struct hoisting {
     value_table **tables; /* by id */
     int *fields;          /* where in an entry the value is */
     ir_region **fetched_in;
-    bool changed, check_stays;
+    bool *holds_back; /* a guard that stays, at least in part, or that follows one */
+    bool changed;
 } hoisting;
 
 static void set_varying(hoisting *h, const ir_node *node)
@@ -40,7 +41,8 @@ static void keep_in_loop(ir_node *node, void *context)
 {
     hoisting *h = context;
     set_varying(h, node);
-    h->check_stays = h->check_stays || (node->kind == IR_CHECK && node->site->kind != FAULT_WHILE_LIMIT);
+    for (const ir_node *guard = node; ir_is_guarding_check(node) && guard != h->loop; guard = guard->region->owner)
+        h->holds_back[guard->id] = true;
     for (int i = 0; i < node->result_count; i++)
         set_varying(h, node->results[i]);
     for (int side = 0; side < ir_region_count(node); side++)
@@ -48,14 +50,19 @@ static void keep_in_loop(ir_node *node, void *context)
             set_varying(h, *param);
 }
 
-/* A read may rely on any check before it, and a check's message on the values that it names. */
+static bool waits_for_guard(const hoisting *h, const ir_node *node)
+{
+    return node->guard && ir_encloses(ir_body(h->loop), node->guard->region) && h->holds_back[node->guard->id];
+}
+
+/* A check's message needs the values that it names. */
 static bool must_stay(const hoisting *h, const ir_node *node)
 {
     for (int i = CHECK_INDICES; node->kind == IR_CHECK && i < node->count; i++)
         if (h->varies[node->args[i]->id] && h->dear[node->args[i]->id])
             return true;
     return node->kind == IR_WRITE || node->kind == IR_TRANSFER ||
-           (node->kind == IR_READ && (!node->read_only || h->check_stays)) ||
+           (node->kind == IR_READ && (!node->read_only || waits_for_guard(h, node))) ||
            (node->kind == IR_CHECK && h->varies[node->id]);
 }
 
@@ -69,6 +76,7 @@ static bool classify(hoisting *h, const ir_region *region)
         for (int i = 0; i < node->count; i++)
             dear = dear || h->dear[node->args[i]->id];
         h->dear[node->id] = dear;
+        h->holds_back[node->id] = h->holds_back[node->id] || waits_for_guard(h, node);
         for (int i = 0; i < node->result_count; i++)
             h->dear[node->results[i]->id] = true;
         for (int i = 0; node->kind == IR_LOOP && i < node->loop->states; i++)
@@ -85,9 +93,7 @@ static bool classify(hoisting *h, const ir_region *region)
         h->mixed[node->id] = h->mixed[node->id] || whole;
         for (int i = 0; i < node->result_count; i++)
             h->mixed[node->id] = h->mixed[node->id] || h->varies[node->results[i]->id];
-        any = any || h->mixed[node->id] ||
-              (h->varies[node->id] && (node->kind == IR_WRITE || node->kind == IR_TRANSFER || node->kind == IR_CHECK ||
-                                       node->kind == IR_PREFETCH));
+        any = any || h->mixed[node->id] || (h->varies[node->id] && ir_has_trait(node, EFFECT));
     }
     return any;
 }
@@ -201,9 +207,7 @@ static void after_definition(hoisting *h, ir_node *value)
 
 static void copy_node(hoisting *h, ir_node *node)
 {
-    bool is_effect =
-        node->kind == IR_WRITE || node->kind == IR_TRANSFER || node->kind == IR_CHECK || node->kind == IR_PREFETCH;
-    if (is_effect && h->varies[node->id] == h->filling)
+    if (ir_has_trait(node, EFFECT) && h->varies[node->id] == h->filling)
         return;
     for (int i = 0; !h->filling && i < node->count; i++)
         fetch(h, node->args[i]);
@@ -253,7 +257,7 @@ static bool hoist_node(ir_cloner *c, ir_node *node)
         h->varies[ir_state(node, i)->id] = h->dear[ir_state(node, i)->id] = true;
     do {
         pass_find_varying(node, h->varies);
-        h->changed = h->check_stays = false;
+        h->changed = false;
         classify(h, ir_body(node));
     } while (h->changed);
     h->all_tables.count = 0;
@@ -278,6 +282,7 @@ ir_graph *pass_hoist(arena *parent, const ir_graph *graph, const target *machine
     h.uses = ir_find_uses(memory, graph);
     h.varies = NEW_ARRAY(memory, bool, graph->node_count);
     h.dear = NEW_ARRAY(memory, bool, graph->node_count);
+    h.holds_back = NEW_ARRAY(memory, bool, graph->node_count);
     h.mixed = NEW_ARRAY(memory, bool, graph->node_count);
     h.tables = NEW_ARRAY(memory, value_table *, graph->node_count);
     h.fields = NEW_ARRAY(memory, int, graph->node_count);

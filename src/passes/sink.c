@@ -15,6 +15,7 @@ typedef struct sinking {
     int *loaded_in;   /* the piece in which its image is valid */
     int *recomputed;  /* the depth of its expression, if it is only arithmetic on the index */
     bool *crosses;    /* it is used in another piece */
+    bool *ends_piece; /* a shared read that must wait for the piece before it */
     ir_node **arrays; /* where such a value is kept, or the widened buffer */
     int piece;
     ir_node *width, *position; /* of the arrays' rows, and of the present iteration in them */
@@ -50,10 +51,15 @@ static bool is_shared(const sinking *s, const ir_node *node)
     return !s->varies[node->id] && !ir_region_count(node);
 }
 
-/* A shared read may rely on this check, so the check must have run before it. */
-static bool ends_piece(const sinking *s, const ir_node *node)
+/* A shared read runs ahead of the piece that it is in, so a piece ends before it if a guard there is about the same
+ * value in every iteration. The piece begins at position `start`. */
+static bool waits_for_piece(const sinking *s, const ir_node *node, int start)
 {
-    return node->kind == IR_CHECK && node->site->kind == FAULT_INDEX && !s->varies[node->args[CHECK_VALUE]->id];
+    for (const ir_node *guard = node->kind == IR_READ ? node->guard : NULL;
+         guard && guard->region == node->region && guard->position >= start; guard = guard->guard)
+        if (!is_shared(s, guard) && !(guard->kind == IR_CHECK && s->varies[guard->args[CHECK_VALUE]->id]))
+            return true;
+    return false;
 }
 
 static void note_use(sinking *s, const ir_node *value)
@@ -92,9 +98,11 @@ static int recomputed_depth(const sinking *s, const ir_node *node)
 
 static void find_crossings(sinking *s, const ir_region *region)
 {
+    int start = 0;
     vec_each (each, region->nodes) {
         ir_node *node = *each;
         if (is_cut(s, node)) {
+            start = node->position + 1;
             for (int i = 0; i < node->count; i++)
                 note_use(s, node->args[i]);
             for (int side = 0; side < ir_region_count(node); side++) {
@@ -105,7 +113,10 @@ static void find_crossings(sinking *s, const ir_region *region)
         } else if (!is_shared(s, node)) {
             s->recomputed[node->id] = recomputed_depth(s, node);
             note_inner_node(node, s);
-            s->piece += ends_piece(s, node);
+        } else if (waits_for_piece(s, node, start)) {
+            s->ends_piece[node->id] = true;
+            start = node->position;
+            s->piece++;
         }
     }
     vec_each (result, region->results)
@@ -293,6 +304,10 @@ static void sink_region(sinking *s, const ir_region *region, const ir_node *owne
     ir_cloner *c = &s->cloner;
     ir_nodes piece = {0};
     vec_each (each, region->nodes) {
+        if (s->ends_piece[(*each)->id]) {
+            emit_piece(s, &piece, &(handovers){0});
+            piece.count = 0;
+        }
         if (!c->live[(*each)->id])
             continue;
         if (is_cut(s, *each)) {
@@ -304,10 +319,6 @@ static void sink_region(sinking *s, const ir_region *region, const ir_node *owne
             emit_shared(s, *each);
         } else {
             add_to_piece(s, &piece, *each);
-            if (ends_piece(s, *each)) {
-                emit_piece(s, &piece, &(handovers){0});
-                piece.count = 0;
-            }
         }
     }
     handovers stores = {0};
@@ -367,6 +378,7 @@ ir_graph *pass_sink(arena *parent, const ir_graph *graph, const target *machine)
     arena *memory = s.cloner.scratch;
     s.varies = NEW_ARRAY(memory, bool, graph->node_count);
     s.crosses = NEW_ARRAY(memory, bool, graph->node_count);
+    s.ends_piece = NEW_ARRAY(memory, bool, graph->node_count);
     s.piece_of = NEW_ARRAY(memory, int, graph->node_count);
     s.loaded_in = NEW_ARRAY(memory, int, graph->node_count);
     s.recomputed = NEW_ARRAY(memory, int, graph->node_count);

@@ -1,1 +1,1 @@
-test_sources += files('test_bounds.c', 'test_interval.c')
+test_sources += files('test_bounds.c', 'test_contracts.c', 'test_interval.c')

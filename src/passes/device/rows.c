@@ -176,12 +176,17 @@ static void choose_chunks(row_plan *plan, int items)
     lay_out_tiles(plan, items);
 }
 
-/* What follows a check may be out of range until that has passed, so it cannot be fetched ahead. */
+/* Such an access may be out of range until its guard has passed, so it cannot be fetched ahead. */
+static bool is_guarded_within(const ir_node *node)
+{
+    return node->guard && node->guard->region == node->region;
+}
+
 row_plan rows_plan(arena *memory, const ir_node *kernel, const ir_node *loop, int items)
 {
     row_plan plan = {.loop = loop, .slots = 1};
     const ir_nodes *nodes = &ir_body(loop)->nodes;
-    for (; plan.end < nodes->count && nodes->at[plan.end]->kind != IR_CHECK; plan.end++)
+    for (; plan.end < nodes->count && !is_guarded_within(nodes->at[plan.end]); plan.end++)
         add_access(memory, &plan, kernel, nodes->at[plan.end]);
     bool *keeps = NEW_ARRAY(memory, bool, plan.streams.count);
     for (int i = 0; i < plan.streams.count; i++)

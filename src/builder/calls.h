@@ -1,0 +1,14 @@
+/* For the parser, which inlines functions: what is built between these two belongs to one call. */
+#ifndef SCAN_BUILDER_CALLS_H
+#define SCAN_BUILDER_CALLS_H
+
+#include "base/source.h"
+
+#include <scanjit/builder.h>
+
+/* The call is at the place that the builder was last given. Both give the innermost open call, or NULL; it lasts as
+ * long as the program. */
+const source_call *builder_enter_call(scan_builder *builder, const char *function);
+const source_call *builder_leave_call(scan_builder *builder);
+
+#endif
