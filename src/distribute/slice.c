@@ -1,5 +1,6 @@
 /* What a piece's targets need: which nodes, how far past the box each array is computed, and the windows to read. */
 #include "distribute/planner.h"
+#include "ir/clone.h"
 
 #include <string.h>
 
@@ -45,22 +46,20 @@ static void mark_head(marking *m, const ir_node *node)
         mark(m, node->args[i]);
 }
 
+static void mark_needed(ir_node *node, void *context)
+{
+    mark(context, node);
+}
+
+/* A sweep gets its first states from the member before. */
 static void mark_needs(marking *m, const ir_node *node)
 {
-    mark_head(m, node);
-    for (int side = 0; side < ir_region_count(node); side++)
-        mark_checks(m, node->regions[side], node->regions[side]->nodes.count, 0);
-    if (ir_is_loop(node, LOOP_WHILE))
-        mark(m, vec_last(ir_body(node)->results));
-    if (node->kind == IR_PARAM && !ir_is_index(node))
-        mark(m, node->region->owner->results[node->value.i - 1]);
-    if (node->kind != IR_RESULT)
+    if (node->kind != IR_RESULT || !runs_as_sweep(m->slice, node->args[0])) {
+        ir_visit_needs(node, mark_needed, m);
         return;
-    const ir_node *owner = node->args[0];
-    for (int side = 0; side < ir_region_count(owner); side++)
-        mark(m, owner->regions[side]->results.at[node->value.i]);
-    if (owner->kind == IR_LOOP && node->value.i < owner->loop->states && !runs_as_sweep(m->slice, owner))
-        mark(m, ir_initial(owner, (int)node->value.i));
+    }
+    mark(m, node->args[0]);
+    mark(m, ir_body(node->args[0])->results.at[node->value.i]);
 }
 
 static int end_of_frame(const slice *s, int depth)

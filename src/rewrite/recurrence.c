@@ -13,7 +13,8 @@ static dependence keeping(dependence d, unsigned forms)
 static dependence joined(dependence a, dependence b, unsigned if_one, unsigned if_both)
 {
     unsigned kept = !a.states || !b.states ? if_one : a.element == b.element ? if_both : 0;
-    return keeping((dependence){a.states | b.states, a.lost | b.lost, a.element ? a.element : b.element},
+    return keeping((dependence){a.states | b.states, a.lost | b.lost, a.is_swapped || b.is_swapped,
+                                a.element ? a.element : b.element},
                    kept | FORM_TOTAL);
 }
 
@@ -41,8 +42,12 @@ static dependence of_operation(const recurrence *r, const ir_node *node)
     case OP_MUL: return joined(a, b, FORM_PRODUCT | FORM_AFFINE, 0);
     case OP_DIV: return joined(a, b, a.states ? FORM_AFFINE : 0, 0);
     case OP_FMA: return joined(joined(a, b, FORM_AFFINE, 0), last, FORM_SUM | FORM_AFFINE, FORM_AFFINE);
-    case OP_MIN: return joined(a, b, FORM_LEAST | FORM_CLAMP, FORM_CLAMP);
-    case OP_MAX: return joined(a, b, FORM_GREATEST | FORM_CLAMP, FORM_CLAMP);
+    case OP_AND: return joined(a, b, FORM_LEAST, 0);
+    case OP_OR: return joined(a, b, FORM_GREATEST, 0);
+    case OP_MIN:
+    case OP_MAX:
+        b.is_swapped = b.states != 0;
+        return joined(a, b, (node->op == OP_MIN ? FORM_LEAST : FORM_GREATEST) | FORM_CLAMP, FORM_CLAMP);
     case OP_SELECT: return a.states ? of_operands(r, node, 0, node->count) : either(b, last);
     default: return of_operands(r, node, 0, node->count);
     }
@@ -96,7 +101,7 @@ static bool can_fail(const ir_node *node)
 /* It must not run on any state but the true one. */
 static void forbid(recurrence *r, const ir_node *node, uint32_t states)
 {
-    r->of[node->id] = (dependence){states | r->of[node->id].states, FORM_ANY, NULL};
+    r->of[node->id] = (dependence){.states = states | r->of[node->id].states, .lost = FORM_ANY};
     for (int i = 0; i < node->result_count; i++)
         r->of[node->results[i]->id] = r->of[node->id];
     r->checks_state = r->checks_state || can_fail(node);
@@ -125,7 +130,7 @@ static bool widen(dependence *known, dependence more)
 {
     dependence before = *known;
     *known = joined(before, more, FORM_ANY, FORM_ANY);
-    return known->states != before.states || known->lost != before.lost;
+    return known->states != before.states || known->lost != before.lost || known->is_swapped != before.is_swapped;
 }
 
 static void analyse_loop(recurrence *r, const ir_node *node)
@@ -170,18 +175,16 @@ static dependence of_node(const recurrence *r, const ir_node *node)
     case IR_AFFINE: return of_sum(r, node);
     case IR_UPDATE: return of_update(r, node);
     case IR_OPERAND: return first;
-    case IR_LOAD: return (dependence){first.states, first.lost, first.states ? node : NULL};
+    case IR_LOAD: return (dependence){first.states, first.lost, first.is_swapped, first.states ? node : NULL};
     default: return of_operands(r, node, 0, node->count);
     }
 }
 
-/* What follows a check on the state may rely on it. */
 static void analyse_region(recurrence *r, const ir_region *region)
 {
-    uint32_t checked = 0;
     vec_each (each, region->nodes) {
         const ir_node *node = *each;
-        uint32_t steering = steering_states(r, node) | (ir_is_pure(node) ? 0 : checked);
+        uint32_t steering = steering_states(r, node) | (node->guard ? r->of[node->guard->id].states : 0);
         if (steering)
             forbid(r, node, steering);
         else if (node->kind == IR_IF)
@@ -190,7 +193,6 @@ static void analyse_region(recurrence *r, const ir_region *region)
             analyse_loop(r, node);
         else
             r->of[node->id] = of_node(r, node);
-        checked |= node->kind == IR_CHECK ? steering : 0;
     }
 }
 
@@ -227,6 +229,17 @@ static unsigned choose_form(const ir_node *state, dependence next, bool is_coupl
     return !state->rank && (forms & FORM_COPY) ? FORM_COPY : forms & -forms;
 }
 
+static ir_op operator_of(const ir_node *state, dependence next)
+{
+    switch (next.states ? FORM_MONOID & ~next.lost : 0) {
+    case FORM_SUM: return OP_ADD;
+    case FORM_PRODUCT: return OP_MUL;
+    case FORM_LEAST: return state->dtype == SCAN_BOOL ? OP_AND : OP_MIN;
+    case FORM_GREATEST: return state->dtype == SCAN_BOOL ? OP_OR : OP_MAX;
+    default: return OP_COUNT;
+    }
+}
+
 static const char *why_not_regrouped(arena *memory, const ir_node *state, bool is_coupled)
 {
     const char *name = state->name ? arena_format(memory, "the state '%s'", state->name) : "its state";
@@ -254,8 +267,13 @@ static const char *prove_recurrence(arena *memory, const ir_node *loop, recurren
         r->forms[i] = choose_form(state, of_next(r, loop, i), coupled >> i & 1);
         if (!r->forms[i])
             return why_not_regrouped(memory, state, coupled >> i & 1);
-        r->is_exact = r->is_exact && (!dtype_is_float(state->dtype) || r->forms[i] == FORM_COPY);
-        r->commutes = r->commutes && r->is_exact && (r->forms[i] & FORM_MONOID);
+        r->operators[i] = coupled >> i & 1 ? OP_COUNT : operator_of(state, of_next(r, loop, i));
+        /* From an infinite start, min(s, x) skips each NaN and keeps the first of equal values, as the whole run does.
+         */
+        bool only_picks = r->forms[i] == FORM_COPY ||
+                          ((r->forms[i] & (FORM_LEAST | FORM_GREATEST)) && !of_next(r, loop, i).is_swapped);
+        r->is_exact = r->is_exact && (!dtype_is_float(state->dtype) || only_picks);
+        r->commutes = r->commutes && !dtype_is_float(state->dtype) && (r->forms[i] & FORM_MONOID);
     }
     /* A scan meets such a check when it writes its levels, and nothing else would. */
     return r->checks_state && !loop->loop->yields ? "whether its step fails depends on its state" : NULL;

@@ -108,11 +108,20 @@ Test(trees, auto_shares_exact_loops_among_threads)
     expect_phrase(steps, "reducePar");
 }
 
-Test(trees, auto_leaves_floats_and_loops_in_maps_alone)
+Test(trees, a_float_maximum_is_shared_and_keeps_its_nans_and_zeros)
+{
+    subject zeros = column("y, z: f64", "y = reduce(max, -1.0) k in n { if keep[k] { nan } else { 0 * x[k] } }\n"
+                                        "z = reduce(min, nan) k in n { x[k] }");
+    expect_phrase(explained(zeros, "auto", "rules that fired"), "reducePar");
+    for (uint64_t seed = 0; seed < 4; seed++)
+        EXPECT_SAME(.text = zeros.text, .sizes = LONG_COLUMN, .threads = 2, .seed = seed);
+}
+
+Test(trees, auto_leaves_inexact_loops_and_loops_in_maps_alone)
 {
     static const char *const programs[][2] = {
         {"y: f64[n]", "y = scan k in n with (s = 0.0) { s = s + x[k] }"},
-        {"y: f64", "y = reduce(max, 0.0) k in n { x[k] }"},
+        {"y: f64", "y = fold k in n with (s = 0.0) { s = max(x[k], s) }"},
         {"y: f64", "y = reduce(first_nonzero, 0.0) k in n { x[k] }"},
         {"y: i64[n]", "y = map i in n { reduce(add, 0) k in n { a[k] * b[i] } }"},
         {"y: i64", "y = reduce(add, 0) k in 100 where k < n { a[k] }"},
