@@ -10,6 +10,23 @@ test(
   suite: 'project',
 )
 
+if get_option('b_sanitize') == 'none'
+  test(
+    'released-examples',
+    find_program('check-release'),
+    args: [scanjit_library] + (mpi_dep.found() ? [scanjit_mpi_library] : []),
+    env: {
+      'SCAN_CACHE_DIR': 'off',
+      'CC': ' '.join(cc.cmd_array()),
+      'FC': fortran_dep.found() ? ' '.join(meson.get_compiler('fortran').cmd_array()) : '',
+    },
+    suite: 'project',
+    timeout: 300,
+  )
+else
+  skipped += {'released-examples': 'they would not link the runtime of the sanitizers'}
+endif
+
 if has_examples
   test('example-c', tridiag_example, args: '1001', env: test_env, suite: 'project')
 endif
