@@ -5,7 +5,7 @@
 
 enum { THETA, QV, QC, QR, RHO, EXNER, Z, DT, RAIN, STEPS };
 
-/* Rain makes some columns far dearer than others, so threads take small chunks in turn. */
+/* Rain makes some columns far costlier than others, so threads take small chunks in turn. */
 enum { CHUNK = 64 };
 
 static const double latent = 2.5e6, heat_capacity = 1003.0;

@@ -142,7 +142,7 @@ SCAN_API scan_value scan_state(scan_builder *builder, const char *name, scan_val
 /* What `state` holds at the end of the current pass. Without this call it keeps its value. */
 SCAN_API void scan_next(scan_value state, scan_value value);
 
-/* What `state` held when its loop ended. To merge stages, start the next one's state from it. */
+/* What `state` held when its loop ended. To merge sweeps, start the next one's state from it. */
 SCAN_API scan_value scan_final(scan_value state);
 
 /* A reduction: any scan_also; at most one scan_where; scan_combine or scan_combine_by; scan_end. */

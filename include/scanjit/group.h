@@ -121,7 +121,7 @@ SCAN_API void scan_split_kernel_free(scan_split_kernel *kernel);
  * SCAN_ERROR_ARGUMENT leaves the outputs untouched. One such kernel runs one call at a time. */
 SCAN_API scan_status scan_split_kernel_run(scan_split_kernel *kernel, const scan_array *args, size_t count);
 
-/* The stages of a call, with what each exchanges, as text to free with scan_text_free. It does not communicate. */
+/* The phases of a call, with what each exchanges, as text to free with scan_text_free. It does not communicate. */
 SCAN_API scan_status scan_split_kernel_explain(const scan_split_kernel *kernel, char **out);
 
 SCAN_END_DECLARATIONS

@@ -3,8 +3,8 @@
 #define SCAN_CLI_JOB_H
 
 #include "cli/netcdf_files.h"
+#include "cli/pending.h"
 #include "cli/request.h"
-#include "cli/staging.h"
 
 typedef struct job {
     arena *memory;
@@ -16,7 +16,7 @@ typedef struct job {
     field *arguments;  /* in call order */
     scan_array *views; /* of `arguments` */
     netcdf_inputs netcdf;
-    staging staged;
+    pending_files pending;
 } job;
 
 #endif

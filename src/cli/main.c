@@ -28,7 +28,7 @@ static void perform(void *work)
 
 static void release(job *work)
 {
-    staging_discard(&work->staged);
+    pending_discard(&work->pending);
     netcdf_close(&work->netcdf);
     scan_kernel_free(work->kernel);
     scan_options_free(work->options);

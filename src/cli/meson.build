@@ -5,10 +5,10 @@ cli_sources = npy_sources + files(
   'help.c',
   'json.c',
   'main.c',
+  'pending.c',
   'request.c',
   'results.c',
   'sizes.c',
-  'staging.c',
 )
 if netcdf_dep.found()
   cli_sources += files('netcdf_length.c', 'netcdf_read.c', 'netcdf_variable.c', 'netcdf_write.c')

@@ -134,7 +134,7 @@ static void bind_tile(binder *b, const piece *reader, tile *within, int rank, bo
     }
 }
 
-static void bind_piece(binder *b, const stage *owner)
+static void bind_piece(binder *b, const phase *owner)
 {
     member *m = b->member;
     const piece *own = owner->piece;
@@ -167,7 +167,7 @@ static void bind_piece(binder *b, const stage *owner)
 
 /* With B batches and P parts the members work for B of B + P - 1 turns, but a narrow batch wastes lanes and messages.
  */
-static void choose_batches(const member *m, const stage *sweep, bound_piece *bound)
+static void choose_batches(const member *m, const phase *sweep, bound_piece *bound)
 {
     int parts = m->plan->grid.parts[sweep->split];
     bound->batch_count = 1;
@@ -189,7 +189,7 @@ static void choose_batches(const member *m, const stage *sweep, bound_piece *bou
         bound->batch_count = (int)(longest < wanted ? longest : wanted);
 }
 
-static void bind_sweep(binder *b, const stage *sweep)
+static void bind_sweep(binder *b, const phase *sweep)
 {
     bound_piece *bound = &b->member->pieces[sweep->piece->number];
     choose_batches(b->member, sweep, bound);
@@ -200,13 +200,13 @@ static void bind_sweep(binder *b, const stage *sweep)
     bound->incoming = take(b, bytes);
 }
 
-static void bind_stages(binder *b, const stage_list *stages)
+static void bind_phases(binder *b, const phase_list *phases)
 {
-    vec_each (each, *stages) {
-        bind_stages(b, &(*each)->body);
+    vec_each (each, *phases) {
+        bind_phases(b, &(*each)->body);
         if ((*each)->piece)
             bind_piece(b, *each);
-        if ((*each)->kind == STAGE_SWEEP || (*each)->kind == STAGE_COMBINE)
+        if ((*each)->kind == PHASE_SWEEP || (*each)->kind == PHASE_COMBINE)
             bind_sweep(b, *each);
     }
 }
@@ -218,11 +218,11 @@ static uint64_t add_value(const member *m, uint64_t key, const ir_node *value)
     return value && ir_is_invariant(value) ? signature_add(key, &m->frame[value->position], sizeof(scalar)) : key;
 }
 
-static uint64_t add_stages(const member *m, uint64_t key, const stage_list *stages)
+static uint64_t add_phases(const member *m, uint64_t key, const phase_list *phases)
 {
-    vec_each (each, *stages) {
-        const stage *own = *each;
-        key = add_stages(m, key, &own->body);
+    vec_each (each, *phases) {
+        const phase *own = *each;
+        key = add_phases(m, key, &own->body);
         if (own->loop && own->piece)
             key = add_value(m, add_value(m, key, ir_lo(own->loop, 0)), ir_hi(own->loop, 0));
         for (int number = 0; own->piece && number < own->piece->windows.count; number++) {
@@ -238,7 +238,7 @@ static uint64_t add_stages(const member *m, uint64_t key, const stage_list *stag
 
 void bind_member(member *m, bool has_new_shapes)
 {
-    uint64_t key = add_stages(m, 0, &m->plan->stages);
+    uint64_t key = add_phases(m, 0, &m->plan->phases);
     if (!has_new_shapes && key == m->binding_key)
         return;
     arena_free(m->binding);
@@ -254,5 +254,5 @@ void bind_member(member *m, bool has_new_shapes)
                                          : block_packed(NULL, scan_dtype_size((*each)->dtype), &held, SCAN_ORDER_C);
     }
     m->pieces = NEW_ARRAY(b.memory, bound_piece, m->plan->pieces.count);
-    bind_stages(&b, &m->plan->stages);
+    bind_phases(&b, &m->plan->phases);
 }

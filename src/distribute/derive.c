@@ -370,7 +370,7 @@ static ir_node **derive_guarded(deriving *d, int depth, ir_node *condition, int 
 
 static ir_node **derive_iteration(deriving *d, int depth, const ir_node *loop)
 {
-    const stage *repeat = note_of(d->planner, loop)->loop;
+    const phase *repeat = note_of(d->planner, loop)->loop;
     ir_node *done = add_bound(d, (parameter){PARAMETER_ITERATION, .number = repeat->number}, loop->loop->names[0]);
     ir_set_image(&d->cloner, ir_index(loop, 0),
                  loop->loop->backward ? ir_minus(d->graph, ir_offset(d->graph, image(d, ir_hi(loop, 0)), -1), done)
@@ -389,7 +389,7 @@ static ir_node **derive_mapped(deriving *d, int depth, const ir_node *loop)
     memcpy(map.names, loop->loop->names, sizeof map.names);
     ir_node *range[2 * SCAN_MAX_RANK];
     narrow_loop(d, loop, range);
-    for (int dim = 0; loop == d->slice->stage->batch && dim < map.dims; dim++) {
+    for (int dim = 0; loop == d->slice->phase->batch && dim < map.dims; dim++) {
         ir_node *lo = add_bound(d, (parameter){PARAMETER_BATCH, dim, .end = 0}, map.names[dim]);
         clip(d, range + 2 * (ptrdiff_t)dim, lo,
              add_bound(d, (parameter){PARAMETER_BATCH, dim, .end = 1}, map.names[dim]));

@@ -33,13 +33,13 @@ static void describe_window(text *out, const split_plan *plan, const window *see
     text_printf(out, "\n");
 }
 
-static void describe_piece(text *out, const split_plan *plan, const stage *own, int indent)
+static void describe_piece(text *out, const split_plan *plan, const phase *own, int indent)
 {
     text_printf(out, "%s", own->starts_loop ? "start" : (const char *[]){"compute", "sweep", "reduce"}[own->kind]);
-    if (own->kind != STAGE_LOCAL)
+    if (own->kind != PHASE_LOCAL)
         text_printf(out, " %s%s along %s", own->loop->loop->names[0], own->loop->loop->backward ? " backward" : "",
                     plan->grid.names[own->split]);
-    if (own->kind == STAGE_COMBINE)
+    if (own->kind == PHASE_COMBINE)
         text_printf(out, ", all parts at once");
     else if (own->batch)
         text_printf(out, ", pipelined over %s", own->batch->loop->names[0]);
@@ -58,9 +58,9 @@ static void describe_piece(text *out, const split_plan *plan, const stage *own, 
         text_printf(out, "%*s  broadcast the last state\n", indent, "");
 }
 
-static void describe_stages(text *out, const split_plan *plan, const stage_list *stages, int indent)
+static void describe_phases(text *out, const split_plan *plan, const phase_list *phases, int indent)
 {
-    vec_each (each, *stages) {
+    vec_each (each, *phases) {
         text_printf(out, "%*s", indent, "");
         if ((*each)->piece) {
             describe_piece(out, plan, *each, indent);
@@ -68,7 +68,7 @@ static void describe_stages(text *out, const split_plan *plan, const stage_list 
         }
         text_printf(out, "repeat %s%s\n", (*each)->loop->loop->names[0],
                     (*each)->active ? ", while any member has work" : "");
-        describe_stages(out, plan, &(*each)->body, indent + 2);
+        describe_phases(out, plan, &(*each)->body, indent + 2);
     }
 }
 
@@ -80,6 +80,6 @@ const char *split_plan_describe(arena *memory, const split_plan *plan)
         text_printf(&out, ", %s in %d part%s", plan->grid.names[split], plan->grid.parts[split],
                     plan->grid.parts[split] == 1 ? "" : "s");
     text_printf(&out, "\n");
-    describe_stages(&out, plan, &plan->stages, 2);
+    describe_phases(&out, plan, &plan->phases, 2);
     return text_string(&out);
 }

@@ -73,7 +73,7 @@ void receive_halos(member *m, const bound_piece *bound)
 }
 
 /* `ends` is NULL for all batches. Returns the bytes of the message. */
-static size_t move_states(const member *m, motion how, const stage *sweep, const int64_t *ends, char *buffer)
+static size_t move_states(const member *m, motion how, const phase *sweep, const int64_t *ends, char *buffer)
 {
     char *at = buffer + MESSAGE_HEADER_BYTES;
     if (how == PACK)
@@ -94,14 +94,14 @@ static int rank_of_part(const member *m, int split, int part)
     return m->link->rank + (part - member_part(m, split)) * grid_stride(&m->plan->grid, split);
 }
 
-void receive_states(member *m, const stage *sweep, int from, const int64_t *ends)
+void receive_states(member *m, const phase *sweep, int from, const int64_t *ends)
 {
     char *buffer = m->pieces[sweep->piece->number].incoming;
     receive_buffer(m, rank_of_part(m, sweep->split, from), buffer, move_states(m, MEASURE, sweep, ends, buffer));
     move_states(m, UNPACK, sweep, ends, buffer);
 }
 
-char *send_states(member *m, const stage *sweep, int to, const int64_t *ends, char *buffer)
+char *send_states(member *m, const phase *sweep, int to, const int64_t *ends, char *buffer)
 {
     size_t bytes = move_states(m, PACK, sweep, ends, buffer);
     send_buffer(m, rank_of_part(m, sweep->split, to), buffer, bytes);
@@ -109,7 +109,7 @@ char *send_states(member *m, const stage *sweep, int to, const int64_t *ends, ch
 }
 
 /* Down a binomial tree. */
-void share_states(member *m, const stage *sweep, bool from_last)
+void share_states(member *m, const phase *sweep, bool from_last)
 {
     int parts = m->plan->grid.parts[sweep->split], own = member_part(m, sweep->split), sign = from_last ? -1 : 1;
     int distance = from_last ? parts - 1 - own : own, step = 1;
@@ -125,7 +125,7 @@ void share_states(member *m, const stage *sweep, bool from_last)
     finish_sending(m);
 }
 
-static void combine_elements(const stage *reduction, int64_t count, char *left, const char *right)
+static void combine_elements(const phase *reduction, int64_t count, char *left, const char *right)
 {
     scan_dtype dtype = reduction->states.at[0]->dtype;
     float_environment callers = floats_enter();
@@ -137,7 +137,7 @@ static void combine_elements(const stage *reduction, int64_t count, char *left, 
 }
 
 /* Up a binomial tree, in which each part takes the run that follows its own. */
-void combine_states(member *m, const stage *reduction)
+void combine_states(member *m, const phase *reduction)
 {
     const bound_piece *bound = &m->pieces[reduction->piece->number];
     int parts = m->plan->grid.parts[reduction->split], own = member_part(m, reduction->split), step = 1;

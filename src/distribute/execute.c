@@ -1,4 +1,4 @@
-/* Runs the stages of a plan on one member. */
+/* Runs the phases of a plan on one member. */
 #include "distribute/member.h"
 
 #include <string.h>
@@ -79,7 +79,7 @@ static void run_tile(const running *r, const tile *within)
         write_back(r, within);
         return;
     }
-    m->outcome = (ballot){.status = status, .when = m->stages_begun};
+    m->outcome = (ballot){.status = status, .when = m->phases_begun};
     m->is_void = true;
 }
 
@@ -104,7 +104,7 @@ static void run_tiles(const running *r)
 }
 
 /* A member sends one batch on and starts the next without waiting, so the parts work on different batches at once. */
-static void run_batches(running *r, const stage *sweep)
+static void run_batches(running *r, const phase *sweep)
 {
     member *m = r->member;
     int parts = m->plan->grid.parts[sweep->split], own = member_part(m, sweep->split);
@@ -129,22 +129,22 @@ static void run_batches(running *r, const stage *sweep)
     }
 }
 
-static void run_piece(member *m, const stage *own)
+static void run_piece(member *m, const phase *own)
 {
     running r = {m, own->piece, &m->pieces[own->piece->number], {{0}}};
-    m->stages_begun++;
-    if (own->kind == STAGE_SWEEP && own->states.count)
+    m->phases_begun++;
+    if (own->kind == PHASE_SWEEP && own->states.count)
         run_batches(&r, own);
     else
         run_tiles(&r);
-    if (own->kind == STAGE_COMBINE)
+    if (own->kind == PHASE_COMBINE)
         combine_states(m, own);
     finish_sending(m);
     if (own->shares_states)
-        share_states(m, own, own->kind == STAGE_SWEEP && !own->loop->loop->backward);
+        share_states(m, own, own->kind == PHASE_SWEEP && !own->loop->loop->backward);
 }
 
-static bool goes_on(member *m, const stage *repeat, int64_t done)
+static bool goes_on(member *m, const phase *repeat, int64_t done)
 {
     if (m->verdict)
         return false;
@@ -157,13 +157,13 @@ static bool goes_on(member *m, const stage *repeat, int64_t done)
     return !m->verdict && own.flags;
 }
 
-static void run_stages(member *m, const stage_list *stages);
+static void run_phases(member *m, const phase_list *phases);
 
-static void run_repeat(member *m, const stage *repeat)
+static void run_repeat(member *m, const phase *repeat)
 {
     int64_t *done = &m->iterations[repeat->number];
     for (*done = 0; goes_on(m, repeat, *done); ++*done) {
-        run_stages(m, &repeat->body);
+        run_phases(m, &repeat->body);
         for (int i = 0; i < repeat->states.count; i++) {
             block *state = &m->blocks[repeat->states.at[i]->number], old = *state;
             *state = m->blocks[repeat->next_states.at[i]->number];
@@ -172,22 +172,22 @@ static void run_repeat(member *m, const stage *repeat)
     }
 }
 
-static void run_stages(member *m, const stage_list *stages)
+static void run_phases(member *m, const phase_list *phases)
 {
-    for (int i = 0; i < stages->count && !m->verdict; i++) {
-        if (stages->at[i]->kind == STAGE_REPEAT)
-            run_repeat(m, stages->at[i]);
+    for (int i = 0; i < phases->count && !m->verdict; i++) {
+        if (phases->at[i]->kind == PHASE_REPEAT)
+            run_repeat(m, phases->at[i]);
         else
-            run_piece(m, stages->at[i]);
+            run_piece(m, phases->at[i]);
     }
 }
 
 scan_status execute_plan(member *m)
 {
-    m->stages_begun = 0;
+    m->phases_begun = 0;
     m->outcome = (ballot){0};
     m->is_void = false;
     m->verdict = SCAN_OK;
-    run_stages(m, &m->plan->stages);
+    run_phases(m, &m->plan->phases);
     return m->verdict ? m->verdict : link_agree(m->link, &m->outcome);
 }

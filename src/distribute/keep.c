@@ -100,7 +100,7 @@ static bool is_fresh_output(const planner *p, const ir_node *value)
     return false;
 }
 
-/* Keeping one value may leave what it is made of to one piece, so the others wait until the stages are listed again. */
+/* Keeping one value may leave what it is made of to one piece, so the others wait until the phases are listed again. */
 void keep_if_costly(const slice *s, ir_node *value)
 {
     planner *p = s->planner;

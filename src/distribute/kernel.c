@@ -41,7 +41,7 @@ static void compile_pieces(const split_plan *plan, const scan_options *given)
     vec_each (each, plan->pieces) {
         scan_status status = scan_jit_compile((*each)->program, given ? &options : NULL, &(*each)->kernel);
         if (status == SCAN_ERROR_STRATEGY)
-            fail(status, "in stage %d of the %d that '%s' is split into: %s", (*each)->number + 1, plan->pieces.count,
+            fail(status, "in phase %d of the %d that '%s' is split into: %s", (*each)->number + 1, plan->pieces.count,
                  plan->program->name, error_message());
         fail_unless_ok(status);
     }

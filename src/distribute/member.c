@@ -57,7 +57,7 @@ static bool update(int64_t *known, int64_t value)
     return differs;
 }
 
-/* Scalars are copied, since a stage may update one in place that a later one reads. Returns what is new. */
+/* Scalars are copied, since a phase may update one in place that a later one reads. Returns what is new. */
 static uint32_t note_arguments(member *m, const scan_array *args, size_t count)
 {
     int64_t *word = m->own_shapes;

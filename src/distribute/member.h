@@ -1,5 +1,5 @@
 /* One member's side of a split kernel. A call agrees on the arguments, binds the plan to their shapes unless it has
- * already, and runs the stages. Only binding allocates, and the members agree that it has worked before any of them
+ * already, and runs the phases. Only binding allocates, and the members agree that it has worked before any of them
  * sends a message. After that a member that fails stops computing but goes on communicating, so nobody waits in vain.
  */
 #ifndef SCAN_DISTRIBUTE_MEMBER_H
@@ -79,7 +79,7 @@ typedef struct member {
     bound_piece *pieces;
 
     int64_t *iterations;  /* by repeated loop */
-    int64_t stages_begun; /* orders the members' errors */
+    int64_t phases_begun; /* orders the members' errors */
     ballot outcome;
     bool is_void;        /* this member or one that it has heard from has failed */
     scan_status verdict; /* an error that ends the call at once: it is known to all, or is the transport's */
@@ -123,7 +123,7 @@ box held_box(const member *m, const field *of, int rank);
 /* ---- tiles.c ---- */
 
 /* The tiles of any member, without their views. */
-tile_list cut_tiles(const member *m, arena *memory, const stage *of, int rank);
+tile_list cut_tiles(const member *m, arena *memory, const phase *of, int rank);
 box window_box(const member *m, const window *seen, const tile *within);
 
 /* ---- bind.c ---- */
@@ -138,16 +138,16 @@ void receive_halos(member *m, const bound_piece *bound);
 void finish_sending(member *m);
 
 /* The part of a sweep's states that belongs to one batch; `ends` are those of the batch's dimension. */
-void receive_states(member *m, const stage *sweep, int from, const int64_t *ends);
+void receive_states(member *m, const phase *sweep, int from, const int64_t *ends);
 
 /* Packs them at `buffer`, and returns the place after them. */
-char *send_states(member *m, const stage *sweep, int to, const int64_t *ends, char *buffer);
+char *send_states(member *m, const phase *sweep, int to, const int64_t *ends, char *buffer);
 
 /* From the first or the last part along the sweep's split to all the others. */
-void share_states(member *m, const stage *sweep, bool from_last);
+void share_states(member *m, const phase *sweep, bool from_last);
 
 /* Leaves the parts' states, combined in order, in the first part. */
-void combine_states(member *m, const stage *reduction);
+void combine_states(member *m, const phase *reduction);
 
 /* ---- execute.c ---- */
 

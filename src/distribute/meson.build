@@ -11,12 +11,12 @@ library_sources += files(
   'keep.c',
   'kernel.c',
   'member.c',
+  'phases.c',
   'plan.c',
   'reach.c',
   'reductions.c',
   'refusal.c',
   'shapes.c',
   'slice.c',
-  'stages.c',
   'tiles.c',
 )

@@ -2,7 +2,7 @@
 #include "distribute/planner.h"
 #include "ir/clone.h"
 
-/* Slicing can show that more must be kept. That only ever grows, so listing the stages again comes to an end. */
+/* Slicing can show that more must be kept. That only ever grows, so listing the phases again comes to an end. */
 split_plan *split_plan_make(arena *memory, const scan_program *program, grid members)
 {
     split_plan *plan = NEW(memory, split_plan);
@@ -21,7 +21,7 @@ split_plan *split_plan_make(arena *memory, const scan_program *program, grid mem
             arena_free(scratch);
         scratch = arena_new(p.memory);
         p.has_changed = false;
-        slices = list_stages(&p, scratch);
+        slices = list_phases(&p, scratch);
     } while (p.has_changed);
     vec_each (each, slices)
         derive_program(*each, scratch);

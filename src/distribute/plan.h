@@ -1,4 +1,4 @@
-/* A program as stages that every member runs on its own block.
+/* A program as phases that every member runs on its own block.
  *
  * A piece is a slice of the program, with its loops along a split size narrowed to a box. Indices keep their global
  * numbers, so guards, passes and messages stay as they are. A piece reads fields through windows, which reach as far
@@ -69,17 +69,17 @@ typedef struct piece {
     scan_kernel *kernel;
 } piece;
 
-typedef enum stage_kind {
-    STAGE_LOCAL,
-    STAGE_SWEEP,   /* states pass from member to member */
-    STAGE_COMBINE, /* each member reduces its own part, and the results are combined: `op` gives the same bits so */
-    STAGE_REPEAT
-} stage_kind;
+typedef enum phase_kind {
+    PHASE_LOCAL,
+    PHASE_SWEEP,   /* states pass from member to member */
+    PHASE_COMBINE, /* each member reduces its own part, and the results are combined: `op` gives the same bits so */
+    PHASE_REPEAT
+} phase_kind;
 
-typedef VEC(struct stage *) stage_list;
+typedef VEC(struct phase *) phase_list;
 
-typedef struct stage {
-    stage_kind kind;
+typedef struct phase {
+    phase_kind kind;
     piece *piece;
     bool starts_loop; /* it computes initial states */
     const ir_node *loop;
@@ -92,10 +92,10 @@ typedef struct stage {
     int first_batch_axis; /* where its dimensions are among the states' axes */
 
     int number; /* among the repeated loops */
-    stage_list body;
+    phase_list body;
     VEC(const field *) next_states; /* they change places with `states` after each iteration */
     const field *active;            /* whether each column goes on; NULL if all run through the loop's range */
-} stage;
+} phase;
 
 typedef struct split_plan {
     arena *memory;
@@ -104,7 +104,7 @@ typedef struct split_plan {
     ir_graph *graph;
     VEC(field *) fields; /* the arguments come first */
     VEC(piece *) pieces;
-    stage_list stages;
+    phase_list phases;
     int repeat_count;
     uint64_t signature;          /* the same in members that have the same plan */
     int references[MOST_SPLITS]; /* the argument whose blocks say where each split is cut */

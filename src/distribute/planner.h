@@ -20,9 +20,9 @@ typedef struct note {
     bool takes_rows;   /* a reduction that must run whole, although it is along a split */
     bool is_computed;  /* by one of the pieces so far */
     bool is_kept;      /* a value that gets a field */
-    bool is_repeated;  /* a loop that the members run stage by stage */
-    const home *home;  /* once a stage has filled the field */
-    const stage *loop; /* of a repeated loop */
+    bool is_repeated;  /* a loop that the members run phase by phase */
+    const home *home;  /* once a phase has filled the field */
+    const phase *loop; /* of a repeated loop */
 } note;
 
 typedef struct planner {
@@ -31,7 +31,7 @@ typedef struct planner {
     ir_graph *graph;
     note *notes; /* by id. Nodes that are added later, as the bases of reaches, have none. */
     int noted;
-    bool has_changed; /* more must be kept than the stages so far have assumed */
+    bool has_changed; /* more must be kept than the phases so far have assumed */
 } planner;
 
 static inline note *note_of(const planner *p, const ir_node *node)
@@ -107,7 +107,7 @@ void repeat_loop(planner *p, const ir_node *loop);
 /* The outermost map around a node, or NULL. */
 const ir_node *batch_of(const ir_node *node);
 
-/* ---- stages.c, which has slice.c and derive.c make each piece ---- */
+/* ---- phases.c, which has slice.c and derive.c make each piece ---- */
 
 typedef enum target_kind {
     TARGET_VALUE,
@@ -135,7 +135,7 @@ typedef struct margins {
 typedef struct slice {
     planner *planner;
     piece *piece;
-    const stage *stage;
+    const phase *phase;
     const ir_region *region; /* of the targets */
     int until;               /* the position at which it ends there */
     const ir_node *own;      /* the statement that it computes, although its results have homes; may be NULL */
@@ -149,8 +149,8 @@ typedef struct slice {
 
 typedef VEC(slice *) slice_list;
 
-/* Fills in the plan's fields, pieces and stages. Their slices are in `scratch`. */
-slice_list list_stages(planner *p, arena *scratch);
+/* Fills in the plan's fields, pieces and phases. Their slices are in `scratch`. */
+slice_list list_phases(planner *p, arena *scratch);
 
 /* Finds what the targets need, how far past the box, and through which windows. */
 void slice_analyse(slice *s, arena *scratch);

@@ -11,7 +11,7 @@ const home *slice_home(const slice *s, const ir_node *value)
 
 static bool runs_as_sweep(const slice *s, const ir_node *node)
 {
-    return node == s->own && s->stage->kind != STAGE_LOCAL;
+    return node == s->own && s->phase->kind != PHASE_LOCAL;
 }
 
 /* ---- Which nodes ---- */
@@ -196,7 +196,7 @@ static void require_own_states(slice *s, const ir_node *loop)
 
 static void need_statement(slice *s, ir_node *node)
 {
-    const ir_node *batch = s->stage->batch;
+    const ir_node *batch = s->phase->batch;
     for (int side = 0; side < ir_region_count(node); side++) {
         margins inside = margins_at(s, node->regions[side], node);
         for (int i = 0; i < node->result_count; i++)

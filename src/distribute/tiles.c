@@ -44,10 +44,10 @@ static int64_t greatest(int64_t a, int64_t b)
 }
 
 /* As much of `held` as the piece has work in. */
-static box working_range(const member *m, const stage *of, int split, const int64_t *held)
+static box working_range(const member *m, const phase *of, int split, const int64_t *held)
 {
     box range = {1, {held[0]}, {held[1]}};
-    if (of->kind != STAGE_LOCAL && split == of->split) {
+    if (of->kind != PHASE_LOCAL && split == of->split) {
         const ir_node *lo = ir_lo(of->loop, 0), *hi = ir_hi(of->loop, 0);
         box_clip(&range, 0, ir_is_invariant(lo) ? member_value(m, lo) : held[0],
                  ir_is_invariant(hi) ? member_value(m, hi) : held[1]);
@@ -67,7 +67,7 @@ static box working_range(const member *m, const stage *of, int split, const int6
 }
 
 /* Writes the ends of up to three segments to `edges`, and returns their count. `inside` gets the number of that one. */
-static int cut_segments(const member *m, const stage *of, int split, int rank, int64_t *edges, int *inside)
+static int cut_segments(const member *m, const phase *of, int split, int rank, int64_t *edges, int *inside)
 {
     const int64_t *held = m->cuts[split] + grid_part(&m->plan->grid, rank, split);
     box all = working_range(m, of, split, held), core = all;
@@ -95,7 +95,7 @@ static int cut_segments(const member *m, const stage *of, int split, int rank, i
 }
 
 /* A sweep takes its tiles in its own direction. Any other piece starts inside, while the halos are on their way. */
-tile_list cut_tiles(const member *m, arena *memory, const stage *of, int rank)
+tile_list cut_tiles(const member *m, arena *memory, const phase *of, int rank)
 {
     int64_t edges[MOST_SPLITS][4] = {{0}};
     int counts[MOST_SPLITS], total = 1, inside = 0;
@@ -108,7 +108,7 @@ tile_list cut_tiles(const member *m, arena *memory, const stage *of, int rank)
     }
     tile_list tiles = {0};
     for (int i = 0; i < total; i++) {
-        int number = of->kind == STAGE_LOCAL ? (inside + i) % total : of->loop->loop->backward ? total - 1 - i : i;
+        int number = of->kind == PHASE_LOCAL ? (inside + i) % total : of->loop->loop->backward ? total - 1 - i : i;
         tile each = {0};
         for (int split = MOST_SPLITS - 1; split >= 0; number /= counts[split--])
             for (int end = 0; end < 2; end++)

@@ -234,8 +234,10 @@ static void run_transpose(machine *m, const ir_node *node)
 
 static scalar run_scalar(const machine *m, const ir_node *node)
 {
-    if (node->kind != IR_LOAD)
+    if (ir_is_pure(node))
         return ir_evaluate(node, m->scalars, false);
+    if (node->kind != IR_LOAD)
+        fail(SCAN_ERROR_INTERNAL, "the interpreter has no meaning for '%s'", kind_table[node->kind].name);
     const array *from = array_of(m, node->args[0]);
     int64_t offset = 0;
     for (int axis = 0; axis < from->rank; axis++)

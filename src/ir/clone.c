@@ -156,7 +156,7 @@ static void clone_loop(ir_cloner *cloner, const ir_node *node)
     loop.requests.tile = loop.requests.tile ? ir_image(cloner, loop.requests.tile) : NULL;
     ir_node **args = NEW_ARRAY(cloner->scratch, ir_node *, 2 * SCAN_MAX_RANK + node->count), **next_arg = args;
     ir_region *body = ir_open(graph);
-    body->is_barrier = ir_body(node)->is_barrier;
+    body->stops_hoisting = ir_body(node)->stops_hoisting;
     const ir_node *nest[SCAN_MAX_RANK];
     int depth = 0;
     for (const ir_node *part = node; part; part = only_inner_map(cloner, part)) {

@@ -21,7 +21,7 @@ ir_graph *ir_graph_new(arena *parent, bool lowered)
     graph->node_limit = limit_value(lowered ? LIMIT_CODE : LIMIT_NODES);
     graph->current = graph->top = NEW(memory, ir_region);
     graph->body = ir_open(graph);
-    graph->body->is_barrier = true;
+    graph->body->stops_hoisting = true;
     return graph;
 }
 
@@ -198,7 +198,7 @@ static ir_region *home_of(const ir_graph *graph, const ir_node *node)
     if (depth == 0)
         return graph->top;
     ir_region *home = graph->current;
-    while (!on_floats && home->depth > depth && !home->is_barrier)
+    while (!on_floats && home->depth > depth && !home->stops_hoisting)
         home = home->parent;
     return home;
 }

@@ -11,12 +11,12 @@ library_sources += files(
   'program.c',
   'prove.c',
   'ranges.c',
+  'redundancy.c',
   'rehearse.c',
   'scalar.c',
   'schedule.c',
   'shape.c',
   'tile_layout.c',
-  'twins.c',
   'uses.c',
   'verify.c',
 )

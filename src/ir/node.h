@@ -221,7 +221,7 @@ struct ir_region {
     ir_node *owner; /* set when the loop or branch is closed */
     int depth;
     const ir_node *last_guard; /* the latest of its nodes that guards those after it */
-    bool is_barrier;           /* nothing that varies is hoisted out of it */
+    bool stops_hoisting;       /* nothing that varies is hoisted out of it */
     ir_nodes params, nodes, results;
 };
 

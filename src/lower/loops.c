@@ -239,7 +239,7 @@ static carried lower_counted(nest *n, int level, const axis_state *axes, ir_node
     for (int i = 0; i < how.states; i++)
         ir_add_state(l->to, args[2 + i] = states[i], NULL);
     index->name = source->names[schedule_fastest_dim(&n->schedule, own->axis)];
-    body->is_barrier = how.run.parallel;
+    body->stops_hoisting = how.run.parallel;
 
     int known = l->facts.list.count;
     bool was_concurrent = l->concurrent;
@@ -254,10 +254,10 @@ static carried lower_counted(nest *n, int level, const axis_state *axes, ir_node
     l->lanes = how.requests.lanes ? &lanes : l->lanes;
     l->sunk_body = how.requests.tile ? body : l->sunk_body;
     l->sunk_width = how.requests.tile ? how.requests.tile : l->sunk_width;
-    walk outer_walk = l->walking;
-    l->walking = (walk){n->schedule.count == 1 && !n->is_moved ? n->node : NULL, body, lo, hi};
+    counted_loop outer = l->innermost;
+    l->innermost = (counted_loop){n->schedule.count == 1 && !n->is_moved ? n->node : NULL, body, lo, hi};
     carried next = lower_step(n, level, axes, index, COPY_ARRAY(l->memory, body->params.at + 1, how.states));
-    l->walking = outer_walk;
+    l->innermost = outer;
     l->lanes = how.requests.lanes ? NULL : l->lanes;
     l->sunk_body = how.requests.tile ? NULL : l->sunk_body;
     l->concurrent = was_concurrent;

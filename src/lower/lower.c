@@ -136,7 +136,7 @@ static bool lower_node(ir_cloner *cloner, ir_node *node)
     lowering *l = (lowering *)cloner;
     if (!take_repeated(l, node))
         lower_afresh(l, node);
-    keep_for_twin(l, node);
+    keep_for_later_loop(l, node);
     return true;
 }
 
@@ -245,7 +245,7 @@ ir_graph *lower(arena *parent, const scan_program *program, const ir_graph *grap
     l->ring_of = NEW_ARRAY(l->memory, ring *, graph->node_count);
     l->requests = NEW_ARRAY(l->memory, array_place *, graph->node_count);
     ir_visit(graph->body, note_concurrency, l);
-    ir_visit(graph->body, note_twins, l);
+    ir_visit(graph->body, note_redundancies, l);
 
     int count = 0;
     array_place **outputs = NEW_ARRAY(l->memory, array_place *, graph->body->results.count);

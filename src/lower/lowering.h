@@ -41,11 +41,11 @@ typedef struct prefetching {
 } prefetching;
 
 /* The innermost counted loop, and the functional one that it stands for if that has no other level. */
-typedef struct walk {
+typedef struct counted_loop {
     const ir_node *loop;
     const ir_region *body;
     ir_node *lo, *hi;
-} walk;
+} counted_loop;
 
 typedef struct repeat repeat;
 typedef struct ring ring;
@@ -64,10 +64,10 @@ typedef struct lowering {
     ring **ring_of; /* by id of a read */
 
     repeat **repeats; /* by id */
-    ir_nodes *kept;   /* by id of a loop: its nodes that have twins later */
+    ir_nodes *kept;   /* by id of a loop: its nodes that later loops take from it */
 
     /* Of the enclosing loops. */
-    walk walking;
+    counted_loop innermost;
     const lane_loop *lanes;
     bool concurrent; /* one of them is parallel, in lanes or sunk */
     const ir_region *sunk_body;
@@ -139,11 +139,11 @@ void prefetch_ahead(lowering *l, const array_place *place, ir_node *const *indic
 /* ---- repeats.c ---- */
 
 /* A visitor, for the whole graph before it is lowered. */
-void note_twins(ir_node *loop, void *context);
+void note_redundancies(ir_node *loop, void *context);
 
 /* Before a loop, and after each of its nodes. */
 void begin_keeping(lowering *l, const ir_node *loop);
-void keep_for_twin(lowering *l, const ir_node *node);
+void keep_for_later_loop(lowering *l, const ir_node *node);
 
 /* The reads that a branch should give as results of its own, and what each then is. */
 ir_nodes reads_to_carry(lowering *l, const ir_node *branch);

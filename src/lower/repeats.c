@@ -1,13 +1,13 @@
-/* Values that the program asks for twice, where the graph cannot share them: in two loops, or on both sides of an
- * `and`. */
-#include "ir/twins.h"
+/* Common subexpressions that the graph cannot share, because the first is out of scope at the second: those in two
+ * loops, which pass through a buffer, and the reads in `a and b` that the branch on it makes again. */
+#include "ir/redundancy.h"
 #include "lower/lowering.h"
 
 struct repeat {
-    const twin *twin;  /* of a later node */
-    ir_node **buffers; /* of an earlier one, for each of its values */
-    ir_node *lo, *hi;  /* the indices at which they have been written; NULL if none are known */
-    ir_node *carried;  /* a read's value, after the branch that it is in */
+    const redundancy *redundancy; /* of a later node */
+    ir_node **buffers;            /* of an earlier one, for each of its values */
+    ir_node *lo, *hi;             /* the indices at which they have been written; NULL if none are known */
+    ir_node *carried;             /* a read's value, after the branch that it is in */
 };
 
 static repeat *repeat_of(lowering *l, const ir_node *node)
@@ -27,14 +27,14 @@ static const ir_node *value_at(const ir_node *node, int which)
     return node->kind == IR_IF ? node->results[which] : node;
 }
 
-void note_twins(ir_node *loop, void *context)
+void note_redundancies(ir_node *loop, void *context)
 {
     lowering *l = context;
     if (loop->kind != IR_LOOP || !loop->loop->marks.shares)
         return;
-    twins found = ir_find_twins(l->memory, l->uses, loop);
+    redundancies found = ir_find_redundancies(l->memory, l->uses, loop);
     vec_each (each, found) {
-        repeat_of(l, each->later)->twin = each;
+        repeat_of(l, each->later)->redundancy = each;
         repeat *earlier = repeat_of(l, each->earlier);
         if (!earlier->buffers)
             vec_push(l->memory, l->kept[enclosing_loop(each->earlier)->id], (ir_node *)each->earlier);
@@ -53,20 +53,20 @@ void begin_keeping(lowering *l, const ir_node *loop)
     }
 }
 
-void keep_for_twin(lowering *l, const ir_node *node)
+void keep_for_later_loop(lowering *l, const ir_node *node)
 {
     repeat *kept = l->repeats[node->id];
-    if (!kept || !kept->buffers || l->to->current != l->walking.body || l->walking.loop != enclosing_loop(node))
+    if (!kept || !kept->buffers || l->to->current != l->innermost.body || l->innermost.loop != enclosing_loop(node))
         return;
-    const ir_node *loop = l->walking.loop;
-    kept->lo = l->walking.lo;
-    kept->hi = l->walking.hi;
+    const ir_node *loop = l->innermost.loop;
+    kept->lo = l->innermost.lo;
+    kept->hi = l->innermost.hi;
     ir_node *level = ir_minus(l->to, lowered(l, ir_index(loop, 0)), lowered(l, ir_lo(loop, 0)));
     for (int i = 0; i < value_count(node); i++)
         ir_write(l->to, kept->buffers[i], level, lowered(l, value_at(node, i)));
 }
 
-static bool take_from_twin(lowering *l, const ir_node *node, const twin *pair)
+static bool take_from_earlier_loop(lowering *l, const ir_node *node, const redundancy *pair)
 {
     ir_graph *g = l->to;
     const repeat *kept = l->repeats[pair->earlier->id];
@@ -128,7 +128,7 @@ static bool take_from_condition(lowering *l, const ir_node *node)
 bool take_repeated(lowering *l, const ir_node *node)
 {
     const repeat *own = l->repeats[node->id];
-    if (own && own->twin)
-        return take_from_twin(l, node, own->twin);
+    if (own && own->redundancy)
+        return take_from_earlier_loop(l, node, own->redundancy);
     return (node->kind == IR_LOAD || node->kind == IR_CHECK) && take_from_condition(l, node);
 }

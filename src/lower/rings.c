@@ -1,7 +1,6 @@
-/* Staging a few levels at a time. A loop that walks along the lanes' rows gets a ring of slots for each, and a slot has
- * one step's levels and those around them that the step reads too. With n slots, n - 1 are filled before the loop, and
- * each step fills the one that the step before it has finished with. A copy stops at the end of the loop's range, and
- * a step past that end copies nothing. */
+/* Software pipelining of staged rows, through a ring buffer for each. A slot holds one step's levels and the halo that
+ * the step reads too. With n slots, n - 1 are filled before the loop, and each step fills the one that the step before
+ * it has finished with. A copy stops at the end of the loop's range, and a step past that end copies nothing. */
 #include "lower/lowering.h"
 
 /* Reads of one row that are further apart than this get rings of their own. */
@@ -93,16 +92,16 @@ static void fill_slot(lowering *l, const ir_node *loop, const ring *r, ir_node *
     const ir_node *array = r->load->args[0];
     int unit = unit_axis(&r->row);
     ir_node *lo = lowered(l, ir_lo(loop, 0)), *hi = lowered(l, ir_hi(loop, 0)),
-            *walked = ir_scaled(g, step, r->how->levels);
+            *distance = ir_scaled(g, step, r->how->levels);
     ir_node *start =
-        loop->loop->backward ? ir_offset(g, ir_minus(g, hi, walked), -r->how->levels) : ir_plus(g, lo, walked);
+        loop->loop->backward ? ir_offset(g, ir_minus(g, hi, distance), -r->how->levels) : ir_plus(g, lo, distance);
     ir_node *first = ir_offset(g, ir_plus(g, ir_binary(g, OP_MAX, start, lo), r->origin), r->least);
     ir_node *end =
         ir_offset(g, ir_plus(g, ir_binary(g, OP_MIN, ir_offset(g, start, r->how->levels), hi), r->origin), r->most);
     array_place tile = {.slot = &(slot){.memory = r->tile},
                         .offset =
                             ir_minus(g, slot_start(l, r, step), ir_offset(g, ir_plus(g, start, r->origin), r->least))};
-    ir_node *exists = ir_binary(g, OP_LT, walked, ir_minus(g, hi, lo));
+    ir_node *exists = ir_binary(g, OP_LT, distance, ir_minus(g, hi, lo));
     first = ir_binary(g, OP_MAX, first, lowered(l, ir_lo(array, unit)));
     end = ir_binary(g, OP_MIN, end, lowered(l, ir_hi(array, unit)));
     transfer_in(l, &r->row, ir_binary(g, OP_AND, r->in_range, exists), &tile, first, ir_extent(g, first, end),
@@ -110,7 +109,7 @@ static void fill_slot(lowering *l, const ir_node *loop, const ring *r, ir_node *
 }
 
 /* A ring needs the iterations one after another, and the same ones in every lane. */
-static bool walks_in_order(const ir_node *loop)
+static bool runs_in_order(const ir_node *loop)
 {
     ir_schedule schedule = schedule_of(loop);
     for (int i = 0; i < schedule.count; i++)
@@ -124,7 +123,7 @@ rings begin_rings(lowering *l, const ir_node *loop)
 {
     ir_graph *g = l->to;
     search s = {l, loop, {0}};
-    if (l->lanes && l->lanes->level->staging && !l->sunk_body && walks_in_order(loop))
+    if (l->lanes && l->lanes->level->staging && !l->sunk_body && runs_in_order(loop))
         ir_visit(ir_body(loop), note_read, &s);
     vec_each (each, s.found) {
         ring *r = *each;

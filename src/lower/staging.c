@@ -126,11 +126,11 @@ static int depth_beyond_short_rows(const lowering *l, const ir_node *load, int u
         for (unit = place->rank - 1; unit >= 0 && ((taken >> unit & 1) || !ir_is_const(place->strides[unit], stride));)
             unit--;
     }
-    const ir_node *walker = taken && unit >= 0 ? deepest_index(load->args[1 + unit], &(bool){true}) : NULL;
-    if (!walker || walker->region->depth <= ir_body(l->lanes->loop)->depth || stride >= SHORTEST_ROW)
+    const ir_node *inner_index = taken && unit >= 0 ? deepest_index(load->args[1 + unit], &(bool){true}) : NULL;
+    if (!inner_index || inner_index->region->depth <= ir_body(l->lanes->loop)->depth || stride >= SHORTEST_ROW)
         return 0;
     *short_axes = taken;
-    return walker->region->depth;
+    return inner_index->region->depth;
 }
 
 /* False unless a loop inside the lanes walks the unit axis, and the lanes differ in another. */
@@ -138,13 +138,13 @@ static bool find_slab(lowering *l, const ir_node *load, int unit, slab *part)
 {
     const ir_region *lane_body = ir_body(l->lanes->loop);
     bool simple = true, lanes_differ = false;
-    const ir_node *walker = deepest_index(load->args[1 + unit], &simple);
+    const ir_node *inner_index = deepest_index(load->args[1 + unit], &simple);
     /* A level that is computed in an inner loop can be any, so the tile is made outside all of them. */
     bool is_computed =
         !simple && enclosing_loop(load) != l->lanes->loop && load->args[1 + unit]->region->depth > lane_body->depth;
     unsigned whole = 1U << unit;
     int depth = is_computed ? lane_body->depth + 1 : depth_beyond_short_rows(l, load, unit, &whole);
-    depth = depth || !walker ? depth : walker->region->depth;
+    depth = depth || !inner_index ? depth : inner_index->region->depth;
     if (depth <= lane_body->depth)
         return false;
     simple = simple || is_computed;

@@ -36,7 +36,7 @@ syntax_list grammar_bracketed_list(grammar *g, token_kind opening)
     return items;
 }
 
-/* The sign is part of the literal, because the lowest i64 has no positive twin. */
+/* The sign is part of the literal, because the lowest i64 has no positive counterpart. */
 static const syntax *integer(grammar *g, place at, bool negative)
 {
     uint64_t magnitude = grammar_take(g).integer;

@@ -72,48 +72,48 @@ const syntax *grammar_loop(grammar *g)
     return node;
 }
 
-static void states(grammar *g, syntax_stage *stage)
+static void states(grammar *g, syntax_sweep *sweep)
 {
     bracket open = grammar_open(g, TOKEN_OPEN_PAREN);
-    while (grammar_more_items(g, open, stage->states.count)) {
-        vec_push(g->memory, stage->states, grammar_name(g, "a state's name"));
+    while (grammar_more_items(g, open, sweep->states.count)) {
+        vec_push(g->memory, sweep->states, grammar_name(g, "a state's name"));
         if (!grammar_accept(g, TOKEN_ASSIGN))
             grammar_unexpected(g, "'=' and the state's initial value");
-        vec_push(g->memory, stage->initials, grammar_expression(g));
+        vec_push(g->memory, sweep->initials, grammar_expression(g));
     }
 }
 
-static void named_pass(grammar *g, syntax_stage *stage, block_role role)
+static void named_pass(grammar *g, syntax_sweep *sweep, block_role role)
 {
     token_kind keyword = grammar_take(g).kind;
-    vec_push(g->memory, stage->passes, (syntax_pass){keyword, grammar_block(g, role)});
+    vec_push(g->memory, sweep->passes, (syntax_pass){keyword, grammar_block(g, role)});
     grammar_skip_semicolons(g);
 }
 
-static void passes(grammar *g, syntax_stage *stage)
+static void passes(grammar *g, syntax_sweep *sweep)
 {
-    block_role role = stage->keyword == TOKEN_SCAN ? BLOCK_OF_SCAN : BLOCK_OF_BINDINGS;
+    block_role role = sweep->keyword == TOKEN_SCAN ? BLOCK_OF_SCAN : BLOCK_OF_BINDINGS;
     bracket open = grammar_open(g, TOKEN_OPEN_BRACE);
     token_kind first = g->next.kind;
     if (first != TOKEN_PROLOGUE && first != TOKEN_BODY && first != TOKEN_EPILOGUE) {
-        vec_push(g->memory, stage->passes, (syntax_pass){TOKEN_BODY, grammar_opened_block(g, open, role)});
+        vec_push(g->memory, sweep->passes, (syntax_pass){TOKEN_BODY, grammar_opened_block(g, open, role)});
         return;
     }
-    if (stage->keyword == TOKEN_WHILE)
+    if (sweep->keyword == TOKEN_WHILE)
         grammar_fail(g, g->next.at, "a while loop has one plain block, and no named passes");
     while (g->next.kind == TOKEN_PROLOGUE)
-        named_pass(g, stage, role);
+        named_pass(g, sweep, role);
     if (g->next.kind != TOKEN_BODY)
         grammar_unexpected(g, "'body', which comes between the prologues and the epilogues");
-    named_pass(g, stage, role);
+    named_pass(g, sweep, role);
     while (g->next.kind == TOKEN_EPILOGUE)
-        named_pass(g, stage, role);
+        named_pass(g, sweep, role);
     if (g->next.kind == TOKEN_PROLOGUE || g->next.kind == TOKEN_BODY)
         grammar_fail(g, g->next.at, "passes are listed as they run: the prologues, one body, then the epilogues");
     grammar_close(g, open);
 }
 
-static void stage(grammar *g, syntax_stage *out)
+static void sweep(grammar *g, syntax_sweep *out)
 {
     out->at = g->next.at;
     out->keyword = grammar_take(g).kind;
@@ -135,12 +135,12 @@ const syntax *grammar_merge(grammar *g)
     syntax_merge *merge = NEW(g->memory, syntax_merge);
     node->merge = merge;
     for (;;) {
-        vec_push(g->memory, merge->stages, (syntax_stage){0});
-        stage(g, &vec_last(merge->stages));
+        vec_push(g->memory, merge->sweeps, (syntax_sweep){0});
+        sweep(g, &vec_last(merge->sweeps));
         if (g->next.kind != TOKEN_THEN)
             break;
         place then = grammar_take(g).at;
-        if (merge->stages.at[0].keyword == TOKEN_WHILE || (g->next.kind != TOKEN_SCAN && g->next.kind != TOKEN_FOLD))
+        if (merge->sweeps.at[0].keyword == TOKEN_WHILE || (g->next.kind != TOKEN_SCAN && g->next.kind != TOKEN_FOLD))
             grammar_fail(g, then, "'then' can only stand between scans and folds");
     }
     if (g->next.kind == TOKEN_FINAL) {

@@ -83,7 +83,7 @@ typedef struct syntax_pass {
     syntax_block block;
 } syntax_pass;
 
-typedef struct syntax_stage {
+typedef struct syntax_sweep {
     token_kind keyword; /* scan, fold or while */
     place at;
     syntax_generator generator;
@@ -92,10 +92,10 @@ typedef struct syntax_stage {
     syntax_names states;
     syntax_list initials;
     VEC(syntax_pass) passes;
-} syntax_stage;
+} syntax_sweep;
 
 typedef struct syntax_merge {
-    VEC(syntax_stage) stages;
+    VEC(syntax_sweep) sweeps;
     syntax_list finals;
 } syntax_merge;
 

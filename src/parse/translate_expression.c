@@ -115,8 +115,11 @@ static int by_kind(translator *t, const syntax *node)
             translate_fail(t, node->at, "this 'if' has no value, since its branches do not end in one");
         return translate_if(t, node);
     case SYNTAX_MERGE: return translate_merge(t, node->merge);
-    default: return translate_loop(t, node);
+    case SYNTAX_MAP:
+    case SYNTAX_REDUCE:
+    case SYNTAX_SCATTER: break;
     }
+    return translate_loop(t, node);
 }
 
 int translate_expression(translator *t, const syntax *node)

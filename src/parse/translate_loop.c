@@ -13,7 +13,7 @@ typedef struct traversal {
 
 typedef struct loop_state {
     syntax_name name;
-    scan_value current; /* between stages, what it holds; in a stage, the builder's state */
+    scan_value current; /* between sweeps, what it holds; in a sweep, the builder's state */
 } loop_state;
 typedef VEC(loop_state) loop_states;
 
@@ -47,11 +47,11 @@ static traversal evaluate_range(translator *t, const syntax_generator *generator
     return out;
 }
 
-static void declare_generator(translator *t, const traversal *walk)
+static void declare_generator(translator *t, const traversal *over)
 {
-    for (int i = 0; i < walk->generator->names.count; i++) {
-        syntax_name name = walk->generator->names.at[i];
-        names_declare(t, name, walk->arrays ? BUILD(t, name.at, SCAN_AT(walk->arrays[i], walk->index)) : walk->index);
+    for (int i = 0; i < over->generator->names.count; i++) {
+        syntax_name name = over->generator->names.at[i];
+        names_declare(t, name, over->arrays ? BUILD(t, name.at, SCAN_AT(over->arrays[i], over->index)) : over->index);
     }
 }
 
@@ -66,18 +66,18 @@ static void restrict_to(translator *t, const syntax *condition)
 static void open_generators(translator *t, const syntax *node, scan_value start)
 {
     vec_each (generator, node->loop->generators) {
-        traversal walk = evaluate_range(t, generator);
-        translate_locate(t, walk.at);
+        traversal over = evaluate_range(t, generator);
+        translate_locate(t, over.at);
         if (generator > node->loop->generators.at)
-            walk.index = scan_also(t->builder, walk.loop_name, walk.range);
+            over.index = scan_also(t->builder, over.loop_name, over.range);
         else if (node->kind == SYNTAX_MAP)
-            walk.index = scan_map(t->builder, walk.loop_name, walk.range);
+            over.index = scan_map(t->builder, over.loop_name, over.range);
         else if (node->kind == SYNTAX_REDUCE)
-            walk.index = scan_reduce(t->builder, walk.loop_name, walk.range, start);
+            over.index = scan_reduce(t->builder, over.loop_name, over.range, start);
         else
-            walk.index = scan_scatter(t->builder, walk.loop_name, walk.range, start);
+            over.index = scan_scatter(t->builder, over.loop_name, over.range, start);
         translate_checked(t, NULL);
-        declare_generator(t, &walk);
+        declare_generator(t, &over);
     }
 }
 
@@ -128,35 +128,35 @@ static name_scope enter_states(translator *t, const loop_states *states)
     return outer;
 }
 
-/* The range and the added states see what the stage before ended with. */
-static traversal open_stage(translator *t, const syntax_stage *stage, loop_states *states)
+/* The range and the added states see what the sweep before ended with. */
+static traversal open_sweep(translator *t, const syntax_sweep *sweep, loop_states *states)
 {
     name_scope outer = enter_states(t, states);
-    traversal walk = {0};
-    if (stage->keyword == TOKEN_WHILE) {
-        BUILD_VOID(t, stage->at, scan_while(t->builder, NULL));
+    traversal over = {0};
+    if (sweep->keyword == TOKEN_WHILE) {
+        BUILD_VOID(t, sweep->at, scan_while(t->builder, NULL));
     } else {
-        walk = evaluate_range(t, &stage->generator);
-        walk.index = BUILD(t, walk.at,
-                           (stage->keyword == TOKEN_SCAN ? scan_scan : scan_fold)(t->builder, walk.loop_name,
-                                                                                  walk.range, stage->direction));
+        over = evaluate_range(t, &sweep->generator);
+        over.index = BUILD(t, over.at,
+                           (sweep->keyword == TOKEN_SCAN ? scan_scan : scan_fold)(t->builder, over.loop_name,
+                                                                                  over.range, sweep->direction));
     }
-    for (int i = 0; i < stage->states.count; i++) {
-        syntax_name name = stage->states.at[i];
+    for (int i = 0; i < sweep->states.count; i++) {
+        syntax_name name = sweep->states.at[i];
         if (names_is_blank(name.symbol))
             translate_fail(t, name.at, "a state needs a name other than '_'");
-        vec_push(t->memory, *states, (loop_state){name, translate_single(t, stage->initials.at[i])});
+        vec_push(t->memory, *states, (loop_state){name, translate_single(t, sweep->initials.at[i])});
     }
     names_leave(t, outer);
-    if (!states->count && stage->keyword != TOKEN_SCAN)
-        translate_fail(t, stage->at, "a %s needs state, as in 'with (s = 0.0)'", token_spelling(stage->keyword));
+    if (!states->count && sweep->keyword != TOKEN_SCAN)
+        translate_fail(t, sweep->at, "a %s needs state, as in 'with (s = 0.0)'", token_spelling(sweep->keyword));
     vec_each (state, *states)
         state->current = BUILD(t, state->name.at, scan_state(t->builder, state->name.symbol->name, state->current));
-    return walk;
+    return over;
 }
 
 /* Returns how many values the pass yields, in so many words or not. */
-static int run_pass(translator *t, const syntax_stage *stage, const syntax_pass *pass, const traversal *walk,
+static int run_pass(translator *t, const syntax_sweep *sweep, const syntax_pass *pass, const traversal *over,
                     const loop_states *states)
 {
     void (*begin)(scan_builder *) = pass->keyword == TOKEN_PROLOGUE ? scan_prologue
@@ -164,9 +164,9 @@ static int run_pass(translator *t, const syntax_stage *stage, const syntax_pass 
                                                                     : scan_epilogue;
     BUILD_VOID(t, pass->block.at, begin(t->builder));
     name_scope outer = enter_states(t, states);
-    if (walk->generator)
-        declare_generator(t, walk);
-    restrict_to(t, stage->condition);
+    if (over->generator)
+        declare_generator(t, over);
+    restrict_to(t, sweep->condition);
     int yields = translate_block(t, &pass->block);
     vec_each (state, *states) {
         const variable *latest = &t->variables.at[state->name.symbol->variable - 1];
@@ -181,23 +181,23 @@ static int run_pass(translator *t, const syntax_stage *stage, const syntax_pass 
 }
 
 /* Pushes what a scan yields. */
-static int run_stage(translator *t, const syntax_stage *stage, loop_states *states)
+static int run_sweep(translator *t, const syntax_sweep *sweep, loop_states *states)
 {
-    traversal walk = open_stage(t, stage, states);
+    traversal over = open_sweep(t, sweep, states);
     int count = 0;
-    vec_each (pass, stage->passes) {
-        int yields = run_pass(t, stage, pass, &walk, states);
+    vec_each (pass, sweep->passes) {
+        int yields = run_pass(t, sweep, pass, &over, states);
         if (count && yields != count)
             translate_fail(t, pass->block.values_at, "this pass yields %d value%s%s, but the first one yields %d",
                            yields, translate_plural(yields), pass->block.values.count ? "" : " (its whole state)",
                            count);
         count = yields;
     }
-    if (stage->keyword != TOKEN_SCAN)
+    if (sweep->keyword != TOKEN_SCAN)
         count = 0;
-    translate_end(t, stage->at, count);
+    translate_end(t, sweep->at, count);
     vec_each (state, *states)
-        state->current = BUILD(t, stage->at, scan_final(state->current));
+        state->current = BUILD(t, sweep->at, scan_final(state->current));
     return count;
 }
 
@@ -205,8 +205,8 @@ int translate_merge(translator *t, const syntax_merge *merge)
 {
     loop_states states = {0};
     int count = 0;
-    vec_each (stage, merge->stages)
-        count += run_stage(t, stage, &states);
+    vec_each (sweep, merge->sweeps)
+        count += run_sweep(t, sweep, &states);
     if (merge->finals.count) {
         name_scope outer = enter_states(t, &states);
         count += translate_list(t, merge->finals);

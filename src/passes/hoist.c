@@ -1,6 +1,7 @@
-/* What a loop's iterations have in common is done once, before it, even inside its inner loops and branches. The body
- * is copied twice: the first copy runs the common checks and fills tables, with an entry for each iteration of the
- * inner loops, and the second reads them. A sweep then leaves each copy only what it needs. */
+/* Loop-invariant code motion across nested loops. In `map k { reduce s { p[v2e[v, s], k] } }`, v2e[v, s] does not
+ * depend on k, so it is read once for each s into a small table. The body is copied twice: the first copy runs the
+ * invariant checks and fills the tables, and the second reads them. Removing dead code then leaves each only what it
+ * needs. */
 #include "ir/clone.h"
 #include "ir/uses.h"
 #include "passes/passes.h"
@@ -21,8 +22,8 @@ typedef struct hoisting {
     const ir_node *loop; /* NULL outside one that hoists */
     bool filling;
     bool *varies;
-    bool *dear;  /* it comes from memory, or from a costly operation */
-    bool *mixed; /* a loop or branch with something in it that varies */
+    bool *costly; /* it comes from memory, or from a costly operation */
+    bool *mixed;  /* a loop or branch with something in it that varies */
     VEC(value_table *) all_tables;
     value_table **tables; /* by id */
     int *fields;          /* where in an entry the value is */
@@ -59,7 +60,7 @@ static bool waits_for_guard(const hoisting *h, const ir_node *node)
 static bool must_stay(const hoisting *h, const ir_node *node)
 {
     for (int i = CHECK_INDICES; node->kind == IR_CHECK && i < node->count; i++)
-        if (h->varies[node->args[i]->id] && h->dear[node->args[i]->id])
+        if (h->varies[node->args[i]->id] && h->costly[node->args[i]->id])
             return true;
     return node->kind == IR_WRITE || node->kind == IR_TRANSFER ||
            (node->kind == IR_READ && (!node->read_only || waits_for_guard(h, node))) ||
@@ -72,15 +73,15 @@ static bool classify(hoisting *h, const ir_region *region)
     bool any = false;
     vec_each (each, region->nodes) {
         ir_node *node = *each;
-        bool dear = node->kind == IR_READ || (dtype_is_float(node->dtype) && ir_node_cost(node) > 1);
+        bool costly = node->kind == IR_READ || (dtype_is_float(node->dtype) && ir_node_cost(node) > 1);
         for (int i = 0; i < node->count; i++)
-            dear = dear || h->dear[node->args[i]->id];
-        h->dear[node->id] = dear;
+            costly = costly || h->costly[node->args[i]->id];
+        h->costly[node->id] = costly;
         h->holds_back[node->id] = h->holds_back[node->id] || waits_for_guard(h, node);
         for (int i = 0; i < node->result_count; i++)
-            h->dear[node->results[i]->id] = true;
+            h->costly[node->results[i]->id] = true;
         for (int i = 0; node->kind == IR_LOOP && i < node->loop->states; i++)
-            h->dear[ir_state(node, i)->id] = true;
+            h->costly[ir_state(node, i)->id] = true;
         for (int side = 0; side < ir_region_count(node); side++)
             h->mixed[node->id] = classify(h, node->regions[side]) || h->mixed[node->id];
         bool whole = ir_region_count(node) &&
@@ -115,8 +116,8 @@ static bool is_used_in_loop(const hoisting *h, const ir_node *value)
 static bool wants_table(const hoisting *h, const ir_node *value)
 {
     bool plain_read = value->kind == IR_READ && value->args[ACCESS_OFFSET]->lanes == 1 &&
-                      !h->dear[value->args[ACCESS_OFFSET]->id] && !h->dear[value->args[ACCESS_MASK]->id];
-    return h->cloner.live[value->id] && !h->varies[value->id] && h->dear[value->id] && value->kind != IR_SPLAT &&
+                      !h->costly[value->args[ACCESS_OFFSET]->id] && !h->costly[value->args[ACCESS_MASK]->id];
+    return h->cloner.live[value->id] && !h->varies[value->id] && h->costly[value->id] && value->kind != IR_SPLAT &&
            !plain_read && is_used_in_loop(h, value);
 }
 
@@ -166,9 +167,9 @@ static ir_node *entry_for(hoisting *h, const ir_node *node)
     const ir_node *loop = enclosing_loop(node);
     if (loop == h->loop)
         return ir_int(c->to, 0);
-    ir_node *walked = ir_minus(c->to, ir_image(c, ir_index(loop, 0)), ir_image(c, ir_lo(loop, 0)));
+    ir_node *distance = ir_minus(c->to, ir_image(c, ir_index(loop, 0)), ir_image(c, ir_lo(loop, 0)));
     return ir_plus(c->to, ir_times(c->to, entry_for(h, loop), trips_of(h, loop)),
-                   ir_binary(c->to, OP_FLOOR_DIV, walked, ir_image(c, loop->loop->run.step)));
+                   ir_binary(c->to, OP_FLOOR_DIV, distance, ir_image(c, loop->loop->run.step)));
 }
 
 static ir_node *offset_for(hoisting *h, ir_node *value)
@@ -254,7 +255,7 @@ static bool hoist_node(ir_cloner *c, ir_node *node)
         return false;
     h->loop = node;
     for (int i = 0; i < node->loop->states; i++)
-        h->varies[ir_state(node, i)->id] = h->dear[ir_state(node, i)->id] = true;
+        h->varies[ir_state(node, i)->id] = h->costly[ir_state(node, i)->id] = true;
     do {
         pass_find_varying(node, h->varies);
         h->changed = false;
@@ -281,7 +282,7 @@ ir_graph *pass_hoist(arena *parent, const ir_graph *graph, const target *machine
     arena *memory = h.cloner.scratch;
     h.uses = ir_find_uses(memory, graph);
     h.varies = NEW_ARRAY(memory, bool, graph->node_count);
-    h.dear = NEW_ARRAY(memory, bool, graph->node_count);
+    h.costly = NEW_ARRAY(memory, bool, graph->node_count);
     h.holds_back = NEW_ARRAY(memory, bool, graph->node_count);
     h.mixed = NEW_ARRAY(memory, bool, graph->node_count);
     h.tables = NEW_ARRAY(memory, value_table *, graph->node_count);

@@ -1,5 +1,6 @@
-/* The rows of the next lanes usually lie together. That block is cut into runs of one cache line a level, and each run
- * is given to a transfer or a loop of the present lanes, in proportion to the time that they take. */
+/* Software prefetching for staged rows. The next lanes' rows usually lie together, so that block is cut into runs of
+ * one cache line a level, and the transfers and loops of the present lanes each fetch a share in proportion to their
+ * time. */
 #include "ir/clone.h"
 #include "ir/uses.h"
 #include "passes/passes.h"

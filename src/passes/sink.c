@@ -1,6 +1,7 @@
-/* A map of scans becomes a scan of maps. The body of the sunk loop is cut at each loop that all its iterations run
- * alike, and at each such branch around one or around a read that they share. The runs of nodes between the cuts are
- * pieces, and each piece gets its own copy of the sunk loop. Iterations are independent, so this is always legal. */
+/* Loop distribution and interchange: `map i { a; scan k { b }; c }` becomes `map i { a }; scan k { map i { b } };
+ * map i { c }`. The body is cut at each loop that all iterations run alike, and at each such branch around one or
+ * around a read that they share. Each piece between two cuts gets its own copy of the map, and what passes between
+ * pieces is expanded into arrays as wide as the tile. The map's iterations are independent, so this is always legal. */
 #include "ir/clone.h"
 #include "ir/uses.h"
 #include "passes/passes.h"

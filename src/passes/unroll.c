@@ -31,7 +31,7 @@ static void add_unrolled_loop(ir_cloner *c, const ir_node *node, int copies, ir_
     how.states = live_states;
     how.run.step = ir_scaled(c->to, ir_image(c, how.run.step), copies);
     ir_region *body = ir_open(c->to);
-    body->is_barrier = how.run.parallel;
+    body->stops_hoisting = how.run.parallel;
     ir_node *index = ir_add_index(c->to, args[0], args[1]), **states = NEW_ARRAY(c->scratch, ir_node *, live_states);
     for (int i = 0; i < live_states; i++)
         states[i] = ir_add_state(c->to, args[2 + i], NULL);

@@ -1,8 +1,9 @@
-/* Loops and branches in lanes. Where lanes agree the control flow stays as it is; where they part, masks take over. */
+/* If-conversion, for loops and branches in lanes. Where the lanes agree, control flow stays as it is. Where they part,
+ * `if c { a } else { b }` runs both sides under masks and selects, and a loop runs until its last lane has ended. */
 #include "ir/uses.h"
 #include "passes/widening.h"
 
-enum { DEAREST_UNSKIPPED_SIDE = 24, LARGEST_DOUBLED_BODY = 400 };
+enum { COSTLIEST_UNSKIPPED_SIDE = 24, LARGEST_DOUBLED_BODY = 400 };
 
 /* The live results of a loop or branch, by their numbers. */
 typedef VEC(int) numbers;
@@ -57,7 +58,7 @@ static bool is_gather(const widening *w, ir_node *offset)
     return false;
 }
 
-/* Whether a side is too dear to run for no lane, or would then touch memory that no mask protects. */
+/* Whether a side is too costly to run for no lane, or would then touch memory that no mask protects. */
 static bool must_be_skipped(const widening *w, const ir_region *side)
 {
     int cost = 0;
@@ -67,10 +68,10 @@ static bool must_be_skipped(const widening *w, const ir_region *side)
         if (ir_region_count(node) || node->kind == IR_TRANSFER ||
             (accesses && (!w->varies[node->args[ACCESS_OFFSET]->id] || w->varies[node->args[ACCESS_MEMORY]->id])))
             return true;
-        cost += node->kind == IR_READ && is_gather(w, node->args[ACCESS_OFFSET]) ? DEAREST_UNSKIPPED_SIDE + 1
+        cost += node->kind == IR_READ && is_gather(w, node->args[ACCESS_OFFSET]) ? COSTLIEST_UNSKIPPED_SIDE + 1
                                                                                  : ir_node_cost(node);
     }
-    return cost > DEAREST_UNSKIPPED_SIDE;
+    return cost > COSTLIEST_UNSKIPPED_SIDE;
 }
 
 static ir_node **widen_masked_side(widening *w, const ir_node *node, int side, const numbers *live)
@@ -157,16 +158,16 @@ static ir_node *count_iteration(widening *w, const ir_node *node, ir_node *count
     ir_graph *g = w->to;
     ir_node *lo = bound_of(w, ir_lo(node, 0)), *hi = bound_of(w, ir_hi(node, 0)),
             *step = ir_image(&w->cloner, node->loop->run.step);
-    ir_node *walked = ir_times(g, count, step), *last = ir_combine(g, OP_SUB, hi, ir_int(g, 1));
+    ir_node *distance = ir_times(g, count, step), *last = ir_combine(g, OP_SUB, hi, ir_int(g, 1));
     if (!node->loop->backward) {
-        ir_node *index = ir_combine(g, OP_ADD, lo, walked);
+        ir_node *index = ir_combine(g, OP_ADD, lo, distance);
         widen_set(w, ir_index(node, 0), index);
         return ir_is_const(step, 1) ? ir_combine(g, OP_LT, index, last)
                                     : ir_combine(g, OP_GT, ir_combine(g, OP_SUB, hi, index), step);
     }
     if (!ir_is_const(step, 1))
         last = ir_combine(g, OP_SUB, last, ir_combine(g, OP_MOD, ir_combine(g, OP_SUB, last, lo), step));
-    ir_node *index = ir_combine(g, OP_SUB, last, walked);
+    ir_node *index = ir_combine(g, OP_SUB, last, distance);
     widen_set(w, ir_index(node, 0), index);
     return ir_combine(g, OP_GT, index, lo);
 }
@@ -241,7 +242,7 @@ static void widen_lane_loop(widening *w, const ir_node *node)
     w->lanes = node->loop->requests.lanes;
     ir_node *lo = ir_image(&w->cloner, ir_lo(node, 0)), *skew = widen_stream_skew(w, node);
     ir_node *bounds[] = {skew ? ir_minus(g, lo, skew) : lo, ir_image(&w->cloner, ir_hi(node, 0))};
-    ir_open(g)->is_barrier = node->loop->run.parallel;
+    ir_open(g)->stops_hoisting = node->loop->run.parallel;
     ir_node *first = ir_add_index(g, bounds[0], bounds[1]), *left = ir_minus(g, bounds[1], first);
     ir_node *early = skew ? ir_minus(g, lo, first) : NULL;
     widen_set(w, ir_index(node, 0), first);

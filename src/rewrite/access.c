@@ -67,7 +67,7 @@ static void note_load(ir_node *node, void *context)
     access found = {.array = node->args[0], .layout = layout_for(s->rw, node->args[0]), .weight = node->args[0]->rank};
     for (int axis = 0; axis < found.array->rank; axis++) {
         found.indices[axis] = node->args[1 + axis];
-        found.walks = found.walks || moves_with_inner_loop(s, found.indices[axis]);
+        found.is_swept = found.is_swept || moves_with_inner_loop(s, found.indices[axis]);
     }
     for (const ir_node *outer = enclosing_loop(node); outer != s->loop; outer = enclosing_loop(outer))
         found.weight *= WEIGHT_OF_A_LOOP;
@@ -94,7 +94,7 @@ static void note_write(search *s, const ir_node *array)
     access found = {.array = array,
                     .layout = layout_for(s->rw, array),
                     .weight = array->rank * (inner_rank ? WEIGHT_OF_A_LOOP : 1),
-                    .walks = inner_rank > 0,
+                    .is_swept = inner_rank > 0,
                     .writes = true};
     for (int axis = 0; depth-- > 0;)
         for (int dim = 0; dim < nest[depth]->loop->dims; dim++)

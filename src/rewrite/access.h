@@ -11,7 +11,7 @@ typedef struct access {
     ir_node *indices[SCAN_MAX_RANK]; /* NULL for an axis that a write covers from further in */
     double weight;                   /* more for one in an inner loop */
     bool writes;
-    bool walks; /* an inner loop moves along an axis of it */
+    bool is_swept; /* an inner loop moves along an axis of it */
 } access;
 
 typedef VEC(access) accesses;

@@ -1,5 +1,5 @@
 /* Each read of an inlined map becomes a copy of its body. Reads at equal indices share one, so a chain of stencils
- * grows by a few copies a stage. */
+ * grows by a few copies a link. */
 #include "ir/clone.h"
 #include "rewrite/fusion.h"
 

@@ -21,7 +21,7 @@ struct scan_loop {
 };
 
 /* The arguments and the answer of one public call. */
-typedef struct errand {
+typedef struct request {
     scan_loop *loop;
     const char *words;
     int64_t number;
@@ -31,7 +31,7 @@ typedef struct errand {
     scan_replacer *replacer;
     void *context;
     ir_node *term;
-} errand;
+} request;
 
 #define misuse(loop, format, ...)                                                               \
     source_fail((loop)->call->text, (loop)->call->at, SCAN_ERROR_STRATEGY, "rule '%s' " format, \
@@ -43,8 +43,8 @@ static void rethrow(const scan_loop *loop)
         fail(loop->status, "%s", loop->message);
 }
 
-/* Says whether the errand has run to its end. */
-static bool run_errand(void (*work)(void *), errand *e)
+/* Says whether the request has run to its end. */
+static bool run_request(void (*work)(void *), request *e)
 {
     scan_loop *loop = e->loop;
     if (!loop || loop->status)
@@ -87,7 +87,7 @@ static void forget_reasons(scan_loop *loop)
 
 static void note_reason(void *context)
 {
-    errand *e = context;
+    request *e = context;
     forget_reasons(e->loop);
     decline(e->loop->rw, "%s", e->words ? e->words : "it has declined");
     e->loop->has_reason = true;
@@ -95,7 +95,7 @@ static void note_reason(void *context)
 
 bool scan_loop_decline(scan_loop *loop, const char *reason)
 {
-    run_errand(note_reason, &(errand){loop, .words = reason});
+    run_request(note_reason, &(request){loop, .words = reason});
     return false;
 }
 
@@ -107,7 +107,7 @@ static void require_whole_graph(const scan_loop *loop)
 
 static void run_strategy(void *context)
 {
-    errand *e = context;
+    request *e = context;
     rewriter *rw = e->loop->rw;
     require_whole_graph(e->loop);
     const strategy *s =
@@ -121,8 +121,8 @@ static void run_strategy(void *context)
 
 bool scan_loop_apply(scan_loop *loop, const char *string)
 {
-    errand e = {loop, .words = string};
-    return run_errand(run_strategy, &e) && e.number;
+    request e = {loop, .words = string};
+    return run_request(run_strategy, &e) && e.number;
 }
 
 static int64_t depth_of(const site *at)
@@ -147,7 +147,7 @@ static int64_t extent_of(site *at)
 
 static void read_property(void *context)
 {
-    errand *e = context;
+    request *e = context;
     rewriter *rw = e->loop->rw;
     int64_t property = e->number;
     e->number = -1;
@@ -172,20 +172,20 @@ static void read_property(void *context)
 
 int64_t scan_loop_get(scan_loop *loop, scan_loop_property property)
 {
-    errand e = {loop, .number = property};
-    return run_errand(read_property, &e) ? e.number : -1;
+    request e = {loop, .number = property};
+    return run_request(read_property, &e) ? e.number : -1;
 }
 
 const char *scan_loop_name(scan_loop *loop)
 {
-    errand e = {loop, .words = "", .number = -1};
-    run_errand(read_property, &e);
+    request e = {loop, .words = "", .number = -1};
+    run_request(read_property, &e);
     return e.words;
 }
 
 static ir_node *offer_term(ir_graph *graph, const ir_node *original, ir_node *term, void *context)
 {
-    errand *e = context;
+    request *e = context;
     scan_loop *loop = e->loop;
     if (!ir_encloses(ir_body(loop->rw->now->by_identity[loop->at.loop]), original->region))
         return NULL;
@@ -202,15 +202,15 @@ static ir_node *offer_term(ir_graph *graph, const ir_node *original, ir_node *te
 
 static void run_replacer(void *context)
 {
-    errand *e = context;
+    request *e = context;
     require_whole_graph(e->loop);
     e->number = e->replacer && position_exists(e->loop->rw, e->loop->at) && replace_terms(e->loop->rw, offer_term, e);
 }
 
 bool scan_loop_replace(scan_loop *loop, scan_replacer *replacer, void *context)
 {
-    errand e = {loop, .replacer = replacer, .context = context};
-    return run_errand(run_replacer, &e) && e.number;
+    request e = {loop, .replacer = replacer, .context = context};
+    return run_request(run_replacer, &e) && e.number;
 }
 
 scan_dtype scan_term_dtype(const scan_term *term)
@@ -239,7 +239,7 @@ bool scan_term_constant(const scan_term *term, double *value)
 
 static void make_number(void *context)
 {
-    errand *e = context;
+    request *e = context;
     if (!e->loop->terms || !scan_dtype_name((scan_dtype)e->number))
         misuse(e->loop, "%s", "can make a number only inside a replacer, and of an element type");
     e->term = ir_float(e->loop->terms, (scan_dtype)e->number, e->value);
@@ -247,14 +247,14 @@ static void make_number(void *context)
 
 scan_term *scan_term_number(scan_loop *loop, scan_dtype dtype, double value)
 {
-    errand e = {loop, .number = dtype, .value = value};
-    run_errand(make_number, &e);
+    request e = {loop, .number = dtype, .value = value};
+    run_request(make_number, &e);
     return (scan_term *)e.term;
 }
 
 static void make_operation(void *context)
 {
-    errand *e = context;
+    request *e = context;
     ir_op op = (ir_op)e->number;
     if (!e->loop->terms || !scan_op_name((scan_op)e->number) || e->count != op_table[op].arity || !e->operands)
         misuse(e->loop, "%s", "can apply an operation only inside a replacer, and to as many operands as it takes");
@@ -274,7 +274,7 @@ static void make_operation(void *context)
 
 scan_term *scan_term_apply(scan_loop *loop, scan_op op, int count, scan_term *const *operands)
 {
-    errand e = {loop, .number = op, .count = count, .operands = operands};
-    run_errand(make_operation, &e);
+    request e = {loop, .number = op, .count = count, .operands = operands};
+    run_request(make_operation, &e);
     return (scan_term *)e.term;
 }

@@ -1,4 +1,5 @@
-/* An abstract run of the body, in which a value only ever loses forms. */
+/* Abstract interpretation of a loop's body. Each value starts with every form, and an operation takes away those that
+ * it does not keep: `s + x` is a sum and affine, and `2 * (s + x)` is only affine. */
 #include "rewrite/recurrence.h"
 
 enum { RESETTING_FORMS = FORM_COPY | FORM_CLAMP | FORM_AFFINE };

@@ -161,7 +161,7 @@ static void a_compilation_that_fails_in_one_process_fails_in_all(world *w)
     EXPECT_OK(w, scan_program_parse("program p(x: f64[n, nz]) -> (y: f64[n, nz]) { y = -x }", &program));
     EXPECT_OK(w, scan_options_new(&options));
     EXPECT_OK(w, scan_options_set_strategy(options, errs ? "fail" : "auto"));
-    EXPECT_ERROR(w, scan_group_compile(w->group, program, options, "n", &kernel), SCAN_ERROR_STRATEGY, "in stage 1");
+    EXPECT_ERROR(w, scan_group_compile(w->group, program, options, "n", &kernel), SCAN_ERROR_STRATEGY, "in phase 1");
     if (w->local < w->size)
         EXPECT_ERROR(w, scan_group_compile(w->group, program, NULL, errs ? "n" : "nz", &kernel), SCAN_ERROR_USAGE,
                      "split in the same way");

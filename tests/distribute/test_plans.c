@@ -31,10 +31,10 @@ static scan_status plan(const char *source, const char *sizes)
     return status;
 }
 
-static void expect_stages(const char *source, const char *sizes, const char *stages)
+static void expect_phases(const char *source, const char *sizes, const char *phases)
 {
     cr_assert_eq(plan(source, sizes), SCAN_OK, "%s", outcome);
-    cr_expect_str_eq(strchr(outcome, '\n') + 1, stages, "%s", outcome);
+    cr_expect_str_eq(strchr(outcome, '\n') + 1, phases, "%s", outcome);
 }
 
 static void expect_error(const char *source, const char *sizes, scan_status status, const char *words)
@@ -44,12 +44,12 @@ static void expect_error(const char *source, const char *sizes, scan_status stat
 
 Test(split_plan, halos_are_as_wide_as_the_reads)
 {
-    expect_stages("core/tridiag.scan", "n", "  compute: x\n");
-    expect_stages("physics/horizontal_diffusion.scan", "nz", "  compute: out\n");
-    expect_stages("physics/horizontal_diffusion.scan", "nx=2, ny",
+    expect_phases("core/tridiag.scan", "n", "  compute: x\n");
+    expect_phases("physics/horizontal_diffusion.scan", "nz", "  compute: out\n");
+    expect_phases("physics/horizontal_diffusion.scan", "nx=2, ny",
                   "  compute: out\n    fetch f, offsets -2 to +2 along nx, offsets -2 to +2 along ny\n");
-    expect_stages("core/vertical_advection.scan", "nx=2, ny",
-                  "  compute: utens_stage\n    fetch wcon, offsets 0 to +1 along nx\n");
+    expect_phases("core/vertical_advection.scan", "nx=2, ny",
+                  "  compute: utens_phase\n    fetch wcon, offsets 0 to +1 along nx\n");
 }
 
 Test(split_plan, boundary_conditions_need_only_neighbours)
@@ -62,23 +62,23 @@ Test(split_plan, boundary_conditions_need_only_neighbours)
         {"x[if i > 0 { i - 1 } else { 1 }]", "offsets -1 to +1 along n"},
         {"x[n - 1]", "indices n - 1 to n - 1 along n"}};
     for (size_t i = 0; i < sizeof reads / sizeof *reads; i++) {
-        char source[256], stages[256];
+        char source[256], phases[256];
         snprintf(source, sizeof source, "program p(x: f64[n]) -> (y: f64[n]) { y = map i in n { %s } }", reads[i][0]);
-        snprintf(stages, sizeof stages, "  compute: y\n    fetch x, %s\n", reads[i][1]);
-        expect_stages(source, "n", stages);
+        snprintf(phases, sizeof phases, "  compute: y\n    fetch x, %s\n", reads[i][1]);
+        expect_phases(source, "n", phases);
     }
 }
 
 Test(split_plan, sweeps_are_pipelined_and_write_their_outputs_directly)
 {
-    expect_stages("core/tridiag.scan", "nz",
+    expect_phases("core/tridiag.scan", "nz",
                   "  start: cp, dp\n  sweep k along nz, pipelined over i: cp, dp\n"
                   "  start: x\n  sweep k backward along nz, pipelined over i: x\n");
 }
 
 Test(split_plan, only_the_additions_of_a_float_sum_take_turns)
 {
-    expect_stages(
+    expect_phases(
         "program p(q: f64[n, nz]) -> (sum, most: f64) {\n"
         "  sum = reduce(add, 0.0) i in n { column = reduce(add, 0.0) k in nz { q[i, k] }; column }\n"
         "  most = reduce(max, 0.0) i in n, k in nz { q[i, k] } }",
@@ -87,17 +87,17 @@ Test(split_plan, only_the_additions_of_a_float_sum_take_turns)
         "  start: most\n  reduce i along n, all parts at once\n    broadcast the last state\n  compute: sum, most\n");
 }
 
-Test(split_plan, what_two_stages_need_is_computed_once_if_that_is_cheaper)
+Test(split_plan, what_two_phases_need_is_computed_once_if_that_is_cheaper)
 {
     const char *reduction = "  start: most\n  reduce i along n, all parts at once\n    broadcast the last state\n";
     for (int costly = 0; costly < 2; costly++) {
-        char source[256], stages[256];
+        char source[256], phases[256];
         snprintf(
             source, sizeof source,
             "program p(x: f64[n]) -> (y: f64[n]) { t = %s(x); most = reduce(max, 0.0) i in n { t[i] }; y = t / most }",
             costly ? "tanh" : "abs");
-        snprintf(stages, sizeof stages, "%s%s  compute: y\n", costly ? "  compute: t\n" : "", reduction);
-        expect_stages(source, "n", stages);
+        snprintf(phases, sizeof phases, "%s%s  compute: y\n", costly ? "  compute: t\n" : "", reduction);
+        expect_phases(source, "n", phases);
     }
 }
 

@@ -89,7 +89,7 @@ Test(share, takes_only_the_levels_that_the_earlier_loop_has_computed)
     }
 }
 
-Test(share, is_refused_without_a_twin)
+Test(share, is_refused_without_a_common_value)
 {
     expect_declined(both_ways, "share @ loop(k)", "no loop before it computes");
     expect_declined(tridiag, "share", "no loop before it computes");

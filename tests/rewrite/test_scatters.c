@@ -94,7 +94,7 @@ Test(scatters, the_first_bad_key_is_reported_at_any_thread_count)
     expect_like_sequential(SCATTER("i64", "w, add", "key[i]", "x[i]"), 400001, 300, 0, 300 + 1.01);
 }
 
-Test(scatters, auto_picks_copies_for_exact_operators_and_lanes_for_dear_values)
+Test(scatters, auto_picks_copies_for_exact_operators_and_lanes_for_costly_values)
 {
     expect_phrase(explained(scattering(scatters[4][0], scatters[4][1]), "auto", "loops"), "i_block");
     expect_phrase(explained(scattering(scatters[5][0], scatters[5][1]), "auto", "loops"),

@@ -405,7 +405,7 @@ static bool stage_kernel(ir_cloner *cloner, ir_node *node)
     ir_node **args = images_of(s, node->args, 2);
     s->first = open_loop(s, args[0], args[1], ir_index(node, 0)->name);
     s->group_body = s->to->current;
-    s->group_body->is_barrier = true;
+    s->group_body->stops_hoisting = true;
     s->count = by_number(s, OP_MIN, ir_minus(s->to, args[1], s->first), s->items);
     s->end = ir_plus(s->to, s->first, s->count);
     s->tiles.count = 0;

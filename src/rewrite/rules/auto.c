@@ -1,7 +1,7 @@
 /* The default strategy. It looks at the program's structure, the layout class and the processor, and acts only by
  * applying other rules, so a string can always say what it did. What is already decided stays as it is. */
 #include "rewrite/rules/auto.h"
-#include "ir/twins.h"
+#include "ir/redundancy.h"
 #include "rewrite/access.h"
 
 enum { LARGEST_PEELED_BODY = 150, CHEAPEST_SHARED_WORK = 30 };
@@ -9,7 +9,7 @@ enum { LARGEST_PEELED_BODY = 150, CHEAPEST_SHARED_WORK = 30 };
 static void share_if_it_pays(rewriter *rw, const ir_node *loop)
 {
     arena *memory = arena_new(rw->memory);
-    twins found = ir_find_twins(memory, rw->now->uses, loop);
+    redundancies found = ir_find_redundancies(memory, rw->now->uses, loop);
     int saved = 0;
     vec_each (each, found)
         saved += each->cost;

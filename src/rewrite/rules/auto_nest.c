@@ -24,7 +24,7 @@ typedef struct nest {
     accesses all;
     int lane_dim;
     bool contiguous; /* along the lanes */
-    bool walks;      /* inner loops move through fields, at the lanes' own columns */
+    bool is_swept;   /* inner loops move through fields, at the lanes' own columns */
 } nest;
 
 static double slowness_of(const nest *n, int dim)
@@ -55,16 +55,16 @@ static void choose_lane_dim(nest *n)
     }
     n->contiguous = is_contiguous_dim(&n->all, n->loop, n->lane_dim);
     vec_each (each, n->all)
-        n->walks = n->walks || (each->walks && access_slowness(each, ir_index(n->loop, n->lane_dim)) >= 0 &&
-                                (dtype_is_float(each->array->dtype) || each->array->rank > n->loop->loop->dims));
-    n->walks = n->walks && (!n->contiguous || has_long_loop(n->rw, n->loop));
+        n->is_swept = n->is_swept || (each->is_swept && access_slowness(each, ir_index(n->loop, n->lane_dim)) >= 0 &&
+                                      (dtype_is_float(each->array->dtype) || each->array->rank > n->loop->loop->dims));
+    n->is_swept = n->is_swept && (!n->contiguous || has_long_loop(n->rw, n->loop));
 }
 
 /* Whether inner loops look up neighbours that are the same for every index of `dim`. */
 static bool shares_lookups(const nest *n, int dim)
 {
     vec_each (each, n->all)
-        if (each->walks && dtype_is_integer(each->array->dtype) && !each->writes &&
+        if (each->is_swept && dtype_is_integer(each->array->dtype) && !each->writes &&
             access_slowness(each, ir_index(n->loop, dim)) < 0)
             return true;
     return false;
@@ -74,7 +74,7 @@ static bool shares_lookups(const nest *n, int dim)
 static bool is_reuse_dim(const nest *n, int dim)
 {
     vec_each (each, n->all)
-        if (dim != n->lane_dim && each->walks && access_slowness(each, ir_index(n->loop, n->lane_dim)) >= 0 &&
+        if (dim != n->lane_dim && each->is_swept && access_slowness(each, ir_index(n->loop, n->lane_dim)) >= 0 &&
             access_slowness(each, ir_index(n->loop, dim)) < 0)
             return true;
     return false;
@@ -136,7 +136,7 @@ static void collapse_into_lanes(const nest *n)
 {
     for (int inner = n->lane_dim; last_level(n) > 0;) {
         int outer = dim_at(n, last_level(n) - 1), before = last_level(n);
-        bool crosses_planes = is_collapsed(n, before) && !n->walks && has_stencil_along(n, before - 1);
+        bool crosses_planes = is_collapsed(n, before) && !n->is_swept && has_stencil_along(n, before - 1);
         if (!crosses_planes && dims_collapse_well(n->rw, &n->all, n->loop, outer, inner))
             apply_at(n->rw, n->loop, before - 1, "collapse");
         if (last_level(n) == before)
@@ -281,7 +281,7 @@ static int hoist_from_levels(const nest *n, int width)
 static bool cut_planes_into_strips(const nest *n)
 {
     int lanes = last_level(n);
-    if (!n->contiguous || n->walks || lanes == 0 || !is_collapsed(n, lanes) || !has_stencil_along(n, lanes - 1))
+    if (!n->contiguous || n->is_swept || lanes == 0 || !is_collapsed(n, lanes) || !has_stencil_along(n, lanes - 1))
         return false;
     apply_counted(n->rw, n->loop, lanes, "split", ELEMENTS_IN_A_STRIP);
     apply_at(n->rw, n->loop, lanes - 1, "interchange");
@@ -314,9 +314,9 @@ static int arrange_lanes(const nest *n, bool is_open)
     while (lanes > 0 && dim_at(n, lanes) != n->lane_dim)
         lanes--;
     ir_schedule schedule = schedule_of(n->loop);
-    bool stages = n->walks && !n->contiguous;
-    bool hoists = n->contiguous && !n->walks && shares_lookups(n, n->lane_dim);
-    bool sinks = n->walks && n->contiguous && lanes == last_level(n) && !has_data_dependent_loop(rw, n->loop);
+    bool stages = n->is_swept && !n->contiguous;
+    bool hoists = n->contiguous && !n->is_swept && shares_lookups(n, n->lane_dim);
+    bool sinks = n->is_swept && n->contiguous && lanes == last_level(n) && !has_data_dependent_loop(rw, n->loop);
     bool tiles = (sinks || (reusing && !stages)) && schedule_depth(&schedule, lanes) == 0;
     if (tiles)
         apply_at(rw, n->loop, lanes++, "split(auto)");
@@ -328,7 +328,7 @@ static int arrange_lanes(const nest *n, bool is_open)
     apply_counted(rw, n->loop, lanes, "vectorize", width);
     bool steps = stages && only_streams_rows(n);
     /* A bare store that bypasses the caches is quickest a line at a time. */
-    bool only_stores = n->contiguous && !n->walks && body_cost(n) <= COSTLIEST_PLAIN_STORE;
+    bool only_stores = n->contiguous && !n->is_swept && body_cost(n) <= COSTLIEST_PLAIN_STORE;
     int in_a_line = CACHE_LINE_BYTES / rw->request->machine->vector_bytes;
     int vectors = sinks ? 1 : steps || only_stores ? in_a_line : vectors_to_interleave(n, width);
     /* Where vectors are narrower than a line, staging more than a line of lanes measures slower. */
@@ -341,15 +341,15 @@ static int arrange_lanes(const nest *n, bool is_open)
     if (stages) {
         apply_at(rw, n->loop, lanes, steps && in_a_line == 1 ? "stage(all, transposed, 1, 32)" : "stage");
         apply_at(rw, n->loop, lanes, "prefetch(1)");
-    } else if (n->walks) {
+    } else if (n->is_swept) {
         prefetch_levels(rw, n->loop);
     } else if (n->contiguous) {
         apply_counted(rw, n->loop, lanes, "prefetch", VECTORS_AHEAD / vectors);
     }
     /* A store that bypasses the caches must be followed by its neighbour, or its line is written twice. */
-    if ((sinks && !hinders_streaming(rw, n->loop)) || (stages && !reusing) || (n->contiguous && !n->walks))
+    if ((sinks && !hinders_streaming(rw, n->loop)) || (stages && !reusing) || (n->contiguous && !n->is_swept))
         apply_at(rw, n->loop, 0, "stream(auto)");
-    int outside = tiles ? lanes - reusing - !n->walks : lanes - has_strips;
+    int outside = tiles ? lanes - reusing - !n->is_swept : lanes - has_strips;
     return outside > 0 ? outside : 1;
 }
 

@@ -1,5 +1,6 @@
-/* A cursor is an integer state that often stays where it is. What is read at it can be carried beside it, and read
- * afresh only where it moves. Those reads come early, so they have guards of their own; the checks stay in place. */
+/* Scalar replacement at a cursor, which is an integer state that often stays where it is. In `if edge[j] < z { j = j +
+ * 1 }` the value of edge[j] is carried beside j, and read afresh only where j moves. Those reads come early, so they
+ * are clamped to the array; the checks stay in place. */
 #include "ir/clone.h"
 #include "rewrite/rules/rules.h"
 

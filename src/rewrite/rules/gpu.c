@@ -126,10 +126,10 @@ bool schedule_map_on_gpu(rewriter *rw, const ir_node *loop)
         flatten(rw, &all, loop);
     ir_schedule schedule = schedule_of(loop);
     int dim = schedule_fastest_dim(&schedule, schedule.levels[0].axis);
-    bool walks = false;
+    bool is_swept = false;
     vec_each (each, all)
-        walks = walks || (each->walks && access_slowness(each, ir_index(loop, dim)) > 0);
-    bool has_rows = walks && !takes_items && !is_contiguous_dim(&all, loop, dim);
+        is_swept = is_swept || (each->is_swept && access_slowness(each, ir_index(loop, dim)) > 0);
+    bool has_rows = is_swept && !takes_items && !is_contiguous_dim(&all, loop, dim);
     bool by_groups = has_rows && has_only_maps(rw, loop);
     arena_free(memory);
     position at = position_of(loop, 0);

@@ -4,7 +4,7 @@
 #include "rewrite/rules/rules.h"
 
 /* The rules make several copies of a step, so a large one would take long to compile. */
-enum { SHORTEST_SHARED_LOOP = 1 << 14, LONGEST_SMALL_MAP = 64, LONGEST_KEPT_PREFIX = 8, DEAREST_SHARED_STEP = 400 };
+enum { SHORTEST_SHARED_LOOP = 1 << 14, LONGEST_SMALL_MAP = 64, LONGEST_KEPT_PREFIX = 8, COSTLIEST_SHARED_STEP = 400 };
 
 static bool is_at_most(const ir_node *loop, int64_t count)
 {
@@ -58,7 +58,7 @@ static const char *rule_for(rewriter *rw, const ir_node *loop, bool only_declare
 {
     bool is_short = is_at_most(loop, SHORTEST_SHARED_LOOP) && !rw->now->children[loop->loop->marks.identity].count;
     if (is_short || ir_is_loop(loop, LOOP_WHILE) || has_long_map(rw, loop) || !schedule_is_open(loop) ||
-        cost_of(ir_body(loop)) > DEAREST_SHARED_STEP)
+        cost_of(ir_body(loop)) > COSTLIEST_SHARED_STEP)
         return NULL;
     if (ir_is_loop(loop, LOOP_SCATTER))
         return only_declared ? NULL : "scatterPar";

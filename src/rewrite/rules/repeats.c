@@ -1,5 +1,5 @@
 /* The rules that trade memory for work that would be repeated. */
-#include "ir/twins.h"
+#include "ir/redundancy.h"
 #include "rewrite/rules/rules.h"
 
 static bool hoist(rewriter *rw, position *where, const strategy *call)
@@ -25,7 +25,7 @@ static bool share(rewriter *rw, position *where, const strategy *call)
     if (at.loop->loop->marks.shares)
         return decline(rw, "it already shares");
     arena *memory = arena_new(rw->memory);
-    int found = ir_find_twins(memory, rw->now->uses, at.loop).count;
+    int found = ir_find_redundancies(memory, rw->now->uses, at.loop).count;
     arena_free(memory);
     if (found)
         rewriter_edit(rw, at.loop)->marks.shares = true;

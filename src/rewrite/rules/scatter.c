@@ -2,7 +2,7 @@
  * the span of the keys in each chunk of iterations. Each part then goes through the chunks that reach it, so every
  * element gets its values in the program's order.
  *
- * Values that are dear to compute come from a map before that, which has threads and lanes wherever the keys fall.
+ * Values that are costly to compute come from a map before that, which has threads and lanes wherever the keys fall.
  * Where the order changes no bit, a small destination is instead copied for each block of a tree. */
 #include "rewrite/access.h"
 #include "rewrite/rules/rules.h"
@@ -13,7 +13,7 @@ enum {
     MOST_ASKED_PARTS = 1024,
     PART_ALIGNMENT = 16, /* elements, so that parts seldom share a cache line */
     FEWEST_CHUNKS = 512, /* that are worth waking threads for */
-    CHEAPEST_DEAR_STEP = 30,
+    CHEAPEST_COSTLY_STEP = 30,
     FEWEST_SHARED_ELEMENTS = 4096, /* for such a step; in fewer, the parts would fight over the lines where they meet */
     SMALLEST_SHARED_BYTES = 1 << 25 /* a cheap step gains only if it waits for memory */
 };
@@ -23,9 +23,9 @@ typedef struct scatter {
     int64_t asked_parts; /* with 0, the call picks them, and uses none where they cannot pay */
     bool uses_copies, operator_checks;
     accumulation form;
-    ir_node *dear_value, *values; /* a node of the body, or NULL; and the new array that holds it */
-    ir_node *first, *length;      /* of the first chunk */
-    ir_node *first_key, *end_key; /* of the part that is being written */
+    ir_node *costly_value, *values; /* a node of the body, or NULL; and the new array that holds it */
+    ir_node *first, *length;        /* of the first chunk */
+    ir_node *first_key, *end_key;   /* of the part that is being written */
 } scatter;
 
 static bool has_one_generator(const accumulation *of)
@@ -116,10 +116,10 @@ static bool reuse_first_pass(ir_cloner *c, ir_node *node)
 {
     scatter *s = (scatter *)c;
     replacement *r = &s->copies.summaries.base;
-    if (!s->dear_value || node != ir_statement(s->dear_value))
+    if (!s->costly_value || node != ir_statement(s->costly_value))
         return node->kind == IR_CHECK;
     ir_clone_plainly(c, node);
-    c->image[s->dear_value->id] = row_at(r, s->values, ir_image(c, ir_index(r->loop, 0)));
+    c->image[s->costly_value->id] = row_at(r, s->values, ir_image(c, ir_index(r->loop, 0)));
     return true;
 }
 
@@ -127,7 +127,7 @@ static ir_nodes take_value(replacement *r, const accumulation *of, ir_nodes othe
 {
     (void)of;
     (void)otherwise;
-    return images_of(r, &((scatter *)r)->dear_value, 1);
+    return images_of(r, &((scatter *)r)->costly_value, 1);
 }
 
 static ir_node *compute_values(scatter *s)
@@ -137,7 +137,7 @@ static ir_node *compute_values(scatter *s)
     site at = site_at(r->rw, position_of(r->loop, 0));
     int lanes = find_related_level(r->rw, &at, level_has_lanes) ? 0 : natural_lanes(r->rw, r->loop);
     new_loop map = open_loop(r, LOOP_MAP, "value", bounds.at[0], bounds.at[1], (ir_nodes){0});
-    ir_node *zero = ir_const(r->cloner.to, s->dear_value->dtype, (scalar){0});
+    ir_node *zero = ir_const(r->cloner.to, s->costly_value->dtype, (scalar){0});
     ir_nodes value = copy_accumulation(r, &s->form, map.index, nodes_of(r, &zero, 1), take_value);
     return close_loop(r, &map, value, MODE_PARALLEL, lanes).at[0];
 }
@@ -165,7 +165,7 @@ static ir_node *pays(scatter *s, const ir_node *destination, ir_node *parts, ir_
 {
     replacement *r = &s->copies.summaries.base;
     ir_graph *g = r->cloner.to;
-    int64_t fewest = !s->dear_value && cost_of(ir_body(r->loop)) >= CHEAPEST_DEAR_STEP
+    int64_t fewest = !s->costly_value && cost_of(ir_body(r->loop)) >= CHEAPEST_COSTLY_STEP
                          ? FEWEST_SHARED_ELEMENTS
                          : SMALLEST_SHARED_BYTES / (int64_t)scan_dtype_size(destination->dtype);
     ir_node *all = ir_binary(g, OP_GE, element_count(r, destination), ir_int(g, fewest));
@@ -214,7 +214,7 @@ static void write_scatter(replacement *r)
     if (s->uses_copies)
         destination = write_rounds(&s->copies, destination, &taken);
     ir_cloner before = r->cloner;
-    if (s->dear_value) {
+    if (s->costly_value) {
         s->values = compute_values(s);
         r->cloner.hook = reuse_first_pass;
     }
@@ -229,13 +229,13 @@ static void note_combining_check(ir_node *node, void *context)
     s->operator_checks = s->operator_checks || (node->kind == IR_CHECK && s->form.combining[node->id]);
 }
 
-/* About what a value costs within its region, counted only until it is dear. */
+/* About what a value costs within its region, counted only until it is costly. */
 static int own_cost(const ir_node *value, const ir_region *region, int so_far)
 {
     const ir_node *statement = ir_statement((ir_node *)value);
-    if (value->region != region || value->kind == IR_PARAM || value->kind == IR_LOAD || so_far >= CHEAPEST_DEAR_STEP)
+    if (value->region != region || value->kind == IR_PARAM || value->kind == IR_LOAD || so_far >= CHEAPEST_COSTLY_STEP)
         return so_far + (value->kind == IR_LOAD);
-    so_far += statement->kind == IR_LOOP ? CHEAPEST_DEAR_STEP : ir_node_cost(statement) + !ir_node_cost(statement);
+    so_far += statement->kind == IR_LOOP ? CHEAPEST_COSTLY_STEP : ir_node_cost(statement) + !ir_node_cost(statement);
     for (int side = 0; side < ir_region_count(statement); side++)
         so_far += cost_of(statement->regions[side]);
     for (int i = 0; i < statement->count; i++)
@@ -244,13 +244,13 @@ static int own_cost(const ir_node *value, const ir_region *region, int so_far)
 }
 
 /* The value that is stored, or that one operation combines with the old element, if it is worth storing. */
-static ir_node *find_dear_value(const accumulation *of)
+static ir_node *find_costly_value(const accumulation *of)
 {
     ir_node *value = of->step->args[2];
     if (value->kind == IR_OP && value->count == 2 && of->combining[value->id])
         value = value->args[1];
-    bool is_dear = own_cost(value, of->step->region, 0) >= CHEAPEST_DEAR_STEP;
-    return is_dear && !of->combining[value->id] && has_one_generator(of) ? value : NULL;
+    bool is_costly = own_cost(value, of->step->region, 0) >= CHEAPEST_COSTLY_STEP;
+    return is_costly && !of->combining[value->id] && has_one_generator(of) ? value : NULL;
 }
 
 static const char *plan_scatter(arena *memory, scatter *s)
@@ -266,7 +266,7 @@ static const char *plan_scatter(arena *memory, scatter *s)
         return "its operator can fail, and which fault came first would depend on the threads";
     recurrence *steps = &s->copies.summaries.steps;
     s->uses_copies = !s->asked_parts && !find_recurrence(memory, graph, loop, steps) && steps->is_exact;
-    s->dear_value = s->uses_copies ? NULL : find_dear_value(&s->form);
+    s->costly_value = s->uses_copies ? NULL : find_costly_value(&s->form);
     return NULL;
 }
 

@@ -1,8 +1,8 @@
-#include "ir/twins.h"
+#include "ir/redundancy.h"
 
 #include "ir/graph.h"
 
-enum { CHEAPEST_TWIN = 8, MOST_CANDIDATES = 64, MOST_EARLIER_LOOPS = 4, MOST_STEPS = 256 };
+enum { CHEAPEST_REDUNDANCY = 8, MOST_CANDIDATES = 64, MOST_EARLIER_LOOPS = 4, MOST_STEPS = 256 };
 
 typedef struct matching {
     const ir_node *loops[2];
@@ -75,7 +75,7 @@ static int cost_of(const ir_node *node)
 static void find_candidates(arena *memory, const ir_region *region, ir_nodes *found)
 {
     vec_each (each, region->nodes) {
-        if (cost_of(*each) < CHEAPEST_TWIN || found->count == MOST_CANDIDATES)
+        if (cost_of(*each) < CHEAPEST_REDUNDANCY || found->count == MOST_CANDIDATES)
             continue;
         vec_push(memory, *found, *each);
         for (int side = 0; side < ir_region_count(*each); side++)
@@ -83,7 +83,7 @@ static void find_candidates(arena *memory, const ir_region *region, ir_nodes *fo
     }
 }
 
-static bool is_covered(const twins *all, const ir_node *node)
+static bool is_covered(const redundancies *all, const ir_node *node)
 {
     for (; node && node->kind != IR_LOOP; node = node->region->owner)
         vec_each (each, *all)
@@ -92,7 +92,7 @@ static bool is_covered(const twins *all, const ir_node *node)
     return false;
 }
 
-static bool is_needed(const twins *all, const ir_use_list *uses, const ir_node *value, int *steps_left)
+static bool is_needed(const redundancies *all, const ir_use_list *uses, const ir_node *value, int *steps_left)
 {
     if (value->kind == IR_IF)
         return true;
@@ -112,7 +112,7 @@ static bool has_fixed_levels(const ir_node *node)
 }
 
 static void match_loops(arena *memory, const ir_node *earlier, const ir_node *later, const ir_nodes *wanted,
-                        twins *found)
+                        redundancies *found)
 {
     ir_nodes offered = {0};
     find_candidates(memory, ir_body(earlier), &offered);
@@ -120,14 +120,14 @@ static void match_loops(arena *memory, const ir_node *earlier, const ir_node *la
         for (int i = 0; i < offered.count && !is_covered(found, *own); i++) {
             matching m = {{earlier, later}, .steps_left = MOST_STEPS};
             if (same_value(&m, offered.at[i], *own) && m.has_shift)
-                vec_push(memory, *found, ((twin){offered.at[i], *own, m.shift, cost_of(*own)}));
+                vec_push(memory, *found, ((redundancy){offered.at[i], *own, m.shift, cost_of(*own)}));
         }
     }
 }
 
-twins ir_find_twins(arena *memory, const ir_use_list *uses, const ir_node *loop)
+redundancies ir_find_redundancies(arena *memory, const ir_use_list *uses, const ir_node *loop)
 {
-    twins found = {0}, needed = {0};
+    redundancies found = {0}, needed = {0};
     ir_nodes wanted = {0};
     if (has_fixed_levels(loop))
         find_candidates(memory, ir_body(loop), &wanted);

@@ -1,4 +1,4 @@
-#include "cli/staging.h"
+#include "cli/pending.h"
 
 #include <errno.h>
 #include <libgen.h>
@@ -28,7 +28,7 @@ static mode_t permissions_for(const char *name)
     return 0666 & ~mask;
 }
 
-staged_file staging_add(arena *memory, staging *files, const char *name)
+pending_file pending_add(arena *memory, pending_files *files, const char *name)
 {
     mode_t permissions = permissions_for(name);
     char resolved[PATH_MAX], folder[PATH_MAX];
@@ -36,9 +36,9 @@ staged_file staging_add(arena *memory, staging *files, const char *name)
     check(realpath(dirname(arena_string(memory, target)), folder) != NULL, name);
     const char *path = arena_format(memory, "%s/%s", folder, basename(arena_string(memory, target)));
     char *temporary = arena_format(memory, "%s/.scanjit-XXXXXX", folder);
-    vec_push(memory, *files, (staged_file){.name = name, .path = path});
+    vec_push(memory, *files, (pending_file){.name = name, .path = path});
 
-    staged_file *file = &vec_last(*files);
+    pending_file *file = &vec_last(*files);
     int descriptor = mkstemp(temporary);
     check(descriptor >= 0, name);
     file->temporary = temporary;
@@ -49,7 +49,7 @@ staged_file staging_add(arena *memory, staging *files, const char *name)
     return *file;
 }
 
-void staging_commit(staging *files)
+void pending_commit(pending_files *files)
 {
     vec_each (file, *files)
         check(fflush(file->stream) == 0 && !ferror(file->stream) && fsync(fileno(file->stream)) == 0, file->name);
@@ -59,7 +59,7 @@ void staging_commit(staging *files)
     }
 }
 
-void staging_discard(staging *files)
+void pending_discard(pending_files *files)
 {
     vec_each (file, *files) {
         if (file->stream)

@@ -1,4 +1,4 @@
-/* Walks the program in order, giving each kept value a field and the stage that fills it. */
+/* Walks the program in order, giving each kept value a field and the phase that fills it. */
 #include "distribute/planner.h"
 #include "ir/uses.h"
 
@@ -93,18 +93,18 @@ static void add_target(listing *l, slice *s, target_value target)
     vec_push(l->scratch, s->targets, target);
 }
 
-static stage *add_stage(listing *l, stage_list *list, const stage *model)
+static phase *add_phase(listing *l, phase_list *list, const phase *model)
 {
-    stage *added = COPY_ARRAY(l->plan->memory, model, 1);
+    phase *added = COPY_ARRAY(l->plan->memory, model, 1);
     vec_push(l->plan->memory, *list, added);
     return added;
 }
 
-static void add_piece(listing *l, stage *owner, const slice *model, unsigned splits)
+static void add_piece(listing *l, phase *owner, const slice *model, unsigned splits)
 {
     slice *s = COPY_ARRAY(l->scratch, model, 1);
     s->planner = l->planner;
-    s->stage = owner;
+    s->phase = owner;
     s->piece = owner->piece = NEW(l->plan->memory, piece);
     *s->piece = (piece){.number = l->plan->pieces.count, .splits = splits};
     vec_push(l->plan->memory, l->plan->pieces, s->piece);
@@ -113,7 +113,7 @@ static void add_piece(listing *l, stage *owner, const slice *model, unsigned spl
 }
 
 /* A member's box is cut further at its halos, so one piece writes only fields that are split alike. */
-static void add_local_stages(listing *l, stage_list *list, const slice *all)
+static void add_local_phases(listing *l, phase_list *list, const slice *all)
 {
     for (unsigned splits = 0; splits < 1U << MOST_SPLITS; splits++) {
         slice alike = *all;
@@ -122,7 +122,7 @@ static void add_local_stages(listing *l, stage_list *list, const slice *all)
             if (splits_of(target->field) == splits)
                 add_target(l, &alike, *target);
         if (alike.targets.count)
-            add_piece(l, add_stage(l, list, &(stage){.kind = STAGE_LOCAL, .starts_loop = all->starts_loop}), &alike,
+            add_piece(l, add_phase(l, list, &(phase){.kind = PHASE_LOCAL, .starts_loop = all->starts_loop}), &alike,
                       splits);
     }
 }
@@ -132,12 +132,12 @@ static target_value value_target(const listing *l, const field *kept, ir_node *v
     return (target_value){TARGET_VALUE, kept, value, NULL, form_of(l->planner, like, 0)};
 }
 
-static void list_sweep(listing *l, stage_list *list, const ir_node *loop)
+static void list_sweep(listing *l, phase_list *list, const ir_node *loop)
 {
     const planner *p = l->planner;
-    stage sweep = {.loop = loop, .split = split_at(note_of(p, loop)->axes, 0)};
-    sweep.kind = is_isolated_reduction(p, loop, &sweep.op) ? STAGE_COMBINE : STAGE_SWEEP;
-    if (sweep.kind == STAGE_SWEEP && loop->loop->states && (sweep.batch = batch_of(loop)))
+    phase sweep = {.loop = loop, .split = split_at(note_of(p, loop)->axes, 0)};
+    sweep.kind = is_isolated_reduction(p, loop, &sweep.op) ? PHASE_COMBINE : PHASE_SWEEP;
+    if (sweep.kind == PHASE_SWEEP && loop->loop->states && (sweep.batch = batch_of(loop)))
         sweep.first_batch_axis = home_within(p, sweep.batch->region, NULL).leading;
     slice start = {.region = loop->region, .until = loop->position, .starts_loop = true};
     slice levels = {.region = loop->region, .until = loop->position + 1, .own = loop};
@@ -160,13 +160,13 @@ static void list_sweep(listing *l, stage_list *list, const ir_node *loop)
             sweep.shares_states = sweep.shares_states || is_read;
         }
     }
-    add_local_stages(l, list, &start);
-    add_piece(l, add_stage(l, list, &sweep), &levels, splits);
+    add_local_phases(l, list, &start);
+    add_piece(l, add_phase(l, list, &sweep), &levels, splits);
 }
 
-static void list_region(listing *l, stage_list *list, const ir_region *region);
+static void list_region(listing *l, phase_list *list, const ir_region *region);
 
-static const field *add_carried(listing *l, stage *repeat, const field *state)
+static const field *add_carried(listing *l, phase *repeat, const field *state)
 {
     const field *next = add_field(l, state);
     vec_push(l->plan->memory, repeat->states, state);
@@ -174,12 +174,12 @@ static const field *add_carried(listing *l, stage *repeat, const field *state)
     return next;
 }
 
-static void list_repeat(listing *l, stage_list *list, const ir_node *loop)
+static void list_repeat(listing *l, phase_list *list, const ir_node *loop)
 {
     const planner *p = l->planner;
     const ir_region *body = ir_body(loop);
-    stage *repeat =
-        COPY_ARRAY(l->plan->memory, (&(stage){STAGE_REPEAT, .loop = loop, .number = l->plan->repeat_count}), 1);
+    phase *repeat =
+        COPY_ARRAY(l->plan->memory, (&(phase){PHASE_REPEAT, .loop = loop, .number = l->plan->repeat_count}), 1);
     l->plan->repeat_count++;
     note_of(p, loop)->loop = repeat;
     slice start = {.region = loop->region, .until = loop->position, .starts_loop = true, .loop = loop};
@@ -205,9 +205,9 @@ static void list_repeat(listing *l, stage_list *list, const ir_node *loop)
         add_target(l, &next,
                    (target_value){TARGET_GOES_ON, add_carried(l, repeat, repeat->active), .value = condition});
     }
-    add_local_stages(l, list, &start);
+    add_local_phases(l, list, &start);
     list_region(l, &repeat->body, body);
-    add_local_stages(l, &repeat->body, &next);
+    add_local_phases(l, &repeat->body, &next);
     vec_push(l->plan->memory, *list, repeat);
 }
 
@@ -225,7 +225,7 @@ static void share_homes(listing *l, const ir_node *map)
     }
 }
 
-static void list_kept_values(listing *l, stage_list *list, ir_node *node)
+static void list_kept_values(listing *l, phase_list *list, ir_node *node)
 {
     slice values = {.region = node->region, .until = node->position + 1, .own = node};
     for (int i = 0; i < (ir_region_count(node) ? node->result_count : 1); i++) {
@@ -233,10 +233,10 @@ static void list_kept_values(listing *l, stage_list *list, ir_node *node)
         if (note_of(l->planner, value)->is_kept && !note_of(l->planner, value)->home && l->uses[value->id].count)
             add_target(l, &values, value_target(l, house(l, value), value, value));
     }
-    add_local_stages(l, list, &values);
+    add_local_phases(l, list, &values);
 }
 
-static void list_region(listing *l, stage_list *list, const ir_region *region)
+static void list_region(listing *l, phase_list *list, const ir_region *region)
 {
     vec_each (each, region->nodes) {
         ir_node *node = *each;
@@ -255,7 +255,7 @@ static void list_region(listing *l, stage_list *list, const ir_region *region)
     }
 }
 
-static bool is_carried(const stage_list *list, const field *kept)
+static bool is_carried(const phase_list *list, const field *kept)
 {
     vec_each (each, *list)
         vec_each (state, (*each)->states)
@@ -268,7 +268,7 @@ static bool is_carried(const stage_list *list, const field *kept)
 static bool becomes_output(const listing *l, const ir_node *value, const field *output)
 {
     const home *kept = note_of(l->planner, value)->home;
-    if (!kept || kept->field->argument >= 0 || is_carried(&l->plan->stages, kept->field) ||
+    if (!kept || kept->field->argument >= 0 || is_carried(&l->plan->phases, kept->field) ||
         memcmp(kept->field->range, output->range, sizeof output->range) != 0 ||
         memcmp(&kept->field->axes, &output->axes, sizeof output->axes) != 0)
         return false;
@@ -308,16 +308,16 @@ static void list_outputs(listing *l)
             keep_value(p, target->value);
         add_target(l, is_last ? &last : target->old ? &copied : &fresh, *target);
     }
-    add_local_stages(l, &l->plan->stages, &fresh);
-    add_local_stages(l, &l->plan->stages, &last);
-    add_local_stages(l, &l->plan->stages, &copied);
+    add_local_phases(l, &l->plan->phases, &fresh);
+    add_local_phases(l, &l->plan->phases, &last);
+    add_local_phases(l, &l->plan->phases, &copied);
 }
 
-slice_list list_stages(planner *p, arena *scratch)
+slice_list list_phases(planner *p, arena *scratch)
 {
     split_plan *plan = p->plan;
     listing l = {p, plan, scratch, ir_find_uses(scratch, p->graph), {0}};
-    plan->fields.count = plan->pieces.count = plan->stages.count = plan->repeat_count = 0;
+    plan->fields.count = plan->pieces.count = plan->phases.count = plan->repeat_count = 0;
     for (int id = 0; id < p->noted; id++) {
         p->notes[id].home = NULL;
         p->notes[id].is_computed = false;
@@ -329,7 +329,7 @@ slice_list list_stages(planner *p, arena *scratch)
         place->field->argument = number;
         note_of(p, argument)->home = argument->rank ? place : NULL;
     }
-    list_region(&l, &plan->stages, p->graph->body);
+    list_region(&l, &plan->phases, p->graph->body);
     list_outputs(&l);
     return l.slices;
 }
