@@ -2,6 +2,7 @@
  * options have all shaped; and then the processor and the versions of what turns it into machine code. */
 #include "ir/uses.h"
 #include "jit/cache.h"
+#include "passes/outline.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -90,6 +91,7 @@ cache_key cache_key_of(const jit_request *job)
     text_printf(&contents, "scanjit %s %" PRIx64 "\nLLVM %u.%u.%u\n%s %s %s %s\n%s\n", scan_version(), build_stamp,
                 llvm[0], llvm[1], llvm[2], machine->triple, machine->cpu, machine->features,
                 math_uses_fma() ? "fused" : "unfused", job->name);
+    add_number(&contents, outline_part_weight);
     add_number(&contents, job->loops->top->nodes.count);
     ir_visit(job->loops->top, add_node, &contents);
     ir_visit(job->loops->body, add_node, &contents);

@@ -10,11 +10,6 @@ typedef struct bytes {
     size_t size;
 } bytes;
 
-typedef struct stack_frame {
-    const char *function;
-    int64_t bytes;
-} stack_frame;
-
 /* Lowered code to compile, and what is wanted of it besides machine code. */
 typedef struct jit_request {
     arena *memory;
@@ -23,13 +18,18 @@ typedef struct jit_request {
     const target *machine, *host;
     const char *cache_dir; /* NULL if the disk cache is off */
     bool cache_only;
+    int threads;           /* the most that may compile it */
     text *llvm, *assembly; /* where these listings go; NULL unless they are wanted */
+    text *frames;          /* likewise, a line for each function on its stack frame and spills */
     bool listings_only;
-    VEC(stack_frame) frames; /* filled in with the assembly */
 } jit_request;
 
-/* The object file for the job's loops, in the job's memory. */
+/* The machine code for the job's loops, in the job's memory: object files, each after its size. It does not depend on
+ * the number of threads. */
 bytes codegen_object(jit_request *job, const char *symbol);
+
+/* Takes the first object file off such code. */
+bytes codegen_next_file(bytes *code);
 
 /* Fills in LLVM's names for this processor and its features. */
 void codegen_name_host(target *host);

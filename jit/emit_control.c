@@ -1,4 +1,4 @@
-/* Functions, loops, branches and checks. Each parallel loop becomes a function of its own for the launcher to call. */
+/* Functions, calls, loops, branches and checks. */
 #include "ir/uses.h"
 #include "jit/emitter.h"
 #include "runtime/abi.h"
@@ -7,14 +7,27 @@
 
 static void emit_region(emitter *e, const ir_region *region);
 
+static LLVMValueRef emit_operation(emitter *e, const ir_node *node)
+{
+    return (ir_has_trait(node, USES_MEMORY) ? emit_access : emit_arithmetic)(e, node);
+}
+
+/* What is fetched twice is merged by LLVM. */
 LLVMValueRef emit_value(emitter *e, const ir_node *node)
 {
-    if (!ir_is_invariant(node))
+    if (ir_is_invariant(node))
+        return node->kind == IR_CONST ? emit_constant(e, node->dtype, node->value) : emit_invariant(e, node);
+    if (e->plan->homes[node->id].function == e->in.number)
         return e->values[node->id];
-    LLVMValueRef *known = &e->in.invariants[node->position];
-    if (!*known)
-        *known = node->kind == IR_CONST ? emit_constant(e, node->dtype, node->value) : emit_invariant(e, node);
-    return *known;
+    return outline_recomputes(node) ? emit_operation(e, node) : emit_import(e, node);
+}
+
+static LLVMValueRef *emit_values(emitter *e, ir_node *const *nodes, int count)
+{
+    LLVMValueRef *values = NEW_ARRAY(e->memory, LLVMValueRef, count);
+    for (int i = 0; i < count; i++)
+        values[i] = emit_value(e, nodes[i]);
+    return values;
 }
 
 LLVMBasicBlockRef emit_block(emitter *e, const char *name)
@@ -58,18 +71,19 @@ static void emit_branch(emitter *e, const ir_node *node)
 {
     LLVMBasicBlockRef sides[] = {emit_block(e, "then"), emit_block(e, "else")}, after = emit_block(e, "");
     LLVMValueRef branch = LLVMBuildCondBr(e->builder, emit_value(e, node->args[0]), sides[0], sides[1]);
+    LLVMValueRef *results[2];
     if (is_last_resort(node))
         mark_unlikely(e, branch);
     for (int side = 0; side < 2; side++) {
         continue_in(e, sides[side]);
         emit_region(e, node->regions[side]);
+        results[side] = emit_values(e, node->regions[side]->results.at, node->result_count);
         sides[side] = LLVMGetInsertBlock(e->builder);
         LLVMBuildBr(e->builder, after);
     }
     continue_in(e, after);
     for (int i = 0; i < node->result_count; i++)
-        e->values[node->results[i]->id] = merge(e, emit_value(e, node->regions[0]->results.at[i]), sides[0],
-                                                emit_value(e, node->regions[1]->results.at[i]), sides[1]);
+        e->values[node->results[i]->id] = merge(e, results[0][i], sides[0], results[1][i], sides[1]);
 }
 
 /* Leaves the builder where the function has failed, and returns the block where it goes on otherwise. */
@@ -144,22 +158,25 @@ static void emit_iterations(emitter *e, const ir_node *node, LLVMValueRef lo, LL
                     ? LLVMBuildSub(b, hi, step, "")
                     : LLVMBuildAdd(b, lo, LLVMBuildMul(b, steps_to_last(e, lo, hi, step), step, ""), "");
     const char *name = ir_index(node, 0)->name ? ir_index(node, 0)->name : "loop";
+    LLVMValueRef *initial = emit_values(e, node->args + node->count - node->loop->states, node->loop->states);
     LLVMBasicBlockRef before = LLVMGetInsertBlock(b), head = emit_block(e, name), after = emit_block(e, "");
     LLVMBuildCondBr(b, LLVMBuildICmp(b, LLVMIntSLT, lo, hi, ""), head, after);
     continue_in(e, head);
     LLVMValueRef index = e->values[ir_index(node, 0)->id] = merge(e, first, before, NULL, NULL);
     for (int i = 0; i < node->loop->states; i++)
-        e->values[ir_state(node, i)->id] = merge(e, emit_value(e, ir_initial(node, i)), before, NULL, NULL);
+        e->values[ir_state(node, i)->id] = merge(e, initial[i], before, NULL, NULL);
+    vec_each (param, body->params)
+        emit_export(e, *param);
     emit_region(e, body);
+    LLVMValueRef *carried = emit_values(e, body->results.at, node->loop->states);
     LLVMValueRef next = (node->loop->backward ? LLVMBuildSub : LLVMBuildAdd)(b, index, step, "");
     LLVMBasicBlockRef last = LLVMGetInsertBlock(b);
     LLVMBuildCondBr(b, goes_on(e, node, index, next, lo, hi), head, after);
     LLVMAddIncoming(index, &next, &last, 1);
     continue_in(e, after);
     for (int i = 0; i < node->loop->states; i++) {
-        LLVMValueRef carried = emit_value(e, body->results.at[i]);
-        LLVMAddIncoming(e->values[ir_state(node, i)->id], &carried, &last, 1);
-        e->values[node->results[i]->id] = merge(e, emit_value(e, ir_initial(node, i)), before, carried, last);
+        LLVMAddIncoming(e->values[ir_state(node, i)->id], &carried[i], &last, 1);
+        e->values[node->results[i]->id] = merge(e, initial[i], before, carried[i], last);
     }
 }
 
@@ -177,140 +194,145 @@ static void add_enum_attribute(const emitter *e, LLVMAttributeIndex at, const ch
         LLVMCreateEnumAttribute(e->context, LLVMGetEnumAttributeKindForName(name, strlen(name)), value));
 }
 
-static void begin_function(emitter *e, const char *name, bool is_stage)
+/* The entry and a parallel loop have the launcher's types. A part has its caller's first five pointers, and then the
+ * parallel loop's record. */
+enum { LAUNCH, FRAME, SHARED, SCRATCH, ENTRY_RECORD, LOOP_RECORD, FIRST_ITERATION = LOOP_RECORD };
+
+static LLVMValueRef declare_function(emitter *e, int function)
 {
-    enum { FRAME_PARAMETER = 2, ASYNCHRONOUS_TABLES = 2 };
-    LLVMTypeRef types[] = {e->pointer, e->pointer, e->pointer, e->pointer, e->pointer, e->i64, e->i64};
-    LLVMValueRef function = LLVMAddFunction(e->module, name, LLVMFunctionType(e->i32, types, is_stage ? 7 : 3, false));
-    e->in = (emitted_function){function,
-                               LLVMGetParam(function, 0),
-                               LLVMGetParam(function, 1),
-                               LLVMGetParam(function, 2),
-                               is_stage ? LLVMGetParam(function, 3) : NULL,
-                               .invariants = NEW_ARRAY(e->memory, LLVMValueRef, e->graph->top->nodes.count)};
+    const char *name = e->plan->functions.at[function].name;
+    function_role role = e->plan->functions.at[function].role;
+    LLVMTypeRef p = e->pointer, types[] = {p, p, p, p, p, role == ROLE_PART ? p : e->i64, e->i64};
+    unsigned count = (unsigned[]){[ROLE_ENTRY] = 3, [ROLE_PARALLEL_LOOP] = 7, [ROLE_PART] = 6}[role];
+    LLVMValueRef known = LLVMGetNamedFunction(e->module, name);
+    return known ? known : LLVMAddFunction(e->module, name, LLVMFunctionType(e->i32, types, count, false));
+}
+
+static void call_and_check(emitter *e, LLVMTypeRef type, LLVMValueRef callee, LLVMValueRef *args)
+{
+    LLVMValueRef status = LLVMBuildCall2(e->builder, type, callee, args, LLVMCountParamTypes(type), "");
+    end_failure(e, begin_failure(e, LLVMBuildIsNotNull(e->builder, status, "")));
+}
+
+static void launch_parallel_loop(emitter *e, const ir_node *node)
+{
+    LLVMBuilderRef b = e->builder;
+    LLVMValueRef lo = emit_value(e, ir_lo(node, 0)), hi = emit_value(e, ir_hi(node, 0));
+    LLVMValueRef count =
+        LLVMBuildAdd(b, steps_to_last(e, lo, hi, emit_value(e, node->loop->run.step)), emit_int(e, 1), "");
+    LLVMValueRef args[] = {e->in.launch, declare_function(e, e->plan->homes[node->id].callee), e->in.records[0],
+                           LLVMBuildSelect(b, LLVMBuildICmp(b, LLVMIntSLT, lo, hi, ""), count, emit_int(e, 0), "")};
+    LLVMTypeRef type = LLVMFunctionType(e->i32, (LLVMTypeRef[]){e->pointer, e->pointer, e->pointer, e->i64}, 4, false);
+    call_and_check(e, type, LLVMBuildLoad2(b, e->pointer, e->in.launch, "run_stage"), args);
+}
+
+static void emit_node(emitter *e, const ir_node *node)
+{
+    if (node->kind == IR_IF)
+        emit_branch(e, node);
+    else if (node->kind == IR_LOOP && node->loop->run.parallel)
+        launch_parallel_loop(e, node);
+    else if (node->kind == IR_LOOP)
+        emit_iterations(e, node, emit_value(e, ir_lo(node, 0)), emit_value(e, ir_hi(node, 0)));
+    else if (node->kind == IR_CHECK)
+        emit_check(e, node);
+    else
+        e->values[node->id] = emit_operation(e, node);
+    for (int i = -1; i < node->result_count; i++)
+        emit_export(e, i < 0 ? node : node->results[i]);
+}
+
+static void emit_region(emitter *e, const ir_region *region)
+{
+    const emitted_function *in = &e->in;
+    for (int at = 0; at < region->nodes.count;) {
+        int function = e->plan->homes[region->nodes.at[at]->id].function;
+        if (function == in->number) {
+            emit_node(e, region->nodes.at[at++]);
+            continue;
+        }
+        LLVMValueRef part = declare_function(e, function);
+        call_and_check(
+            e, LLVMGlobalGetValueType(part), part,
+            (LLVMValueRef[]){in->launch, in->frame, in->shared, in->scratch, in->records[0], in->records[1]});
+        at = e->plan->functions.at[function].end;
+    }
+}
+
+/* LLVM may then move loads from it out of loops and branches. */
+static LLVMValueRef readable_parameter(const emitter *e, unsigned number, int64_t bytes, uint64_t alignment)
+{
+    if (bytes) {
+        add_enum_attribute(e, 1 + number, "dereferenceable", (uint64_t)bytes);
+        add_enum_attribute(e, 1 + number, "align", alignment);
+    }
+    return LLVMGetParam(e->in.function, number);
+}
+
+/* Records are the caller's, but for the one that the entry or a parallel loop makes. */
+static LLVMValueRef find_record(const emitter *e, const code_function *f, bool of_loop)
+{
+    int64_t bytes = e->plan->record_bytes[of_loop];
+    unsigned alignment = bytes > 8 ? CACHE_LINE_BYTES : 8;
+    if (of_loop && !f->in_parallel)
+        return LLVMConstNull(e->pointer);
+    if (f->role != (of_loop ? ROLE_PARALLEL_LOOP : ROLE_ENTRY))
+        return readable_parameter(e, ENTRY_RECORD + of_loop, bytes, alignment);
+    LLVMValueRef record = LLVMBuildAlloca(e->entry_builder, LLVMArrayType2(e->i8, (uint64_t)bytes), "record");
+    LLVMSetAlignment(record, alignment);
+    return record;
+}
+
+static void begin_function(emitter *e, int number)
+{
+    enum { ASYNCHRONOUS_TABLES = 2 };
+    const code_function *f = &e->plan->functions.at[number];
+    LLVMValueRef function = declare_function(e, number);
+    e->in = (emitted_function){number,
+                               function,
+                               LLVMGetParam(function, LAUNCH),
+                               .shared = LLVMGetParam(function, SHARED),
+                               .scratch = f->in_parallel ? LLVMGetParam(function, SCRATCH) : LLVMConstNull(e->pointer),
+                               .inputs = f->role == ROLE_PART ? e->builder : e->entry_builder};
+    e->in.frame = readable_parameter(e, FRAME, (int64_t)sizeof(scalar) * e->graph->top->nodes.count, sizeof(scalar));
     LLVMSetVisibility(function, LLVMProtectedVisibility);
     add_enum_attribute(e, (LLVMAttributeIndex)LLVMAttributeFunctionIndex, "nounwind", 0);
     add_enum_attribute(e, (LLVMAttributeIndex)LLVMAttributeFunctionIndex, "uwtable", ASYNCHRONOUS_TABLES);
-    add_enum_attribute(e, FRAME_PARAMETER, "dereferenceable", sizeof(scalar) * (uint64_t)e->graph->top->nodes.count);
     add_function_attribute(e, "no-builtins", "");
     add_function_attribute(e, "probe-stack", "inline-asm");
     e->in.entry = emit_block(e, "entry");
     LLVMPositionBuilderAtEnd(e->entry_builder, e->in.entry);
     LLVMPositionBuilderAtEnd(e->builder, emit_block(e, "start"));
+    for (int of_loop = 0; of_loop < 2; of_loop++)
+        e->in.records[of_loop] = find_record(e, f, of_loop);
 }
 
-static void end_function(emitter *e)
-{
-    LLVMBuildRet(e->builder, LLVMConstInt(e->i32, 0, false));
-    LLVMBuildBr(e->entry_builder, LLVMGetNextBasicBlock(e->in.entry));
-}
-
-typedef struct closure {
-    emitter *e;
-    int depth; /* of the parallel loop */
-    ir_nodes captured;
-    VEC(LLVMValueRef) outside;
-    VEC(LLVMTypeRef) types;
-} closure;
-
-/* A captured value has no LLVM value until the stage has loaded it, so it is captured once. */
-static void capture(closure *c, ir_node *value)
-{
-    emitter *e = c->e;
-    if (ir_is_invariant(value) || value->region->depth > c->depth || !e->values[value->id])
-        return;
-    vec_push(e->memory, c->captured, value);
-    vec_push(e->memory, c->outside, e->values[value->id]);
-    vec_push(e->memory, c->types, LLVMTypeOf(e->values[value->id]));
-    e->values[value->id] = NULL;
-}
-
-static void capture_operands(ir_node *node, void *context)
-{
-    for (int i = 0; i < node->count; i++)
-        capture(context, node->args[i]);
-    for (int side = 0; side < ir_region_count(node); side++)
-        vec_each (result, node->regions[side]->results)
-            capture(context, *result);
-}
-
-static LLVMValueRef emit_stage(emitter *e, const ir_node *node, const closure *c, LLVMTypeRef record)
+static void emit_share_of_loop(emitter *e, const ir_node *node)
 {
     LLVMBuilderRef b = e->builder;
-    begin_function(e, arena_format(e->memory, "%s.%d", e->symbol, ++e->stages), true);
-    for (int i = 0; i < c->captured.count; i++)
-        e->values[c->captured.at[i]->id] = LLVMBuildLoad2(
-            b, c->types.at[i], LLVMBuildStructGEP2(b, record, LLVMGetParam(e->in.function, 4), (unsigned)i, ""), "");
     LLVMValueRef lo = emit_value(e, ir_lo(node, 0)), step = emit_value(e, node->loop->run.step), ends[2];
     for (unsigned i = 0; i < 2; i++)
-        ends[i] = LLVMBuildAdd(b, lo, LLVMBuildMul(b, LLVMGetParam(e->in.function, 5 + i), step, ""), "");
+        ends[i] = LLVMBuildAdd(b, lo, LLVMBuildMul(b, LLVMGetParam(e->in.function, FIRST_ITERATION + i), step, ""), "");
     emit_iterations(e, node, ends[0], ends[1]);
-    end_function(e);
-    return e->in.function;
 }
 
-static void emit_parallel_loop(emitter *e, ir_node *node)
+void emit_module(emitter *e, int first, int end)
 {
-    LLVMBuilderRef b = e->builder;
-    closure c = {.e = e, .depth = node->region->depth};
-    capture_operands(node, &c);
-    ir_visit(ir_body(node), capture_operands, &c);
-    LLVMTypeRef record = LLVMStructTypeInContext(e->context, c.types.at, (unsigned)c.types.count, false);
-    emitted_function caller = e->in;
-    LLVMBasicBlockRef here = LLVMGetInsertBlock(b);
-    LLVMValueRef stage = emit_stage(e, node, &c, record);
-    e->in = caller;
-    LLVMPositionBuilderAtEnd(e->entry_builder, caller.entry);
-    LLVMPositionBuilderAtEnd(b, here);
-
-    LLVMValueRef filled = LLVMBuildAlloca(e->entry_builder, record, "closure");
-    for (int i = 0; i < c.captured.count; i++)
-        LLVMBuildStore(b, e->values[c.captured.at[i]->id] = c.outside.at[i],
-                       LLVMBuildStructGEP2(b, record, filled, (unsigned)i, ""));
-    LLVMValueRef lo = emit_value(e, ir_lo(node, 0)), hi = emit_value(e, ir_hi(node, 0));
-    LLVMValueRef count =
-        LLVMBuildAdd(b, steps_to_last(e, lo, hi, emit_value(e, node->loop->run.step)), emit_int(e, 1), "");
-    LLVMValueRef args[] = {e->in.launch, stage, filled,
-                           LLVMBuildSelect(b, LLVMBuildICmp(b, LLVMIntSLT, lo, hi, ""), count, emit_int(e, 0), "")};
-    LLVMTypeRef type = LLVMFunctionType(e->i32, (LLVMTypeRef[]){e->pointer, e->pointer, e->pointer, e->i64}, 4, false);
-    LLVMValueRef status =
-        LLVMBuildCall2(b, type, LLVMBuildLoad2(b, e->pointer, e->in.launch, "run_stage"), args, 4, "");
-    end_failure(e, begin_failure(e, LLVMBuildIsNotNull(b, status, "")));
-}
-
-static void emit_region(emitter *e, const ir_region *region)
-{
-    vec_each (each, region->nodes) {
-        ir_node *node = *each;
-        if (node->kind == IR_IF)
-            emit_branch(e, node);
-        else if (node->kind == IR_LOOP && node->loop->run.parallel)
-            emit_parallel_loop(e, node);
-        else if (node->kind == IR_LOOP)
-            emit_iterations(e, node, emit_value(e, ir_lo(node, 0)), emit_value(e, ir_hi(node, 0)));
-        else if (node->kind == IR_CHECK)
-            emit_check(e, node);
-        else
-            e->values[node->id] = (ir_has_trait(node, USES_MEMORY) ? emit_access : emit_arithmetic)(e, node);
-    }
-}
-
-static void note_streams(ir_node *node, void *any)
-{
-    *(bool *)any =
-        *(bool *)any || (node->kind == IR_WRITE && node->lanes > 1 && !ir_is_const(node->args[WRITE_STREAMS], 0));
-}
-
-void emit_module(emitter *e)
-{
-    ir_visit(e->graph->body, note_streams, &e->streams);
     e->i1 = LLVMInt1TypeInContext(e->context);
     e->i8 = LLVMInt8TypeInContext(e->context);
     e->i32 = LLVMInt32TypeInContext(e->context);
     e->i64 = LLVMInt64TypeInContext(e->context);
     e->pointer = LLVMPointerTypeInContext(e->context, 0);
-    e->values = NEW_ARRAY(e->memory, LLVMValueRef, e->graph->node_count);
-    begin_function(e, e->symbol, false);
-    emit_region(e, e->graph->body);
-    end_function(e);
+    for (int number = first; number < end; number++) {
+        const code_function *f = &e->plan->functions.at[number];
+        begin_function(e, number);
+        if (f->role == ROLE_ENTRY)
+            emit_region(e, f->region);
+        else if (f->role == ROLE_PARALLEL_LOOP)
+            emit_share_of_loop(e, f->region->owner);
+        for (int at = f->first; at < f->end; at++)
+            emit_node(e, f->region->nodes.at[at]);
+        LLVMBuildRet(e->builder, LLVMConstInt(e->i32, 0, false));
+        LLVMBuildBr(e->entry_builder, LLVMGetNextBasicBlock(e->in.entry));
+    }
 }

@@ -1,4 +1,4 @@
-/* The frame, buffers, and reads and writes of every shape. A bool is a byte in memory and a bit in a register. */
+/* The frame, slots, buffers, and accesses of every shape. A bool is a byte in memory and a bit in a register. */
 #include "jit/emitter.h"
 #include "passes/passes.h"
 #include "runtime/abi.h"
@@ -22,7 +22,7 @@ static void mark(const emitter *e, LLVMValueRef instruction, const char *kind, L
 
 LLVMValueRef emit_invariant(emitter *e, const ir_node *node)
 {
-    LLVMBuilderRef b = e->entry_builder;
+    LLVMBuilderRef b = e->in.inputs;
     bool is_memory = node->kind == IR_ARGUMENT && node->is_memory;
     LLVMValueRef slot =
         LLVMBuildInBoundsGEP2(b, e->i64, e->in.frame, (LLVMValueRef[]){emit_int(e, node->position)}, 1, "");
@@ -32,9 +32,49 @@ LLVMValueRef emit_invariant(emitter *e, const ir_node *node)
     return is_memory || node->dtype != SCAN_BOOL ? value : LLVMBuildTrunc(b, value, e->i1, "");
 }
 
+static LLVMValueRef slot_of(emitter *e, LLVMBuilderRef b, const ir_node *node)
+{
+    const value_home *home = &e->plan->homes[node->id];
+    LLVMValueRef offset = emit_int(e, home->slot);
+    return LLVMBuildInBoundsGEP2(b, e->i8, e->in.records[e->plan->functions.at[home->function].in_parallel], &offset, 1,
+                                 "");
+}
+
+static LLVMValueRef aligned_for(const ir_node *node, LLVMValueRef access)
+{
+    int64_t bytes = outline_slot_bytes(node);
+    LLVMSetAlignment(access, bytes < CACHE_LINE_BYTES ? (unsigned)bytes : CACHE_LINE_BYTES);
+    return access;
+}
+
+void emit_export(emitter *e, const ir_node *node)
+{
+    if (!e->plan->homes[node->id].has_slot || node->kind == IR_BUFFER)
+        return;
+    LLVMValueRef value = e->values[node->id];
+    if (node->dtype == SCAN_BOOL)
+        value = LLVMBuildSExt(e->builder, value, emit_type(e, SCAN_I32, node->lanes), "");
+    aligned_for(node, LLVMBuildStore(e->builder, value, slot_of(e, e->builder, node)));
+}
+
+LLVMValueRef emit_import(emitter *e, const ir_node *node)
+{
+    bool precedes_call = e->plan->homes[node->id].function < e->in.number, is_bool = node->dtype == SCAN_BOOL;
+    LLVMBuilderRef b = precedes_call ? e->in.inputs : e->builder;
+    if (node->kind == IR_BUFFER)
+        return slot_of(e, b, node);
+    LLVMTypeRef type = emit_type(e, is_bool ? SCAN_I32 : node->dtype, node->lanes);
+    LLVMValueRef value = aligned_for(node, LLVMBuildLoad2(b, type, slot_of(e, b, node), ""));
+    if (precedes_call)
+        mark(e, value, "invariant.load", NULL);
+    return is_bool ? LLVMBuildICmp(b, LLVMIntSLT, value, LLVMConstNull(type), "") : value;
+}
+
 static LLVMValueRef buffer(emitter *e, const ir_node *node)
 {
     const char *name = node->name ? node->name : "";
+    if (e->plan->homes[node->id].has_slot)
+        return emit_import(e, node);
     if (node->buffer->home == HOME_STACK) {
         LLVMValueRef memory = LLVMBuildAlloca(
             e->entry_builder, LLVMArrayType2(stored_type(e, node->dtype, 1), (uint64_t)node->args[0]->value.i), name);
@@ -42,8 +82,8 @@ static LLVMValueRef buffer(emitter *e, const ir_node *node)
         return memory;
     }
     LLVMValueRef offset = emit_value(e, node->buffer->offset);
-    return LLVMBuildGEP2(e->entry_builder, e->i8, node->buffer->home == HOME_THREAD ? e->in.scratch : e->in.shared,
-                         &offset, 1, name);
+    return LLVMBuildGEP2(e->in.inputs, e->i8, node->buffer->home == HOME_THREAD ? e->in.scratch : e->in.shared, &offset,
+                         1, name);
 }
 
 /* Not marked as in bounds: an idle lane's address may be anywhere. */
@@ -126,6 +166,7 @@ static LLVMValueRef gather_by_lane(emitter *e, const ir_node *node, LLVMValueRef
     return value;
 }
 
+/* A gather instruction would wait until earlier stores past the caches have arrived. */
 static LLVMValueRef read_memory(emitter *e, const ir_node *node)
 {
     LLVMValueRef at = address(e, node->args[ACCESS_MEMORY], node->args[ACCESS_OFFSET]), value;
@@ -134,7 +175,7 @@ static LLVMValueRef read_memory(emitter *e, const ir_node *node)
         LLVMSetAlignment(value, (unsigned)scan_dtype_size(node->dtype));
         if (node->read_only)
             mark(e, value, "invariant.load", NULL);
-    } else if (node->args[ACCESS_OFFSET]->lanes > 1 && (e->machine->slow_gathers || e->streams)) {
+    } else if (node->args[ACCESS_OFFSET]->lanes > 1 && (e->machine->slow_gathers || e->plan->streams)) {
         value = gather_by_lane(e, node, at);
     } else {
         value = masked_access(e, node, at, NULL);

@@ -2,39 +2,40 @@
 #ifndef SCAN_JIT_EMITTER_H
 #define SCAN_JIT_EMITTER_H
 
-#include "ir/layout.h"
-#include "ir/node.h"
+#include "passes/outline.h"
 
 #include <llvm-c/Core.h>
 
 enum { MOST_LANES = 64 };
 
 typedef struct emitted_function {
+    int number; /* in the outline */
     LLVMValueRef function, launch, frame, shared, scratch;
-    LLVMBasicBlockRef entry;  /* it has the loads from the frame and the stack buffers, and ends last */
-    LLVMValueRef *invariants; /* by position in the top region */
-    LLVMValueRef addresses;   /* room for one vector of them; NULL until it is needed */
+    LLVMValueRef records[2]; /* of the entry, and of the parallel loop */
+    LLVMBasicBlockRef entry; /* it has the stack buffers, and ends last */
+    LLVMBuilderRef inputs;  /* loads from the frame and from callers' slots: in `entry`, but a part loads at each use */
+    LLVMValueRef addresses; /* room for one vector of them; NULL until it is needed */
 } emitted_function;
 
 typedef struct emitter {
     arena *memory;
     const ir_graph *graph;
+    const outline *plan;
     const target *machine;
-    const char *symbol;
     LLVMContextRef context;
     LLVMModuleRef module;
     LLVMBuilderRef builder, entry_builder;
     LLVMTypeRef i1, i8, i32, i64, pointer;
     emitted_function in;
-    LLVMValueRef *values; /* by id */
-    int stages;
-    bool streams; /* some vector is stored past the caches, and a gather instruction would wait until it has arrived */
+    LLVMValueRef *values; /* by id. Modules share the table, and each uses only its own functions' entries */
 } emitter;
 
 /* ---- emit_control.c ---- */
 
-/* Fills the module. The entry point is called `symbol`, and stage n is `symbol`.n, from 1. */
-void emit_module(emitter *e);
+/* Fills the module with the outline's functions first..end. */
+void emit_module(emitter *e, int first, int end);
+
+/* It may add instructions, so a phi's operands must be fetched in the blocks that they come from. */
 LLVMValueRef emit_value(emitter *e, const ir_node *node);
 LLVMBasicBlockRef emit_block(emitter *e, const char *name);
 
@@ -60,6 +61,10 @@ LLVMValueRef emit_arithmetic(emitter *e, const ir_node *node);
 
 /* Loads a node of the top region from the frame. */
 LLVMValueRef emit_invariant(emitter *e, const ir_node *node);
+
+/* Through the value's slot. A buffer's slot is its memory. */
+void emit_export(emitter *e, const ir_node *node);
+LLVMValueRef emit_import(emitter *e, const ir_node *node);
 
 /* A buffer, read, write, prefetch, address or transfer. */
 LLVMValueRef emit_access(emitter *e, const ir_node *node);

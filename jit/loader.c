@@ -116,15 +116,19 @@ loaded_object loader_add(bytes object, const char *symbol, const target *host)
         start_linker(host);
     loaded_object loaded = {.tracker = LLVMOrcJITDylibCreateResourceTracker(LLVMOrcLLJITGetMainJITDylib(linker))};
     LLVMOrcExecutorAddress address = 0;
-    LLVMErrorRef error = LLVMOrcLLJITAddObjectFileWithRT(
-        linker, loaded.tracker, LLVMCreateMemoryBufferWithMemoryRangeCopy(object.data, object.size, symbol));
+    LLVMErrorRef error = NULL;
+    for (bytes rest = object; rest.size && !error;) {
+        bytes file = codegen_next_file(&rest);
+        error = LLVMOrcLLJITAddObjectFileWithRT(
+            linker, loaded.tracker, LLVMCreateMemoryBufferWithMemoryRangeCopy(file.data, file.size, symbol));
+    }
     if (!error)
         error = LLVMOrcLLJITLookup(linker, &address, symbol);
     if (error)
         loader_remove(loaded);
     fail_on_llvm_error(error, "loading a kernel");
-    if (variable_is_on("SCAN_PERF_MAP"))
-        add_to_perf_map(object);
+    while (variable_is_on("SCAN_PERF_MAP") && object.size)
+        add_to_perf_map(codegen_next_file(&object));
     loaded.entry = (entry_function *)address; /* NOLINT(performance-no-int-to-ptr): LLVM gives addresses as integers */
     return loaded;
 }

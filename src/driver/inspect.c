@@ -86,7 +86,7 @@ static void explain(text *out, compilation *job)
     text_printf(out, "%s\nspill report:\n", out->length == before ? "  none\n" : "");
     spills_write_places(out, job);
     if (!chosen->machine->group_size) {
-        spills_write_frames(out, job);
+        pipeline_list_code(job, out);
     } else if (chosen->machine == target_named("cuda")) {
         emit_request request = pipeline_emit_request(job, &cuda_dialect);
         ptxas_report(out, &request);
@@ -152,7 +152,7 @@ static void inspect(arena *memory, void *context)
         emit_request request = pipeline_emit_request(&job, wanted->dialect);
         wanted->print(&job.stage_text, &request);
     } else if (wanted->needs_llvm) {
-        pipeline_list_code(&job);
+        pipeline_list_code(&job, NULL);
     } else if (!call->stage) {
         explain(&job.stage_text, &job);
     }

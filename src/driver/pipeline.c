@@ -8,13 +8,8 @@
 #include "ir/verify.h"
 #include "passes/device/device.h"
 
+#include <omp.h>
 #include <string.h>
-
-static ir_graph *sweep(arena *parent, const ir_graph *graph, const target *machine)
-{
-    (void)machine;
-    return ir_simplified(parent, graph);
-}
 
 #define IF_REQUESTED(field) (int)offsetof(pass_requests, field)
 #define ALWAYS (-1)
@@ -34,7 +29,7 @@ static const struct {
     {"hoist-vectors", pass_hoist, IF_REQUESTED(hoist), NULL},
     {"unroll", pass_unroll, IF_REQUESTED(unroll), NULL},
     {"stage-on-device", pass_stage_on_device, ON_A_GPU, NULL},
-    {"sweep", sweep, ALWAYS, "lanes"},
+    {"sweep", pass_sweep, ALWAYS, "lanes"},
 };
 
 static bool is_asked_for(const compilation *job, const char *stage)
@@ -89,19 +84,30 @@ static void require_modest_size(const ir_graph *loops)
         limit_exceeded(LIMIT_CODE);
 }
 
+static void log_pass(const compilation *job, const char *name, const ir_graph *made, double *since)
+{
+    double now = seconds_now();
+    log_line("%s: %s took %.2f ms, for %d operations", job->program->name, name, 1e3 * (now - *since),
+             made->node_count);
+    *since = now;
+}
+
 void pipeline_run(compilation *job)
 {
     const settings *chosen = job->settings;
-    double started = seconds_now();
+    double since = seconds_now();
     job->stage_text.memory = job->memory;
     show_graph(job, "ir", job->program->graph);
     job->rewritten = rewrite(job->memory, &(rewrite_request){job->program, chosen->strategy, chosen->strategy_origin,
                                                              job->layouts, chosen->machine});
     show_graph(job, "rewritten", job->rewritten.graph);
-    double rewritten = seconds_now();
+    for (int i = 0; variable_is_on("SCAN_LOG") && i < job->rewritten.steps.count; i++)
+        log_line("%s: %s", job->program->name, job->rewritten.steps.at[i]);
+    log_pass(job, "rewrite", job->rewritten.graph, &since);
 
     job->loops = lower(job->memory, job->program, job->rewritten.graph, job->layouts, &job->in_outputs);
     verify(job, "lower");
+    log_pass(job, "lower", job->loops, &since);
     bool on_gpu = chosen->machine->group_size > 0;
     pass_requests requests = pass_find_requests(job->loops);
     for (int i = 0; i < COUNT_OF(passes); i++) {
@@ -111,15 +117,13 @@ void pipeline_run(compilation *job)
             job->loops = passes[i].run(job->memory, before, chosen->machine);
             ir_graph_free(before);
             verify(job, passes[i].name);
+            log_pass(job, passes[i].name, job->loops, &since);
         }
         show_graph(job, passes[i].stage, job->loops);
     }
     require_modest_size(job->loops);
     job->storage = (on_gpu ? pass_assign_device_storage : pass_assign_storage)(job->loops, chosen->machine);
-    for (int i = 0; variable_is_on("SCAN_LOG") && i < job->rewritten.steps.count; i++)
-        log_line("%s: %s", job->program->name, job->rewritten.steps.at[i]);
-    log_line("%s: rewriting took %.2f ms and lowering %.2f ms, for %d operations", job->program->name,
-             1e3 * (rewritten - started), 1e3 * (seconds_now() - rewritten), job->loops->node_count);
+    log_pass(job, "assign-storage", job->loops, &since);
 }
 
 emit_request pipeline_emit_request(const compilation *job, const dialect *language)
@@ -155,6 +159,9 @@ jit_request pipeline_jit_request(const compilation *job)
                          .host = target_named("host"),
                          .cache_dir = job->settings->cache_dir,
                          .cache_only = job->settings->cache_only,
+                         .threads = omp_in_parallel()        ? 1
+                                    : job->settings->threads ? job->settings->threads
+                                                             : omp_get_max_threads(),
                          .llvm = listing(job, "llvm"),
                          .assembly = listing(job, "asm")};
 }
@@ -175,12 +182,12 @@ cached_code *pipeline_machine_code(compilation *job)
     return code;
 }
 
-jit_request pipeline_list_code(compilation *job)
+void pipeline_list_code(compilation *job, text *frames)
 {
     jit_request request = pipeline_jit_request(job);
     request.listings_only = true;
+    request.frames = frames;
     cache_key key = cache_key_of(&request);
     cache_run_llvm(&request, cache_symbol(&request, &key));
     show_listings(job, &request);
-    return request;
 }

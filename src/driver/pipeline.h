@@ -32,7 +32,7 @@ emit_request pipeline_emit_request(const compilation *job, const dialect *langua
 /* The job's machine code, from the caches or from LLVM. Dumps LLVM's listings if they are asked for. */
 cached_code *pipeline_machine_code(compilation *job);
 
-/* Runs LLVM only for its listings. The request that comes back has the functions' frames if the stage is "asm". */
-jit_request pipeline_list_code(compilation *job);
+/* Runs LLVM only for its listings. Unless it is NULL, `frames` gets a line on the stack frame of each function. */
+void pipeline_list_code(compilation *job, text *frames);
 
 #endif

@@ -126,34 +126,3 @@ void spills_write_places(text *out, const compilation *job)
         write_value(&r, *array, "straight in the output", "nothing there is still needed");
     ir_visit(job->loops->body, note_buffer, &r);
 }
-
-static int count_between(const char *from, const char *end, const char *phrase)
-{
-    int count = 0;
-    for (; (from = strstr(from, phrase)) && from < end; from++)
-        count++;
-    return count;
-}
-
-/* LLVM marks each spill and reload with a comment. */
-void spills_write_frames(text *out, const compilation *job)
-{
-    compilation own = *job;
-    own.wanted_stage = "asm";
-    own.stage_text = (text){.memory = job->memory};
-    jit_request listed = pipeline_list_code(&own);
-    static const char begins[] = "-- Begin function ";
-    int number = 0;
-    for (const char *at = text_string(&own.stage_text); (at = strstr(at, begins)); number++) {
-        at += strlen(begins);
-        const char *end = strstr(at, "-- End function");
-        size_t length = strcspn(at, "\n");
-        int64_t frame = 0;
-        vec_each (each, listed.frames)
-            if (strlen(each->function) == length && strncmp(each->function, at, length) == 0)
-                frame = each->bytes;
-        text_printf(out, number ? "  parallel loop %d" : "  entry", number);
-        text_printf(out, ": a frame of %" PRId64 " bytes, %d spills and %d reloads\n", frame,
-                    count_between(at, end, " Spill\n"), count_between(at, end, " Reload\n"));
-    }
-}

@@ -22,6 +22,9 @@ ir_graph *pass_widen(arena *parent, const ir_graph *graph, const target *machine
 
 ir_graph *pass_unroll(arena *parent, const ir_graph *graph, const target *machine);
 
+/* Leaves out what is dead, and moves what a long loop does not change in front of it. */
+ir_graph *pass_sweep(arena *parent, const ir_graph *graph, const target *machine);
+
 /* Which of the passes above have anything to act on. */
 typedef struct pass_requests {
     bool sink, prefetch, hoist, widen, unroll;

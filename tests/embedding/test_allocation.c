@@ -3,6 +3,7 @@
 #include "support/sums.h"
 
 #include "base/memory.h"
+#include "passes/outline.h"
 
 #include <pthread.h>
 #include <scanjit/rules.h>
@@ -246,4 +247,11 @@ Test(allocation, inside_a_plug_in_rule)
     ASSERT_OK(scan_register_rule("parallel", "", make_parallel, NULL));
     ASSERT_OK(scan_options_set_strategy(options, "parallel"));
     fail_each_allocation_of(use_the_program);
+}
+
+Test(allocation, in_compiling_parts_on_threads)
+{
+    outline_part_weight = 30;
+    ASSERT_OK(scan_options_set_threads(options, 3));
+    fail_each_allocation_of(use_the_program_cold);
 }

@@ -83,8 +83,9 @@ Test(quiet, nothing_is_printed_unasked)
 Test(quiet, the_log_tells_what_the_cache_did)
 {
     const char *printed = printed_with("SCAN_LOG", "1");
-    const char *const phrases[] = {"is damaged", "disk cache hit", "cache miss", "others can write to it"};
-    for (int i = 0; i < 4; i++)
+    const char *const phrases[] = {"is damaged", "disk cache hit", "cache miss", "others can write to it",
+                                   "widen took"};
+    for (int i = 0; i < 5; i++)
         cr_expect(strstr(printed, phrases[i]), "'%s' is not in the log", phrases[i]);
 }
 

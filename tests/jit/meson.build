@@ -1,4 +1,4 @@
-test_sources += files('test_functions.c', 'test_lanes.c')
+test_sources += files('test_functions.c', 'test_lanes.c', 'test_outline.c')
 if netcdf_dep.found()
   test_sources += files('test_kessler.c')
   test_deps += netcdf_dep

@@ -90,5 +90,8 @@ Test(wide, the_report_has_the_real_frame_and_spills)
     cr_expect_lt(number_after(explained(wide(4096, cascade), "vectorize(2)", "spill report"), "entry: a frame of "),
                  512);
     const char *crowded = strstr(explained(species, "vectorize(32); auto", "spill report"), "parallel loop 1");
-    cr_expect_gt(number_after(crowded, " bytes, "), 20);
+    long spills = 0;
+    for (; (crowded = strstr(crowded, " bytes, ")); crowded++)
+        spills += number_after(crowded, " bytes, ");
+    cr_expect_gt(spills, 20);
 }

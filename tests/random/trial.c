@@ -4,6 +4,7 @@
 #include "driver/options.h"
 #include "ir/ops.h"
 #include "oracle/oracle.h"
+#include "passes/outline.h"
 #include "runtime/probe.h"
 
 #include <inttypes.h>
@@ -89,8 +90,8 @@ static void describe_call(const trial_state *s, const subject *who)
     text_printf(&line, "%s, with ", who->name);
     for (int i = 0; i < SIZE_COUNT; i++)
         text_printf(&line, "%s=%" PRId64 " ", size_names[i], s->sizes[i]);
-    text_printf(&line, "threads=%d target=%s while_limit=%" PRId64 "%s", s->threads, s->target, s->while_limit,
-                s->probe.plans_as_large ? ", planned as large" : "");
+    text_printf(&line, "threads=%d target=%s part_weight=%d while_limit=%" PRId64 "%s", s->threads, s->target,
+                outline_part_weight, s->while_limit, s->probe.plans_as_large ? ", planned as large" : "");
     arguments_describe(&line, &s->initial, s->program);
     snprintf(s->notes->call, sizeof s->notes->call, "%s", text_string(&line));
 }
@@ -332,11 +333,15 @@ verdict trial_run(const trial *test, trial_notes *notes)
     trial_state s = {.test = test, .notes = notes, .outcome = VERDICT_COUNT};
     s.rolls.state = dice_mix(~test->seed, (uint64_t)test->strategy);
     active_probe = &s.probe;
+    /* A fifth of the trials have parts so small that their code is outlined like a large scheme's. */
+    int usual_part_weight = outline_part_weight, roll = (int)(dice_mix(s.rolls.state, 0) % 400);
+    outline_part_weight = roll < 80 ? 8 + roll : usual_part_weight;
     if (arena_guard(run_calls, &s) != SCAN_OK && s.outcome == VERDICT_COUNT) {
         s.outcome = VERDICT_BAD_COMPILE;
         snprintf(notes->problem, sizeof notes->problem, "setting up failed: %s", scan_last_error());
     }
     active_probe = NULL;
+    outline_part_weight = usual_part_weight;
     arguments_free(&s.initial);
     arguments_free(&s.expected);
     arguments_free(&s.got);
