@@ -49,7 +49,7 @@ Test(split_plan, halos_are_as_wide_as_the_reads)
     expect_phases("physics/horizontal_diffusion.scan", "nx=2, ny",
                   "  compute: out\n    fetch f, offsets -2 to +2 along nx, offsets -2 to +2 along ny\n");
     expect_phases("core/vertical_advection.scan", "nx=2, ny",
-                  "  compute: utens_phase\n    fetch wcon, offsets 0 to +1 along nx\n");
+                  "  compute: utens_stage\n    fetch wcon, offsets 0 to +1 along nx\n");
 }
 
 Test(split_plan, boundary_conditions_need_only_neighbours)
