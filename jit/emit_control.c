@@ -196,7 +196,7 @@ static void add_enum_attribute(const emitter *e, LLVMAttributeIndex at, const ch
 
 /* The entry and a parallel loop have the launcher's types. A part has its caller's first five pointers, and then the
  * parallel loop's record. */
-enum { LAUNCH, FRAME, SHARED, SCRATCH, ENTRY_RECORD, LOOP_RECORD, FIRST_ITERATION = LOOP_RECORD };
+enum { LAUNCH, FRAME, SHARED_SCRATCH, OWN_SCRATCH, ENTRY_RECORD, LOOP_RECORD, FIRST_ITERATION = LOOP_RECORD };
 
 static LLVMValueRef declare_function(emitter *e, int function)
 {
@@ -288,12 +288,13 @@ static void begin_function(emitter *e, int number)
     enum { ASYNCHRONOUS_TABLES = 2 };
     const code_function *f = &e->plan->functions.at[number];
     LLVMValueRef function = declare_function(e, number);
-    e->in = (emitted_function){number,
-                               function,
-                               LLVMGetParam(function, LAUNCH),
-                               .shared = LLVMGetParam(function, SHARED),
-                               .scratch = f->in_parallel ? LLVMGetParam(function, SCRATCH) : LLVMConstNull(e->pointer),
-                               .inputs = f->role == ROLE_PART ? e->builder : e->entry_builder};
+    e->in =
+        (emitted_function){number,
+                           function,
+                           LLVMGetParam(function, LAUNCH),
+                           .shared = LLVMGetParam(function, SHARED_SCRATCH),
+                           .scratch = f->in_parallel ? LLVMGetParam(function, OWN_SCRATCH) : LLVMConstNull(e->pointer),
+                           .inputs = f->role == ROLE_PART ? e->builder : e->entry_builder};
     e->in.frame = readable_parameter(e, FRAME, (int64_t)sizeof(scalar) * e->graph->top->nodes.count, sizeof(scalar));
     LLVMSetVisibility(function, LLVMProtectedVisibility);
     add_enum_attribute(e, (LLVMAttributeIndex)LLVMAttributeFunctionIndex, "nounwind", 0);
