@@ -9,7 +9,6 @@
 typedef struct long_loop {
     const ir_region *body; /* NULL outside any */
     ir_region *front;      /* the branch around its copy */
-    bool has_checked;      /* so far; a later read may rely on that */
 } long_loop;
 
 typedef struct sweeping {
@@ -24,7 +23,7 @@ static void copy_long_loop(sweeping *s, ir_node *node)
     ir_node *runs = ir_binary(c->to, OP_LT, ir_image(c, ir_lo(node, 0)), ir_image(c, ir_hi(node, 0)));
     ir_region *sides[2];
     for (int side = 0; side < 2; side++) {
-        s->in = (long_loop){ir_body(node), sides[side] = ir_open(c->to), false};
+        s->in = (long_loop){ir_body(node), sides[side] = ir_open(c->to)};
         if (side == 0)
             ir_clone_plainly(c, node);
         for (int i = 0; i < node->result_count; i++)
@@ -37,14 +36,13 @@ static void copy_long_loop(sweeping *s, ir_node *node)
         if (c->live[node->results[i]->id])
             ir_set_image(c, node->results[i], *results++);
     s->in = outer;
-    s->in.has_checked = s->in.has_checked || ir_region_has(ir_body(node), IR_CHECK);
 }
 
 /* Reads and calls of functions move only if every iteration runs them. */
 static bool can_move(const sweeping *s, const ir_node *node)
 {
-    bool always_runs = node->region == s->in.body;
-    bool moves = node->kind == IR_READ ? node->read_only && always_runs && !s->in.has_checked
+    bool always_runs = node->region == s->in.body, is_guarded = node->guard && node->guard->region == node->region;
+    bool moves = node->kind == IR_READ ? node->read_only && always_runs && !is_guarded
                  : node->kind == IR_OP ? always_runs || !op_table[node->op].sleef_name
                                        : ir_is_pure(node) || node->kind == IR_SPLAT || node->kind == IR_IOTA;
     for (int i = 0; moves && i < node->count; i++)
@@ -55,7 +53,6 @@ static bool can_move(const sweeping *s, const ir_node *node)
 static bool sweep_node(ir_cloner *c, ir_node *node)
 {
     sweeping *s = (sweeping *)c;
-    s->in.has_checked = s->in.has_checked || node->kind == IR_CHECK;
     if (node->kind == IR_LOOP && !node->loop->run.parallel && 2 * ir_region_size(ir_body(node)) > outline_part_weight) {
         copy_long_loop(s, node);
         return true;
