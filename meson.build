@@ -9,6 +9,8 @@ project(
 cc = meson.get_compiler('c')
 # Contraction would let the interpreter round differently from the generated code.
 add_project_arguments('-D_GNU_SOURCE', '-ffp-contract=off', language: 'c')
+# A switch with no default must name every operation or kind, so that a new one cannot be forgotten.
+add_project_arguments('-Werror=switch', language: 'c')
 # Generated code lacks the type signature that clang's sanitizer looks for in front of a function.
 add_project_arguments(cc.get_supported_arguments('-fno-sanitize=function'), language: 'c')
 
@@ -37,7 +39,9 @@ if not cc.has_header('omp.h', dependencies: openmp_dep)
 endif
 math_dep = cc.find_library('m', required: false)
 netcdf_dep = dependency('netcdf', required: get_option('netcdf'))
-library_deps = [llvm_dep, openmp_dep, math_dep, dependency('sleef'), dependency('libxxhash'), dependency('threads')]
+sleef_dep = dependency('sleef')
+sleef_has_prefixes = cc.has_function('Sleef_finz_expd1_u10purecfma', dependencies: sleef_dep)
+library_deps = [llvm_dep, openmp_dep, math_dep, sleef_dep, dependency('libxxhash'), dependency('threads')]
 
 public_include = include_directories('include')
 private_include = include_directories('include', 'src', '.')
@@ -62,7 +66,10 @@ subdir('src/distribute')
 library_objects = static_library(
   'scanjit-objects',
   library_sources,
-  c_args: '-DSCAN_VERSION="@0@"'.format(meson.project_version()),
+  c_args: [
+    '-DSCAN_VERSION="@0@"'.format(meson.project_version()),
+    '-DSLEEF_HAS_PREFIXES=@0@'.format(sleef_has_prefixes.to_int()),
+  ],
   include_directories: private_include,
   dependencies: library_deps,
   gnu_symbol_visibility: 'hidden',

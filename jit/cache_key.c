@@ -88,9 +88,8 @@ cache_key cache_key_of(const jit_request *job)
     unsigned llvm[3];
     LLVMGetVersion(&llvm[0], &llvm[1], &llvm[2]);
     text contents = {.memory = job->memory};
-    text_printf(&contents, "scanjit %s %" PRIx64 "\nLLVM %u.%u.%u\n%s %s %s %s\n%s\n", scan_version(), build_stamp,
-                llvm[0], llvm[1], llvm[2], machine->triple, machine->cpu, machine->features,
-                math_uses_fma() ? "fused" : "unfused", job->name);
+    text_printf(&contents, "scanjit %s %" PRIx64 "\nLLVM %u.%u.%u\n%s %s %s\n%s\n", scan_version(), build_stamp,
+                llvm[0], llvm[1], llvm[2], machine->triple, machine->cpu, machine->features, job->name);
     add_number(&contents, outline_part_weight);
     add_number(&contents, job->loops->top->nodes.count);
     ir_visit(job->loops->top, add_node, &contents);

@@ -102,7 +102,8 @@ static LLVMValueRef call_sleef(emitter *e, const ir_node *node, LLVMValueRef *x)
         shape++;
     int width = node->lanes > 1 && suffixes[shape] ? (16 << shape) / size : 1, count = 0;
     char name[64];
-    sleef_symbol(name, sizeof name, (ir_op)node->op, node->dtype, width, width > 1 ? suffixes[shape] : NULL);
+    sleef_symbol(name, sizeof name, e->machine->math, (ir_op)node->op, node->dtype, width,
+                 width > 1 ? suffixes[shape] : NULL);
     if (width == 1)
         return call_by_lane(e, name, node, x);
     LLVMValueRef parts[MOST_LANES + 1] = {0}, own[2] = {0};
@@ -126,35 +127,20 @@ static LLVMValueRef compare(emitter *e, ir_op op, bool is_float, LLVMValueRef a,
                     : LLVMBuildICmp(e->builder, integers[op - OP_EQ], a, b, "");
 }
 
-static LLVMValueRef float_op(emitter *e, const ir_node *node, LLVMValueRef *x)
+static LLVMValueRef float_intrinsic(emitter *e, const char *name, LLVMValueRef *x, int count)
 {
-    static const char *const intrinsics[OP_COUNT] = {
-        [OP_ABS] = "llvm.fabs",  [OP_SQRT] = "llvm.sqrt",        [OP_FLOOR] = "llvm.floor",
-        [OP_CEIL] = "llvm.ceil", [OP_TRUNC] = "llvm.trunc",      [OP_ROUND] = "llvm.roundeven",
-        [OP_FMA] = "llvm.fma",   [OP_COPYSIGN] = "llvm.copysign"};
-    LLVMBuilderRef b = e->builder;
-    LLVMTypeRef type = LLVMTypeOf(x[0]);
-    switch (node->op) {
-    case OP_ADD: return LLVMBuildFAdd(b, x[0], x[1], "");
-    case OP_SUB: return LLVMBuildFSub(b, x[0], x[1], "");
-    case OP_MUL: return LLVMBuildFMul(b, x[0], x[1], "");
-    case OP_DIV: return LLVMBuildFDiv(b, x[0], x[1], "");
-    case OP_NEG: return LLVMBuildFNeg(b, x[0], "");
-    case OP_FMOD: return call_by_lane(e, node->dtype == SCAN_F32 ? "fmodf" : "fmod", node, x);
-    case OP_ISNAN: return LLVMBuildFCmp(b, LLVMRealUNO, x[0], x[0], "");
-    case OP_ISINF:
-    case OP_ISFINITE: {
-        LLVMValueRef infinity = splat(e, LLVMConstReal(emit_type(e, node->args[0]->dtype, 1), INFINITY), node->lanes);
-        return compare(e, node->op == OP_ISINF ? OP_EQ : OP_LT, true, emit_intrinsic(e, "llvm.fabs", &type, 1, x, 1),
-                       infinity);
-    }
-    case OP_COPYSIGN:
-        x[1] = LLVMBuildSelect(b, LLVMBuildFCmp(b, LLVMRealUNO, x[1], x[1], ""), LLVMConstNull(type), x[1], "");
-        break;
-    default: break;
-    }
-    return intrinsics[node->op] ? emit_intrinsic(e, intrinsics[node->op], &type, 1, x, node->count)
-                                : call_sleef(e, node, x);
+    return emit_intrinsic(e, name, (LLVMTypeRef[]){LLVMTypeOf(x[0])}, 1, x, count);
+}
+
+static LLVMValueRef is_nan(emitter *e, LLVMValueRef value)
+{
+    return LLVMBuildFCmp(e->builder, LLVMRealUNO, value, value, "");
+}
+
+static LLVMValueRef compare_with_infinity(emitter *e, ir_op op, const ir_node *node, LLVMValueRef value)
+{
+    LLVMValueRef infinity = splat(e, LLVMConstReal(emit_type(e, node->args[0]->dtype, 1), INFINITY), node->lanes);
+    return compare(e, op, true, float_intrinsic(e, "llvm.fabs", &value, 1), infinity);
 }
 
 /* The divisors 0 and -1 would trap, and with either the quotient is the product. */
@@ -180,39 +166,59 @@ static LLVMValueRef divide(emitter *e, const ir_node *node, LLVMValueRef a, LLVM
                            LLVMBuildSelect(b, rounded_up, LLVMBuildSub(b, quotient, one, ""), quotient, ""), "");
 }
 
-static LLVMValueRef integer_op(emitter *e, const ir_node *node, LLVMValueRef *x)
+static LLVMValueRef operation(emitter *e, const ir_node *node)
 {
     LLVMBuilderRef b = e->builder;
-    switch (node->op) {
-    case OP_ADD: return LLVMBuildAdd(b, x[0], x[1], "");
-    case OP_SUB: return LLVMBuildSub(b, x[0], x[1], "");
-    case OP_MUL: return LLVMBuildMul(b, x[0], x[1], "");
-    case OP_NEG: return LLVMBuildNeg(b, x[0], "");
+    LLVMValueRef x[OP_MOST_OPERANDS] = {0};
+    for (int i = 0; i < node->count; i++)
+        x[i] = emit_value(e, node->args[i]);
+    LLVMValueRef zero = LLVMConstNull(LLVMTypeOf(x[0]));
+    bool is_float = dtype_is_float(node->args[0]->dtype);
+    switch ((ir_op)node->op) {
+    case OP_ADD: return (is_float ? LLVMBuildFAdd : LLVMBuildAdd)(b, x[0], x[1], "");
+    case OP_SUB: return (is_float ? LLVMBuildFSub : LLVMBuildSub)(b, x[0], x[1], "");
+    case OP_MUL: return (is_float ? LLVMBuildFMul : LLVMBuildMul)(b, x[0], x[1], "");
+    case OP_NEG: return (is_float ? LLVMBuildFNeg : LLVMBuildNeg)(b, x[0], "");
+    case OP_DIV: return LLVMBuildFDiv(b, x[0], x[1], "");
+    case OP_FLOOR_DIV:
+    case OP_MOD: return divide(e, node, x[0], x[1]);
+    case OP_EQ:
+    case OP_NE:
+    case OP_LT:
+    case OP_LE:
+    case OP_GT:
+    case OP_GE: return compare(e, (ir_op)node->op, is_float, x[0], x[1]);
     case OP_AND: return LLVMBuildAnd(b, x[0], x[1], "");
     case OP_OR: return LLVMBuildOr(b, x[0], x[1], "");
     case OP_XOR: return LLVMBuildXor(b, x[0], x[1], "");
     case OP_NOT: return LLVMBuildNot(b, x[0], "");
+    case OP_SELECT: return LLVMBuildSelect(b, x[0], x[1], x[2], "");
+    case OP_MIN: return LLVMBuildSelect(b, compare(e, OP_LT, is_float, x[1], x[0]), x[1], x[0], "");
+    case OP_MAX: return LLVMBuildSelect(b, compare(e, OP_LT, is_float, x[0], x[1]), x[1], x[0], "");
     case OP_ABS:
-        return LLVMBuildSelect(b, compare(e, OP_LT, false, x[0], LLVMConstNull(LLVMTypeOf(x[0]))),
-                               LLVMBuildNeg(b, x[0], ""), x[0], "");
-    default: return divide(e, node, x[0], x[1]);
+        return is_float ? float_intrinsic(e, "llvm.fabs", x, 1)
+                        : LLVMBuildSelect(b, compare(e, OP_LT, false, x[0], zero), LLVMBuildNeg(b, x[0], ""), x[0], "");
+    case OP_SQRT: return float_intrinsic(e, "llvm.sqrt", x, 1);
+    case OP_FLOOR: return float_intrinsic(e, "llvm.floor", x, 1);
+    case OP_CEIL: return float_intrinsic(e, "llvm.ceil", x, 1);
+    case OP_TRUNC: return float_intrinsic(e, "llvm.trunc", x, 1);
+    case OP_ROUND: return float_intrinsic(e, "llvm.roundeven", x, 1);
+    case OP_FMA: return float_intrinsic(e, "llvm.fma", x, 3);
+    case OP_COPYSIGN:
+        x[1] = LLVMBuildSelect(b, is_nan(e, x[1]), zero, x[1], "");
+        return float_intrinsic(e, "llvm.copysign", x, 2);
+    case OP_FMOD: return call_by_lane(e, node->dtype == SCAN_F32 ? "fmodf" : "fmod", node, x);
+    case OP_ISNAN: return is_nan(e, x[0]);
+    case OP_ISINF: return compare_with_infinity(e, OP_EQ, node, x[0]);
+    case OP_ISFINITE: return compare_with_infinity(e, OP_LT, node, x[0]);
+#define OP(...)
+#define MATH1(id, ...) case OP_##id:
+#define MATH2 MATH1
+#include "runtime/ops.def"
+        return call_sleef(e, node, x);
+    case OP_COUNT: break;
     }
-}
-
-static LLVMValueRef operation(emitter *e, const ir_node *node)
-{
-    LLVMValueRef x[OP_MOST_OPERANDS] = {0};
-    for (int i = 0; i < node->count; i++)
-        x[i] = emit_value(e, node->args[i]);
-    bool is_float = dtype_is_float(node->args[0]->dtype);
-    if (node->op == OP_SELECT)
-        return LLVMBuildSelect(e->builder, x[0], x[1], x[2], "");
-    if (node->op >= OP_EQ && node->op <= OP_GE)
-        return compare(e, (ir_op)node->op, is_float, x[0], x[1]);
-    if (node->op == OP_MIN || node->op == OP_MAX)
-        return LLVMBuildSelect(e->builder, compare(e, OP_LT, is_float, x[node->op == OP_MIN], x[node->op == OP_MAX]),
-                               x[1], x[0], "");
-    return (is_float ? float_op : integer_op)(e, node, x);
+    fail(SCAN_ERROR_INTERNAL, "there is no operation %d", node->op);
 }
 
 /* LLVM's own saturating conversion takes a vector apart, so this one clamps with selects. */
@@ -225,8 +231,7 @@ static LLVMValueRef saturate(emitter *e, const ir_node *node, LLVMValueRef value
               node->lanes);
     LLVMValueRef above = compare(e, OP_GE, true, value, edge),
                  below = compare(e, OP_LE, true, value, LLVMBuildFNeg(b, edge, ""));
-    LLVMValueRef outside =
-        LLVMBuildOr(b, LLVMBuildOr(b, above, below, ""), LLVMBuildFCmp(b, LLVMRealUNO, value, value, ""), "");
+    LLVMValueRef outside = LLVMBuildOr(b, LLVMBuildOr(b, above, below, ""), is_nan(e, value), "");
     LLVMValueRef result = LLVMBuildFPToSI(b, LLVMBuildSelect(b, outside, LLVMConstNull(LLVMTypeOf(value)), value, ""),
                                           emit_type(e, node->dtype, node->lanes), "");
     result =
@@ -276,9 +281,10 @@ LLVMValueRef emit_arithmetic(emitter *e, const ir_node *node)
         return emit_intrinsic(e, "llvm.vector.reduce.smin", (LLVMTypeRef[]){LLVMTypeOf(vector)}, 1, &vector, 1);
     }
     case IR_ANY: return compare(e, OP_NE, false, emit_lane_bits(e, emit_value(e, node->args[0])), emit_int(e, 0));
-    default:
+    case IR_IOTA:
         for (int lane = 0; lane < node->lanes; lane++)
             numbers[lane] = emit_int(e, lane);
         return LLVMConstVector(numbers, (unsigned)node->lanes);
+    default: fail(SCAN_ERROR_INTERNAL, "the JIT has no code for a node of kind %d", (int)node->kind);
     }
 }

@@ -1,6 +1,7 @@
 #include "jit/loader.h"
 
 #include "base/log.h"
+#include "ir/recipes.h"
 #include "jit/emitter.h"
 
 #include <dlfcn.h>
@@ -18,7 +19,6 @@ static LLVMOrcLLJITRef linker;
 
 typedef struct symbols {
     LLVMOrcLLJITRef jit;
-    const target *host;
     size_t count;
     LLVMOrcCSymbolMapPair pairs[MOST_SYMBOLS];
 } symbols;
@@ -37,14 +37,14 @@ static void define_imported(symbols *list, const char *name)
     define(list, name, (uintptr_t)dlsym(RTLD_DEFAULT, name));
 }
 
-static void define_sleef(symbols *list, ir_op op, scan_dtype dtype)
+static void define_sleef(symbols *list, math_family family, const char *const *suffixes, ir_op op, scan_dtype dtype)
 {
-    const char *const *suffixes = list->host->vector_math;
     char name[64];
-    sleef_symbol(name, sizeof name, op, dtype, 1, NULL);
+    sleef_symbol(name, sizeof name, family, op, dtype, 1, NULL);
     define_imported(list, name);
     for (int shape = 0; shape < 3 && suffixes[shape]; shape++) {
-        sleef_symbol(name, sizeof name, op, dtype, (16 << shape) / (int)scan_dtype_size(dtype), suffixes[shape]);
+        sleef_symbol(name, sizeof name, family, op, dtype, (16 << shape) / (int)scan_dtype_size(dtype),
+                     suffixes[shape]);
         define_imported(list, name);
     }
 }
@@ -54,12 +54,16 @@ static LLVMErrorRef define_runtime(LLVMOrcLLJITRef jit, const target *host)
     static const char *const from_libc[] = {"fmod",      "fmodf",      "fma",    "fmaf",    "floor",
                                             "floorf",    "ceil",       "ceilf",  "trunc",   "truncf",
                                             "roundeven", "roundevenf", "memcpy", "memmove", "memset"};
-    symbols list = {.jit = jit, .host = host};
+    symbols list = {.jit = jit};
     for (int i = 0; i < COUNT_OF(from_libc); i++)
         define_imported(&list, from_libc[i]);
     for (int op = 0; op < OP_COUNT; op++)
-        for (scan_dtype dtype = SCAN_F32; op_table[op].sleef_name && dtype <= SCAN_F64; dtype++)
-            define_sleef(&list, (ir_op)op, dtype);
+        for (scan_dtype dtype = SCAN_F32; op_table[op].sleef_name && !op_has_recipe((ir_op)op) && dtype <= SCAN_F64;
+             dtype++) {
+            define_sleef(&list, MATH_PLAIN, (const char *[]){"sse2", NULL}, (ir_op)op, dtype);
+            if (host->math == MATH_FUSED)
+                define_sleef(&list, MATH_FUSED, host->vector_math, (ir_op)op, dtype);
+        }
     for (int outward = 0; outward < 2; outward++)
         for (size_t size = 4; size <= 8; size += 4)
             define(&list, transfer_name(outward, size), (uintptr_t)transfer_for_host(outward, size));

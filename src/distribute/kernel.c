@@ -13,6 +13,7 @@ struct scan_split_kernel {
     const scan_group *group;
     scan_program *program;
     split_plan *plan;
+    math_family math;
     VEC(member) members; /* those in this process */
 };
 
@@ -67,6 +68,7 @@ static void compile(arena *memory, void *context)
     kernel->plan = split_plan_make(kept, kernel->program, grid_parse(kept, call->sizes, (int)group->size));
     kernel->plan->signature = signature_of(memory, kernel->plan);
     compile_pieces(kernel->plan, call->options);
+    kernel->math = settings_for(memory, call->options, NULL).machine->math;
     for (int64_t local = 0; local < (group->link.transport ? 1 : group->size); local++) {
         vec_push(kept, kernel->members, (member){0});
         member_init(&vec_last(kernel->members), kept, kernel->plan, (int)group->size);
@@ -128,7 +130,10 @@ static scan_status run_member(const group_link *link, int local, void *context)
     const run_call *call = context;
     size_t wanted = scan_argument_count(call->kernel->program);
     const scan_array *args = call->args && call->count == wanted ? call->args + (size_t)local * wanted : call->args;
-    return member_run(&call->kernel->members.at[local], link, args, call->count);
+    math_family callers = math_use(call->kernel->math);
+    scan_status status = member_run(&call->kernel->members.at[local], link, args, call->count);
+    math_use(callers);
+    return status;
 }
 
 scan_status scan_split_kernel_run(scan_split_kernel *kernel, const scan_array *args, size_t count)

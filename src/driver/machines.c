@@ -5,7 +5,9 @@
 #include "jit/codegen.h"
 
 #include <pthread.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 #define X86 "x86_64-unknown-linux-gnu"
@@ -15,12 +17,12 @@ enum { HOST, BASELINE, AVX2, AVX512, AARCH64, OPENCL, CUDA };
 /* What every device of its kind has, less the word in which a group votes. */
 enum { OPENCL_LOCAL_BYTES = (32 << 10) - 8, CUDA_LOCAL_BYTES = (48 << 10) - 8 };
 
-#define GPU .vector_bytes = 8, .vector_registers = 64, .group_size = 128, .private_bytes = 512
+#define GPU .vector_bytes = 8, .vector_registers = 64, .group_size = 128, .private_bytes = 512, .math = MATH_FUSED
 
 static target targets[] = {
     [HOST] = {0},
-    [BASELINE] = {"x86-64", X86, "x86-64", "", {NULL}, 16, 16, .cheap_masks = false},
-    [AVX2] = {"avx2", X86, "x86-64-v3", "", {"avx2128", "avx2"}, 32, 16, .masked_loads = true},
+    [BASELINE] = {"x86-64", X86, "x86-64", "", {"sse2"}, 16, 16, .math = MATH_PLAIN},
+    [AVX2] = {"avx2", X86, "x86-64-v3", "", {"avx2128", "avx2"}, 32, 16, .masked_loads = true, .math = MATH_FUSED},
     [AVX512] = {"avx512",
                 X86,
                 "x86-64-v4",
@@ -29,8 +31,9 @@ static target targets[] = {
                 64,
                 32,
                 .masked_loads = true,
-                .cheap_masks = true},
-    [AARCH64] = {"aarch64", "aarch64-unknown-linux-gnu", "generic", "+neon", {"advsimd"}, 16, 32, .cheap_masks = false},
+                .cheap_masks = true,
+                .math = MATH_FUSED},
+    [AARCH64] = {"aarch64", "aarch64-unknown-linux-gnu", "generic", "+neon", {"advsimd"}, 16, 32, .math = MATH_FUSED},
     [OPENCL] = {"opencl", GPU, .local_bytes = OPENCL_LOCAL_BYTES},
     [CUDA] = {"cuda", GPU, .local_bytes = CUDA_LOCAL_BYTES},
 };
@@ -53,11 +56,9 @@ static void look_at_host(void)
 {
 #ifdef __x86_64__
     targets[BASELINE].runs_here = true;
-    targets[AVX2].runs_here = math_uses_fma() && __builtin_cpu_supports("bmi2");
-    targets[AVX512].runs_here =
-        __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
-    if (!math_uses_fma())
-        targets[BASELINE].vector_math[0] = "sse2";
+    targets[AVX2].runs_here = host_has_fma() && __builtin_cpu_supports("bmi2");
+    targets[AVX512].runs_here = targets[AVX2].runs_here && __builtin_cpu_supports("avx512vl") &&
+                                __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
     targets[HOST] = targets[targets[AVX512].runs_here ? AVX512 : targets[AVX2].runs_here ? AVX2 : BASELINE];
     targets[HOST].slow_gathers = targets[HOST].streams_parts = __builtin_cpu_is("amd");
 #else
@@ -66,6 +67,14 @@ static void look_at_host(void)
 #endif
     targets[HOST].name = "host";
     codegen_name_host(&targets[HOST]);
+#ifdef __aarch64__
+    /* LLVM takes SVE for granted from the processor's name, even where the kernel does not let programs use it. */
+    static char features[4096];
+    if (!(getauxval(AT_HWCAP) & HWCAP_SVE)) {
+        snprintf(features, sizeof features, "%.4000s,-sve", *targets[HOST].features ? targets[HOST].features : "+neon");
+        targets[HOST].features = features;
+    }
+#endif
     long second = sysconf(_SC_LEVEL2_CACHE_SIZE), third = sysconf(_SC_LEVEL3_CACHE_SIZE);
     tile_bytes = bytes_for_a_tile(second > 0 ? second : 512 << 10);
     /* A large last level is shared among many cores, or split into parts of which a core reaches one. */

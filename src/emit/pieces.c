@@ -60,11 +60,11 @@ static const char *vector_suffix(const library *l, const instance *of)
     return bytes < 16 || shape >= COUNT_OF(l->machine->vector_math) ? NULL : l->machine->vector_math[shape];
 }
 
-static void print_sleef_name(text *out, const instance *of, const char *suffix)
+static void print_sleef_name(text *out, const library *l, const instance *of, const char *suffix)
 {
     char name[64];
-    sleef_symbol(name, sizeof name, of->op, element_bytes(of) == 4 ? SCAN_F32 : SCAN_F64, suffix ? of->lanes : 1,
-                 suffix);
+    sleef_symbol(name, sizeof name, l->machine->math, of->op, element_bytes(of) == 4 ? SCAN_F32 : SCAN_F64,
+                 suffix ? of->lanes : 1, suffix);
     text_printf(out, "%s", name);
 }
 
@@ -87,7 +87,7 @@ static void print_variable(text *out, const library *l, const instance *of, char
         text_printf(out, "%s", op_table[of->op].sleef_name ? op_table[of->op].sleef_name : op_table[of->op].spelling);
         break;
     case 'S':
-    case 'X': print_sleef_name(out, of, letter == 'X' ? suffix : NULL); break;
+    case 'X': print_sleef_name(out, l, of, letter == 'X' ? suffix : NULL); break;
     case 'H': text_printf(out, "SCAN_SLEEF_%s", suffix ? suffix : "none"); break;
     default: text_printf(out, "%d", number);
     }

@@ -2,6 +2,8 @@
 #ifndef SCAN_IR_LAYOUT_H
 #define SCAN_IR_LAYOUT_H
 
+#include "ir/ops.h"
+
 #include <scanjit/scanjit.h>
 
 /* One argument's class. An axis is packed if its stride is 1 and it is the fastest, or if it is the next faster axis's
@@ -25,6 +27,7 @@ typedef struct target {
     int vector_bytes, vector_registers;
     bool masked_loads; /* one instruction loads just the active lanes */
     bool cheap_masks;  /* a masked access costs little more than a plain one */
+    math_family math;  /* MATH_FUSED if it has fused multiply-add */
     bool runs_here;
     bool slow_gathers;  /* a load for each lane is faster than the gather instruction */
     bool streams_parts; /* stores past the caches may fill a line in parts, with other accesses between them */

@@ -11,6 +11,7 @@ library_sources += files(
   'program.c',
   'prove.c',
   'ranges.c',
+  'recipes.c',
   'redundancy.c',
   'rehearse.c',
   'scalar.c',

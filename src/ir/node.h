@@ -235,6 +235,7 @@ typedef struct ir_graph {
     int node_count;
     int64_t node_limit;
     bool lowered;
+    math_family math; /* for folding; copies inherit it */
     ir_node **interned;
     size_t interned_count, interned_capacity;
 } ir_graph;

@@ -1,6 +1,7 @@
 #include "ir/ops.h"
 
 #include "base/error.h"
+#include "ir/recipes.h"
 
 #include <math.h>
 #include <scanjit/scanjit.h>
@@ -16,9 +17,16 @@ const op_info op_table[OP_COUNT] = {
 #include "runtime/ops.def"
 };
 
-/* sleef.h declares these only when the whole file is compiled for a processor with fused multiply-add. */
+/* In SLEEF 3 only the functions with these prefixes have the same bits at every width. In SLEEF 4 all do. */
+#if SLEEF_HAS_PREFIXES
 #define FUSED(name, type, accuracy) Sleef_finz_##name##type##1_##accuracy##purecfma
 #define PLAIN(name, type, accuracy) Sleef_cinz_##name##type##1_##accuracy##purec
+#else
+#define FUSED(name, type, accuracy) Sleef_##name##type##1_##accuracy##purecfma
+#define PLAIN(name, type, accuracy) Sleef_##name##type##1_##accuracy##purec
+#endif
+
+/* sleef.h declares these only when the whole file is compiled for a processor with fused multiply-add. */
 #define OP(...)
 #define MATH1(id, spelling, name, accuracy, cost)                              \
     double FUSED(name, d, accuracy)(double), PLAIN(name, d, accuracy)(double); \
@@ -28,7 +36,9 @@ const op_info op_table[OP_COUNT] = {
     float FUSED(name, f, accuracy)(float, float), PLAIN(name, f, accuracy)(float, float);
 #include "runtime/ops.def"
 
-bool math_uses_fma(void)
+static _Thread_local math_family thread_family;
+
+bool host_has_fma(void)
 {
 #ifdef __x86_64__
     return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
@@ -37,14 +47,19 @@ bool math_uses_fma(void)
 #endif
 }
 
-void sleef_symbol(char *out, size_t room, ir_op op, scan_dtype dtype, int lanes, const char *suffix)
+math_family math_use(math_family family)
 {
-    bool fused = suffix ? strcmp(suffix, "sse2") != 0 : math_uses_fma();
-    snprintf(out, room, "Sleef_%s_%s%c%d_%s%s", fused ? "finz" : "cinz", op_table[op].sleef_name,
-             dtype == SCAN_F32 ? 'f' : 'd', lanes, op_table[op].sleef_accuracy,
-             suffix  ? suffix
-             : fused ? "purecfma"
-                     : "purec");
+    math_family before = thread_family;
+    thread_family = family;
+    return before;
+}
+
+void sleef_symbol(char *out, size_t room, math_family family, ir_op op, scan_dtype dtype, int lanes, const char *suffix)
+{
+    const char *prefix = family == MATH_FUSED ? "finz_" : "cinz_",
+               *one_lane = family == MATH_FUSED ? "purecfma" : "purec";
+    snprintf(out, room, "Sleef_%s%s%c%d_%s%s", SLEEF_HAS_PREFIXES ? prefix : "", op_table[op].sleef_name,
+             dtype == SCAN_F32 ? 'f' : 'd', lanes, op_table[op].sleef_accuracy, suffix ? suffix : one_lane);
 }
 
 const char *scan_op_name(scan_op op)
@@ -69,8 +84,9 @@ bool op_accepts_dtype(ir_op op, scan_dtype dtype)
     case ACCEPTS_FLOAT: return dtype_is_float(dtype);
     case ACCEPTS_INTEGER: return dtype_is_integer(dtype);
     case ACCEPTS_BOOL: return dtype == SCAN_BOOL;
-    default: return true;
+    case ACCEPTS_ANY: break;
     }
+    return true;
 }
 
 static scalar of_f32(float value)
@@ -90,23 +106,9 @@ static double as_double(scalar value, scan_dtype dtype)
     return dtype == SCAN_F32 ? (double)value.f32 : value.f64;
 }
 
-static scalar evaluate_sleef(ir_op op, scan_dtype dtype, const scalar *x)
+static bool thread_uses_fma(void)
 {
-    bool fused = math_uses_fma();
-#define CALL(name, type, accuracy, ...) (fused ? FUSED(name, type, accuracy) : PLAIN(name, type, accuracy))(__VA_ARGS__)
-    switch (op) {
-#define OP(...)
-#define MATH1(id, spelling, name, accuracy, cost)                            \
-    case OP_##id:                                                            \
-        return dtype == SCAN_F32 ? of_f32(CALL(name, f, accuracy, x[0].f32)) \
-                                 : (scalar){.f64 = CALL(name, d, accuracy, x[0].f64)};
-#define MATH2(id, spelling, name, accuracy, cost)                                      \
-    case OP_##id:                                                                      \
-        return dtype == SCAN_F32 ? of_f32(CALL(name, f, accuracy, x[0].f32, x[1].f32)) \
-                                 : (scalar){.f64 = CALL(name, d, accuracy, x[0].f64, x[1].f64)};
-#include "runtime/ops.def"
-    default: return (scalar){0};
-    }
+    return thread_family != MATH_PLAIN && host_has_fma();
 }
 
 /* An f32 operation done in f64 and rounded once more is still correctly rounded, except for fma. */
@@ -140,20 +142,62 @@ static scalar evaluate_float(ir_op op, scan_dtype dtype, const scalar *x)
     case OP_ISFINITE: return (scalar){isfinite(a) != 0};
     case OP_FMA:
         return dtype == SCAN_F32 ? of_f32(fmaf(x[0].f32, x[1].f32, x[2].f32)) : (scalar){.f64 = fma(a, b, x[2].f64)};
-    default: return evaluate_sleef(op, dtype, x);
+#define CALL(name, type, accuracy, ...) \
+    (thread_uses_fma() ? FUSED(name, type, accuracy) : PLAIN(name, type, accuracy))(__VA_ARGS__)
+#define OP(...)
+#define MATH1(id, spelling, name, accuracy, cost)                            \
+    case OP_##id:                                                            \
+        return dtype == SCAN_F32 ? of_f32(CALL(name, f, accuracy, x[0].f32)) \
+                                 : (scalar){.f64 = CALL(name, d, accuracy, a)};
+#define MATH2(id, spelling, name, accuracy, cost)                                      \
+    case OP_##id:                                                                      \
+        return dtype == SCAN_F32 ? of_f32(CALL(name, f, accuracy, x[0].f32, x[1].f32)) \
+                                 : (scalar){.f64 = CALL(name, d, accuracy, a, b)};
+#include "runtime/ops.def"
+    case OP_FLOOR_DIV:
+    case OP_MOD:
+    case OP_AND:
+    case OP_OR:
+    case OP_NOT:
+    case OP_XOR:
+    case OP_SELECT:
+    case OP_COUNT: break;
     }
+    fail(SCAN_ERROR_INTERNAL, "'%s' has no meaning for floats", op_table[op].spelling);
 }
 
 scalar op_evaluate(ir_op op, scan_dtype dtype, const scalar *operands)
 {
     if (op == OP_SELECT)
         return operands[0].i ? operands[1] : operands[2];
+    if (op_has_recipe(op))
+        return recipe_evaluate(op, dtype, operands);
     if (dtype_is_float(dtype))
         return evaluate_float(op, dtype, operands);
     scalar result = {0};
     if (!integer_apply(op, dtype, operands[0].i, operands[op_table[op].arity - 1].i, &result.i))
         fail(SCAN_ERROR_INTERNAL, "'%s' has no meaning for integers", op_table[op].spelling);
     return result;
+}
+
+static scalar evaluate_in(math_family family, ir_op op, scan_dtype dtype, const scalar *operands)
+{
+    math_family before = math_use(family);
+    scalar result = op_evaluate(op, dtype, operands);
+    math_use(before);
+    return result;
+}
+
+bool op_fold(ir_op op, scan_dtype dtype, const scalar *operands, math_family family, scalar *result)
+{
+    if (!op_table[op].sleef_name) {
+        *result = op_evaluate(op, dtype, operands);
+        return true;
+    }
+    *result = evaluate_in(family, op, dtype, operands);
+    if (family == MATH_ANY)
+        return result->i == evaluate_in(MATH_PLAIN, op, dtype, operands).i;
+    return family == MATH_PLAIN || host_has_fma();
 }
 
 static int64_t saturate(double value, int64_t least, int64_t most)
@@ -172,8 +216,9 @@ scalar scalar_cast(scalar value, scan_dtype from, scan_dtype to)
     case SCAN_I32: return (scalar){is_float ? saturate(real, INT32_MIN, INT32_MAX) : (int32_t)value.i};
     case SCAN_I64: return (scalar){is_float ? saturate(real, INT64_MIN, INT64_MAX) : value.i};
     case SCAN_F32: return of_f32(is_float ? (float)real : (float)value.i);
-    default: return (scalar){.f64 = is_float ? real : (double)value.i};
+    case SCAN_F64: break;
     }
+    return (scalar){.f64 = is_float ? real : (double)value.i};
 }
 
 void scalar_store(void *elements, int64_t index, scan_dtype dtype, scalar value)
@@ -183,6 +228,6 @@ void scalar_store(void *elements, int64_t index, scan_dtype dtype, scalar value)
     case SCAN_I32: ((int32_t *)elements)[index] = (int32_t)value.i; break;
     case SCAN_I64: ((int64_t *)elements)[index] = value.i; break;
     case SCAN_F32: ((float *)elements)[index] = value.f32; break;
-    default: ((double *)elements)[index] = value.f64;
+    case SCAN_F64: ((double *)elements)[index] = value.f64;
     }
 }

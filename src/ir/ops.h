@@ -29,11 +29,22 @@ scalar op_evaluate(ir_op op, scan_dtype dtype, const scalar *operands);
 scalar scalar_cast(scalar value, scan_dtype from, scan_dtype to);
 void scalar_store(void *elements, int64_t index, scan_dtype dtype, scalar value);
 
-/* SLEEF has two families that each give the same bits at every width: one for processors with fused multiply-add,
- * and one for those without. Says whether this process uses the first. */
-bool math_uses_fma(void);
+/* SLEEF has two families of functions, each with the same bits at every width: one for targets with fused multiply-add,
+ * and one for those without. Until the target is known, the family is MATH_ANY. */
+typedef enum math_family { MATH_ANY, MATH_PLAIN, MATH_FUSED } math_family;
+
+/* Whether this processor can run the fused family. */
+bool host_has_fma(void);
+
+/* Sets the family of op_evaluate on this thread, and returns the one to restore; nothing may unwind in between.
+ * Anything but MATH_PLAIN means the fused family where that runs. */
+math_family math_use(math_family family);
+
+/* op_evaluate for constant folding. False if the value depends on a family that is unknown, or that cannot run here. */
+bool op_fold(ir_op op, scan_dtype dtype, const scalar *operands, math_family family, scalar *result);
 
 /* SLEEF's name for an operation on `lanes` lanes; `suffix` is the instruction set, or NULL for a scalar. */
-void sleef_symbol(char *out, size_t room, ir_op op, scan_dtype dtype, int lanes, const char *suffix);
+void sleef_symbol(char *out, size_t room, math_family family, ir_op op, scan_dtype dtype, int lanes,
+                  const char *suffix);
 
 #endif

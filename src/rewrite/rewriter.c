@@ -164,7 +164,9 @@ rewrite_result rewrite(arena *memory, const rewrite_request *request)
     rewriter *rw = NEW(memory, rewriter);
     rw->memory = memory;
     rw->request = request;
-    adopt_copy(rw, request->program->graph);
+    ir_graph for_target = *request->program->graph;
+    for_target.math = request->machine->math;
+    adopt_copy(rw, &for_target);
     int64_t allowed = limit_value(LIMIT_STEPS);
     rw->steps_left = (allowed < INT32_MAX ? allowed : INT32_MAX) + (int64_t)STEPS_FOR_A_LOOP * rw->last_identity;
     rw->attempts_left = ATTEMPTS_FOR_A_STEP * rw->steps_left;

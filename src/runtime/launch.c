@@ -163,11 +163,13 @@ scan_status scan_kernel_run(scan_kernel *kernel, const scan_array *args, size_t 
     scan_status status = call_check_types(kernel->program, args, count);
     if (status != SCAN_OK)
         return status;
-    if (kernel->settings.backend == SCAN_BACKEND_INTERPRETER)
-        return arena_guard(run_interpreted, &(interpreted_call){kernel, args});
+    math_family outer = math_use(kernel->settings.machine->math);
     float_environment callers = floats_enter();
-    status = run_compiled(kernel, args, callers);
+    status = kernel->settings.backend == SCAN_BACKEND_INTERPRETER
+                 ? arena_guard(run_interpreted, &(interpreted_call){kernel, args})
+                 : run_compiled(kernel, args, callers);
     floats_leave(callers);
+    math_use(outer);
     return status;
 }
 

@@ -15,7 +15,7 @@ enum { MOST_ULPS_ON_A_DEVICE = 18 };
 static const double special_floats[] = {
     0.0,          -0.0,         1,       -1,       0.5,       1.5,    -2.5,    0.49999999999999994,
     M_PI,         20.5,         1e15,    0x1p31,   -0x1p31,   0x1p63, -0x1p63, FLT_MAX,
-    FLT_TRUE_MIN, DBL_TRUE_MIN, DBL_MAX, INFINITY, -INFINITY, NAN};
+    FLT_TRUE_MIN, DBL_TRUE_MIN, DBL_MAX, INFINITY, -INFINITY, NAN,    89.25,   -710.25};
 static const int64_t special_integers[] = {
     1, -1, 2, -2, 7, -7, (1 << 24) + 1, INT32_MAX, INT32_MIN, INT64_MAX - 1, INT64_MIN + 3};
 enum { KINDS = COUNT_OF(special_floats), TYPES = 4 };

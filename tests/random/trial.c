@@ -245,8 +245,10 @@ static verdict try_call(trial_state *s, int64_t growth)
     arguments_fill(&s->initial, &s->rolls, s->program, s->layouts, s->sizes);
     arguments_copy(&s->expected, &s->initial, s->program, NULL);
     describe_call(s, &(subject){.name = "the oracle"});
+    math_family before = math_use(target_named(s->target)->math);
     s->answer = oracle_run(
         &(oracle_call){s->generated.text, SIZE_COUNT, size_names, s->sizes, s->expected.views, s->while_limit});
+    math_use(before);
     s->notes->calls++;
     if (s->answer.outcome == ORACLE_GAVE_UP) {
         s->notes->skipped_calls++;

@@ -59,7 +59,7 @@ static ir_node *faster_term(ir_graph *g, const ir_node *original, ir_node *term,
         return NULL;
     switch (term->op) {
     case OP_ADD:
-    case OP_SUB: return math_uses_fma() ? contract(g, term) : NULL;
+    case OP_SUB: return g->math == MATH_FUSED ? contract(g, term) : NULL;
     case OP_DIV: return by_reciprocal(g, term->args[0], term->args[1]);
     case OP_POW: return power(g, term->args[0], term->args[1]);
     default: return faster[term->op] ? ir_unary(g, faster[term->op], term->args[0]) : NULL;
