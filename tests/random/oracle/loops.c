@@ -153,7 +153,7 @@ int evaluate_accumulation(evaluator *e, const syntax *node)
 typedef struct sweep {
     int count;
     binding states[MOST_STATES];
-    const syntax_stage *stage;
+    const syntax_sweep *stage;
     values *forms;
     traversal levels;
     collection yields;
@@ -167,7 +167,7 @@ static int bind_states(evaluator *e, const sweep *s)
     return e->names.count - s->count;
 }
 
-static void begin_stage(evaluator *e, sweep *s, const syntax_stage *stage)
+static void begin_stage(evaluator *e, sweep *s, const syntax_sweep *stage)
 {
     int outer = bind_states(e, s);
     if (stage->keyword != TOKEN_WHILE)
@@ -221,7 +221,7 @@ static void run_while(evaluator *e, sweep *s)
     }
 }
 
-static const syntax_pass *pass_for(const syntax_stage *stage, int64_t turn, int64_t turns)
+static const syntax_pass *pass_for(const syntax_sweep *stage, int64_t turn, int64_t turns)
 {
     const syntax_pass *first = stage->passes.at, *last = &vec_last(stage->passes), *body = first;
     while (body->keyword != TOKEN_BODY)
@@ -257,7 +257,7 @@ int evaluate_merge(evaluator *e, const syntax_merge *merge)
 {
     sweep s;
     int count = s.count = 0;
-    vec_each (stage, merge->stages) {
+    vec_each (stage, merge->sweeps) {
         begin_stage(e, &s, stage);
         if (stage->keyword == TOKEN_WHILE)
             run_while(e, &s);
