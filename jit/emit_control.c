@@ -1,7 +1,7 @@
 /* Functions, calls, loops, branches and checks. */
 #include "ir/uses.h"
 #include "jit/emitter.h"
-#include "runtime/abi.h"
+#include "runtime/launch.h"
 
 #include <string.h>
 

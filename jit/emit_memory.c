@@ -1,7 +1,7 @@
 /* The frame, slots, buffers, and accesses of every shape. A bool is a byte in memory and a bit in a register. */
 #include "jit/emitter.h"
 #include "passes/passes.h"
-#include "runtime/abi.h"
+#include "runtime/transfer.h"
 
 #include <llvm/Config/llvm-config.h>
 #include <string.h>

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "ir/recipes.h"
 #include "jit/emitter.h"
+#include "runtime/transfer.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -64,9 +65,9 @@ static LLVMErrorRef define_runtime(LLVMOrcLLJITRef jit, const target *host)
             if (host->math == MATH_FUSED)
                 define_sleef(&list, MATH_FUSED, host->vector_math, (ir_op)op, dtype);
         }
-    for (int outward = 0; outward < 2; outward++)
-        for (size_t size = 4; size <= 8; size += 4)
-            define(&list, transfer_name(outward, size), (uintptr_t)transfer_for_host(outward, size));
+    transfer_function *const transfers[] = {scan_stage_4, scan_stage_8, scan_unstage_4, scan_unstage_8};
+    for (int i = 0; i < COUNT_OF(transfers); i++)
+        define(&list, transfer_name(i / 2, i % 2 ? 8 : 4), (uintptr_t)transfers[i]);
     return LLVMOrcJITDylibDefine(LLVMOrcLLJITGetMainJITDylib(jit), LLVMOrcAbsoluteSymbols(list.pairs, list.count));
 }
 

@@ -3,7 +3,7 @@
 #define SCAN_JIT_LOADER_H
 
 #include "jit/codegen.h"
-#include "runtime/abi.h"
+#include "runtime/launch.h"
 
 typedef struct loaded_object {
     void *tracker;

@@ -6,7 +6,7 @@
 #include <fenv.h>
 #include <stdbool.h>
 
-#ifdef __x86_64__
+#if defined(__x86_64__) && !defined(__CUDACC__)
 #include <xmmintrin.h>
 
 typedef unsigned float_environment;
@@ -64,7 +64,9 @@ typedef struct whole_float_environment {
 
 static inline whole_float_environment floats_enter_whole(void)
 {
-    whole_float_environment callers = {.usual_part = floats_enter(), .has_rest = !floats_x87_is_default()};
+    whole_float_environment callers;
+    callers.usual_part = floats_enter();
+    callers.has_rest = !floats_x87_is_default();
     if (callers.has_rest) {
         fegetenv(&callers.rest);
         fesetenv(FE_DFL_ENV);

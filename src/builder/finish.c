@@ -4,7 +4,6 @@
 #include "ir/clone.h"
 #include "ir/uses.h"
 #include "ir/verify.h"
-#include "runtime/call.h"
 
 static _Noreturn void argument_error(const argument *about, const char *message)
 {
@@ -106,6 +105,7 @@ static void finish(void *context)
     ir_visit(program->graph->body, keep_site, program);
     vec_each (violation, program->violations)
         keep_site((ir_node *)violation->check, program);
+    program_describe(program->memory, program, true);
 }
 
 scan_status scan_builder_finish(scan_builder *builder, scan_program **out)

@@ -443,5 +443,6 @@ void derive_program(const slice *s, arena *scratch)
     const char *fault = ir_verify(memory, d.program->graph);
     if (fault)
         fail(SCAN_ERROR_INTERNAL, "splitting '%s' has made a faulty program: %s", whole->name, fault);
+    program_describe(plan->memory, d.program, false);
     arena_free(memory);
 }

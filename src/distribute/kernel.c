@@ -1,7 +1,7 @@
 /* The public face of split kernels. */
+#include "driver/kernel.h"
 #include "base/memory.h"
 #include "distribute/member.h"
-#include "driver/options.h"
 #include "group/rounds.h"
 #include "group/team.h"
 #include "ir/print.h"
@@ -45,6 +45,7 @@ static void compile_pieces(const split_plan *plan, const scan_options *given)
             fail(status, "in phase %d of the %d that '%s' is split into: %s", (*each)->number + 1, plan->pieces.count,
                  plan->program->name, error_message());
         fail_unless_ok(status);
+        (*each)->kernel->compiles_for_blocks = true;
     }
 }
 

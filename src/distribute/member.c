@@ -18,9 +18,7 @@ void member_init(member *m, arena *memory, const split_plan *plan, int members)
                   .whole_shapes = NEW_ARRAY(memory, int64_t, words),
                   .scalars = NEW_ARRAY(memory, scalar, count),
                   .whole_args = NEW_ARRAY(memory, scan_array, count),
-                  .facts = {NEW_ARRAY(memory, int64_t, program->sizes.count),
-                            NEW_ARRAY(memory, scalar, program->graph->top->nodes.count),
-                            NEW_ARRAY(memory, byte_span, count)},
+                  .facts = program_facts(memory, program),
                   .frame = NEW_ARRAY(memory, scalar, plan->graph->top->nodes.count),
                   .blocks = NEW_ARRAY(memory, block, plan->fields.count),
                   .iterations = NEW_ARRAY(memory, int64_t, plan->repeat_count)};
@@ -33,8 +31,8 @@ static scan_status check_own_memory(member *m, const scan_array *args)
     const scan_program *program = m->plan->program;
     scan_status status = SCAN_OK;
     for (int number = 0; status == SCAN_OK && number < program->arguments.count; number++)
-        status = call_check_array(program, number, &args[number], &m->facts.spans[number]);
-    return status ? status : call_check_memory(program, args, m->facts.spans);
+        status = call_check_array(&program->signature.parameters[number], &args[number], &m->facts.spans[number]);
+    return status ? status : call_check_memory(&program->signature, args, m->facts.spans);
 }
 
 /* That of the first array that shows one. */
@@ -122,7 +120,7 @@ static void point_at_arguments(member *m, const scan_array *args)
 scan_status member_run(member *m, const group_link *link, const scan_array *args, size_t count)
 {
     m->link = link;
-    ballot own = {.status = call_check_types(m->plan->program, args, count),
+    ballot own = {.status = call_check_types(&m->plan->program->signature, args, count),
                   .unlike = "the members must run the same kernel at the same time, with the same scalar inputs"};
     if (own.status == SCAN_OK && (own.status = check_own_memory(m, args)) == SCAN_OK) {
         own.flags = note_arguments(m, args, count);

@@ -1,7 +1,6 @@
 /* How far each read reaches along a split, by interval arithmetic on values that are known at the start of a call. */
 #include "distribute/planner.h"
 #include "ir/uses.h"
-#include "runtime/call.h"
 
 #include <stdlib.h>
 
@@ -220,7 +219,7 @@ static int64_t trial_value(const planner *p, const ir_node *value, int64_t size)
         else if (node->kind == IR_ARGUMENT && dtype_is_integer(node->dtype))
             frame[node->position].i = note_of(p, node)->sizes ? size : TRIAL_VALUE;
     }
-    call_evaluate_top(p->graph, NULL, sizes, frame);
+    ir_evaluate_top(p->graph, NULL, sizes, frame);
     int64_t result = frame[value->position].i;
     arena_free(memory);
     return result;

@@ -82,8 +82,8 @@ void find_cuts(member *m)
 
 void check_whole_call(member *m)
 {
-    fail_unless_ok(call_check_shapes(m->plan->program, m->whole_args, &m->facts));
-    call_evaluate_top(m->plan->graph, m->whole_args, m->facts.sizes, m->frame);
+    fail_unless_ok(call_check_shapes(&m->plan->program->signature, m->whole_args, &m->facts));
+    ir_evaluate_top(m->plan->graph, m->whole_args, m->facts.sizes, m->frame);
 }
 
 box whole_box(const member *m, const field *of)

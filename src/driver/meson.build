@@ -1,1 +1,15 @@
-library_sources += files('caches.c', 'inspect.c', 'kernel.c', 'machines.c', 'options.c', 'pipeline.c', 'spills.c', 'tune.c')
+library_sources += files(
+  'back_ends.c',
+  'caches.c',
+  'descriptor.c',
+  'inspect.c',
+  'kernel.c',
+  'machines.c',
+  'options.c',
+  'pipeline.c',
+  'run.c',
+  'spills.c',
+  'tune.c',
+  'variants.c',
+  'workspace.c',
+)

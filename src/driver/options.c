@@ -1,8 +1,9 @@
 #include "driver/options.h"
 
+#include "base/limit.h"
 #include "base/log.h"
 #include "base/memory.h"
-#include "runtime/call.h"
+#include "driver/kernel.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -212,9 +213,10 @@ settings settings_for(arena *memory, const scan_options *options, const scan_pro
                        .order = options->order,
                        .threads = options->threads,
                        .while_limit = options->while_limit};
-    if (chosen.backend == SCAN_BACKEND_OPENCL)
-        chosen.machine = target_named("opencl");
+    if (back_end_of(chosen.backend)->target)
+        chosen.machine = target_named(back_end_of(chosen.backend)->target);
     if (program) {
+        chosen.most_scratch_bytes = limit_value(LIMIT_SCRATCH);
         choose_strategy(memory, &chosen, options, program);
         choose_layouts(memory, &chosen, options, program);
     }

@@ -24,7 +24,7 @@ typedef struct settings {
     scan_backend backend;
     scan_order order;
     int threads;
-    int64_t while_limit;
+    int64_t while_limit, most_scratch_bytes;
     array_layout *layouts; /* to compile first */
 } settings;
 

@@ -2,8 +2,10 @@
 
 #include "base/limit.h"
 #include "base/log.h"
+#include "driver/descriptor.h"
 #include "ir/clone.h"
 #include "ir/print.h"
+#include "ir/schedule.h"
 #include "ir/uses.h"
 #include "ir/verify.h"
 #include "passes/device/device.h"
@@ -92,6 +94,43 @@ static void log_pass(const compilation *job, const char *name, const ir_graph *m
     *since = now;
 }
 
+/* Flattened views, staged rows, and collapsed loops that are innermost or have lanes run on from one row into the next.
+ */
+static void note_reliance_on_packing(ir_node *node, void *context)
+{
+    bool *relies = context;
+    const ir_schedule *schedule = node->kind == IR_LOOP ? node->loop->marks.schedule : NULL;
+    *relies = *relies || ir_is_op(node, OP_FLOOR_DIV) || ir_is_op(node, OP_MOD);
+    for (int i = 0; schedule && i < schedule->count; i++) {
+        const ir_level *level = &schedule->levels[i];
+        bool is_collapsed = level->axis >= SCAN_MAX_RANK;
+        *relies = *relies || level->staging || (is_collapsed && (level->width || i == schedule->count - 1));
+    }
+}
+
+/* Packed arrays whose rows have the same length get one pitch, which the code reads at each call. That costs a single
+ * register, and the code then also serves a model's short blocks as they are. */
+static const array_layout *with_open_pitches(const compilation *job)
+{
+    const ir_nodes *arguments = &job->program->graph->arguments;
+    array_layout *layouts = COPY_ARRAY(job->memory, job->layouts, arguments->count);
+    bool relies = job->settings->machine->group_size > 0;
+    ir_visit(job->rewritten.graph->body, note_reliance_on_packing, &relies);
+    int *pitches = NEW_ARRAY(job->memory, int, job->program->graph->top->nodes.count);
+    for (int i = 0; !relies && i < arguments->count; i++) {
+        const ir_node *array = arguments->at[i];
+        if (array->rank < 2 || layouts[i].packed != (1U << array->rank) - 1)
+            continue;
+        int fastest = layouts[i].order[array->rank - 1], second = layouts[i].order[array->rank - 2];
+        if (!ir_is_const(ir_lo(array, fastest), 0) || ir_hi(array, fastest)->kind == IR_CONST)
+            continue;
+        int *pitch = &pitches[ir_hi(array, fastest)->position];
+        layouts[i].pitch = *pitch = *pitch ? *pitch : 1 + i * SCAN_MAX_RANK + second;
+        layouts[i].packed &= (uint8_t)~(1U << second);
+    }
+    return layouts;
+}
+
 void pipeline_run(compilation *job)
 {
     const settings *chosen = job->settings;
@@ -105,7 +144,8 @@ void pipeline_run(compilation *job)
         log_line("%s: %s", job->program->name, job->rewritten.steps.at[i]);
     log_pass(job, "rewrite", job->rewritten.graph, &since);
 
-    job->loops = lower(job->memory, job->program, job->rewritten.graph, job->layouts, &job->in_outputs);
+    const array_layout *layouts = with_open_pitches(job);
+    job->loops = lower(job->memory, job->program, job->rewritten.graph, layouts, &job->in_outputs);
     verify(job, "lower");
     log_pass(job, "lower", job->loops, &since);
     bool on_gpu = chosen->machine->group_size > 0;
@@ -123,6 +163,7 @@ void pipeline_run(compilation *job)
     }
     require_modest_size(job->loops);
     job->storage = (on_gpu ? pass_assign_device_storage : pass_assign_storage)(job->loops, chosen->machine);
+    job->code = describe_code(job->code_memory = arena_new(job->memory), job, layouts);
     log_pass(job, "assign-storage", job->loops, &since);
 }
 
@@ -133,16 +174,11 @@ emit_request pipeline_emit_request(const compilation *job, const dialect *langua
         text_printf(&strategy, "%s%s", strategy.length ? "; " : "", *step);
     return (emit_request){.language = language,
                           .program = job->program,
-                          .layouts = job->layouts,
                           .machine = job->settings->machine,
                           .loops = job->loops,
-                          .storage = &job->storage,
+                          .code = job->code,
                           .strategy = strategy.length ? text_string(&strategy) : "id",
-                          .threads = job->settings->threads,
-                          .while_limit = job->settings->while_limit,
-                          .most_scratch_bytes = limit_value(LIMIT_SCRATCH),
-                          .tile_bytes = host_tile_bytes(),
-                          .last_cache_bytes = host_last_cache_bytes()};
+                          .threads = job->settings->threads};
 }
 
 static text *listing(const compilation *job, const char *stage)

@@ -20,6 +20,8 @@ typedef struct compilation {
     rewrite_result rewritten;
     ir_graph *loops; /* the last stage */
     storage_plan storage;
+    const call_code *code;
+    arena *code_memory;      /* has the descriptor alone, so that it can outlive the job */
     named_arrays in_outputs; /* see lower */
 } compilation;
 

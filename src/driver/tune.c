@@ -242,12 +242,10 @@ static const char *table_of(const tuning *t)
 static void prepare(tuning *t)
 {
     const scan_program *program = t->program;
-    fail_unless_ok(call_check_types(program, t->given, t->count));
-    t->spans = NEW_ARRAY(t->memory, byte_span, t->count);
-    fail_unless_ok(
-        call_check_shapes(program, t->given,
-                          &(call_facts){NEW_ARRAY(t->memory, int64_t, program->sizes.count),
-                                        NEW_ARRAY(t->memory, scalar, program->graph->top->nodes.count), t->spans}));
+    call_facts facts = program_facts(t->memory, program);
+    fail_unless_ok(call_check_types(&program->signature, t->given, t->count));
+    fail_unless_ok(call_check_shapes(&program->signature, t->given, &facts));
+    t->spans = facts.spans;
     t->chosen = settings_for(t->memory, t->options, program);
     t->chosen.backend = SCAN_BACKEND_JIT;
     t->chosen.cache_dir = NULL;

@@ -1,5 +1,6 @@
 /* Buffers, and reads and writes of every shape. */
 #include "emit/printer.h"
+#include "runtime/transfer.h"
 
 #include <inttypes.h>
 
@@ -46,9 +47,8 @@ static void print_buffer(printer *p, const ir_node *node)
         print_array(p, node);
         return;
     }
-    bool is_device = p->language->is_device, is_spread = is_device && home != HOME_SHARED;
-    const char *start = home == HOME_SHARED ? (is_device ? "shared_" : "worker_->shared")
-                                            : (is_device ? "scratch_" : "worker_->scratch");
+    bool is_spread = p->language->is_device && home != HOME_SHARED;
+    const char *start = home == HOME_SHARED ? "shared_" : "scratch_";
     if (!ir_is_const(node->buffer->offset, 0))
         start = arena_format(p->memory, "(%s + %s%s)", start, spell_part(p, node->buffer->offset, 0, BINDS_PRODUCT),
                              is_spread ? " * scan_items()" : "");
@@ -86,7 +86,7 @@ static bool is_masked(const ir_node *node)
     return node->args[ACCESS_MASK]->lanes > 1;
 }
 
-/* The start of a call to the runtime, as far as the mask. */
+/* The start of a call to a template, as far as the mask. */
 static const char *vector_access(printer *p, const ir_node *node, int part, const char *contiguous, const char *apart)
 {
     int lanes = part_lanes(p, node->lanes);
@@ -162,30 +162,37 @@ static void print_row_copy(printer *p, const ir_node *node, int lane)
     put_line(p, "}");
 }
 
-static void print_transposing_copy(printer *p, const ir_node *node, int part)
+static void print_transposing_copy(printer *p, const ir_node *node)
 {
     ir_node *const *x = node->args;
-    int lanes = part_lanes(p, node->lanes), first = part * lanes;
-    const char *when = spell_part(p, x[TRANSFER_WHEN], part, BINDS_CHOICE);
-    const char *active = x[TRANSFER_WHEN]->lanes > 1 ? arena_format(p->memory, "scan_bits_boolx%d(%s)", lanes, when)
-                                                     : arena_format(p->memory, "(%s) * %u", when, (1U << lanes) - 1);
+    int lanes = part_lanes(p, node->lanes);
+    text active = {.memory = p->memory};
+    if (x[TRANSFER_WHEN]->lanes == 1)
+        text_printf(&active, "%s ? UINT64_MAX >> %d : 0", spell_part(p, x[TRANSFER_WHEN], 0, BINDS_LOGIC),
+                    64 - node->lanes);
+    for (int part = 0; x[TRANSFER_WHEN]->lanes > 1 && part < part_count(p, node); part++)
+        text_printf(&active, "%s(u64)scan_bits_boolx%d(%s) << %d", part ? " | " : "", lanes,
+                    spell_part(p, x[TRANSFER_WHEN], part, BINDS_CHOICE), part * lanes);
     const char *ahead = x[TRANSFER_AHEAD_MEMORY]->kind == IR_CONST
                             ? "NULL"
-                            : arena_format(p->memory, "%s + %s", used_name(p, x[TRANSFER_AHEAD_MEMORY]),
+                            : arena_format(p->memory, "(const char *)(%s + %s)", used_name(p, x[TRANSFER_AHEAD_MEMORY]),
                                            spell_part(p, x[TRANSFER_AHEAD], 0, BINDS_PRODUCT));
-    put_line(p, "scan_%s_%s(%s + %s, %d, %s, %s, %s, %d, %s, %s, %s%s%s);", node->outward ? "unstage" : "stage",
-             type_name(p, x[TRANSFER_MEMORY]->dtype, lanes), used_name(p, x[TRANSFER_TILE]),
-             spell_part(p, x[TRANSFER_TILE_OFFSET], 0, BINDS_PRODUCT), node->lanes, used_name(p, x[TRANSFER_MEMORY]),
-             spell(p, x[TRANSFER_OFFSET]), spell(p, x[TRANSFER_LANE_STRIDE]), first, spell(p, x[TRANSFER_COUNT]),
-             active, ahead, node->outward ? ", " : "", node->outward ? spell(p, x[TRANSFER_STREAM]) : "");
+    put_line(p, "%s(%s + %s, (void *)(%s + %s), %s, %s, %s, %d, %s, %s);",
+             transfer_name(node->outward, scan_dtype_size(x[TRANSFER_MEMORY]->dtype)), used_name(p, x[TRANSFER_TILE]),
+             spell_part(p, x[TRANSFER_TILE_OFFSET], 0, BINDS_PRODUCT), used_name(p, x[TRANSFER_MEMORY]),
+             spell_part(p, x[TRANSFER_OFFSET], 0, BINDS_PRODUCT), spell(p, x[TRANSFER_LANE_STRIDE]),
+             spell(p, x[TRANSFER_COUNT]), text_string(&active), node->lanes, ahead, spell(p, x[TRANSFER_STREAM]));
 }
 
 static void print_transfer(printer *p, const ir_node *node)
 {
-    bool by_rows = part_lanes(p, node->lanes) == 1;
-    for (int part = 0; part < part_count(p, node); part++)
-        (by_rows ? print_row_copy : print_transposing_copy)(p, node, part);
-    if (by_rows && node->args[TRANSFER_AHEAD_MEMORY]->kind != IR_CONST)
+    if (part_lanes(p, node->lanes) > 1) {
+        print_transposing_copy(p, node);
+        return;
+    }
+    for (int lane = 0; lane < node->lanes; lane++)
+        print_row_copy(p, node, lane);
+    if (node->args[TRANSFER_AHEAD_MEMORY]->kind != IR_CONST)
         put_line(p, "scan_prefetch(%s + %s);", used_name(p, node->args[TRANSFER_AHEAD_MEMORY]),
                  spell_part(p, node->args[TRANSFER_AHEAD], 0, BINDS_PRODUCT));
 }

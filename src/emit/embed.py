@@ -1,4 +1,4 @@
-"""Turns the files of runtime/ into C strings. A line '#embed "FILE"' stands for that file, less its includes."""
+"""Turns templates into C strings. A line '#embed "FILE"' stands for that file, less the project's headers."""
 
 import re
 import sys
@@ -7,14 +7,20 @@ from pathlib import Path
 SOURCES = Path(__file__).resolve().parents[1]
 
 
+def expanded(text: str) -> str:
+    """A .def file is a table that is part of the code around it, so it is embedded where it is included."""
+    return re.sub(r'^#(?:embed "(.*)"|include "(.*\.def)")\n', embedded, text, flags=re.MULTILINE)
+
+
 def embedded(found: re.Match[str]) -> str:
-    return re.sub(r"^#include .*\n+", "", (SOURCES / found[1]).read_text(encoding="utf-8"), flags=re.MULTILINE)
+    text = expanded((SOURCES / (found[1] or found[2])).read_text(encoding="utf-8"))
+    return re.sub(r'^#include (?:"|<scanjit/).*\n+', "", text, flags=re.MULTILINE)
 
 
 def as_array(path: Path) -> str:
-    contents = re.sub(r'^#embed "(.*)"\n', embedded, path.read_text(encoding="utf-8"), flags=re.MULTILINE)
+    contents = expanded(path.read_text(encoding="utf-8"))
     lines = (line.replace("\\", "\\\\").replace('"', '\\"') for line in contents.splitlines())
-    return f"const char runtime_{path.stem}[] =\n" + "\n".join(f'    "{line}\\n"' for line in lines) + ";\n"
+    return f"const char template_{path.stem}[] =\n" + "\n".join(f'    "{line}\\n"' for line in lines) + ";\n"
 
 
 if __name__ == "__main__":

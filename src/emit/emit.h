@@ -13,15 +13,11 @@ extern const dialect c_dialect, opencl_dialect, cuda_dialect;
 typedef struct emit_request {
     const dialect *language;
     const scan_program *program;
-    const array_layout *layouts;
     const target *machine;
-    ir_graph *loops; /* its top region gains a few nodes */
-    const storage_plan *storage;
-    const char *strategy; /* that gave the loops, for a comment */
-
-    /* Defaults, which a macro overrides when the source is built. */
-    int threads;
-    int64_t while_limit, most_scratch_bytes, tile_bytes, last_cache_bytes;
+    const ir_graph *loops;
+    const call_code *code; /* its limits are defaults, which macros override when the source is built */
+    const char *strategy;  /* that gave the loops, for a comment */
+    int threads;           /* a default too */
 } emit_request;
 
 /* One file that defines what the header declares. Fails with SCAN_ERROR_STRATEGY, naming the construct, if the dialect
@@ -32,7 +28,7 @@ void emit_header(text *out, const emit_request *request);
 /* What the names of the entry points start with. */
 const char *emit_prefix(arena *memory, const scan_program *program);
 
-/* A main function to append to an OpenCL source; runtime/worker.in says what it does. */
+/* A main function to append to an OpenCL source; templates/worker.in says what it does. */
 void emit_worker(text *out, const scan_program *program);
 
 #endif

@@ -1,4 +1,4 @@
-/* Each operation as ir/ops.c defines it. What C's operators would get wrong is a function of the runtime. */
+/* Each operation as ir/ops.c defines it. What C's operators would get wrong is a function of the templates. */
 #include "emit/printer.h"
 
 #include <inttypes.h>
@@ -69,7 +69,7 @@ const char *spell(printer *p, const ir_node *node)
     return spell_part(p, node, 0, BINDS_CHOICE);
 }
 
-const char *operation_word(arena *memory, int op)
+const char *operation_id(int op)
 {
     static const char *const ids[OP_COUNT] = {
 #define OP(id, ...) #id,
@@ -77,7 +77,12 @@ const char *operation_word(arena *memory, int op)
 #define MATH2 OP
 #include "runtime/ops.def"
     };
-    char *word = arena_string(memory, ids[op]);
+    return ids[op];
+}
+
+const char *operation_word(arena *memory, int op)
+{
+    char *word = arena_string(memory, operation_id(op));
     for (char *c = word; *c; c++)
         *c = (char)(*c >= 'A' && *c <= 'Z' ? *c - 'A' + 'a' : *c);
     return word;

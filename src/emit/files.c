@@ -1,6 +1,7 @@
 /* The source and the header, from top to bottom. */
 #include "emit/printer.h"
 #include "ir/print.h"
+#include "runtime/plan.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -9,7 +10,7 @@ static void print_argument(text *out, const emit_request *request, int number)
 {
     static const char *const roles[] = {[SCAN_INPUT] = "input", [SCAN_OUTPUT] = "output", [SCAN_IN_PLACE] = "in place"};
     const ir_node *argument = request->program->graph->arguments.at[number];
-    const array_layout *layout = &request->layouts[number];
+    const array_layout *layout = &request->code->layouts[number];
     text about = {.memory = out->memory};
     text_printf(&about, "%-8s  %s: ", roles[request->program->arguments.at[number].role],
                 request->program->arguments.at[number].name);
@@ -19,6 +20,9 @@ static void print_argument(text *out, const emit_request *request, int number)
     for (int axis = 0; axis < argument->rank; axis++)
         if (!(layout->packed >> axis & 1))
             text_printf(&about, "; any stride on axis %d", axis);
+    if (layout->pitch && (layout->pitch - 1) / SCAN_MAX_RANK != number)
+        text_printf(&about, " that '%s' has too",
+                    request->program->arguments.at[(layout->pitch - 1) / SCAN_MAX_RANK].name);
     text_printf(out, " *   %s\n", comment_text(out->memory, text_string(&about)));
 }
 
@@ -37,7 +41,7 @@ static void print_declarations(text *out, source_file *file)
 {
     const emit_request *request = file->request;
     const dialect *language = request->language;
-    text_printf(out, "%s%s#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n", runtime_types, language->header_includes);
+    text_printf(out, "%s%s#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n", template_types, language->header_includes);
     text_printf(out, "/* Checks the arguments, runs the program, and returns SCAN_OK or a code. The arrays are packed, "
                      "unless this says\n * otherwise:\n");
     for (int number = 0; number < request->program->arguments.count; number++)
@@ -79,27 +83,25 @@ static void print_default(text *out, const char *macro, int64_t number)
 
 static void print_settings(text *out, const emit_request *request)
 {
-    int tiles = 0;
-    vec_each (node, request->loops->top->nodes)
-        if ((*node)->kind == IR_SETTING && (*node)->op == SETTING_TILE && (*node)->value.i >= tiles)
-            tiles = (int)(*node)->value.i + 1;
-    print_default(out, "SCAN_WHILE_LIMIT", request->while_limit);
-    print_default(out, "SCAN_MAX_SCRATCH", request->most_scratch_bytes);
+    const call_code *code = request->code;
+    print_default(out, "SCAN_WHILE_LIMIT", code->limits.while_limit);
+    print_default(out, "SCAN_MAX_SCRATCH", code->limits.most_scratch_bytes);
+    print_default(out, "SCAN_TILE_BYTES", code->limits.tile_bytes);
+    print_default(out, "SCAN_LAST_CACHE_BYTES", code->limits.last_cache_bytes);
     if (!request->language->is_device) {
         print_default(out, "SCAN_THREADS", request->threads);
-        print_default(out, "SCAN_TILE_BYTES", request->tile_bytes);
-        print_default(out, "SCAN_LAST_CACHE_BYTES", request->last_cache_bytes);
         text_printf(out, "#define SCAN_STREAM_ALIGNMENT %d\n", stream_alignment(request->machine, CACHE_LINE_BYTES));
     }
-    text_printf(out, "\nenum { SCAN_ARGUMENT_COUNT = %d, SCAN_SIZE_COUNT = %d, SCAN_TILE_COUNT = %d };\n\n",
-                request->program->arguments.count, request->program->sizes.count, tiles);
+    text_printf(out, "\nenum { SCAN_ARGUMENT_COUNT = %d, SCAN_FACT_WORDS = %zu, SCAN_PLAN_WORDS = %zu };\n\n",
+                request->program->arguments.count, call_fact_words(code->signature), plan_words(code));
 }
 
 /* A string for each line, since C promises only short ones. */
 static void print_kernel_text(text *out, const source_file *file)
 {
     text whole = {.memory = file->memory};
-    print_pieces(&whole, file->request->language->kernel_runtimes, file->request->machine, text_string(&file->kernels));
+    print_pieces(&whole, file->request->language->kernel_templates, file->request->machine,
+                 text_string(&file->kernels));
     text_append(&whole, text_string(&file->kernels), file->kernels.length);
     text_printf(out, "static const char *const scan_kernel_text[] = {\n");
     for (const char *at = text_string(&whole); *at;) {
@@ -116,14 +118,8 @@ static void print_entry_points(text *out, source_file *file)
     const char *prefix = file->prefix;
     text_printf(out, "scan_status %s_run_with(const scan_array *args, size_t count, %s)\n{\n", prefix,
                 language->placement);
-    text_printf(out,
-                "    static const scan_signature program = {%s, scan_parameters, scan_messages, scan_check_sizes};\n",
-                string_literal(file->memory, file->request->program->name));
-    text_printf(out, "    return scan_run(&program, %sscan_compute, args, count, %s);\n}\n\n",
-                !language->is_device           ? "scan_plan, "
-                : language->kernel_runtimes[0] ? "scan_kernel_text, "
-                                               : "",
-                language->placement_names);
+    text_printf(out, "    return scan_run(&scan_code, %sscan_compute, args, count, %s);\n}\n\n",
+                language->kernel_templates[0] ? "scan_kernel_text, " : "", language->placement_names);
     text_printf(out, "scan_status %s_run(%s)\n{\n", prefix, argument_list(file, "scan_array "));
     text_printf(out, "    const scan_array args_[] = {%s};\n", argument_list(file, ""));
     text_printf(out, "    return %s_run_with(args_, SCAN_ARGUMENT_COUNT, %s);\n}\n\n", prefix,
@@ -134,13 +130,11 @@ static void print_entry_points(text *out, source_file *file)
 void emit_source(text *out, const emit_request *request)
 {
     source_file file = begin_file(out, request);
-    text checks = {.memory = file.memory}, computation = checks, code = checks;
-    print_size_checks(&checks, &file);
+    text computation = {.memory = file.memory}, code = computation;
     print_computation(&computation, &file);
     text_printf(&code, "/* ---- The program ---- */\n\n");
-    print_signature(&code, &file);
-    text_append(&code, checks.bytes, checks.length);
-    if (request->language->kernel_runtimes[0])
+    print_descriptor(&code, &file);
+    if (request->language->kernel_templates[0])
         print_kernel_text(&code, &file);
     else
         text_printf(&code, "%s", text_string(&file.kernels));
@@ -152,12 +146,12 @@ void emit_source(text *out, const emit_request *request)
     print_declarations(out, &file);
     text_printf(out, "\n/* ---- Support ---- */\n\n");
     print_settings(out, request);
-    print_pieces(out, request->language->runtimes, request->machine, text_string(&code));
+    print_pieces(out, request->language->templates, request->machine, text_string(&code));
     text_append(out, code.bytes, code.length);
 }
 
 void emit_worker(text *out, const scan_program *program)
 {
     const char *prefix = emit_prefix(out->memory, program);
-    text_printf(out, "#define SCAN_RUN_WITH %s_run_with\n%s", prefix, runtime_worker);
+    text_printf(out, "#define SCAN_RUN_WITH %s_run_with\n%s", prefix, template_worker);
 }

@@ -25,21 +25,19 @@ static void declare_shared_buffers(printer *p)
     in->body = body;
 }
 
-/* Adds the current function to the file, goes back to its caller, and returns the arguments to call it with, each
- * between `before` and `after`. */
-static const char *end_kernel(printer *p, printed_function *caller, const char *name, int group_size,
-                              const char *before, const char *after)
+/* Adds the current function to the file, and goes back to its caller. */
+static void end_kernel(printer *p, printed_function *caller, const char *name, int group_size)
 {
     const printed_function *in = p->in;
     const char *global = p->language->global;
-    text *out = &p->file->kernels, arguments = {.memory = p->memory};
+    text *out = &p->file->kernels;
     declare_shared_buffers(p);
     text_printf(out, p->language->kernel_head, group_size);
     if (in->on_device)
         text_printf(out, "\n%s(%schar *shared_, %schar *scratch_, %si64 *report_, u64 turns_", name, global, global,
                     global);
     else
-        text_printf(out, " %s(scan_worker *worker_", name);
+        text_printf(out, " %s(scan_caller *caller_, char *shared_, char *scratch_, u64 first_, u64 end_", name);
     vec_each (each, in->captured) {
         if (!is_parameter(p, *each))
             continue;
@@ -51,10 +49,6 @@ static const char *end_kernel(printer *p, printed_function *caller, const char *
     text_printf(out, ")\n{\n%s%s%s}\n\n", text_string(&in->prologue), text_string(&in->body),
                 in->on_device ? "" : "    return 0;\n");
     p->in = caller;
-    vec_each (each, in->captured)
-        if (is_parameter(p, *each))
-            text_printf(&arguments, "%s%s%s", before, used_name(p, *each), after);
-    return text_string(&arguments);
 }
 
 static const char *kernel_name(printer *p, const ir_node *loop)
@@ -64,18 +58,48 @@ static const char *kernel_name(printer *p, const ir_node *loop)
 }
 
 /* Ends the current kernel, which runs `loop` or else once, and starts it from its caller. */
-static void launch(printer *p, printed_function *caller, const ir_node *loop, int group_size, int results)
+static void launch_on_device(printer *p, printed_function *caller, const ir_node *loop, int group_size, int results)
 {
     const char *name = kernel_name(p, loop);
     bool has_checks = p->in->has_checks, by_groups = loop && loop->loop->device.spread.kind == SPREAD_GROUPS;
-    const char *arguments = end_kernel(p, caller, name, group_size, "SCAN_PASS(", "), ");
+    const printed_function *kernel = p->in;
+    text arguments = {.memory = p->memory};
+    end_kernel(p, caller, name, group_size);
+    vec_each (each, kernel->captured)
+        if (is_parameter(p, *each))
+            text_printf(&arguments, "SCAN_PASS(%s), ", used_name(p, *each));
     put_line(p, "{");
-    put_line(p, "const scan_passed passed_[] = {%s{NULL, 0}};", arguments);
+    put_line(p, "const scan_passed passed_[] = {%s{NULL, 0}};", text_string(&arguments));
     put_line(p, "const scan_grid grid_ = {%s, %d, %d, %d, %s};", loop ? trip_count(p, loop) : "1",
              by_groups ? 1 : group_size, group_size, results, has_checks ? "true" : "false");
     put_line(p, "if (scan_launch(call_, %s, grid_, passed_)) return 1;",
              arena_format(p->memory, p->language->kernel_handle, name));
     put_line(p, "}");
+}
+
+const char *scalar_member(scan_dtype dtype)
+{
+    return dtype_is_float(dtype) ? scan_dtype_name(dtype) : "i";
+}
+
+/* Ends the current function, gives it a loop_function that unpacks its parameters from a closure, and runs that. Only
+ * as parameters do its pointers keep `restrict`. */
+static void launch_on_threads(printer *p, printed_function *caller, const ir_node *loop)
+{
+    const printed_function *kernel = p->in;
+    const char *name = kernel_name(p, loop);
+    text packed = {.memory = p->memory}, unpacked = packed;
+    end_kernel(p, caller, name, 0);
+    for (int i = 0; i < kernel->captured.count; i++) {
+        const ir_node *value = kernel->captured.at[i];
+        const char *member = is_memory(value) ? "memory" : scalar_member(value->dtype);
+        text_printf(&packed, "{.%s = %s%s}, ", member, is_memory(value) ? "(void *)" : "", used_name(p, value));
+        text_printf(&unpacked, ", captured_[%d].%s", i, member);
+    }
+    text_printf(&p->file->kernels, "SCAN_LOOP_FUNCTION(%s_, %s(caller_, shared_, scratch_, first_, end_%s))\n\n", name,
+                name, text_string(&unpacked));
+    put_line(p, "if (caller_->run_loop(caller_, %s_, (const scan_captured[]){%s{0}}, %s)) return 1;", name,
+             text_string(&packed), trip_count(p, loop));
 }
 
 static void begin_kernel(printer *p, const ir_node *loop)
@@ -104,7 +128,9 @@ void print_parallel_loop(printer *p, const ir_node *loop)
         put_line(p, "bool failed_ = false;");
     }
     if (!p->in->on_device)
-        put_line(p, "for (u64 turn_ = worker_->first, end_ = worker_->end; turn_ < end_; turn_++) {");
+        put_line(p, "(void)caller_, (void)shared_, (void)scratch_;");
+    if (!p->in->on_device)
+        put_line(p, "for (u64 turn_ = first_; turn_ < end_; turn_++) {");
     else if (loop->loop->device.spread.kind == SPREAD_GROUPS)
         put_line(p, "for (u64 turn_ = scan_group(); turn_ < turns_; turn_ += scan_groups()) {");
     else
@@ -112,13 +138,10 @@ void print_parallel_loop(printer *p, const ir_node *loop)
     print_index(p, loop, "turn_");
     print_region(p, ir_body(loop));
     put_line(p, "}");
-    if (p->in->on_device) {
-        launch(p, caller, loop, device_group_size(loop, p->file->request->machine), 0);
-        return;
-    }
-    const char *name = kernel_name(p, loop), *arguments = end_kernel(p, caller, name, 0, ", ", "");
-    put_line(p, "SCAN_PARALLEL(call_, %s, %s(&own_%s));", trip_count(p, loop), name, arguments);
-    put_line(p, "if (worker_->failed) return 1;");
+    if (p->in->on_device)
+        launch_on_device(p, caller, loop, device_group_size(loop, p->file->request->machine), 0);
+    else
+        launch_on_threads(p, caller, loop);
 }
 
 static bool is_used_after(const printer *p, const ir_node *value, int last)
@@ -151,7 +174,7 @@ static void print_serial_kernel(printer *p, const ir_region *region, int first, 
     for (int i = 0; i < results.count; i++)
         put_line(p, "*(%s%s *)(report_ + %d) = %s;", p->language->global, stored_type_name(p, results.at[i]->dtype, 1),
                  i + 1, spell(p, results.at[i]));
-    launch(p, host, NULL, 1, results.count);
+    launch_on_device(p, host, NULL, 1, results.count);
     for (int i = 0; i < results.count; i++) {
         const char *name = declared_name(p, results.at[i]);
         put_line(p, "%s %s;", part_type(p, results.at[i]), name);
@@ -173,4 +196,37 @@ void print_host_region(printer *p, const ir_region *region)
             last = ir_is_pure(region->nodes.at[next]) ? last : next;
         print_serial_kernel(p, region, first, last);
     }
+}
+
+static void declare_from_frame(printer *p, const ir_node *node)
+{
+    const char *name = declared_name(p, node), *type = part_type(p, node);
+    if (!is_memory(node))
+        put_line(p, "const %s %s = (%s)frame_[%d].%s;", type, name, type, node->position, scalar_member(node->dtype));
+    else if (p->language->is_device)
+        put_line(p, "%s%s = call_->arrays[%d];", pointer_type(p, node), name, (int)node->value.i);
+    else
+        put_line(p, "%s%s = (void *)frame_[%d].i;", pointer_type(p, node), name, node->position);
+}
+
+void print_computation(text *out, source_file *file)
+{
+    printer *p = printer_new(file, file->request->loops);
+    bool is_device = p->language->is_device;
+    if (is_device) {
+        p->uses = ir_find_uses(p->memory, p->graph);
+        p->barriers = pass_find_barriers(p->memory, p->graph);
+    }
+    printed_function *in = begin_function(p);
+    print_region(p, p->graph->body);
+    text body = in->body;
+    in->body = in->prologue;
+    put_line(p, "%s, (void)frame_;", is_device ? "(void)call_" : "(void)caller_, (void)shared_");
+    vec_each (node, in->captured)
+        if (p->notes[(*node)->id].declared_in != in)
+            declare_from_frame(p, *node);
+    text_printf(out, "static int scan_compute(%s)\n{\n%s%s    return 0;\n}\n\n",
+                is_device ? "scan_call *call_, const scalar *frame_"
+                          : "launch *caller_, const scalar *frame_, char *shared_",
+                text_string(&in->body), text_string(&body));
 }

@@ -42,11 +42,12 @@ static bool is_type(const char *name, size_t length)
     return true;
 }
 
-/* Headers keep to themselves what starts like EOF, R_OK or M_2_PI. */
+/* Headers keep to themselves what starts like EOF, R_OK, M_2_PI or R_386_32. */
 static bool looks_like_macro(const char *name)
 {
     if (name[1] == '_')
-        return is_capital(name[0]) && (is_capital(name[2]) || (name[0] == 'M' && is_digit(name[2])));
+        return is_capital(name[0]) &&
+               (is_capital(name[2]) || ((name[0] == 'M' || name[0] == 'R') && is_digit(name[2])));
     return is_capital(name[0]) && is_capital(name[1]);
 }
 

@@ -1,5 +1,5 @@
-/* A runtime is a list of pieces, and a source gets only those that it names. A piece starts with a line of four slashes
- * and the names that it defines. A name that ends in $T or $V is a template for any scalar or vector type:
+/* A template file is a list of pieces, and a source gets only those that it names. A piece starts with a line of four
+ * slashes and the names that it defines. A name that ends in $T or $V is a template for any scalar or vector type:
  *
  *   $T  the element type, such as f32      $V  the whole type, such as f32x8     $N  the lanes
  *   $I  the signed integer of that size    $U  the unsigned one                  $B  the bytes of an element
@@ -34,9 +34,9 @@ typedef struct library {
     table pieces, printed;
 } library;
 
-static void add_runtime(library *l, const char *runtime)
+static void add_pieces(library *l, const char *file)
 {
-    for (const char *at = strstr(runtime, piece_mark); at;) {
+    for (const char *at = strstr(file, piece_mark); at;) {
         piece *own = NEW(l->memory, piece);
         const char *name = at + strlen(piece_mark);
         own->start = name + strcspn(name, "\n") + 1;
@@ -179,11 +179,11 @@ static void require_all(library *l, const char *code)
     }
 }
 
-void print_pieces(text *out, const char *const *runtimes, const target *machine, const char *code)
+void print_pieces(text *out, const char *const *templates, const target *machine, const char *code)
 {
     library l = {out->memory, out, machine, {.memory = out->memory}, {.memory = out->memory}};
-    for (int i = 0; i < MOST_RUNTIMES && runtimes[i]; i++)
-        add_runtime(&l, runtimes[i]);
-    require_all(&l, "host_preamble preamble");
+    for (int i = 0; i < MOST_TEMPLATES && templates[i]; i++)
+        add_pieces(&l, templates[i]);
+    require_all(&l, "preamble host_preamble");
     require_all(&l, code);
 }

@@ -99,12 +99,10 @@ printer *printer_new(source_file *file, const ir_graph *graph)
                    .graph = graph,
                    .notes = NEW_ARRAY(memory, node_notes, graph->node_count),
                    .names = {.memory = memory}};
-    if (graph->lowered)
-        count_uses(p, graph->body);
+    count_uses(p, graph->body);
     count_uses(p, graph->top);
     choose_inlining(p, graph->top, false);
-    if (graph->lowered)
-        choose_inlining(p, graph->body, false);
+    choose_inlining(p, graph->body, false);
     vec_each (node, graph->top->nodes)
         if ((*node)->kind == IR_ARGUMENT || (*node)->kind == IR_SIZE)
             p->notes[(*node)->id].name = fresh_name(p, (*node)->name);

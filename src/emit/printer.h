@@ -9,15 +9,15 @@
 #include "ir/uses.h"
 #include "passes/device/device.h"
 
-enum { MOST_RUNTIMES = 6 };
+enum { MOST_TEMPLATES = 5 };
 
-/* All that differs between the languages, apart from their runtimes. */
+/* All that differs between the languages, apart from their templates. */
 struct dialect {
     const char *title, *how_to_build;
     const char *header_includes;
     const char *placement, *default_placement, *placement_names, *placement_help; /* where a call runs */
-    const char *runtimes[MOST_RUNTIMES];                                          /* the first to have a piece wins */
-    const char *kernel_runtimes[MOST_RUNTIMES]; /* if there are any, the kernels are a text that the host compiles */
+    const char *templates[MOST_TEMPLATES];                                        /* the first to have a piece wins */
+    const char *kernel_templates[MOST_TEMPLATES]; /* if there are any, the kernels are a text that the host compiles */
 
     bool is_device;
     bool guards_products;                     /* only a function keeps a product from being contracted */
@@ -54,7 +54,7 @@ typedef struct node_notes {
     bool is_inlined, is_read;
 } node_notes;
 
-/* What the printers of one file's two graphs share. */
+/* What the parts of one file share. */
 typedef struct source_file {
     arena *memory;
     const emit_request *request;
@@ -125,7 +125,8 @@ expression spell_definition(printer *p, const ir_node *node, int part);
 expression spell_operation(printer *p, const ir_node *node, const expression *x);
 const char *integer_literal(arena *memory, int64_t number);
 
-/* The word for an operation in the names of the runtime's functions. */
+/* An operation's name without OP_, and the same in small letters, as the templates' functions have it. */
+const char *operation_id(int op);
 const char *operation_word(arena *memory, int op);
 
 /* ---- accesses.c ---- */
@@ -155,37 +156,30 @@ void print_index(printer *p, const ir_node *loop, const char *turn);
 /* Prints the loop as a function or kernel of its own, and starts that from the current function. */
 void print_parallel_loop(printer *p, const ir_node *loop);
 
+/* The member of a scalar that holds a value of this type. */
+const char *scalar_member(scan_dtype dtype);
+
 /* A region whose loops and branches run on a device's host, while its other statements become kernels. */
 void print_host_region(printer *p, const ir_region *region);
 
-/* ---- invariants.c ---- */
-
-/* Prints the current function, which first declares what it has captured: all that is in the top region. */
-void end_host_function(text *out, printer *p, const char *head);
-
-/* The function that plans a call and runs the loops. */
+/* The function that runs the loops, given a planned call's frame. */
 void print_computation(text *out, source_file *file);
 
-/* ---- checks.c ---- */
+/* ---- descriptors.c ---- */
 
 /* The number of a site's message, with or without the failing indices. */
 int message_number(source_file *file, const ir_site *site, bool with_indices);
 
-/* The table of the arguments, and the function that checks their sizes. */
-void print_signature(text *out, source_file *file);
-void print_size_checks(text *out, source_file *file);
-
-/* ---- rehearsals.c ---- */
-
-void print_rehearsal(printer *p, const rehearsal *steps);
+/* The call descriptor as constants, ending with `scan_code`. The code's own messages must have their numbers by now. */
+void print_descriptor(text *out, source_file *file);
 
 /* ---- pieces.c ---- */
 
-/* The pieces of these runtimes that `code` names, each after those that it names itself, preambles first. */
-void print_pieces(text *out, const char *const *runtimes, const target *machine, const char *code);
+/* The pieces of these templates that `code` names, each after those that it names itself, preambles first. */
+void print_pieces(text *out, const char *const *templates, const target *machine, const char *code);
 
-/* The files of runtime/, which the build turns into strings. */
-extern const char runtime_arguments[], runtime_cuda[], runtime_device[], runtime_intervals[], runtime_opencl[],
-    runtime_opencl_kernels[], runtime_openmp[], runtime_scalars[], runtime_types[], runtime_vectors[], runtime_worker[];
+/* The files of templates/, which the build turns into strings. */
+extern const char template_call[], template_cuda[], template_device[], template_opencl[], template_opencl_kernels[],
+    template_openmp[], template_scalars[], template_types[], template_vectors[], template_worker[];
 
 #endif

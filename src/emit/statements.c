@@ -90,7 +90,7 @@ static void print_check(printer *p, const ir_node *node, int part)
             text_printf(&operands, ", %s%s", i < node->count ? spell_part(p, node->args[i], part, BINDS_UNARY) : "0",
                         i < node->count && in_vectors ? "[lane_]" : "");
     put_line(p, "scan_fail(%s, %d%s);",
-             !p->in->on_device ? "worker_"
+             !p->in->on_device ? "caller_"
              : kernel          ? "report_, turn_"
                                : "report_, 0",
              message_number(p->file, node->site, true), text_string(&operands));

@@ -1,7 +1,6 @@
-/* The library's side of emit/runtime/worker.in. The arrays keep their strides, and only their elements are copied. */
+/* The library's side of templates/worker.in. The arrays keep their strides, and only their elements are copied. */
 #include "emit/load.h"
 #include "emit/worker_job.h"
-#include "runtime/call.h"
 
 #include <errno.h>
 #include <string.h>
@@ -19,29 +18,25 @@ typedef struct worker_process {
     size_t bytes;
 } worker_process;
 
-static void copy_elements(const worker_array *array, int axis, char *to, const char *from)
+static void copy_elements(const worker_array *array, void *to, void *from)
 {
-    int64_t size = (int64_t)scan_dtype_size(array->dtype);
-    if (axis == array->rank)
-        memcpy(to, from, (size_t)size);
-    for (int64_t i = 0; axis < array->rank && i < array->shape[axis]; i++)
-        copy_elements(array, axis + 1, to + i * array->strides[axis] * size, from + i * array->strides[axis] * size);
+    const scan_array source = {from, array->dtype, array->rank, array->shape, array->strides};
+    array_copy(&(scan_array){to, array->dtype, array->rank, array->shape, array->strides}, &source,
+               layout_of(&source, SCAN_ORDER_C).order);
 }
 
-/* Describes an array that starts at `*end`, and moves that past it. Returns whether it has elements. */
-static bool describe(const scan_array *array, worker_array *out, size_t *end)
+/* Describes an array that starts at `*end`, and moves that past it. */
+static void describe(const scan_array *array, worker_array *out, size_t *end)
 {
     int64_t size = (int64_t)scan_dtype_size(array->dtype), below = 0, above = size;
-    bool has_elements = true;
     *out = (worker_array){.dtype = array->dtype, .rank = array->rank};
     array_strides(array, out->strides);
     for (int axis = 0; axis < array->rank; axis++)
-        has_elements = (out->shape[axis] = array->shape[axis]) > 0 && has_elements;
-    for (int axis = 0; has_elements && axis < array->rank; axis++)
+        out->shape[axis] = array->shape[axis];
+    for (int axis = 0; !array_is_empty(array) && axis < array->rank; axis++)
         *(out->strides[axis] < 0 ? &below : &above) += out->strides[axis] * (out->shape[axis] - 1) * size;
     out->offset = (int64_t)*end - below;
     *end += (size_t)(above - below + CACHE_LINE_BYTES - 1) / CACHE_LINE_BYTES * CACHE_LINE_BYTES;
-    return has_elements;
 }
 
 static void run_worker(worker_process *e)
@@ -63,10 +58,9 @@ static void run_on_copies(void *context)
     worker_process *e = context;
     int count = e->program->arguments.count;
     worker_array *arrays = NEW_ARRAY(e->memory, worker_array, count);
-    bool *has_elements = NEW_ARRAY(e->memory, bool, count);
     e->bytes = sizeof(worker_job) + (size_t)count * sizeof *arrays;
     for (int i = 0; i < count; i++)
-        has_elements[i] = describe(&e->args[i], &arrays[i], &e->bytes);
+        describe(&e->args[i], &arrays[i], &e->bytes);
     e->file = tool_memory_file((bytes){0});
     char *shared = ftruncate(e->file, (off_t)e->bytes)
                        ? MAP_FAILED
@@ -77,13 +71,12 @@ static void run_on_copies(void *context)
     e->job = (worker_job *)shared;
     for (int i = 0; i < count; i++) {
         e->job->arrays[i] = arrays[i];
-        if (has_elements[i])
-            copy_elements(&arrays[i], 0, shared + arrays[i].offset, e->args[i].data);
+        copy_elements(&arrays[i], shared + arrays[i].offset, e->args[i].data);
     }
     run_worker(e);
     for (int i = 0; i < count; i++)
-        if (has_elements[i] && e->program->arguments.at[i].role != SCAN_INPUT)
-            copy_elements(&arrays[i], 0, e->args[i].data, shared + arrays[i].offset);
+        if (e->program->arguments.at[i].role != SCAN_INPUT)
+            copy_elements(&arrays[i], e->args[i].data, shared + arrays[i].offset);
 }
 
 void worker_call(arena *memory, const char *path, const scan_program *program, const scan_array *args)

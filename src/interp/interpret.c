@@ -1,8 +1,8 @@
 #include "interp/interpret.h"
 
 #include "base/limit.h"
+#include "ir/graph.h"
 #include "ir/uses.h"
-#include "runtime/call.h"
 
 #include <inttypes.h>
 #include <scanjit/scanjit.h>
@@ -321,7 +321,7 @@ void interpret(arena *memory, const scan_program *program, const ir_graph *graph
     m.uses = ir_find_uses(memory, graph);
     m.pending_arrays = NEW_ARRAY(memory, array *, graph->node_count);
     scalar *frame = NEW_ARRAY(memory, scalar, graph->top->nodes.count);
-    call_evaluate_top(graph, args, sizes, frame);
+    ir_evaluate_top(graph, args, sizes, frame);
     vec_each (node, graph->top->nodes)
         m.scalars[(*node)->id] = (*node)->kind == IR_SETTING ? (scalar){while_limit} : frame[(*node)->position];
     for (int i = 0; i < graph->arguments.count; i++)

@@ -24,9 +24,6 @@ static void settle_region(scan_program *program, ir_facts *facts, const ir_regio
         ir_node *node = *each;
         settled[node->id] =
             node->kind == IR_CHECK && facts_settle_check(facts, node, program->memory, &program->violations);
-        rehearsal steps;
-        if (node->kind == IR_CHECK && !settled[node->id] && rehearsal_prepare(program->memory, node, &steps))
-            vec_push(program->memory, program->rehearsals, steps);
         if (node->kind == IR_LOOP)
             settle_loop(program, facts, node, settled);
         for (int side = 0; node->kind == IR_IF && side < 2; side++) {

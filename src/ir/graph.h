@@ -86,6 +86,15 @@ void ir_enclose(ir_node *node);
 /* Notes what a loop's bounds, or the checks at the start of each call, show about a value. */
 void ir_narrow(ir_node *node, interval values);
 
+/* ---- Evaluation ---- */
+
+/* A pure node's value from those of its operands, which `values` lists by id or by position. */
+scalar ir_evaluate(const ir_node *node, const scalar *values, bool by_position);
+
+/* Gives each node of the top region its value in `frame`, apart from settings, which the caller has filled in, and
+ * arrays. `args` may be NULL if the frame has the scalar arguments already. */
+void ir_evaluate_top(const ir_graph *graph, const scan_array *args, const int64_t *sizes, scalar *frame);
+
 /* ---- Arrays ---- */
 
 ir_node *ir_load(ir_graph *graph, ir_node *array, ir_node *const *indices);

@@ -3,23 +3,24 @@
 #define SCAN_IR_LAYOUT_H
 
 #include "ir/ops.h"
+#include "runtime/layout.h"
 
 #include <scanjit/scanjit.h>
-
-/* One argument's class. An axis is packed if its stride is 1 and it is the fastest, or if it is the next faster axis's
- * stride times its extent. The other strides are read at each call. Classes compare with memcmp. */
-typedef struct array_layout {
-    uint8_t order[SCAN_MAX_RANK]; /* the axes, from the slowest to the fastest */
-    uint8_t packed;               /* a bit for each axis */
-} array_layout;
 
 array_layout layout_packed(int rank, scan_order order);
 
 /* An axis with fewer than two elements fits any class; `usual` settles what that leaves open. */
 array_layout layout_of(const scan_array *array, scan_order usual);
-bool layout_fits(const array_layout *layout, const scan_array *array);
 
-enum { CACHE_LINE_BYTES = 64 };
+/* Whether an array of this layout, its own, is a packed one cut short on a single axis. */
+bool layout_is_block(const array_layout *own, const scan_array *array);
+
+/* The order that a call's arrays show, or else `otherwise`. */
+scan_order layouts_prevailing_order(const scan_array *args, int count, scan_order otherwise);
+
+/* Whether code for these layouts is right for the arguments, and also has their order of axes and their unit strides.
+ * An array's own layout always suits it. */
+bool layouts_suit(const array_layout *layouts, const scan_array *args, int count);
 
 typedef struct target {
     const char *name, *triple, *cpu, *features;

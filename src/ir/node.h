@@ -10,6 +10,7 @@
 #include "base/source.h"
 #include "ir/ops.h"
 #include "ir/tile_layout.h"
+#include "runtime/descriptor.h"
 #include "runtime/interval.h"
 
 typedef struct ir_node ir_node;
@@ -60,7 +61,6 @@ enum { PREFETCH_OPERANDS = ACCESS_MASK, READ_OPERANDS = WRITE_VALUE, WRITE_OPERA
 
 /* A check fails where WHEN holds and VALUE is outside LO..HI. The enclosing loops' indices follow, for the message. */
 typedef enum ir_check_operand { CHECK_VALUE, CHECK_LO, CHECK_HI, CHECK_WHEN, CHECK_INDICES } ir_check_operand;
-enum { CHECK_MOST_INDICES = 6 };
 
 /* COUNT elements from OFFSET in MEMORY, to (or, if `outward`, from) TILE_OFFSET in TILE, in the lanes where WHEN holds.
  * On the way out, STREAM says whether to bypass the caches. If AHEAD_MEMORY is memory, COUNT cache lines from AHEAD
@@ -252,7 +252,7 @@ static inline bool ir_is_invariant(const ir_node *node)
 }
 
 /* A call refuses a size outside the first of these. Within the second, sums of a hundred values cannot overflow. */
-#define IR_SIZES ((interval){1 - (INT64_C(1) << 44), (INT64_C(1) << 44) - 1})
+#define IR_SIZES ((interval){1 - CALL_SIZE_LIMIT, CALL_SIZE_LIMIT - 1})
 #define IR_MODEST ((interval){-(INT64_C(1) << 56), INT64_C(1) << 56})
 
 /* Whether an integer is far from the ends of i64, and if it is a sum, equals the sum of its terms. */

@@ -3,7 +3,7 @@
 #define SCAN_IR_PROGRAM_H
 
 #include "ir/prove.h"
-#include "ir/rehearse.h"
+#include "runtime/call.h"
 
 #include <scanjit/scanjit.h>
 #include <stdatomic.h>
@@ -30,15 +30,24 @@ struct scan_program {
     VEC(program_size) sizes;
     VEC(const ir_site *) sites;
     ir_violations violations;
-    VEC(rehearsal) rehearsals;
+    call_signature signature;
 };
 
 /* One more owner, who calls scan_program_free. */
 scan_program *program_share(const scan_program *program);
 
-/* Takes the checks out of the graph that are proved, or that the sizes alone decide; those become violations.
- * Of the checks that stay, those that read no data get a rehearsal. */
+/* Takes the checks out of the graph that are proved, or that the sizes alone decide; those become violations. */
 void program_settle_checks(scan_program *program);
+
+/* Fills in the signature, once every site has its number. If asked, each check that has stayed in the graph but reads
+ * no data gets a search. */
+void program_describe(arena *memory, scan_program *program, bool with_searches);
+
+/* Room for what checking one call's shapes finds out. */
+call_facts program_facts(arena *memory, const scan_program *program);
+
+/* The size that an extent is, give or take `offset`; -1 if it is anything else. */
+int extent_size(ir_node *extent, int64_t *offset);
 
 /* Sets this thread's message for a failed check and returns `status`. `indices` may be NULL. */
 scan_status program_fault(const scan_program *program, scan_status status, const ir_site *site, int64_t value,

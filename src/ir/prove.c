@@ -355,23 +355,3 @@ bool facts_settle_check(const ir_facts *facts, const ir_node *check, arena *memo
     unwrapped.wraps = false;
     return wraps_only_out_of_range(check) && settle_value(facts, check, &unwrapped, memory, violations);
 }
-
-bool violation_occurs(const ir_violation *violation, const scalar *frame, int64_t *index)
-{
-    __int128 least = -((__int128)1 << 100), most = -least;
-    for (int i = 0; i < violation->count; i++) {
-        const ir_inequality *row = &violation->inequalities[i];
-        __int128 sum = row->constant, slope = row->index_coefficient;
-        for (int atom = 0; atom < violation->atom_count; atom++)
-            sum += (__int128)row->coefficients[atom] * frame[violation->atoms[atom]->position].i;
-        if (slope == 0 && sum < 0)
-            return false;
-        __int128 size = slope < 0 ? -slope : slope, bound = size <= 1 ? sum : sum / size - (sum % size < 0);
-        if (slope > 0 && -bound > least)
-            least = -bound;
-        if (slope < 0 && bound < most)
-            most = bound;
-    }
-    *index = (int64_t)(violation->above ? most : least);
-    return least <= most;
-}

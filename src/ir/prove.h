@@ -45,7 +45,4 @@ typedef VEC(ir_violation) ir_violations;
 /* Whether a check can leave the code. If it can, adds the ways in which the sizes alone make it fail. */
 bool facts_settle_check(const ir_facts *facts, const ir_node *check, arena *memory, ir_violations *violations);
 
-/* Whether the violation occurs with these values of its graph's top region, and then at which index. */
-bool violation_occurs(const ir_violation *violation, const scalar *frame, int64_t *index);
-
 #endif

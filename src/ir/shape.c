@@ -1,6 +1,7 @@
 /* The shape that an argument must have, from as much as the caller knows. */
 #include "base/text.h"
-#include "runtime/call.h"
+#include "ir/graph.h"
+#include "ir/program.h"
 
 #include <inttypes.h>
 #include <scanjit/scanjit.h>
@@ -106,7 +107,7 @@ static void answer(arena *memory, void *context)
         else if (i < scan_argument_count(program))
             learn_from_array(q, i);
     }
-    call_evaluate_top(program->graph, NULL, q->sizes, q->frame);
+    ir_evaluate_top(program->graph, NULL, q->sizes, q->frame);
     const char **unknown = find_unknowns(memory, q);
     const ir_node *declared = program->graph->arguments.at[q->argument];
     for (int axis = 0; q->shape && axis < declared->rank; axis++) {

@@ -25,10 +25,10 @@ array_place *argument_place(lowering *l, const ir_node *argument, const array_la
     array_place *place = new_place(l, memory, argument->rank);
     for (int i = argument->rank - 1; i >= 0; i--) {
         int axis = layout->order[i];
+        int stride = i == argument->rank - 2 && layout->pitch ? layout->pitch - 1
+                                                              : (int)argument->value.i * SCAN_MAX_RANK + axis;
         place->strides[axis] =
-            layout->packed >> axis & 1
-                ? packed_stride
-                : ir_setting_node(l->to, SETTING_STRIDE, (int)argument->value.i * SCAN_MAX_RANK + axis);
+            layout->packed >> axis & 1 ? packed_stride : ir_setting_node(l->to, SETTING_STRIDE, stride);
         ir_node *lo = lowered(l, ir_lo(argument, axis)), *hi = lowered(l, ir_hi(argument, axis));
         packed_stride = ir_times(l->to, place->strides[axis], ir_minus(l->to, hi, lo));
     }

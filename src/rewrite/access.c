@@ -30,7 +30,7 @@ static array_layout layout_for(const rewriter *rw, const ir_node *array)
     if (output < 0)
         schedule_axis_order(array, axes);
     const array_layout *given =
-        output < 0 ? &(array_layout){{0, 1, 2, 3, 4, 5, 6, 7}, UINT8_MAX} : &rw->request->layouts[output];
+        output < 0 ? &(array_layout){{0, 1, 2, 3, 4, 5, 6, 7}, .packed = UINT8_MAX} : &rw->request->layouts[output];
     const ir_node *whole = output < 0 ? NULL : rw->now->graph->arguments.at[output];
     for (int i = 0; i < array->rank; i++) {
         int axis = given->order[i], faster = i + 1 < array->rank ? given->order[i + 1] : -1;

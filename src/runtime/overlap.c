@@ -1,8 +1,6 @@
 /* Whether strided arrays share memory: a search for whole numbers x with sum(stride * x) equal to a target.
  * Fields that are interleaved in one allocation do not overlap, although their byte ranges do. */
-#include "runtime/call.h"
-
-#include <scanjit/scanjit.h>
+#include "runtime/layout.h"
 
 enum { MOST_TERMS = 2 * SCAN_MAX_RANK + 1, MOST_TRIES = 1 << 20 };
 
@@ -68,7 +66,7 @@ bool array_overlaps_itself(const scan_array *array)
     for (int first = 0; array->strides && first < array->rank; first++) {
         if (array->shape[first] < 2)
             continue;
-        equation difference = {.tries_left = MOST_TRIES};
+        equation difference = {0, MOST_TRIES, {0}, {0}, 0};
         add_term(&difference, strides[first], 1, array->shape[first] - 1);
         for (int axis = first + 1; axis < array->rank; axis++)
             add_term(&difference, strides[axis], 1 - array->shape[axis], array->shape[axis] - 1);
@@ -80,7 +78,7 @@ bool array_overlaps_itself(const scan_array *array)
 
 static void add_array(equation *e, const scan_array *array, int64_t sign)
 {
-    int64_t strides[SCAN_MAX_RANK], size = (int64_t)scan_dtype_size(array->dtype);
+    int64_t strides[SCAN_MAX_RANK], size = dtype_bytes(array->dtype);
     array_strides(array, strides);
     for (int axis = 0; axis < array->rank; axis++)
         if (array->shape[axis] > 1)
@@ -90,7 +88,7 @@ static void add_array(equation *e, const scan_array *array, int64_t sign)
 
 bool arrays_overlap(const scan_array *a, const scan_array *b)
 {
-    equation e = {.tries_left = MOST_TRIES, .target = (int64_t)((uintptr_t)b->data - (uintptr_t)a->data)};
+    equation e = {0, MOST_TRIES, {0}, {0}, (int64_t)((uintptr_t)b->data - (uintptr_t)a->data)};
     add_array(&e, a, 1);
     add_array(&e, b, -1);
     return solvable(&e, 0, e.target);

@@ -1,63 +1,78 @@
 #include "runtime/plan.h"
 
-#include "base/limit.h"
+#include "base/error.h"
 #include "runtime/probe.h"
+#include "runtime/steps.h"
 
+#include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 enum {
     WORK_FOR_A_THREAD = 150000, /* operations that are worth waking one for */
     TILE_GRAIN = 32,
-    WIDEST_TILE = 4096,
     NEAREST_CACHE_SHARE = 96 << 10, /* scratch that stays close to the core */
     THREADS_ASSUMED_WITH_CHECKS = 8
 };
 
-call_probe *active_probe;
-
-/* The start of a thread's remembered plan. Its arrays follow. */
-typedef struct remembered {
-    uint64_t kernel_serial; /* 0 while it is not valid */
-    int most_threads;
-    plan plan;
-    int64_t signature[];
-} remembered;
-
-static size_t signature_length(const scan_program *program)
+/* A word for each argument, which is a scalar's value or whether an array has strides, and two for each axis. */
+static size_t key_words(const call_signature *signature)
 {
-    size_t length = 0;
-    vec_each (argument, program->graph->arguments)
-        length += 1 + 2 * (size_t)(*argument)->rank;
-    return length;
+    size_t words = 0;
+    for (int number = 0; number < signature->parameter_count; number++)
+        words += 1 + 2 * (size_t)signature->parameters[number].rank;
+    return words;
 }
 
-static bool note(int64_t **next, int64_t value, bool overwrite)
+static int64_t key_head(const call_parameter *declared, const scan_array *array)
 {
-    if (overwrite)
-        **next = value;
-    return *(*next)++ == value;
+    return array->rank ? array->strides != NULL : declared->is_read ? scalar_load(array->data, 0, array->dtype).i : 0;
 }
 
-/* Compares the call's shapes, strides and scalar inputs with a signature, or overwrites that with them. */
-static bool match_signature(const scan_program *program, const scan_array *args, int64_t *next, bool overwrite)
+static void write_key(const call_signature *signature, const scan_array *args, int64_t *key)
 {
-    bool same = true;
-    for (int i = 0; same && i < program->arguments.count; i++) {
-        const scan_array *array = &args[i];
-        bool is_value = array->rank == 0 && program->arguments.at[i].role != SCAN_OUTPUT;
-        same = note(&next, is_value ? scalar_load(array->data, 0, array->dtype).i : array->strides != NULL, overwrite);
-        for (int axis = 0; same && axis < array->rank; axis++)
-            same = note(&next, array->shape[axis], overwrite) &&
-                   note(&next, array->strides ? array->strides[axis] : 0, overwrite);
+    for (int number = 0; number < signature->parameter_count; number++) {
+        const scan_array *array = &args[number];
+        *key++ = key_head(&signature->parameters[number], array);
+        for (int axis = 0; axis < array->rank; axis++) {
+            *key++ = array->shape[axis];
+            *key++ = array->strides ? array->strides[axis] : 0;
+        }
     }
-    return same;
 }
 
-static double bytes_touched(const scan_program *program, const scan_array *args)
+bool plan_reuse(call_plan *plan, const scan_array *args, int threads)
+{
+    const call_code *code = plan->code;
+    if (!code || plan->most_threads != threads)
+        return false;
+    const call_signature *signature = code->signature;
+    const int64_t *key = plan->key;
+    bool has_new_scalars = false;
+    for (int number = 0; number < signature->parameter_count; number++) {
+        const scan_array *array = &args[number];
+        if (*key++ != key_head(&signature->parameters[number], array)) {
+            if (array->rank || code->decides[number])
+                return false;
+            has_new_scalars = true;
+        }
+        for (int axis = 0; axis < array->rank; axis++, key += 2)
+            if (key[0] != array->shape[axis] || (array->strides && key[1] != array->strides[axis]))
+                return false;
+    }
+    if (has_new_scalars) {
+        const step_inputs inputs = {args, NULL, code, 0, false};
+        steps_evaluate(&code->table, code->late, &inputs, plan->frame);
+        write_key(signature, args, plan->key);
+    }
+    return true;
+}
+
+static double bytes_touched(const scan_array *args, int count)
 {
     double total = 0;
-    for (int i = 0; i < program->arguments.count; i++) {
-        double own = (double)scan_dtype_size(args[i].dtype);
+    for (int i = 0; i < count; i++) {
+        double own = (double)dtype_bytes(args[i].dtype);
         for (int axis = 0; axis < args[i].rank; axis++)
             own *= (double)args[i].shape[axis];
         total += own;
@@ -65,46 +80,18 @@ static double bytes_touched(const scan_program *program, const scan_array *args)
     return total;
 }
 
-static void fill_settings(const scan_kernel *kernel, const scan_array *args, plan *p)
+/* Code that subtracted this itself would need more registers for its addresses. */
+static int64_t origin_of(const call_plan *plan, const call_step *address, const scan_array *args)
 {
-    int *next_address = p->address_slots;
-    vec_each (each, p->code->loops->top->nodes) {
-        const ir_node *node = *each;
-        int64_t strides[SCAN_MAX_RANK], *slot = &p->frame[node->position].i;
-        if (node->kind == IR_ARGUMENT && node->is_memory) {
-            *next_address++ = node->position;
-            *next_address++ = (int)node->value.i;
-        } else if (node->kind == IR_SETTING && node->op == SETTING_STRIDE) {
-            array_strides(&args[node->value.i / SCAN_MAX_RANK], strides);
-            *slot = strides[node->value.i % SCAN_MAX_RANK];
-        } else if (node->kind == IR_SETTING) {
-            probe_record(PATH_STREAMING, node->op == SETTING_STREAM && p->streams);
-            *slot = node->op == SETTING_STREAM    ? p->streams
-                    : node->op == SETTING_TILE    ? WIDEST_TILE
-                    : node->op == SETTING_THREADS ? p->threads
-                                                  : kernel->settings.while_limit;
-        }
-    }
-    p->address_count = (int)(next_address - p->address_slots) / 2;
-}
-
-/* Code that subtracted these itself would need more registers for its addresses. They follow the strides that the code
- * uses, which on an axis of one element need not be the array's. */
-static void find_origins(const scan_array *args, plan *p)
-{
-    for (int i = 0; i < p->code->loops->arguments.count; i++) {
-        const array_layout *layout = &p->code->layouts[i];
-        int64_t strides[SCAN_MAX_RANK];
-        array_strides(&args[i], strides);
-        uint64_t elements = 0, packed_stride = 1;
-        for (int place = args[i].rank - 1; place >= 0; place--) {
-            int axis = layout->order[place];
-            uint64_t stride = layout->packed >> axis & 1 ? packed_stride : (uint64_t)strides[axis];
-            elements += (uint64_t)p->frame[ir_lo(p->code->loops->arguments.at[i], axis)->position].i * stride;
-            packed_stride = stride * (uint64_t)args[i].shape[axis];
-        }
-        p->origins[i] = elements * scan_dtype_size(args[i].dtype);
-    }
+    const call_code *code = plan->code;
+    int64_t strides[SCAN_MAX_RANK];
+    uint64_t elements = 0;
+    if (address->term_count)
+        layout_strides(code->layouts, args, code->signature->parameter_count, (int)address->value, strides);
+    for (int axis = 0; axis < address->term_count; axis++)
+        elements +=
+            (uint64_t)plan->frame[code->table.terms[address->first_term + axis].slot].i * (uint64_t)strides[axis];
+    return (int64_t)(elements * (uint64_t)dtype_bytes(address->dtype));
 }
 
 static int64_t round_up(int64_t value, int64_t multiple)
@@ -115,133 +102,108 @@ static int64_t round_up(int64_t value, int64_t multiple)
 /* As wide as keeps a tile's scratch in its share of a core's cache, since long rows suit the memory, or narrower if the
  * data is cached anyway; then evened out, so that the threads get equal shares. Which fault is met first depends on the
  * tiles, so with checks they ignore the threads. */
-static int64_t tile_width(const plan *p, const tile_plan *tile)
+static int64_t tile_width(const call_plan *plan, const call_tile *tile, bool streams)
 {
-    int64_t column_bytes = p->frame[tile->bytes->position].i / WIDEST_TILE;
-    int64_t room = probe_plans_as_large() ? 0 : p->streams ? host_tile_bytes() : NEAREST_CACHE_SHARE;
+    int64_t column_bytes = plan->frame[tile->bytes].i / WIDEST_TILE;
+    int64_t room = probe_plans_as_large() ? 0 : streams ? plan->code->limits.tile_bytes : (int64_t)NEAREST_CACHE_SHARE;
     int64_t width = room / (column_bytes > 0 ? column_bytes : 1) / TILE_GRAIN * TILE_GRAIN;
-    width = width < TILE_GRAIN ? TILE_GRAIN : width > WIDEST_TILE ? WIDEST_TILE : width;
-    int64_t extent = tile->extent ? p->frame[tile->extent->position].i : 0;
+    width = width < TILE_GRAIN ? (int64_t)TILE_GRAIN : width > WIDEST_TILE ? (int64_t)WIDEST_TILE : width;
+    int64_t extent = tile->extent >= 0 ? plan->frame[tile->extent].i : 0;
     if (extent <= 0 || extent > INT64_MAX / 4)
         return width;
-    int64_t shares = !tile->parallel ? 1 : p->code->storage.has_checks ? THREADS_ASSUMED_WITH_CHECKS : p->threads;
+    int shares = !tile->parallel ? 1 : plan->code->has_checks ? (int)THREADS_ASSUMED_WITH_CHECKS : plan->threads;
     int64_t tiles = round_up(round_up(extent, width) / width, shares);
     width = round_up(round_up(extent, tiles) / tiles, TILE_GRAIN);
     probe_record(PATH_TILES, width < extent);
     return width;
 }
 
-/* Sizes wrap around like all integers, so they are worked out again in floats before they are trusted. */
-static void estimate_unwrapped(const ir_graph *loops, const scalar *frame, double *estimates)
+static void choose_threads_and_tiles(call_plan *plan, const step_inputs *inputs)
 {
-    vec_each (each, loops->top->nodes) {
-        const ir_node *node = *each;
-        double value = node->kind == IR_AFFINE ? (double)node->value.i : (double)frame[node->position].i;
-        double a = node->count ? estimates[node->args[0]->position] : 0,
-               b = node->count ? estimates[node->args[node->count - 1]->position] : 0;
-        for (int i = 0; node->kind == IR_AFFINE && i < node->count; i++)
-            value += (double)node->coefficients[i] * estimates[node->args[i]->position];
-        if (node->kind == IR_OP && node->dtype == SCAN_I64)
-            value = node->op == OP_MUL                                 ? a * b
-                    : node->op == OP_MAX                               ? (a < b ? b : a)
-                    : node->op == OP_FLOOR_DIV && a > 0x1p62 && b >= 1 ? a / b
-                                                                       : value;
-        estimates[node->position] = value;
-    }
+    const call_code *code = plan->code;
+    double useful = code->work >= 0 ? plan->frame[code->work].f64 / (int)WORK_FOR_A_THREAD : 0;
+    if (!(useful >= plan->threads) && !probe_plans_as_large())
+        plan->threads = useful >= 1 ? (int)useful : 1;
+    for (int i = 0; i < code->tile_count; i++)
+        plan->frame[code->tiles[i].width].i = tile_width(plan, &code->tiles[i], inputs->streams);
+    if (code->tile_count)
+        steps_evaluate(&code->table, code->early, inputs, plan->frame);
 }
 
-static void refuse_scratch(void *context)
+/* Sizes of memory are sums, products, maxima and quotients of counts. Whatever else an integer comes from is the
+ * program's own arithmetic, whose loops run over the wrapped values too. */
+static bool has_overflowed(const step_table *table, const call_step *step, const scalar *frame,
+                           const unsigned char *overflowed)
 {
-    (void)context;
-    limit_exceeded(LIMIT_SCRATCH);
+    bool is_sum = step->kind == STEP_SUM, is_operation = step->kind == STEP_OPERATION && step->dtype == SCAN_I64;
+    if (!is_sum && !(is_operation && (step->op == OP_MUL || step->op == OP_MAX || step->op == OP_FLOOR_DIV)))
+        return false;
+    const step_term *terms = &table->terms[step->first_term];
+    int128 exact = step->value;
+    for (int i = 0; i < step->term_count; i++)
+        if (overflowed[terms[i].slot] ||
+            __builtin_add_overflow(exact, (int128)terms[i].factor * frame[terms[i].slot].i, &exact))
+            return true;
+    if (!is_sum && step->op == OP_MUL)
+        return (int128)frame[terms[0].slot].i * frame[terms[1].slot].i != frame[step->slot].i;
+    return is_sum && exact != frame[step->slot].i;
 }
 
-static scan_status complete(const scan_kernel *kernel, const scan_array *args, const int64_t *sizes, plan *p,
-                            double *estimates)
+scan_status plan_check_scratch(const call_code *code, double bytes)
 {
-    const ir_graph *loops = p->code->loops;
-    const storage_plan *storage = &p->code->storage;
-    p->streams = probe_plans_as_large() || bytes_touched(kernel->program, args) > (double)host_last_cache_bytes();
-    fill_settings(kernel, args, p);
-    call_evaluate_top(loops, args, sizes, p->frame);
-    find_origins(args, p);
-    double useful = storage->has_parallel_loops ? p->frame[storage->work->position].f64 / WORK_FOR_A_THREAD : 0;
-    if (!(useful >= p->threads) && !probe_plans_as_large())
-        p->threads = useful >= 1 ? (int)useful : 1;
-    vec_each (tile, storage->tiles)
-        p->frame[tile->width->position].i = tile_width(p, tile);
-    if (storage->tiles.count)
-        call_evaluate_top(loops, args, sizes, p->frame);
-    estimate_unwrapped(loops, p->frame, estimates);
-    double total = estimates[storage->shared_bytes->position] + p->threads * estimates[storage->thread_bytes->position];
-    if (!(total <= (double)kernel->most_scratch_bytes && total < 0x1p60))
-        return error_guard(refuse_scratch, NULL);
-    p->shared_bytes = (size_t)round_up(p->frame[storage->shared_bytes->position].i, PAGE_BYTES);
-    p->thread_bytes = (size_t)round_up(p->frame[storage->thread_bytes->position].i, PAGE_BYTES);
-    return SCAN_OK;
-}
-
-/* Points the plan and the facts into the memory after the signature. Returns the bytes of the whole. */
-static size_t carve(const scan_program *program, const variant *code, remembered *r, call_facts *facts,
-                    double **estimates)
-{
-    size_t arguments = (size_t)program->arguments.count, slots = code ? (size_t)code->loops->top->nodes.count : 0;
-    size_t counts[] = {signature_length(program),
-                       2 * arguments,
-                       (size_t)program->sizes.count,
-                       (size_t)program->graph->top->nodes.count,
-                       2 * arguments,
-                       slots,
-                       slots,
-                       arguments};
-    void *parts[COUNT_OF(counts)];
-    size_t words = 0;
-    for (int i = 0; i < COUNT_OF(counts); words += counts[i++])
-        parts[i] = r ? r->signature + words : NULL;
-    if (r) {
-        *facts = (call_facts){.spans = parts[1], .sizes = parts[2], .frame = parts[3]};
-        *r = (remembered){.plan = {.code = code, .spans = parts[1], .address_slots = parts[4], .frame = parts[5]}};
-        r->plan.origins = parts[7];
-        *estimates = parts[6];
-    }
-    return sizeof *r + words * sizeof(int64_t);
-}
-
-static scan_status check_shapes(const scan_program *program, const variant *code, const scan_array *args, int part,
-                                remembered **r, call_facts *facts, double **estimates)
-{
-    if (!(*r = workspace_get(part, carve(program, code, NULL, NULL, NULL))))
-        return error_set(SCAN_ERROR_MEMORY, "out of memory for a call of '%s'", program->name);
-    carve(program, code, *r, facts, estimates);
-    return call_check_shapes(program, args, facts);
-}
-
-scan_status plan_for(scan_kernel *kernel, const scan_array *args, int threads, const plan **out)
-{
-    const scan_program *program = kernel->program;
-    int part = WORKSPACE_PLANS + (int)(kernel->serial % WORKSPACE_PLAN_COUNT);
-    remembered *r = workspace_get(part, sizeof *r);
-    if (r && r->kernel_serial == kernel->serial && r->most_threads == threads &&
-        match_signature(program, args, r->signature, false)) {
-        *out = &r->plan;
+    if (bytes <= (double)code->limits.most_scratch_bytes && bytes < 1e18)
         return SCAN_OK;
-    }
-    /* Arguments that will be refused must not cost a compilation, so they are checked before the variant is sought. */
-    call_facts facts = {0};
-    double *estimates = NULL;
-    const variant *guess = kernel->newest, *code = NULL;
-    scan_status status = check_shapes(program, guess, args, part, &r, &facts, &estimates);
-    if (status == SCAN_OK)
-        status = kernel_variant_for(kernel, args, &code);
-    if (status == SCAN_OK && code != guess)
-        status = check_shapes(program, code, args, part, &r, &facts, &estimates);
-    if (status != SCAN_OK || !r)
-        return status;
-    r->plan.threads = r->most_threads = threads;
-    if ((status = complete(kernel, args, facts.sizes, &r->plan, estimates)) != SCAN_OK)
-        return status;
-    match_signature(program, args, r->signature, true);
-    r->kernel_serial = kernel->serial;
-    *out = &r->plan;
-    return SCAN_OK;
+    return error_set(SCAN_ERROR_LIMIT,
+                     "the program is past the limit of %" PRId64 " bytes of scratch memory; set SCAN_MAX_SCRATCH to "
+                     "raise it",
+                     code->limits.most_scratch_bytes);
+}
+
+/* A size that has overflowed on the way is past any limit, whatever it has wrapped around to. */
+static scan_status size_scratch(call_plan *plan, unsigned char *overflowed)
+{
+    const call_code *code = plan->code;
+    const step_table *table = &code->table;
+    memset(overflowed, 0, (size_t)table->slot_count);
+    for (const call_step *step = table->steps + code->early.first; step < table->steps + code->early.end; step++)
+        overflowed[step->slot] = has_overflowed(table, step, plan->frame, overflowed);
+    plan->shared_bytes = (size_t)plan->frame[code->shared_bytes].i;
+    plan->thread_bytes = (size_t)plan->frame[code->thread_bytes].i;
+    double total = (double)plan->shared_bytes + plan->threads * (double)plan->thread_bytes;
+    return plan_check_scratch(code,
+                              overflowed[code->shared_bytes] || overflowed[code->thread_bytes] ? HUGE_VAL : total);
+}
+
+size_t plan_words(const call_code *code)
+{
+    size_t slots = (size_t)code->table.slot_count, addresses = (size_t)(code->addresses.end - code->addresses.first);
+    return slots + 2 * (size_t)code->signature->parameter_count + addresses + key_words(code->signature) +
+           slots / sizeof(scalar) + 1;
+}
+
+scan_status plan_make(call_plan *plan, scalar *words, const call_code *code, const scan_array *args,
+                      const call_facts *facts, int threads)
+{
+    const int count = code->signature->parameter_count, addresses = code->addresses.end - code->addresses.first;
+    plan->code = code;
+    plan->most_threads = plan->threads = threads;
+    plan->frame = words;
+    plan->spans = (byte_span *)memcpy(words + code->table.slot_count, facts->spans, (size_t)count * sizeof(byte_span));
+    plan->origins = (int64_t *)(plan->spans + count);
+    plan->key = plan->origins + addresses;
+    write_key(code->signature, args, plan->key);
+
+    bool streams = probe_plans_as_large() || bytes_touched(args, count) > (double)code->limits.last_cache_bytes;
+    const step_inputs inputs = {args, facts->sizes, code, threads, streams};
+    for (int i = code->inputs.first; i < code->inputs.end; i++)
+        probe_record(PATH_STREAMING, streams && code->table.steps[i].kind == STEP_STREAMS);
+    steps_evaluate(&code->table, code->inputs, &inputs, plan->frame);
+    steps_evaluate(&code->table, code->early, &inputs, plan->frame);
+    choose_threads_and_tiles(plan, &inputs);
+    steps_evaluate(&code->table, code->late, &inputs, plan->frame);
+    for (int i = 0; i < addresses; i++)
+        plan->origins[i] = origin_of(plan, &code->table.steps[code->addresses.first + i], args);
+    scan_status status = size_scratch(plan, (unsigned char *)(plan->key + key_words(code->signature)));
+    plan->code = status == SCAN_OK ? code : NULL;
+    return status;
 }

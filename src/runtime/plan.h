@@ -1,36 +1,30 @@
-/* What a call needs besides its arrays' addresses. Each thread remembers its recent plans and keeps its scratch, so a
- * repeated call takes no lock and allocates nothing. */
+/* What a call needs besides its arrays' addresses: its frame, threads, tiles and scratch. A plan serves every later
+ * call with the same shapes and strides, so that such a call checks and works out next to nothing. */
 #ifndef SCAN_RUNTIME_PLAN_H
 #define SCAN_RUNTIME_PLAN_H
 
-#include "driver/kernel.h"
 #include "runtime/call.h"
 
-typedef struct plan {
-    const variant *code;
+typedef struct call_plan {
+    const call_code *code; /* NULL while the plan is not valid */
+    int most_threads, threads;
+    size_t shared_bytes, thread_bytes;
     scalar *frame;
     byte_span *spans;
-    uint64_t *origins; /* by argument: the bytes from its element 0 to its first, where its range starts elsewhere */
-    int *address_slots, address_count; /* pairs of a frame slot and the argument whose address it holds */
-    int threads;
-    bool streams;
-    size_t shared_bytes, thread_bytes;
-} plan;
+    int64_t *origins; /* by address: the bytes from an array's element 0 to its first, if its ranges start elsewhere */
+    int64_t *key;     /* the shapes, strides and scalars that it is for */
+} call_plan;
 
-/* Checks the arguments' shapes and plans a call on at most `threads` threads. The types must have been checked.
- * The plan lasts until this thread's next one. */
-scan_status plan_for(scan_kernel *kernel, const scan_array *args, int threads, const plan **out);
+/* The room that a plan's arrays need. */
+RUNTIME_API size_t plan_words(const call_code *code);
 
-/* ---- workspace.c: this thread's memory, which ends with the thread. Each gives NULL if there is not enough. ---- */
+/* Plans a call on at most `threads` threads, or refuses it. `facts` are from checking the shapes of `args`. */
+RUNTIME_API scan_status plan_make(call_plan *plan, scalar *words, const call_code *code, const scan_array *args,
+                                  const call_facts *facts, int threads);
 
-typedef enum workspace_part { WORKSPACE_SCRATCH, WORKSPACE_NAMED_ARGUMENTS, WORKSPACE_PLANS } workspace_part;
-enum { WORKSPACE_PLAN_COUNT = 128, PAGE_BYTES = 4096 };
+/* Whether the plan serves this call too, whose types have been checked. If so, the frame now has its scalars. */
+RUNTIME_API bool plan_reuse(call_plan *plan, const scan_array *args, int threads);
 
-/* Part `part`, with at least that many bytes. It keeps its contents unless it has to grow; then it starts with zeros in
- * its first cache line. */
-void *workspace_get(int part, size_t size);
-
-/* Gives back scratch that has grown large. */
-void workspace_shrink(void);
+RUNTIME_API scan_status plan_check_scratch(const call_code *code, double bytes);
 
 #endif

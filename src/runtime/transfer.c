@@ -1,13 +1,6 @@
-/* The transposing copies between rows of memory and tiles. They are the same for every program, so they are compiled
- * with the library and cost a kernel no compile time. */
-#include "passes/passes.h"
-#include "runtime/abi.h"
+#include "runtime/transfer.h"
 
-#include <stdalign.h>
-#include <string.h>
-#ifdef __x86_64__
-#include <immintrin.h>
-#endif
+#include "runtime/streaming.h"
 
 enum { BOUNCE_BYTES = 16384, SHAPES = 3 };
 
@@ -21,75 +14,99 @@ typedef struct block_job {
 } block_job;
 
 #define UPPER_LANE(lane, side, size) ((lane) & (size) ? (side) + (lane) - (size) : (lane))
-#define LOWER_LANE(lane, side, size) ((lane) & (size) ? (side) + (lane) : (lane) + (size))
+#define LOWER_LANE(lane, side, size) ((lane) & (size) ? (side) + (lane) : ((lane) + (size)) % (side))
 #define LANES_2(F, at, ...) F(at, __VA_ARGS__), F((at) + 1, __VA_ARGS__)
 #define LANES_4(F, at, ...) LANES_2(F, at, __VA_ARGS__), LANES_2(F, (at) + 2, __VA_ARGS__)
 #define LANES_8(F, at, ...) LANES_4(F, at, __VA_ARGS__), LANES_4(F, (at) + 4, __VA_ARGS__)
 #define LANES_16(F, at, ...) LANES_8(F, at, __VA_ARGS__), LANES_8(F, (at) + 8, __VA_ARGS__)
-#define LANES_OF(side, F, size) LANES_##side(F, 0, side, size)
-#define FOR_LANES(side, F, size) LANES_OF(side, F, size)
+#define UNROLLED _Pragma("GCC unroll 16")
 
-/* NOLINTBEGIN(readability-duplicate-include) */
-#define ELEMENT double
-#define SIDE 2
-#define NAME blocks_8x2
-#define ATTRIBUTES
-#include "runtime/transfer_block.h"
-#define ELEMENT float
-#define SIDE 4
-#define NAME blocks_4x4
-#define ATTRIBUTES
-#include "runtime/transfer_block.h"
-#ifdef __x86_64__
-#define ELEMENT double
-#define SIDE 4
-#define NAME blocks_8x4
-#define ATTRIBUTES __attribute__((target("avx2")))
-#include "runtime/transfer_block.h"
-#define ELEMENT float
-#define SIDE 8
-#define NAME blocks_4x8
-#define ATTRIBUTES __attribute__((target("avx2")))
-#include "runtime/transfer_block.h"
-#define ELEMENT double
-#define SIDE 8
-#define NAME blocks_8x8
-#define ATTRIBUTES __attribute__((target("avx512f")))
-#include "runtime/transfer_block.h"
-#define ELEMENT float
-#define SIDE 16
-#define NAME blocks_4x16
-#define ATTRIBUTES __attribute__((target("avx512f")))
-#include "runtime/transfer_block.h"
-#endif
-/* NOLINTEND(readability-duplicate-include) */
-
-/* By element size and by vector width: 16, 32 and 64 bytes. */
-static void (*const movers[2][SHAPES])(const block_job *) = {
-#ifdef __x86_64__
-    {blocks_4x4, blocks_4x8, blocks_4x16},
-    {blocks_8x2, blocks_8x4, blocks_8x8},
+#if defined(__clang__) || __GNUC__ >= 12
+#define SHUFFLE __builtin_shufflevector
 #else
-    {blocks_4x4},
-    {blocks_8x2},
+#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (__typeof__((a) < (b))){__VA_ARGS__})
 #endif
-};
+
+/* Swapping the off-diagonal blocks of every power-of-two size transposes a square. */
+#define SWAP_BLOCKS(side, size)                                                               \
+    UNROLLED for (int row = 0; row < (side) - (size); row++) if (!(row & (size)))             \
+    {                                                                                         \
+        vector upper = block[row], lower = block[row + (size)];                               \
+        block[row] = SHUFFLE(upper, lower, LANES_##side(UPPER_LANE, 0, side, size));          \
+        block[row + (size)] = SHUFFLE(upper, lower, LANES_##side(LOWER_LANE, 0, side, size)); \
+    }
+
+/* Transposes `side` rows, which have at least that many elements, by square blocks in registers. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `element` is a type */
+#define DEFINE_MOVER(name, element, side)                                                                              \
+    static void name(const block_job *job)                                                                             \
+    {                                                                                                                  \
+        typedef element vector                                                                                         \
+            __attribute__((vector_size((side) * sizeof(element)), aligned(sizeof(element)), may_alias));               \
+        const block_job own = *job;                                                                                    \
+        const char *ahead = own.ahead;                                                                                 \
+        for (int64_t next = 0; next < own.count; next += (side)) {                                                     \
+            int64_t level = next + (side) <= own.count ? next : own.count - (side);                                    \
+            const element *from = (const element *)own.from + level * own.from_level;                                  \
+            element *to = (element *)own.to + level * own.to_level;                                                    \
+            vector block[side];                                                                                        \
+            UNROLLED for (int row = 0; row < (side); row++) block[row] = *(const vector *)(from + row * own.from_row); \
+            for (int line = 0; line < own.lines_a_block; line++, ahead += CACHE_LINE_BYTES)                            \
+                __builtin_prefetch(ahead, 0, 2);                                                                       \
+            SWAP_BLOCKS(side, 1)                                                                                       \
+                SWAP_BLOCKS(side, 2) SWAP_BLOCKS(side, 4) SWAP_BLOCKS(side, 8)                                         \
+                    UNROLLED for (int row = 0; row < (side); row++) *                                                  \
+                (vector *)(to + row * own.to_row) = block[row];                                                        \
+        }                                                                                                              \
+    }
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* clang-format off */
+DEFINE_MOVER(move_8x2, double, 2)
+DEFINE_MOVER(move_4x4, float, 4)
+#ifdef __x86_64__
+__attribute__((target("avx2"))) DEFINE_MOVER(move_8x4, double, 4)
+__attribute__((target("avx2"))) DEFINE_MOVER(move_4x8, float, 8)
+__attribute__((target("avx512f"))) DEFINE_MOVER(move_8x8, double, 8)
+__attribute__((target("avx512f"))) DEFINE_MOVER(move_4x16, float, 16)
+#endif
+    /* clang-format on */
+
+    typedef void block_mover(const block_job *job);
+
+/* By vector width: 16, 32 and 64 bytes. */
+#ifdef __x86_64__
+static block_mover *const movers_4[SHAPES] = {move_4x4, move_4x8, move_4x16};
+static block_mover *const movers_8[SHAPES] = {move_8x2, move_8x4, move_8x8};
+#else
+static block_mover *const movers_4[SHAPES] = {move_4x4};
+static block_mover *const movers_8[SHAPES] = {move_8x2};
+#endif
 
 static int widest_shape;
 
 #ifdef __x86_64__
+__attribute__((constructor)) static void find_widest_shape(void)
+{
+    __builtin_cpu_init();
+    widest_shape = __builtin_cpu_supports("avx512f") ? 2 : __builtin_cpu_supports("avx2") ? 1 : 0;
+}
+
 __attribute__((target("avx512f"))) static size_t stream_lines_512(char *to, const char *from, size_t done, size_t bytes)
 {
     for (; done + CACHE_LINE_BYTES <= bytes; done += CACHE_LINE_BYTES)
-        _mm512_stream_si512((void *)(to + done), _mm512_loadu_si512(from + done));
+        stream_line(to + done, from + done);
     return done;
 }
 
 /* Goes on from `done` in steps of 16 bytes, up to the end or, if asked, the start of a cache line. */
 static size_t stream_parts(char *to, const char *from, size_t done, size_t bytes, bool to_line)
 {
-    for (; done + 16 <= bytes && !(to_line && (uintptr_t)(to + done) % CACHE_LINE_BYTES == 0); done += 16)
-        _mm_stream_si128((__m128i *)(to + done), _mm_loadu_si128((const __m128i *)(from + done)));
+    for (; done + 16 <= bytes && !(to_line && (uintptr_t)(to + done) % CACHE_LINE_BYTES == 0); done += 16) {
+        quarter_line value;
+        memcpy(&value, from + done, sizeof value);
+        stream_quarter_line(to + done, value);
+    }
     return done;
 }
 #endif
@@ -110,9 +127,9 @@ static void copy_past_caches(char *to, const char *from, size_t bytes)
 }
 
 /* A store that bypasses the caches must fill one line after another, which a transpose does not. */
-static void move_streaming(void (*mover)(const block_job *), block_job job, int64_t side, int64_t size)
+static void move_streaming(block_mover *mover, block_job job, int64_t side, int64_t size)
 {
-    alignas(CACHE_LINE_BYTES) char bounce[BOUNCE_BYTES];
+    _Alignas(CACHE_LINE_BYTES) char bounce[BOUNCE_BYTES];
     char *rows = job.to;
     int64_t row_stride = job.to_row, row_bytes = job.count * size;
     job.to = bounce;
@@ -149,37 +166,22 @@ static inline __attribute__((always_inline)) void transfer(bool outward, int64_t
             job.ahead = ahead + (uint32_t)(count * lane) / (uint32_t)lanes * (int64_t)CACHE_LINE_BYTES;
             job.lines_a_block = (int)((uint32_t)(side * side + lanes - 1) / (uint32_t)lanes);
         }
+        block_mover *mover = size == 8 ? movers_8[shape] : movers_4[shape];
         if (stream && side * count * size <= BOUNCE_BYTES)
-            move_streaming(movers[size == 8][shape], job, side, size);
+            move_streaming(mover, job, side, size);
         else
-            movers[size == 8][shape](&job);
+            mover(&job);
     }
 }
 
-#define DEFINE_TRANSFER(name, outward, size)                                                                     \
-    static void name(void *tile, void *rows, int64_t lane_stride, int64_t count, uint64_t active, int64_t lanes, \
-                     const char *ahead, int64_t stream)                                                          \
-    {                                                                                                            \
-        transfer(outward, size, tile, rows, lane_stride, count, active, lanes, ahead, (outward) && stream);      \
+#define DEFINE_TRANSFER(name, outward, size)                                                                \
+    void name(void *tile, void *rows, int64_t lane_stride, int64_t count, uint64_t active, int64_t lanes,   \
+              const char *ahead, int64_t stream)                                                            \
+    {                                                                                                       \
+        transfer(outward, size, tile, rows, lane_stride, count, active, lanes, ahead, (outward) && stream); \
     }
 
-DEFINE_TRANSFER(stage_4, false, 4)
-DEFINE_TRANSFER(stage_8, false, 8)
-DEFINE_TRANSFER(unstage_4, true, 4)
-DEFINE_TRANSFER(unstage_8, true, 8)
-
-const char *transfer_name(bool outward, size_t element_bytes)
-{
-    static const char *const names[2][2] = {{"scanjit.stage4", "scanjit.stage8"},
-                                            {"scanjit.unstage4", "scanjit.unstage8"}};
-    return names[outward][element_bytes == 8];
-}
-
-transfer_function *transfer_for_host(bool outward, size_t element_bytes)
-{
-    static transfer_function *const functions[2][2] = {{stage_4, stage_8}, {unstage_4, unstage_8}};
-#ifdef __x86_64__
-    widest_shape = __builtin_cpu_supports("avx512f") ? 2 : __builtin_cpu_supports("avx2") ? 1 : 0;
-#endif
-    return functions[outward][element_bytes == 8];
-}
+DEFINE_TRANSFER(scan_stage_4, false, 4)
+DEFINE_TRANSFER(scan_stage_8, false, 8)
+DEFINE_TRANSFER(scan_unstage_4, true, 4)
+DEFINE_TRANSFER(scan_unstage_8, true, 8)

@@ -83,7 +83,7 @@ scan_status emitted_run(emitted *code, const test_call *call)
     } else if (code->how == AS_OPENCL) {
         status = scan_kernel_run(code->kernel, call->args, call->count);
     } else {
-        status = built_source_call(code->kernel->newest->source, call->args, call->count, call->threads);
+        status = built_source_call(code->kernel->oldest->source, call->args, call->count, call->threads);
     }
     snprintf(code->message, sizeof code->message, "%s", status == SCAN_OK ? "" : last_error());
     return status;

@@ -1,6 +1,5 @@
 /* Interval arithmetic must enclose every value, or a check that can fail would be dropped. */
 #include "ir/graph.h"
-#include "runtime/call.h"
 #include "support/calls.h"
 
 static bool encloses_every_value(ir_op op, scan_dtype dtype, const interval *x)

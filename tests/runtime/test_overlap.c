@@ -1,5 +1,5 @@
 /* The search for shared memory, against marking every byte. */
-#include "runtime/call.h"
+#include "runtime/layout.h"
 #include "support/calls.h"
 
 #include <stdalign.h>

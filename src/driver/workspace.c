@@ -1,19 +1,22 @@
 #include "base/memory.h"
-#include "runtime/plan.h"
+#include "driver/kernel.h"
+#include "runtime/probe.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
-enum { PARTS = WORKSPACE_PLANS + WORKSPACE_PLAN_COUNT, HUGE_PAGE_BYTES = 2 << 20, LARGE_SCRATCH_BYTES = 16 << 20 };
+enum { HUGE_PAGE_BYTES = 2 << 20, LARGE_SCRATCH_BYTES = 16 << 20 };
 
 typedef struct workspace {
     struct {
         void *memory;
         size_t size;
-    } parts[PARTS];
+    } parts[WORKSPACE_PARTS];
 } workspace;
+
+call_probe *active_probe;
 
 static _Thread_local workspace *own;
 static pthread_key_t ending;
@@ -21,7 +24,7 @@ static pthread_key_t ending;
 static void free_workspace(void *context)
 {
     workspace *space = context;
-    for (int part = 0; part < PARTS; part++)
+    for (int part = 0; part < WORKSPACE_PARTS; part++)
         free(space->parts[part].memory);
     free(space);
     own = NULL;
@@ -53,6 +56,16 @@ static void *grow(int part, size_t size)
 void *workspace_get(int part, size_t size)
 {
     return own && own->parts[part].size > size ? own->parts[part].memory : grow(part, size);
+}
+
+void *workspace_peek(int part)
+{
+    return own ? own->parts[part].memory : NULL;
+}
+
+scan_status workspace_is_full(const scan_kernel *kernel)
+{
+    return error_set(SCAN_ERROR_MEMORY, "out of memory for a call of '%s'", kernel->program->name);
 }
 
 void workspace_shrink(void)

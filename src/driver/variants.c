@@ -1,0 +1,129 @@
+/* Which code a call runs. Only layouts choose it, so no change of a size or a scalar compiles anything. */
+#include "driver/kernel.h"
+
+#include <unistd.h>
+
+enum { WIDEST_BLOCK = 1024, MOST_COPIED_BYTES = 8 << 20, WAIT_MICROSECONDS = 200 };
+
+const variant *variant_add(arena *memory, scan_kernel *kernel, const array_layout *layouts)
+{
+    compilation job = {.memory = memory, .program = kernel->program, .settings = &kernel->settings, .layouts = layouts};
+    pipeline_run(&job);
+    variant *made = NEW(job.code_memory, variant);
+    made->memory = job.code_memory;
+    made->code = job.code;
+    kernel->back_end->compile(made, &job);
+    arena_detach(made->memory);
+    _Atomic(variant *) *end = &kernel->oldest;
+    while (*end)
+        end = &(*end)->newer;
+    return *end = made;
+}
+
+static const variant *find_variant(const scan_kernel *kernel, const scan_array *args)
+{
+    const variant *each = kernel->oldest;
+    while (each && !layouts_suit(each->code->layouts, args, kernel->program->arguments.count))
+        each = each->newer;
+    return each;
+}
+
+static size_t whole_lines(size_t bytes)
+{
+    return (bytes + CACHE_LINE_BYTES - 1) / CACHE_LINE_BYTES * CACHE_LINE_BYTES;
+}
+
+/* A model's short block, such as a(1:26, :) of 32 columns, is a few small arrays with one gap each. Where the code
+ * cannot take them as they are, copying costs far less than compiling. Gives the bytes of the copies, or 0 if this is
+ * no such call. */
+static size_t close_gaps(const scan_kernel *kernel, const scan_array *args, scan_array *dense, int64_t *strides)
+{
+    int count = kernel->program->arguments.count;
+    scan_order usual = layouts_prevailing_order(args, count, kernel->settings.order);
+    size_t bytes = 0;
+    for (int i = 0; i < count; i++, strides += SCAN_MAX_RANK) {
+        array_layout own = layout_of(&args[i], usual);
+        int64_t elements = array_dense_strides(&args[i], own.order, strides);
+        dense[i] = args[i];
+        if (!layout_is_block(&own, &args[i]))
+            continue;
+        if (args[i].shape[own.order[args[i].rank - 1]] > WIDEST_BLOCK || elements > MOST_COPIED_BYTES)
+            return 0;
+        dense[i].strides = strides;
+        bytes += whole_lines((size_t)(elements * dtype_bytes(args[i].dtype)));
+    }
+    return bytes > MOST_COPIED_BYTES ? 0 : bytes;
+}
+
+static scan_status run_on_copies(const checked_call *call, const variant *chosen, scan_array *dense, char *copies)
+{
+    const call_signature *signature = chosen->code->signature;
+    checked_call own = *call;
+    own.args = dense;
+    for (int i = 0; i < signature->parameter_count; i++) {
+        if (dense[i].strides == call->args[i].strides)
+            continue;
+        dense[i].data = copies;
+        array_copy(&dense[i], &call->args[i], chosen->code->layouts[i].order);
+        call_check_array(&signature->parameters[i], &dense[i], &own.facts.spans[i]);
+        copies += whole_lines((size_t)own.facts.spans[i].hi);
+    }
+    scan_status status = call->kernel->back_end->run(&own, chosen);
+    for (int i = 0; i < signature->parameter_count; i++)
+        if (dense[i].strides != call->args[i].strides && signature->parameters[i].is_written)
+            array_copy(&call->args[i], &dense[i], chosen->code->layouts[i].order);
+    return status;
+}
+
+typedef struct variant_request {
+    scan_kernel *kernel;
+    const scan_array *args;
+    const variant *found;
+} variant_request;
+
+static void find_or_add(arena *memory, void *context)
+{
+    variant_request *request = context;
+    scan_kernel *kernel = request->kernel;
+    if ((request->found = find_variant(kernel, request->args)))
+        return;
+    int count = kernel->program->arguments.count;
+    scan_order usual = layouts_prevailing_order(request->args, count, kernel->settings.order);
+    array_layout *layouts = NEW_ARRAY(memory, array_layout, count);
+    for (int i = 0; i < count; i++)
+        layouts[i] = layout_of(&request->args[i], usual);
+    request->found = variant_add(memory, kernel, layouts);
+}
+
+/* One thread compiles while the others wait. A mutex would stay locked in a child that is forked meanwhile. */
+static scan_status compile_once(variant_request *request)
+{
+    int process = (int)getpid();
+    while (atomic_exchange(&request->kernel->compiling, process) == process)
+        usleep(WAIT_MICROSECONDS);
+    scan_status status = arena_guard(find_or_add, request);
+    request->kernel->compiling = 0;
+    return status;
+}
+
+scan_status variant_run(const checked_call *call)
+{
+    scan_kernel *kernel = call->kernel;
+    variant_request request = {kernel, call->args, find_variant(kernel, call->args)};
+    size_t count = (size_t)kernel->program->arguments.count, copied_bytes = 0;
+    scan_array *dense = NULL;
+    if (!request.found && !kernel->compiles_for_blocks) {
+        if (!(dense = workspace_get(WORKSPACE_BLOCK, count * (sizeof *dense + sizeof(int64_t[SCAN_MAX_RANK])))))
+            return workspace_is_full(kernel);
+        copied_bytes = close_gaps(kernel, call->args, dense, (int64_t *)(dense + count));
+    }
+    if (copied_bytes)
+        request = (variant_request){kernel, dense, find_variant(kernel, dense)};
+    scan_status status = request.found ? SCAN_OK : compile_once(&request);
+    if (status != SCAN_OK || !request.found)
+        return status;
+    if (!copied_bytes)
+        return kernel->back_end->run(call, request.found);
+    char *copies = workspace_get(WORKSPACE_COPIES, copied_bytes);
+    return copies ? run_on_copies(call, request.found, dense, copies) : workspace_is_full(kernel);
+}

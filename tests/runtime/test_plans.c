@@ -1,0 +1,70 @@
+/* Remembered plans, and sizes of scratch that overflow. */
+#include "driver/kernel.h"
+#include "support/calls.h"
+
+static const char shifted[] = "program p(x: f64[n], h: i64, dt: f64) -> (y: f64[m]) {\n"
+                              "  y = map i in m { x[i + h] * (dt + 1.0) }\n"
+                              "}\n";
+
+static bool has_plan(const scan_kernel *kernel, const test_call *call)
+{
+    entry_function *entry;
+    return jit_remembered_plan(kernel, call->args, launch_threads(kernel->settings.threads), &entry) != NULL;
+}
+
+Test(plans, a_new_scalar_keeps_the_plan_unless_a_check_reads_it)
+{
+    test_call call = call_new(program_from_text(shifted), "n=5 m=3 h=2", test_layouts[0]);
+    scan_kernel *kernel = call_kernel(&call, SCAN_BACKEND_JIT);
+    for (int dt = 0; dt < 3; dt++) {
+        array_set(call_argument(&call, "dt"), 0, dt);
+        cr_assert_eq(has_plan(kernel, &call), dt > 0);
+        cr_assert_eq(scan_kernel_run(kernel, call.args, call.count), SCAN_OK);
+        cr_assert_eq(array_get(call_argument(&call, "y"), 2), 5.0 * (dt + 1));
+    }
+    array_set(call_argument(&call, "h"), 0, 3);
+    cr_assert_eq(scan_kernel_run(kernel, call.args, call.count), SCAN_ERROR_ARGUMENT);
+    scan_kernel_free(kernel);
+    call_free(&call);
+}
+
+Test(plans, shapes_that_alternate_each_keep_theirs)
+{
+    static const char *const sizes[] = {"n=5 m=3 h=2", "n=5 m=2 h=2", "n=9 m=3 h=2"};
+    test_call calls[COUNT_OF(sizes)];
+    for (int i = 0; i < COUNT_OF(sizes); i++)
+        calls[i] = call_new(program_from_text(shifted), sizes[i], test_layouts[0]);
+    scan_kernel *kernel = call_kernel(&calls[0], SCAN_BACKEND_JIT);
+    for (int turn = 0; turn < 3 * COUNT_OF(sizes); turn++) {
+        test_call *call = &calls[turn % COUNT_OF(sizes)];
+        cr_assert_eq(has_plan(kernel, call), turn >= COUNT_OF(sizes));
+        cr_assert_eq(scan_kernel_run(kernel, call->args, call->count), SCAN_OK);
+    }
+    scan_kernel_free(kernel);
+    for (int i = 0; i < COUNT_OF(sizes); i++)
+        call_free(&calls[i]);
+}
+
+/* `far` is -2^64 + 2^32 before it wraps around, so arithmetic without wrapping takes the array to be empty. Its true
+ * size is 2^64 elements, which wraps around to none. */
+Test(plans, scratch_whose_size_wraps_is_refused)
+{
+    static const char text[] = "program p(u: f64, v: f64, at: i64[2]) -> (y: f64) {\n"
+                               "  far = i64(u) * i64(v)\n"
+                               "  w = scan i in far with (s = 0.0) { s = s + 1.0; yield map j in far { s + f64(j) } }\n"
+                               "  y = w[at[0], at[1]]\n"
+                               "}\n";
+    static const double factors[][2] = {{0x1p32, 1 - 0x1p32}, {0x1p32, 1}, {0x1p31, 1}, {0x1p30, 1}};
+    test_call call = call_new(program_from_text(text), "", test_layouts[0]);
+    scan_kernel *kernel = call_kernel(&call, SCAN_BACKEND_JIT);
+    for (int i = 0; i < COUNT_OF(factors); i++) {
+        array_set(call_argument(&call, "u"), 0, factors[i][0]);
+        array_set(call_argument(&call, "v"), 0, factors[i][1]);
+        cr_assert_eq(scan_kernel_run(kernel, call.args, call.count), SCAN_ERROR_LIMIT, "factors %d", i);
+    }
+    array_set(call_argument(&call, "u"), 0, 3);
+    cr_assert_eq(scan_kernel_run(kernel, call.args, call.count), SCAN_OK, "%s", scan_last_error());
+    cr_assert_eq(array_get(call_argument(&call, "y"), 0), 4);
+    scan_kernel_free(kernel);
+    call_free(&call);
+}
