@@ -223,7 +223,7 @@ static void launch_parallel_loop(emitter *e, const ir_node *node)
     LLVMValueRef args[] = {e->in.launch, declare_function(e, e->plan->homes[node->id].callee), e->in.records[0],
                            LLVMBuildSelect(b, LLVMBuildICmp(b, LLVMIntSLT, lo, hi, ""), count, emit_int(e, 0), "")};
     LLVMTypeRef type = LLVMFunctionType(e->i32, (LLVMTypeRef[]){e->pointer, e->pointer, e->pointer, e->i64}, 4, false);
-    call_and_check(e, type, LLVMBuildLoad2(b, e->pointer, e->in.launch, "run_stage"), args);
+    call_and_check(e, type, LLVMBuildLoad2(b, e->pointer, e->in.launch, "run_loop"), args);
 }
 
 static void emit_node(emitter *e, const ir_node *node)

@@ -1,7 +1,6 @@
 #include "distribute/block.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include "runtime/layout.h"
 
 double box_count(const box *elements)
 {
@@ -54,51 +53,12 @@ size_t block_bytes(const block *packed)
     return ((size_t)box_count(&packed->box) * packed->element_bytes + sizeof(int64_t) - 1) & -sizeof(int64_t);
 }
 
-typedef struct copying {
-    int rank;
-    size_t element_bytes;
-    struct copied_axis {
-        int64_t count, to, from; /* the strides are in bytes */
-    } axes[SCAN_MAX_RANK];
-} copying;
-
-static inline void copy_row(char *to, const char *from, struct copied_axis row, size_t bytes)
-{
-    for (int64_t i = 0; i < row.count; i++)
-        memcpy(to + i * row.to, from + i * row.from, bytes);
-}
-
-static void copy_axes(const copying *c, int depth, char *to, const char *from)
-{
-    struct copied_axis own = c->axes[depth];
-    if (depth + 1 < c->rank)
-        for (int64_t i = 0; i < own.count; i++)
-            copy_axes(c, depth + 1, to + i * own.to, from + i * own.from);
-    else if (own.to == (int64_t)c->element_bytes && own.from == own.to)
-        memcpy(to, from, (size_t)own.count * c->element_bytes);
-    else if (c->element_bytes == sizeof(double))
-        copy_row(to, from, own, sizeof(double));
-    else if (c->element_bytes == sizeof(float))
-        copy_row(to, from, own, sizeof(float));
-    else
-        copy_row(to, from, own, 1);
-}
-
 void block_copy(const block *to, const block *from)
 {
-    if (box_count(&to->box) == 0)
-        return;
-    int64_t bytes = (int64_t)to->element_bytes;
-    copying c = {.element_bytes = to->element_bytes, .axes = {{.count = 1}}};
-    for (int axis = 0; axis < to->box.rank; axis++) {
-        int64_t count = to->box.hi[axis] - to->box.lo[axis];
-        if (count == 1)
-            continue;
-        struct copied_axis added = {count, to->strides[axis] * bytes, from->strides[axis] * bytes};
-        int at = c.rank++;
-        for (; at > 0 && llabs(c.axes[at - 1].to) < llabs(added.to); at--)
-            c.axes[at] = c.axes[at - 1];
-        c.axes[at] = added;
-    }
-    copy_axes(&c, 0, to->data, from->data);
+    int64_t shape[SCAN_MAX_RANK];
+    for (int axis = 0; axis < to->box.rank; axis++)
+        shape[axis] = to->box.hi[axis] - to->box.lo[axis];
+    scan_dtype as_wide = to->element_bytes == 8 ? SCAN_I64 : to->element_bytes == 4 ? SCAN_I32 : SCAN_BOOL;
+    array_copy(&(scan_array){to->data, as_wide, to->box.rank, shape, to->strides},
+               &(scan_array){from->data, as_wide, to->box.rank, shape, from->strides});
 }

@@ -10,7 +10,7 @@
 typedef struct inspection {
     const scan_program *program;
     const scan_options *options;
-    const char *stage; /* NULL to explain */
+    const char *form; /* NULL to explain */
     char **out;
 } inspection;
 
@@ -95,7 +95,7 @@ static void explain(text *out, compilation *job)
     print_steps(out, &job->rewritten, "; ", "  id");
 }
 
-/* What scan_emit can print: a stage of the pipeline, one of LLVM's, or source. */
+/* What scan_emit can print: a form that the pipeline makes, one of LLVM's, or source. */
 typedef struct language {
     const char *name;
     bool needs_llvm;
@@ -135,7 +135,7 @@ static const language *language_named(const char *name)
 static void inspect(arena *memory, void *context)
 {
     const inspection *call = context;
-    const language *wanted = call->stage ? language_named(call->stage) : &(language){0};
+    const language *wanted = call->form ? language_named(call->form) : &(language){0};
     settings chosen = settings_for(memory, call->options, call->program);
     if (wanted->target)
         chosen.machine = target_named(wanted->target);
@@ -146,17 +146,17 @@ static void inspect(arena *memory, void *context)
                        .program = call->program,
                        .settings = &chosen,
                        .layouts = chosen.layouts,
-                       .wanted_stage = call->stage};
+                       .wanted_form = call->form};
     pipeline_run(&job);
     if (wanted->dialect) {
         emit_request request = pipeline_emit_request(&job, wanted->dialect);
-        wanted->print(&job.stage_text, &request);
+        wanted->print(&job.listing, &request);
     } else if (wanted->needs_llvm) {
         pipeline_list_code(&job, NULL);
-    } else if (!call->stage) {
-        explain(&job.stage_text, &job);
+    } else if (!call->form) {
+        explain(&job.listing, &job);
     }
-    *call->out = memory_string(text_string(&job.stage_text));
+    *call->out = memory_string(text_string(&job.listing));
 }
 
 static scan_status run_inspection(const char *function, inspection call)

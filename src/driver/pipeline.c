@@ -22,7 +22,7 @@ static const struct {
     const char *name;
     ir_graph *(*run)(arena *parent, const ir_graph *graph, const target *machine);
     int when;
-    const char *stage;
+    const char *form;
 } passes[] = {
     {"sink", pass_sink, IF_REQUESTED(sink), NULL},
     {"spread-prefetches", pass_spread_prefetches, IF_REQUESTED(prefetch), "loops"},
@@ -34,31 +34,31 @@ static const struct {
     {"sweep", pass_sweep, ALWAYS, "lanes"},
 };
 
-static bool is_asked_for(const compilation *job, const char *stage)
+static bool is_asked_for(const compilation *job, const char *form)
 {
-    return job->wanted_stage && strcmp(job->wanted_stage, stage) == 0;
+    return job->wanted_form && strcmp(job->wanted_form, form) == 0;
 }
 
-static bool is_wanted(const compilation *job, const char *stage)
+static bool is_wanted(const compilation *job, const char *form)
 {
-    return is_asked_for(job, stage) || dump_wanted(stage);
+    return is_asked_for(job, form) || dump_wanted(form);
 }
 
-static void show(compilation *job, const char *stage, const char *contents)
+static void show(compilation *job, const char *form, const char *contents)
 {
-    if (dump_wanted(stage))
-        dump_text(job->program->name, stage, contents);
-    if (is_asked_for(job, stage))
-        text_printf(&job->stage_text, "%s", contents);
+    if (dump_wanted(form))
+        dump_text(job->program->name, form, contents);
+    if (is_asked_for(job, form))
+        text_printf(&job->listing, "%s", contents);
 }
 
-static void show_graph(compilation *job, const char *stage, const ir_graph *graph)
+static void show_graph(compilation *job, const char *form, const ir_graph *graph)
 {
-    if (!stage || !is_wanted(job, stage))
+    if (!form || !is_wanted(job, form))
         return;
     text out = {.memory = job->memory};
     ir_print(&out, graph->lowered ? ir_simplified(job->memory, graph) : graph);
-    show(job, stage, text_string(&out));
+    show(job, form, text_string(&out));
 }
 
 static void verify(const compilation *job, const char *after)
@@ -135,7 +135,7 @@ void pipeline_run(compilation *job)
 {
     const settings *chosen = job->settings;
     double since = seconds_now();
-    job->stage_text.memory = job->memory;
+    job->listing.memory = job->memory;
     show_graph(job, "ir", job->program->graph);
     job->rewritten = rewrite(job->memory, &(rewrite_request){job->program, chosen->strategy, chosen->strategy_origin,
                                                              job->layouts, chosen->machine});
@@ -159,7 +159,7 @@ void pipeline_run(compilation *job)
             verify(job, passes[i].name);
             log_pass(job, passes[i].name, job->loops, &since);
         }
-        show_graph(job, passes[i].stage, job->loops);
+        show_graph(job, passes[i].form, job->loops);
     }
     require_modest_size(job->loops);
     job->storage = (on_gpu ? pass_assign_device_storage : pass_assign_storage)(job->loops, chosen->machine);
@@ -181,9 +181,9 @@ emit_request pipeline_emit_request(const compilation *job, const dialect *langua
                           .threads = job->settings->threads};
 }
 
-static text *listing(const compilation *job, const char *stage)
+static text *listing_if_wanted(const compilation *job, const char *form)
 {
-    return is_wanted(job, stage) ? COPY_ARRAY(job->memory, &(text){.memory = job->memory}, 1) : NULL;
+    return is_wanted(job, form) ? COPY_ARRAY(job->memory, &(text){.memory = job->memory}, 1) : NULL;
 }
 
 jit_request pipeline_jit_request(const compilation *job)
@@ -198,8 +198,8 @@ jit_request pipeline_jit_request(const compilation *job)
                          .threads = omp_in_parallel()        ? 1
                                     : job->settings->threads ? job->settings->threads
                                                              : omp_get_max_threads(),
-                         .llvm = listing(job, "llvm"),
-                         .assembly = listing(job, "asm")};
+                         .llvm = listing_if_wanted(job, "llvm"),
+                         .assembly = listing_if_wanted(job, "asm")};
 }
 
 static void show_listings(compilation *job, const jit_request *done)

@@ -14,11 +14,11 @@ typedef struct compilation {
     const scan_program *program;
     const settings *settings;
     const array_layout *layouts;
-    const char *wanted_stage; /* may be NULL; that stage's text goes to `stage_text` */
-    text stage_text;
+    const char *wanted_form; /* may be NULL; that form's text goes to `listing` */
+    text listing;
 
     rewrite_result rewritten;
-    ir_graph *loops; /* the last stage */
+    ir_graph *loops; /* after the last pass */
     storage_plan storage;
     const call_code *code;
     arena *code_memory;      /* has the descriptor alone, so that it can outlive the job */

@@ -3,7 +3,6 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "driver/kernel.h"
-#include "runtime/call.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -69,33 +68,37 @@ static scan_array *copy_outputs(const tuning *t)
     return copies;
 }
 
-/* Copies the elements from `from`, or compares them with those. Any NaN equals any other. */
-static bool walk_elements(const scan_array *to, const scan_array *from, const int64_t *strides, int axis,
-                          int64_t offset, bool copying)
+/* Gives the arguments that are written, or only those updated in place, their given contents. */
+static void restore_outputs(const tuning *t, const scan_array *to, bool only_in_place)
 {
-    if (axis < to->rank) {
-        for (int64_t i = 0; i < to->shape[axis]; i++)
-            if (!walk_elements(to, from, strides, axis + 1, offset + i * strides[axis], copying))
+    for (size_t i = 0; i < t->count; i++) {
+        const call_parameter *declared = &t->program->signature.parameters[i];
+        if (declared->is_written && (declared->is_read || !only_in_place))
+            array_copy(&to[i], &t->given[i]);
+    }
+}
+
+/* Any NaN equals any other. */
+static bool same_elements(const scan_array *a, const scan_array *b, const int64_t *strides, int axis, int64_t offset)
+{
+    if (axis < a->rank) {
+        for (int64_t i = 0; i < a->shape[axis]; i++)
+            if (!same_elements(a, b, strides, axis + 1, offset + i * strides[axis]))
                 return false;
         return true;
     }
-    scalar wanted = scalar_load(from->data, offset, to->dtype), found = scalar_load(to->data, offset, to->dtype);
-    if (copying)
-        scalar_store(to->data, offset, to->dtype, wanted);
-    return copying || wanted.i == found.i ||
-           (dtype_is_float(to->dtype) && op_evaluate(OP_ISNAN, to->dtype, &wanted).i &&
-            op_evaluate(OP_ISNAN, to->dtype, &found).i);
+    scalar x = scalar_load(a->data, offset, a->dtype), y = scalar_load(b->data, offset, a->dtype);
+    return x.i == y.i ||
+           (dtype_is_float(a->dtype) && op_evaluate(OP_ISNAN, a->dtype, &x).i && op_evaluate(OP_ISNAN, a->dtype, &y).i);
 }
 
-static bool walk_outputs(const tuning *t, const scan_array *to, const scan_array *from, bool copying,
-                         bool only_in_place)
+static bool has_expected_outputs(const tuning *t)
 {
     for (size_t i = 0; i < t->count; i++) {
         int64_t strides[SCAN_MAX_RANK];
-        scan_role role = scan_argument_role(t->program, i);
-        array_strides(&to[i], strides);
-        if (role != SCAN_INPUT && (role == SCAN_IN_PLACE || !only_in_place) &&
-            !walk_elements(&to[i], &from[i], strides, 0, 0, copying))
+        array_strides(&t->work[i], strides);
+        if (t->program->signature.parameters[i].is_written &&
+            !same_elements(&t->work[i], &t->expected[i], strides, 0, 0))
             return false;
     }
     return true;
@@ -103,7 +106,7 @@ static bool walk_outputs(const tuning *t, const scan_array *to, const scan_array
 
 static double time_once(const tuning *t, scan_kernel *kernel, const scan_array *args)
 {
-    walk_outputs(t, args, t->given, true, true);
+    restore_outputs(t, args, true);
     double start = seconds_now();
     fail_unless_ok(scan_kernel_run(kernel, args, t->count));
     return seconds_now() - start;
@@ -143,9 +146,9 @@ static void measure(tuning *t, candidate *c)
         c->verdict = "does not apply";
         return;
     }
-    walk_outputs(t, t->work, t->given, true, false);
+    restore_outputs(t, t->work, false);
     double first_run = time_once(t, t->trial, t->work);
-    if (walk_outputs(t, t->work, t->expected, false, false))
+    if (has_expected_outputs(t))
         c->seconds = time_beside_best(t, first_run);
     else
         c->verdict = "other bits";
@@ -254,7 +257,7 @@ static void prepare(tuning *t)
         t->chosen.layouts[i] = layout_of(&t->given[i], t->chosen.order);
     t->work = copy_outputs(t);
     t->expected = copy_outputs(t);
-    walk_outputs(t, t->expected, t->given, true, false);
+    restore_outputs(t, t->expected, false);
 }
 
 static steps steps_of(const tuning *t, const char *strategy)

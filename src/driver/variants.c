@@ -64,14 +64,14 @@ static scan_status run_on_copies(const checked_call *call, const variant *chosen
         if (dense[i].strides == call->args[i].strides)
             continue;
         dense[i].data = copies;
-        array_copy(&dense[i], &call->args[i], chosen->code->layouts[i].order);
+        array_copy(&dense[i], &call->args[i]);
         call_check_array(&signature->parameters[i], &dense[i], &own.facts.spans[i]);
         copies += whole_lines((size_t)own.facts.spans[i].hi);
     }
     scan_status status = call->kernel->back_end->run(&own, chosen);
     for (int i = 0; i < signature->parameter_count; i++)
         if (dense[i].strides != call->args[i].strides && signature->parameters[i].is_written)
-            array_copy(&call->args[i], &dense[i], chosen->code->layouts[i].order);
+            array_copy(&call->args[i], &dense[i]);
     return status;
 }
 

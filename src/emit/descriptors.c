@@ -1,20 +1,18 @@
 /* The call descriptor as constants, for the runtime that the source embeds. */
 #include "emit/printer.h"
-#include "ir/fault.h"
 
 static const char *const dtype_names[] = {"SCAN_BOOL", "SCAN_I32", "SCAN_I64", "SCAN_F32", "SCAN_F64"};
 
-/* scan_report puts the numbers in the place of these characters. */
+/* Each wording that the source needs gets a number, which its descriptor and its code use as the site. */
 int message_number(source_file *file, const ir_site *site, bool with_indices)
 {
-    static const fault_words marks = {"\1", "\2", "\3", {"\20", "\21", "\22", "\23", "\24", "\25"}, "\4"};
     int key = 2 * site->number + with_indices, **number = (int **)table_place(&file->message_numbers, &key, sizeof key);
     if (!*number) {
         *number = NEW(file->memory, int);
         **number = file->message_count++;
         const char *latest = arena_string(file->memory, error_message());
-        program_fault_in_words(file->request->program, SCAN_OK, site, &marks, with_indices);
-        text_printf(&file->messages, "        %s,\n", string_literal(file->memory, error_message()));
+        text_printf(&file->messages, "        %s,\n",
+                    string_literal(file->memory, program_wording(file->request->program, site, with_indices)));
         error_set(SCAN_OK, "%s", latest);
     }
     return **number;
@@ -133,13 +131,14 @@ static void print_signature(text *out, source_file *file)
     }
     text_printf(out, "    {0, {0, 0}, NULL, false, 0, 0},\n};\n\n");
     text_printf(out,
-                "static const char *scan_wording(int64_t number)\n{\n    static const char *const messages[] = {\n%s   "
+                "static const char *scan_wording(const call_signature *signature, int64_t site, bool with_indices)\n{\n"
+                "    (void)signature, (void)with_indices;\n    static const char *const messages[] = {\n%s   "
                 "     NULL,\n    };\n"
-                "    return messages[number];\n}\n\n",
+                "    return messages[site];\n}\n\n",
                 text_string(&file->messages));
     text_printf(out,
                 "static const call_signature scan_signature = {\n    %s, scan_parameters, %d, %d,\n    %s,\n"
-                "    {%d, %d}, scan_checks, %d, scan_report,\n};\n\n",
+                "    {%d, %d}, scan_checks, %d, scan_wording,\n};\n\n",
                 string_literal(file->memory, signature->name), signature->parameter_count, signature->size_count, steps,
                 signature->values.first, signature->values.end, signature->check_count);
 }

@@ -177,7 +177,13 @@ expression spell_operation(printer *p, const ir_node *node, const expression *x)
     case OP_OR: return infix(p, lanes > 1 ? "|" : "||", BINDS_LOGIC, BINDS_COMPARISON, x);
     case OP_NOT: return prefix(p, lanes > 1 ? '~' : '!', x[0]);
     case OP_SELECT: return part_lanes(p, node->args[0]->lanes) > 1 ? call(p, node, x) : choice(p, node, x);
-    default: return node->op >= OP_EQ && node->op <= OP_GE ? comparison(p, sign, x, lanes) : call(p, node, x);
+    case OP_EQ:
+    case OP_NE:
+    case OP_LT:
+    case OP_LE:
+    case OP_GT:
+    case OP_GE: return comparison(p, sign, x, lanes);
+    default: return call(p, node, x); /* of a function with the operation's own name */
     }
 }
 

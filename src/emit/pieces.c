@@ -89,7 +89,8 @@ static void print_variable(text *out, const library *l, const instance *of, char
     case 'S':
     case 'X': print_sleef_name(out, l, of, letter == 'X' ? suffix : NULL); break;
     case 'H': text_printf(out, "SCAN_SLEEF_%s", suffix ? suffix : "none"); break;
-    default: text_printf(out, "%d", number);
+    case 'i': text_printf(out, "%d", number); break;
+    default: fail(SCAN_ERROR_INTERNAL, "a template has the unknown variable $%c", letter);
     }
 }
 

@@ -110,13 +110,13 @@ void print_index(printer *p, const ir_node *loop, const char *turn)
     const ir_node *index = ir_index(loop, 0), *step = loop->loop->run.step;
     if (!p->notes[index->id].uses)
         return;
-    const char *walked =
+    const char *distance =
         ir_is_const(step, 1) ? turn : arena_format(p->memory, "%s * %s", turn, spell_part(p, step, 0, BINDS_UNARY));
     if (ir_is_const(ir_lo(loop, 0), 0))
-        put_line(p, "const i64 %s = %s;", declared_name(p, index), walked);
+        put_line(p, "const i64 %s = %s;", declared_name(p, index), distance);
     else
         put_line(p, "const i64 %s = wrap(%s + %s);", declared_name(p, index),
-                 spell_part(p, ir_lo(loop, 0), 0, BINDS_UNARY), walked);
+                 spell_part(p, ir_lo(loop, 0), 0, BINDS_UNARY), distance);
 }
 
 static void open_while_loop(printer *p, const ir_node *node)
@@ -252,7 +252,7 @@ void print_statement(printer *p, const ir_node *node)
     case IR_PREFETCH:
     case IR_TRANSFER: print_access(p, node); break;
     default:
-        if (notes->uses && !notes->is_inlined)
+        if (!notes->is_inlined && (notes->uses || ir_has_trait(node, EFFECT))) /* which refuses what it does not know */
             print_definition(p, node);
     }
 }

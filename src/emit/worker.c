@@ -18,13 +18,6 @@ typedef struct worker_process {
     size_t bytes;
 } worker_process;
 
-static void copy_elements(const worker_array *array, void *to, void *from)
-{
-    const scan_array source = {from, array->dtype, array->rank, array->shape, array->strides};
-    array_copy(&(scan_array){to, array->dtype, array->rank, array->shape, array->strides}, &source,
-               layout_of(&source, SCAN_ORDER_C).order);
-}
-
 /* Describes an array that starts at `*end`, and moves that past it. */
 static void describe(const scan_array *array, worker_array *out, size_t *end)
 {
@@ -69,14 +62,16 @@ static void run_on_copies(void *context)
         fail(SCAN_ERROR_MEMORY, "out of memory: '%s' needs %zu bytes for copies of its arguments", e->program->name,
              e->bytes);
     e->job = (worker_job *)shared;
+    scan_array *copies = COPY_ARRAY(e->memory, e->args, count);
     for (int i = 0; i < count; i++) {
         e->job->arrays[i] = arrays[i];
-        copy_elements(&arrays[i], shared + arrays[i].offset, e->args[i].data);
+        copies[i].data = shared + arrays[i].offset;
+        array_copy(&copies[i], &e->args[i]);
     }
     run_worker(e);
     for (int i = 0; i < count; i++)
         if (e->program->arguments.at[i].role != SCAN_INPUT)
-            copy_elements(&arrays[i], e->args[i].data, shared + arrays[i].offset);
+            array_copy(&e->args[i], &copies[i]);
 }
 
 void worker_call(arena *memory, const char *path, const scan_program *program, const scan_array *args)

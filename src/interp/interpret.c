@@ -212,12 +212,14 @@ static void run_loop(machine *m, ir_node *node)
 
 static void run_check(const machine *m, const ir_node *node)
 {
-    int64_t operands[CHECK_INDICES + CHECK_MOST_INDICES] = {0};
-    for (int i = 0; i < node->count; i++)
-        operands[i] = integer(m, node->args[i]);
-    int64_t value = operands[CHECK_VALUE], lo = operands[CHECK_LO], hi = operands[CHECK_HI];
-    if (operands[CHECK_WHEN] && (value < lo || value >= hi))
-        fail_unless_ok(program_fault(m->program, SCAN_ERROR_RUN, node->site, value, lo, hi, operands + CHECK_INDICES));
+    fault met = {.value = integer(m, node->args[CHECK_VALUE]),
+                 .lo = integer(m, node->args[CHECK_LO]),
+                 .hi = integer(m, node->args[CHECK_HI])};
+    if (!integer(m, node->args[CHECK_WHEN]) || (met.value >= met.lo && met.value < met.hi))
+        return;
+    for (int i = CHECK_INDICES; i < node->count; i++)
+        met.indices[i - CHECK_INDICES] = integer(m, node->args[i]);
+    fail_unless_ok(call_report(program_wording(m->program, node->site, true), SCAN_ERROR_RUN, &met));
 }
 
 static void run_transpose(machine *m, const ir_node *node)

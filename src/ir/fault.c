@@ -1,14 +1,13 @@
-/* The message for each kind of failed check. Nothing here allocates, so a call can always say what went wrong. */
-#include "ir/fault.h"
+/* The wording for each kind of failed check. Nothing here allocates, so a call can always say what went wrong. */
+#include "ir/program.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 
 enum { PART_BYTES = 512 };
 
-static void describe(char *out, const ir_site *site, const fault_words *words)
+static void describe(char *out, const ir_site *site)
 {
-    const char *value = words->value, *lo = words->lo, *hi = words->hi;
+    const char *value = MARK_VALUE, *lo = MARK_LO, *hi = MARK_HI;
     char axis[32] = "", range[64];
     if (site->axis >= 0)
         snprintf(axis, sizeof axis, " on axis %d", site->axis);
@@ -32,7 +31,7 @@ static void describe(char *out, const ir_site *site, const fault_words *words)
         break;
     case FAULT_SHORT_COLUMN:
         snprintf(out, PART_BYTES, "loop %.99s has %s level%s, but its prologues and epilogues need %s", subject, value,
-                 words->plural, lo);
+                 MARK_PLURAL, lo);
         break;
     case FAULT_UNEQUAL_RANGES:
         snprintf(out, PART_BYTES, "%.199s must be equal%s, but are %s and %s", subject, axis, lo, value);
@@ -51,32 +50,18 @@ static void describe(char *out, const ir_site *site, const fault_words *words)
     }
 }
 
-scan_status program_fault_in_words(const scan_program *program, scan_status status, const ir_site *site,
-                                   const fault_words *words, bool with_indices)
+const char *program_wording(const scan_program *program, const ir_site *site, bool with_indices)
 {
     char cause[PART_BYTES], where[PART_BYTES] = "";
-    describe(cause, site, words);
+    describe(cause, site);
     for (int i = 0, length = 0; with_indices && i < site->index_count; i++)
-        length += snprintf(where + length, sizeof where - (size_t)length, "%s %.40s = %s", i ? "," : ", at",
-                           site->index_names[i], words->indices[i]);
-    if (!site->origin)
-        return error_set(status, "in '%s': %s%s", program->name, cause, where);
-    error_set(status, "%s%s", cause, where);
-    return source_error(site->origin->file, site->origin->at, status, error_message());
-}
-
-scan_status program_fault(const scan_program *program, scan_status status, const ir_site *site, int64_t value,
-                          int64_t lo, int64_t hi, const int64_t *indices)
-{
-    enum { FIRST_INDEX = 3, NUMBER_BYTES = 24 };
-    char digits[FIRST_INDEX + CHECK_MOST_INDICES][NUMBER_BYTES];
-    const int64_t operands[FIRST_INDEX] = {value, lo, hi};
-    fault_words words = {digits[0], digits[1], digits[2], .plural = value == 1 ? "" : "s"};
-    for (int i = 0; i < FIRST_INDEX; i++)
-        snprintf(digits[i], NUMBER_BYTES, "%" PRId64, operands[i]);
-    for (int i = 0; indices && i < site->index_count; i++) {
-        snprintf(digits[FIRST_INDEX + i], NUMBER_BYTES, "%" PRId64, indices[i]);
-        words.indices[i] = digits[FIRST_INDEX + i];
+        length += snprintf(where + length, sizeof where - (size_t)length, "%s %.40s = %c", i ? "," : ", at",
+                           site->index_names[i], MARK_FIRST_INDEX + i);
+    if (site->origin) {
+        error_set(SCAN_OK, "%s%s", cause, where);
+        source_error(site->origin->file, site->origin->at, SCAN_OK, error_message());
+    } else {
+        error_set(SCAN_OK, "in '%s': %s%s", program->name, cause, where);
     }
-    return program_fault_in_words(program, status, site, &words, indices != NULL);
+    return error_message();
 }

@@ -49,8 +49,7 @@ call_facts program_facts(arena *memory, const scan_program *program);
 /* The size that an extent is, give or take `offset`; -1 if it is anything else. */
 int extent_size(ir_node *extent, int64_t *offset);
 
-/* Sets this thread's message for a failed check and returns `status`. `indices` may be NULL. */
-scan_status program_fault(const scan_program *program, scan_status status, const ir_site *site, int64_t value,
-                          int64_t lo, int64_t hi, const int64_t *indices);
+/* What a failed check says, with marks for call_report to fill in. It takes the place of this thread's message. */
+const char *program_wording(const scan_program *program, const ir_site *site, bool with_indices);
 
 #endif

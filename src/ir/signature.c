@@ -76,11 +76,10 @@ static void describe_search(ir_node *node, void *context)
         vec_push(s->steps.memory, s->checks, ((size_check){node->site->number, steps, .search = search_for_fault}));
 }
 
-static scan_status report_fault(const call_signature *signature, scan_status status, const fault *met, bool has_indices)
+static const char *wording_of(const call_signature *signature, int64_t site, bool with_indices)
 {
     const scan_program *program = (const void *)((const char *)signature - offsetof(scan_program, signature));
-    return program_fault(program, status, program->sites.at[met->site], met->value, met->lo, met->hi,
-                         has_indices ? met->indices : NULL);
+    return program_wording(program, program->sites.at[site], with_indices);
 }
 
 void program_describe(arena *memory, scan_program *program, bool with_searches)
@@ -110,7 +109,7 @@ void program_describe(arena *memory, scan_program *program, bool with_searches)
                                           .values = values,
                                           .checks = s.checks.at,
                                           .check_count = s.checks.count,
-                                          .report = report_fault};
+                                          .wording = wording_of};
 }
 
 call_facts program_facts(arena *memory, const scan_program *program)

@@ -3,6 +3,7 @@
 #include "runtime/steps.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #define REFUSE(...) error_set(SCAN_ERROR_ARGUMENT, __VA_ARGS__)
 
@@ -123,6 +124,28 @@ scan_status call_check_array(const call_parameter *declared, const scan_array *a
     return SCAN_OK;
 }
 
+scan_status call_report(const char *wording, scan_status status, const fault *met)
+{
+    enum { NUMBER_BYTES = 24 };
+    char message[ERROR_MESSAGE_BYTES];
+    size_t length = 0;
+    for (const char *at = wording; *at && length + NUMBER_BYTES < sizeof message; at++) {
+        bool is_index = *at >= MARK_FIRST_INDEX && *at - MARK_FIRST_INDEX < CHECK_MOST_INDICES;
+        const int64_t *number = is_index             ? &met->indices[*at - MARK_FIRST_INDEX]
+                                : *at == *MARK_VALUE ? &met->value
+                                : *at == *MARK_LO    ? &met->lo
+                                : *at == *MARK_HI    ? &met->hi
+                                                     : NULL;
+        if (number)
+            length += (size_t)snprintf(message + length, NUMBER_BYTES, "%" PRId64, *number);
+        else if (*at != *MARK_PLURAL)
+            message[length++] = *at;
+        else if (met->value != 1)
+            message[length++] = 's';
+    }
+    return error_set(status, "%.*s", (int)length, message);
+}
+
 /* A bound that moves with a loop is shown where the failing index puts it. */
 static bool solve_for_fault(const step_table *table, const size_check *check, const scalar *frame, fault *found)
 {
@@ -152,7 +175,8 @@ static scan_status check_ranges(const call_signature *signature, const scalar *f
         fault found = {check->site, 0, 0, 0, {0}};
         if (check->search ? check->search(&signature->table, check->steps, frame, &found)
                           : solve_for_fault(&signature->table, check, frame, &found))
-            return signature->report(signature, SCAN_ERROR_ARGUMENT, &found, check->search != NULL);
+            return call_report(signature->wording(signature, check->site, check->search != NULL), SCAN_ERROR_ARGUMENT,
+                               &found);
     }
     return SCAN_OK;
 }

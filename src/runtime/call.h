@@ -34,4 +34,7 @@ RUNTIME_API scan_status call_check_array(const call_parameter *declared, const s
 RUNTIME_API scan_status call_check_memory(const call_signature *signature, const scan_array *args,
                                           const byte_span *spans);
 
+/* Sets this thread's message for a failed check, and returns `status`. */
+RUNTIME_API scan_status call_report(const char *wording, scan_status status, const fault *met);
+
 #endif

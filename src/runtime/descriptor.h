@@ -68,6 +68,12 @@ typedef struct fault {
     int64_t site, value, lo, hi, indices[CHECK_MOST_INDICES];
 } fault;
 
+#define MARK_VALUE "\1"
+#define MARK_LO "\2"
+#define MARK_HI "\3"
+#define MARK_PLURAL "\4" /* the ending of a noun that the value counts */
+enum { MARK_FIRST_INDEX = 16 };
+
 typedef struct call_axis {
     int lo, hi; /* slots */
     int size;   /* the size that its extent gives, less `offset`; or -1 */
@@ -106,9 +112,8 @@ typedef struct call_signature {
     const size_check *checks;
     int check_count;
 
-    /* Sets this thread's message, and returns `status`. */
-    scan_status (*report)(const struct call_signature *signature, scan_status status, const fault *met,
-                          bool has_indices);
+    /* A failed check's message, with marks in the place of its numbers. */
+    const char *(*wording)(const struct call_signature *signature, int64_t site, bool with_indices);
 } call_signature;
 
 /* ---- Its code for one class of layouts. ---- */

@@ -122,5 +122,7 @@ scan_status launch_code(const call_plan *plan, entry_function *entry, const scan
     running_call call = {{share_out, {0, 0, 0, 0, {0}}}, plan, memory, scratch, shares, callers};
     int failed = entry(&call.launch, plan->frame, memory);
     finish_streaming();
-    return failed ? code->signature->report(code->signature, SCAN_ERROR_RUN, &call.launch.fault, true) : SCAN_OK;
+    const fault *met = &call.launch.fault;
+    return failed ? call_report(code->signature->wording(code->signature, met->site, true), SCAN_ERROR_RUN, met)
+                  : SCAN_OK;
 }

@@ -1,5 +1,6 @@
 #include "runtime/layout.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 bool array_is_empty(const scan_array *array)
@@ -33,36 +34,47 @@ typedef struct copied_axis {
     int64_t extent, to_bytes, from_bytes;
 } copied_axis;
 
-static void copy_rows(char *to, const char *from, const copied_axis *axis, int depth, size_t row_bytes)
+static inline void copy_row(char *to, const char *from, copied_axis row, size_t bytes)
 {
-    const copied_axis own = *axis;
-    for (int64_t i = 0; i < own.extent; i++) {
-        if (depth > 1)
-            copy_rows(to + i * own.to_bytes, from + i * own.from_bytes, axis + 1, depth - 1, row_bytes);
-        else
-            memcpy(to + i * own.to_bytes, from + i * own.from_bytes, row_bytes);
-    }
+    for (int64_t i = 0; i < row.extent; i++)
+        memcpy(to + i * row.to_bytes, from + i * row.from_bytes, bytes);
 }
 
-void array_copy(const scan_array *to, const scan_array *from, const uint8_t *order)
+/* Copies pieces of `bytes` along `count` axes. */
+static void copy_axes(char *to, const char *from, const copied_axis *axes, int count, size_t bytes)
+{
+    if (count > 1)
+        for (int64_t i = 0; i < axes->extent; i++)
+            copy_axes(to + i * axes->to_bytes, from + i * axes->from_bytes, axes + 1, count - 1, bytes);
+    else if (bytes == sizeof(double))
+        copy_row(to, from, *axes, sizeof(double));
+    else if (bytes == sizeof(float))
+        copy_row(to, from, *axes, sizeof(float));
+    else
+        copy_row(to, from, *axes, bytes);
+}
+
+void array_copy(const scan_array *to, const scan_array *from)
 {
     if (array_is_empty(from))
         return;
     int64_t to_strides[SCAN_MAX_RANK], from_strides[SCAN_MAX_RANK], size = dtype_bytes(from->dtype);
     copied_axis axes[SCAN_MAX_RANK + 1] = {{1, 0, 0}};
-    int depth = 1;
+    int count = 1;
     array_strides(to, to_strides);
     array_strides(from, from_strides);
-    for (int place = 0; place < from->rank; place++) {
-        int axis = order[place];
+    for (int axis = 0; axis < from->rank; axis++) {
         if (from->shape[axis] == 1)
             continue;
-        copied_axis own = {from->shape[axis], to_strides[axis] * size, from_strides[axis] * size};
-        axes[depth++] = own;
+        copied_axis added = {from->shape[axis], to_strides[axis] * size, from_strides[axis] * size};
+        int at = count++;
+        for (; at > 1 && llabs(axes[at - 1].to_bytes) < llabs(added.to_bytes); at--)
+            axes[at] = axes[at - 1];
+        axes[at] = added;
     }
-    if (axes[depth - 1].to_bytes == size && axes[depth - 1].from_bytes == size)
-        size *= axes[--depth].extent;
-    copy_rows((char *)to->data, (const char *)from->data, axes, depth, (size_t)size);
+    if (axes[count - 1].to_bytes == size && axes[count - 1].from_bytes == size)
+        size *= axes[--count].extent;
+    copy_axes((char *)to->data, (const char *)from->data, axes, count, (size_t)size);
 }
 
 int array_differing_axis(const scan_array *array, const int64_t *strides)

@@ -25,8 +25,8 @@ RUNTIME_API void array_strides(const scan_array *array, int64_t *strides);
 /* The strides that `array` would have without gaps, with its axes in this order. Returns its count of elements. */
 RUNTIME_API int64_t array_dense_strides(const scan_array *array, const uint8_t *order, int64_t *strides);
 
-/* Between arrays of one type and shape, fastest if `order` is that of their axes. */
-RUNTIME_API void array_copy(const scan_array *to, const scan_array *from, const uint8_t *order);
+/* Between arrays of one type and shape. */
+RUNTIME_API void array_copy(const scan_array *to, const scan_array *from);
 
 /* The first axis on which `array` has several elements and another stride than these; -1 if there is none. */
 RUNTIME_API int array_differing_axis(const scan_array *array, const int64_t *strides);

@@ -104,14 +104,14 @@ void call_drop(test_call *call)
     call_free(call);
 }
 
-scan_status expect_as_interpreted(emitted *code, test_call *call, test_call *twin)
+scan_status expect_as_interpreted(emitted *code, test_call *call, test_call *reference)
 {
-    scan_status expected = call_run(twin, SCAN_BACKEND_INTERPRETER), status = emitted_run(code, call);
-    cr_assert_eq(status, expected, "'%s' instead of '%s'", code->message, twin->message);
-    cr_assert_str_eq(code->message, twin->message);
+    scan_status expected = call_run(reference, SCAN_BACKEND_INTERPRETER), status = emitted_run(code, call);
+    cr_assert_eq(status, expected, "'%s' instead of '%s'", code->message, reference->message);
+    cr_assert_str_eq(code->message, reference->message);
     for (size_t i = 0; i < scan_argument_count(call->program); i++) {
         const char *name = scan_argument_name(call->program, i);
-        const scan_array *got = &call->arrays[i]->view, *wanted = &twin->arrays[i]->view;
+        const scan_array *got = &call->arrays[i]->view, *wanted = &reference->arrays[i]->view;
         int64_t at = status == SCAN_ERROR_RUN ? -1 : array_difference(got, wanted);
         cr_assert_lt(at, 0, "element %d of '%s' is %.17g, not %.17g", (int)at, name, array_get(got, at),
                      array_get(wanted, at));
@@ -122,11 +122,11 @@ scan_status expect_as_interpreted(emitted *code, test_call *call, test_call *twi
 
 void expect_emitted_same(runner how, scan_program *program, const char *sizes, test_layout layout, const char *strategy)
 {
-    test_call call = random_call(program, sizes, layout, -4, 4), twin = random_call(program, sizes, layout, -4, 4);
+    test_call call = random_call(program, sizes, layout, -4, 4), reference = random_call(program, sizes, layout, -4, 4);
     emitted code = emitted_new(how, &call, strategy, NULL);
-    cr_assert_eq(expect_as_interpreted(&code, &call, &twin), SCAN_OK, "%s", code.message);
+    cr_assert_eq(expect_as_interpreted(&code, &call, &reference), SCAN_OK, "%s", code.message);
     emitted_free(&code);
-    call_drop(&twin);
+    call_drop(&reference);
     call_free(&call);
 }
 

@@ -28,7 +28,7 @@ void call_drop(test_call *call);
 
 /* Runs `code` on the first call and the interpreter on the second, which has the same contents. They end alike, with
  * the same message, and unless that is during the call, with the same bits. Gives the status. */
-scan_status expect_as_interpreted(emitted *code, test_call *call, test_call *twin);
+scan_status expect_as_interpreted(emitted *code, test_call *call, test_call *reference);
 
 /* The same, with success, on random inputs. Frees the program. */
 void expect_emitted_same(runner how, scan_program *program, const char *sizes, test_layout layout,

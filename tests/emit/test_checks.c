@@ -35,12 +35,12 @@ Test(emitted_checks, bad_arguments_get_the_librarys_messages)
     emitted code = emitted_new(AS_C, &valid, "id", NULL);
     for (int way = 0; way <= 12; way++) {
         test_call call = call_new(solver, "n=3 nz=4", test_layouts[0]);
-        test_call twin = call_new(solver, "n=3 nz=4", test_layouts[0]);
+        test_call reference = call_new(solver, "n=3 nz=4", test_layouts[0]);
         spoil(&call, way);
-        spoil(&twin, way);
-        cr_assert_eq(expect_as_interpreted(&code, &call, &twin), SCAN_ERROR_ARGUMENT, "way %d is accepted", way);
+        spoil(&reference, way);
+        cr_assert_eq(expect_as_interpreted(&code, &call, &reference), SCAN_ERROR_ARGUMENT, "way %d is accepted", way);
         call_drop(&call);
-        call_drop(&twin);
+        call_drop(&reference);
     }
     test_call other = call_new(solver, "n=3 nz=4", (test_layout){.order = ORDER_FORTRAN});
     cr_assert_eq(emitted_run(&code, &other), SCAN_ERROR_ARGUMENT);
@@ -68,10 +68,10 @@ static bool is_refused_alike(emitted *code, scan_program *program, int way, int 
 {
     char sizes[64];
     snprintf(sizes, sizeof sizes, "way=%d n=%d m=%d h=%d", way, n, m, h);
-    test_call call = call_new(program, sizes, test_layouts[0]), twin = call_new(program, sizes, test_layouts[0]);
-    scan_status status = expect_as_interpreted(code, &call, &twin);
+    test_call call = call_new(program, sizes, test_layouts[0]), reference = call_new(program, sizes, test_layouts[0]);
+    scan_status status = expect_as_interpreted(code, &call, &reference);
     call_drop(&call);
-    call_drop(&twin);
+    call_drop(&reference);
     return status == SCAN_ERROR_ARGUMENT;
 }
 

@@ -65,18 +65,18 @@ Test(devices, only_an_arrays_own_elements_are_copied)
 Test(devices, arrays_on_the_device_are_not_copied)
 {
     test_call call = random_call(program_from_case("core/tridiag.scan"), "n=70 nz=5", fortran, 1, 2);
-    test_call twin = random_call(call.program, "n=70 nz=5", fortran, 1, 2);
+    test_call reference = random_call(call.program, "n=70 nz=5", fortran, 1, 2);
     emitted code = emitted_new(AS_CUDA, &call, "auto", NULL);
     int *is_managed = dlsym(code.library, "emulated_memory_is_managed"),
         *copies = dlsym(code.library, "emulated_copies");
     *is_managed = true;
-    cr_assert_eq(expect_as_interpreted(&code, &call, &twin), SCAN_OK);
+    cr_assert_eq(expect_as_interpreted(&code, &call, &reference), SCAN_OK);
     cr_assert_eq(*copies, 0);
     *is_managed = false;
     cr_assert_eq(emitted_run(&code, &call), SCAN_OK);
     cr_assert_eq(*copies, 6);
     emitted_free(&code);
-    call_drop(&twin);
+    call_drop(&reference);
     call_free(&call);
 }
 

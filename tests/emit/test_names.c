@@ -24,14 +24,14 @@ static scan_program *oddly_named(const char *name, const char *const *names, int
 static void expect_harmless(runner how, const char *name, const char *const *names, int count)
 {
     test_call call = random_call(oddly_named(name, names, count), "size_t=9", test_layouts[0], 0, 9);
-    test_call twin = random_call(call.program, "size_t=9", test_layouts[0], 0, 9);
+    test_call reference = random_call(call.program, "size_t=9", test_layouts[0], 0, 9);
     emitted code = emitted_new(how, &call, "mapPar", NULL);
-    cr_assert_eq(expect_as_interpreted(&code, &call, &twin), SCAN_OK, "%s", code.message);
+    cr_assert_eq(expect_as_interpreted(&code, &call, &reference), SCAN_OK, "%s", code.message);
     array_set(&call.args[0], 4, 99);
-    array_set(&twin.args[0], 4, 99);
-    cr_assert_eq(expect_as_interpreted(&code, &call, &twin), SCAN_ERROR_RUN);
+    array_set(&reference.args[0], 4, 99);
+    cr_assert_eq(expect_as_interpreted(&code, &call, &reference), SCAN_ERROR_RUN);
     emitted_free(&code);
-    call_drop(&twin);
+    call_drop(&reference);
     call_free(&call);
 }
 

@@ -100,15 +100,15 @@ static test_call special_call(scan_program *program)
 
 static void expect_exact(runner how, selection which, const char *strategy)
 {
-    test_call call = special_call(every_operation(which)), twin = special_call(call.program);
+    test_call call = special_call(every_operation(which)), reference = special_call(call.program);
     emitted code = emitted_new(how, &call, strategy, NULL);
     fesetround(FE_UPWARD);
-    scan_status status = expect_as_interpreted(&code, &call, &twin);
+    scan_status status = expect_as_interpreted(&code, &call, &reference);
     cr_assert_eq(fegetround(), FE_UPWARD);
     fesetround(FE_TONEAREST);
     cr_assert_eq(status, SCAN_OK, "%s", code.message);
     emitted_free(&code);
-    call_drop(&twin);
+    call_drop(&reference);
     call_free(&call);
 }
 
@@ -138,20 +138,21 @@ Test(emitted_operations, elementary_functions_on_opencl_are_within_the_tolerance
 {
     enum { COUNT = 4000 };
     test_call call = random_call(every_operation(ELEMENTARY), "n=4000", test_layouts[0], -4, 4);
-    test_call twin = random_call(call.program, "n=4000", test_layouts[0], -4, 4);
+    test_call reference = random_call(call.program, "n=4000", test_layouts[0], -4, 4);
     emitted code = emitted_new(AS_OPENCL, &call, "auto", NULL);
     cr_assert_eq(emitted_run(&code, &call), SCAN_OK, "%s", code.message);
-    cr_assert_eq(call_run(&twin, SCAN_BACKEND_INTERPRETER), SCAN_OK);
+    cr_assert_eq(call_run(&reference, SCAN_BACKEND_INTERPRETER), SCAN_OK);
     for (size_t i = 2; i < call.count; i++) {
         double worst = 0;
         for (int64_t at = 0; at < call.arrays[i]->count; at++) {
-            double ulps = ulps_apart(array_get(&call.args[i], at), array_get(&twin.args[i], at), call.args[i].dtype);
+            double ulps =
+                ulps_apart(array_get(&call.args[i], at), array_get(&reference.args[i], at), call.args[i].dtype);
             cr_assert_leq(ulps, MOST_ULPS_ON_A_DEVICE, "function %d is %g ulps off", (int)(at / COUNT), ulps);
             worst = fmax(worst, ulps);
         }
         cr_log_info("%s: at most %g ulps apart", scan_dtype_name(call.args[i].dtype), worst);
     }
     emitted_free(&code);
-    call_drop(&twin);
+    call_drop(&reference);
     call_free(&call);
 }

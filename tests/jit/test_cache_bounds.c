@@ -82,11 +82,11 @@ Test(bounds, idle_code_keeps_to_its_limit_and_the_latest_used_stays)
 
 Test(bounds, code_in_use_outlasts_eviction_and_clearing)
 {
-    scan_kernel *older, *kernel, *twin;
+    scan_kernel *older, *kernel, *same;
     ASSERT_OK(sums_compile(-1, NULL, &older));
     ASSERT_OK(sums_compile(0, NULL, &kernel));
-    ASSERT_OK(sums_compile(0, NULL, &twin));
-    scan_kernel_free(twin);
+    ASSERT_OK(sums_compile(0, NULL, &same));
+    scan_kernel_free(same);
     scan_kernel_free(older); /* eviction must pass over the code in use to reach this */
     for (int number = 1; number <= 10; number++)
         cr_assert(sums_round(number, NULL));

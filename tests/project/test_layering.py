@@ -1,5 +1,6 @@
 """The directions in which the folders may include each other."""
 
+import graphlib
 import os
 import re
 import unittest
@@ -8,13 +9,13 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 PUBLIC = "include/scanjit"
 ON_IR = {"src/base", "src/ir", "src/runtime"}
-COMPILER = {"src/builder", "src/parse", "src/interp", "src/rewrite", "src/passes", "src/lower", "src/emit"}
 
 # Besides itself, the public headers and the system's.
 MAY_USE = {
     PUBLIC: set(),
     "src/base": set(),
-    "src/ir": ON_IR,
+    "src/runtime": {"src/base"},
+    "src/ir": {"src/base", "src/runtime"},
     "src/builder": ON_IR,
     "src/parse": {"src/base", "src/builder"},
     "src/interp": ON_IR,
@@ -25,9 +26,8 @@ MAY_USE = {
     "src/group": ON_IR,
     "src/distribute": ON_IR | {"src/group", "src/rewrite", "src/driver"},
     "src/cli": {"src/base"},
-    "src/runtime": ON_IR | {"src/interp", "src/passes", "src/driver"},
-    "jit": ON_IR | {"src/passes", "src/driver", "LLVM"},
-    "src/driver": ON_IR | COMPILER | {"jit", "LLVM"},
+    "jit": ON_IR | {"src/passes", "LLVM"},
+    "src/driver": ON_IR | {"src/interp", "src/rewrite", "src/passes", "src/lower", "src/emit", "jit"},
     "examples": set(),
 }
 
@@ -55,6 +55,10 @@ def sources():
 class Layering(unittest.TestCase):
     def test_every_folder_has_a_place(self):
         self.assertEqual({layer_of(path) for path in sources()} - MAY_USE.keys(), set())
+
+    def test_the_directions_have_no_cycle(self):
+        order = list(graphlib.TopologicalSorter(MAY_USE).static_order())
+        self.assertLess(order.index("src/runtime"), order.index("src/ir"))
 
     def test_includes_keep_their_directions(self):
         uses = [(path, name, used) for path in sources() for name, used in layers_used_by(path)]
