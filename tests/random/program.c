@@ -177,7 +177,7 @@ static void add_fields(writer *w, signature *arguments, bool is_last, int depth)
 /* A result that is one far-bounded use and nothing more, for the whole call or for each column. */
 static void add_extreme_field(writer *w, signature *arguments)
 {
-    value_type type = scalar_type(chance(w, 50) ? SCAN_I64 : random_number_dtype(w));
+    value_type type = scalar_type(chance(w, 60) ? SCAN_I64 : random_number_dtype(w));
     known_value column = index_new(w, (span)COLUMNS);
     bool is_map = chance(w, 55);
     known_value output = add_output(w, arguments, is_map ? array_type(column.bounds, type) : type);
@@ -229,7 +229,7 @@ static void add_stage(writer *w, signature *arguments, bool is_last)
 {
     static const int depths[] = {2, 3, 3, 3, 4, 4, 5};
     int depth = DICE_PICK(w->rolls, depths);
-    if (w->is_extreme && chance(w, is_last ? 100 : 40))
+    if (w->is_extreme && chance(w, is_last ? 100 : 70))
         add_extreme_field(w, arguments);
     else if (chance(w, arguments->is_for_device ? 30 : 3))
         add_column_exchange(w, arguments);
@@ -246,11 +246,11 @@ random_program random_program_new(arena *memory, dice *rolls, bool for_device)
     static const scan_dtype usual[] = {SCAN_F64, SCAN_F64, SCAN_F64, SCAN_F32, SCAN_F32, SCAN_I64, SCAN_I32};
     writer w = {.memory = memory, .rolls = rolls, .out = {.memory = memory}, .indent = 1, .iterations = 1};
     w.usual_dtype = DICE_PICK(rolls, usual);
-    w.is_reckless = chance(&w, 10);
-    w.is_extreme = chance(&w, 30);
+    w.is_reckless = chance(&w, 15);
+    w.is_extreme = chance(&w, 35);
     signature arguments = {.inputs = {.memory = memory}, .outputs = {.memory = memory}, .is_for_device = for_device};
     add_inputs(&w, &arguments);
-    for (int left = dice_between(rolls, 1, w.is_extreme ? 3 : 4); left > 0; left--) {
+    for (int left = dice_between(rolls, 1 + w.is_extreme, 4); left > 0; left--) {
         part entered = dice_enter(rolls);
         if (!entered.is_pruned)
             add_stage(&w, &arguments, left == 1);

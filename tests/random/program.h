@@ -15,7 +15,7 @@ typedef struct random_program {
     const char *text;
     name_list loops, arrays;
     name_list exact_loops; /* those with no float in their state, which reducePar and scanPar may regroup */
-    name_list far_loops;   /* those whose bounds may be near the ends of i64 */
+    name_list far_loops;   /* exact ones too, whose bounds may be near the ends of i64 */
     bool is_built;         /* the program is in a builder, and the text only says what it means */
 } random_program;
 

@@ -9,7 +9,7 @@ typedef struct composer {
 } composer;
 
 /* $w is a vector's width, $n any small count, $t a tile's extent, $a an array, $l a loop, $e one that is exact,
- * $f one with far bounds, $k a block's length, $g a work-group's size, $y a tile's layout and $p a predicate. */
+ * $k a block's length, $g a work-group's size, $y a tile's layout and $p a predicate. */
 static const char *const rules[] = {
     "mapPar",
     "mapPar",
@@ -137,7 +137,6 @@ static void expand_hole(composer *c, char hole, int depth)
     case 'a': write_name(c, c->program->arrays); break;
     case 'e': write_name(c, c->program->exact_loops); break;
     case 'g': text_printf(&c->out, "%d", DICE_PICK(c->rolls, group_sizes)); break;
-    case 'f': write_name(c, c->program->far_loops); break;
     case 'k': text_printf(&c->out, "%d", dice_between(c->rolls, 1, 4)); break;
     case 'l':
         write_name(c, c->program->loops);
@@ -171,17 +170,26 @@ static void add_step(composer *c, const char *pattern)
 
 static void add_processor_steps(composer *c)
 {
-    static const char *const at_far_bounds[] = {"peel",          "split($t)",    "unroll($n)",
-                                                "vectorize($w)", "prefetch($t)", "split($t); try(unroll($n))"};
+    static const char *const at_far_bounds[] = {"scanPar($k) <+ reducePar($k)",
+                                                "scanPar($k) <+ reducePar($k)",
+                                                "scanPar <+ reducePar",
+                                                "peel",
+                                                "peel",
+                                                "split($t)",
+                                                "unroll($n)",
+                                                "vectorize($w)",
+                                                "prefetch($t)",
+                                                "split($t); try(unroll($n))"};
     dice *rolls = c->rolls;
     /* These come first, since a fused loop answers to the name of an exact one even if it carries floats too. */
     for (int trees = c->program->exact_loops.count ? dice_below(rolls, 3) : 0; trees > 0; trees--)
         add_step(c, dice_percent(rolls, 80) ? "try((scanPar($k) <+ reducePar($k)) @ loop($e))"
                                             : "try((scanPar <+ reducePar) @ loop($e))");
+    vec_each (name, c->program->far_loops)
+        if (dice_percent(rolls, 70))
+            add_step(c, arena_format(c->out.memory, "try((%s) @ loop(%s))", DICE_PICK(rolls, at_far_bounds), *name));
     if (dice_percent(rolls, 25))
         add_step(c, "tryAll(prefixToScan <+ scatterPar($k))");
-    for (int steps = c->program->far_loops.count ? dice_below(rolls, 3) : 0; steps > 0; steps--)
-        add_step(c, arena_format(c->out.memory, "try((%s) @ loop($f))", DICE_PICK(rolls, at_far_bounds)));
     for (int steps = dice_between(rolls, 1, 6); steps > 0; steps--)
         add_step(c, dice_percent(rolls, 96) ? "try($s)" : "$s");
     if (dice_percent(rolls, 35))

@@ -95,6 +95,8 @@ static struct subscript computed_index(writer *w, access *plan, span axis)
 
 static struct subscript plan_subscript(writer *w, access *plan, span axis)
 {
+    if (w->is_reckless && chance(w, 6))
+        return (struct subscript){BY_OVERSHOOTING, NULL, axis};
     if (can_index(w, axis) && chance(w, 82))
         return (struct subscript){BY_TEXT, safe_index(w, axis), axis};
     const known_value *index = value_pick(w, 0, is_index_along, &axis);
@@ -123,11 +125,12 @@ void write_access(writer *w, const access *plan, int depth)
             write_text(w, "%s", each->text);
             continue;
         }
-        const char *lo = span_lo(w, each->axis);
-        const char *pattern =
-            each->kind == BY_REMAINDER
-                ? arena_format(w->memory, "%s + i64($i) %% (%s)", lo, span_extent(w, each->axis))
-                : arena_format(w->memory, "min(max(i64($i), %s), %s - 1)", lo, span_hi(w, each->axis));
+        static const char *const overshoots[] = {"min(max(i64($i), B), E)", "min(max(i64($i), B - 1), E - 1)"};
+        const char *pattern = each->kind == BY_REMAINDER  ? "B + i64($i) % (C)"
+                              : each->kind == BY_CLAMPING ? "min(max(i64($i), B), E - 1)"
+                                                          : DICE_PICK(w->rolls, overshoots);
+        const char *names[] = {span_lo(w, each->axis), span_hi(w, each->axis), span_extent(w, each->axis)};
+        pattern = substituted(w, pattern, "BEC", names);
         write_pattern(w, pattern, scalar_type(SCAN_I64), depth);
     }
     write_text(w, "]");

@@ -53,6 +53,7 @@ static const char *const elements[] = {"A[J]", "A[J]", "A[J]", "T(J - L)", "T(J 
 static const char *const loops[] = {
     "reduce(O, $c) J in L..H { V }",
     "reduce(add, $c) J in L..H { V }",
+    "reduce(add, $c) J in L..H { V }",
     "reduce(add, $c) J in L..H where J >= B and J < E { A[J] }",
     "fold J in L..H with (S = $c) { S = 3 * S + V }",
     "fold J in L..H backward with (S = $c) { S = 2 * S - V }",
@@ -147,7 +148,7 @@ static void write_bounds(writer *w, extreme *x)
                                                                                                     "> 0"};
     static const char *const odd_widths[] = {"1000000", "1000000", "5000", "-1", "i64(inf)"};
     int choice = dice_below(w->rolls, 100);
-    x->may_be_long = choice >= 75;
+    x->may_be_long = choice >= 70;
     if (choice < 20) {
         const char *test = DICE_PICK(w->rolls, tests);
         write_search(w, x, "L = reduce(min, i64(inf))", test);
@@ -158,7 +159,7 @@ static void write_bounds(writer *w, extreme *x)
     write_form(w, x, from_start ? "L = " : "H = ");
     x->is_like_extent = write_position(w) && !x->may_be_long;
     write_form(w, x, from_start ? "; H = " : "; L = ");
-    if (choice >= 90)
+    if (choice >= 92)
         write_position(w);
     else
         write_form(w, x,
@@ -197,9 +198,8 @@ void write_extreme(writer *w, value_type type, int depth)
                  .names = {vector.name, begin, end, scan_dtype_name(type.dtype), lo, hi, index, state,
                            random_combiner(w, type.dtype)}};
     vec_push(w->memory, w->loops, index);
-    vec_push(w->memory, w->far_loops, index);
     if (!is_float(type.dtype))
-        vec_push(w->memory, w->exact_loops, index);
+        vec_push(w->memory, w->far_loops, index);
     write_pattern(w, chance(w, 80) ? "if true" : "if $b", type, 1);
     write_open_brace(w);
     write_targets(w, 1, &vector);

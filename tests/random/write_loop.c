@@ -144,6 +144,8 @@ void write_scatter(writer *w, value_type type, int depth)
         write_text(w, "%s", generators > 1 ? ", " : "");
     }
     const char *lo = span_lo(w, keys), *extent = span_extent(w, keys);
+    if (combines && w->is_reckless && chance(w, 30))
+        extent = arena_format(w->memory, "%s + 1", extent);
     const char *where = combines ? arena_format(w->memory, " where %s > 0", extent) : "";
     const char *filter = !chance(w, 40) ? "" : combines ? " and $b" : " where $b";
     const char *key = combines ? "i64($i)" : arena_format(w->memory, "(%s + 2)", index.name);

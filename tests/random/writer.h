@@ -44,7 +44,7 @@ typedef struct writer {
     name_list taken, loops, exact_loops, far_loops, arrays;
     scan_dtype usual_dtype;
     int iterations;   /* about how often the current place runs */
-    bool is_reckless; /* some guards are left out */
+    bool is_reckless; /* some guards are left out, and some indices can be one too far */
     bool is_extreme;  /* some bounds and indices are near the ends of i64 */
 } writer;
 
@@ -99,9 +99,9 @@ const char *span_extent(writer *w, span range);
 
 /* ---- write_access.c ---- */
 
-typedef enum subscript_kind { BY_TEXT, BY_REMAINDER, BY_CLAMPING } subscript_kind;
+typedef enum subscript_kind { BY_TEXT, BY_REMAINDER, BY_CLAMPING, BY_OVERSHOOTING } subscript_kind;
 
-/* Subscripts that are in range wherever `guard`, if there is one, holds. */
+/* Subscripts that are in range wherever `guard`, if there is one, holds; unless the writer is reckless. */
 typedef struct access {
     const char *array, *guard;
     int count;
