@@ -115,6 +115,8 @@ static void write_alias(writer *w, known_value of)
         "if switched_off { $x } else { A }",
         "if 1 < 2 { A } else { $x }",
         "if n >= 0 { A } else { $x }",
+        "if true { A } else { $x }",
+        "if len(base) != n { $x } else { A }",
         "if $b { A } else { A }",
         "if $b { A } else { $x }",
         "select(true, A, $y)",
@@ -131,7 +133,7 @@ static void update_in_place(writer *w, signature *arguments, int depth)
     known_value input = *chosen;
     *chosen = arguments->updatable.at[--arguments->updatable.count];
     write_argument(w, &arguments->outputs, input.name, input.type);
-    if (chance(w, 40)) {
+    if (chance(w, 60)) {
         known_value old = add_output(w, arguments, input.type);
         write_targets(w, 1, &old);
         write_alias(w, input);
@@ -196,16 +198,20 @@ static void add_extreme_field(writer *w, signature *arguments)
 }
 
 /* Each column changes a level or all of a new argument in place, and then reads it at other levels. Where a work-group
- * has the column, that takes barriers. A is the argument, Y the other result, U the column, and I and K the indices. */
+ * has the column, that takes barriers. A is the argument, Y the other result, U the column, I and K the indices, and P
+ * a level. */
 static void add_column_exchange(writer *w, signature *arguments)
 {
-    static const char *const changes[] = {"U[0] = U[0] + $x", "U[0] = U[0] + 1", "U[nz - 1] = $x - U[nz - 1]",
-                                          "U[0], U[nz - 1] = U[nz - 1], $x", "U = U + $x"};
-    static const char *const reads[] = {"U[0]", "U[0]", "U[nz - 1]", "U[nz - 1 - K]", "U[max(K - 1, 0)]"};
+    static const char *const places[] = {"0", "0", "nz - 1", "nz // 2"};
+    static const char *const changes[] = {"U[P] = U[P] + $x", "U[P] = U[P] + 1",       "U[P] = $x - U[P]",
+                                          "U[P] = 2 * U[P]",  "U[0], U[P] = U[P], $x", "U = U + $x"};
+    static const char *const reads[] = {"U[P]", "U[P]", "U[P]", "U[nz - 1 - K]", "U[max(K - 1, 0)]"};
     value_type type = {random_number_dtype(w), 2, {COLUMNS, LEVELS}};
     known_value field = value_new(w, "x", type), other = add_output(w, arguments, type);
     known_value column = index_new(w, type.axes[0]), level = index_new(w, type.axes[1]);
-    const char *names[] = {field.name, other.name, value_new(w, "t", row_type(type)).name, column.name, level.name};
+    const char *names[] = {field.name,  other.name, value_new(w, "t", row_type(type)).name,
+                           column.name, level.name, NULL};
+    names[COUNT_OF(names) - 1] = DICE_PICK(w->rolls, places);
     write_argument(w, &arguments->inputs, field.name, type);
     write_argument(w, &arguments->outputs, field.name, type);
     vec_push(w->memory, w->loops, column.name);
@@ -215,11 +221,11 @@ static void add_column_exchange(writer *w, signature *arguments)
     value_declare(w, column);
     write_new_line(w);
     const char *start = arena_format(w->memory, "A, Y = map I in n { U = A[I]; %s; ", DICE_PICK(w->rolls, changes));
-    write_pattern(w, substituted(w, start, "AYUIK", names), scalar_type(type.dtype), 1);
+    write_pattern(w, substituted(w, start, "AYUIKP", names), scalar_type(type.dtype), 1);
     count_iterations(w, level.bounds);
     value_declare(w, level);
     const char *end = arena_format(w->memory, "U, map K in nz { %s - $x } }", DICE_PICK(w->rolls, reads));
-    write_pattern(w, substituted(w, end, "AYUIK", names), scalar_type(type.dtype), 2);
+    write_pattern(w, substituted(w, end, "AYUIKP", names), scalar_type(type.dtype), 2);
     scope_close(w, outer);
     value_declare(w, field);
     value_declare(w, other);
@@ -233,7 +239,7 @@ static void add_stage(writer *w, signature *arguments, bool is_last)
         add_extreme_field(w, arguments);
     else if (chance(w, arguments->is_for_device ? 30 : 3))
         add_column_exchange(w, arguments);
-    else if (arguments->updatable.count && chance(w, 18))
+    else if (arguments->updatable.count && chance(w, 24))
         update_in_place(w, arguments, depth);
     else if (!is_last && chance(w, 8))
         write_merge_statement(w, 3);
