@@ -22,6 +22,9 @@ typedef struct element_type {
 /* Gives an element of a view, at indices that are in range. */
 typedef ir_node *element_reader(scan_builder *b, value *view, ir_node *const *indices);
 
+/* For a view that only moves elements: where that element is in its base. `moved` starts as `indices`. */
+typedef void element_locator(scan_builder *b, value *view, ir_node *const *indices, ir_node **moved);
+
 /* A scalar, an array that has a node, or a view: an array that is only a rule for its elements. */
 struct value {
     element_type type;
@@ -33,9 +36,11 @@ struct value {
     bool is_field; /* it combines with other arrays on the part that they share */
 
     element_reader *read;
+    element_locator *locate; /* instead of `read` */
     const source_origin *origin;
     bool computes; /* reading it is work, so it becomes a map before it is read more than once */
     int depth;     /* of views within views */
+    int paths;     /* from it to what is stored, counted up to a limit */
     value *parts[OP_MOST_OPERANDS];
     ir_node *nodes[SCAN_MAX_RANK];
     int64_t numbers[SCAN_MAX_RANK];
@@ -177,7 +182,8 @@ static inline ir_node **axis_range(value *array, int axis)
 /* ---- elements.c ---- */
 
 /* A view of `base` with the same type and ranges, to be adjusted. */
-value *view_of(scan_builder *b, value *base, element_reader *read);
+value *view_of(scan_builder *b, value *base, element_locator *locate);
+void set_part(scan_builder *b, value *view, int which, value *part);
 ir_node *element_of(scan_builder *b, value *array, ir_node *const *indices);
 value *apply_op(scan_builder *b, ir_op op, value *const *operands);
 value *cast_value(scan_builder *b, value *from, element_type to);
@@ -193,6 +199,11 @@ ir_node *own_node_of(scan_builder *b, value *any);
 
 /* Makes a view that computes into a map, if its range allows. */
 void store_if_computed(scan_builder *b, value *array);
+
+/* ---- concat.c ---- */
+
+/* Up to this many paths, a concat is a branch for each. */
+enum { MOST_BRANCHING_PATHS = 32 };
 
 /* ---- scopes.c ---- */
 

@@ -18,6 +18,12 @@ ir_node *element_of(scan_builder *b, value *array, ir_node *const *indices)
 {
     if (array->node)
         return array->rank ? ir_load(b->graph, array->node, indices) : array->node;
+    if (array->locate) {
+        ir_node *moved[SCAN_MAX_RANK];
+        memcpy(moved, indices, (size_t)array->rank * sizeof *moved);
+        array->locate(b, array, indices, moved);
+        return element_of(b, array->parts[0], moved);
+    }
     const void *key[2 + SCAN_MAX_RANK] = {array, b->graph->current};
     for (int axis = 0; axis < array->rank; axis++)
         key[2 + axis] = indices[axis];
@@ -88,18 +94,20 @@ static value *new_view(scan_builder *b, const value *like, element_reader *read)
     return view;
 }
 
-static void set_part(scan_builder *b, value *view, int which, value *part)
+void set_part(scan_builder *b, value *view, int which, value *part)
 {
     view->parts[which] = part;
+    view->paths += part->node ? 1 : part->paths > MOST_BRANCHING_PATHS ? MOST_BRANCHING_PATHS + 1 : part->paths;
     view->depth = part->depth >= view->depth ? part->depth + 1 : view->depth;
     if (view->depth > DEEPEST_VIEW + b->nesting_limit)
         limit_exceeded(LIMIT_NESTING);
 }
 
-value *view_of(scan_builder *b, value *base, element_reader *read)
+value *view_of(scan_builder *b, value *base, element_locator *locate)
 {
     store_if_computed(b, base);
-    value *view = new_view(b, base, read);
+    value *view = new_view(b, base, NULL);
+    view->locate = locate;
     set_part(b, view, 0, base);
     return view;
 }

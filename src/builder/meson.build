@@ -2,6 +2,7 @@ library_sources += files(
   'arguments.c',
   'arrays.c',
   'columns.c',
+  'concat.c',
   'elements.c',
   'finish.c',
   'patterns.c',

@@ -4,8 +4,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-typedef ir_node *index_list[SCAN_MAX_RANK];
-
 static void set_range(value *view, int axis, ir_node *lo, ir_node *hi)
 {
     axis_range(view, axis)[0] = lo;
@@ -41,12 +39,11 @@ static int axis_number(scan_builder *b, const step *self, const value *array, in
     return (int)self->numbers[0].i;
 }
 
-static ir_node *read_part(scan_builder *b, value *view, ir_node *const *indices)
+static void locate_part(scan_builder *b, value *view, ir_node *const *indices, ir_node **moved)
 {
-    index_list all;
+    (void)b;
     for (int axis = 0; axis < view->parts[0]->rank; axis++)
-        all[axis] = view->nodes[axis] ? view->nodes[axis] : *indices++;
-    return element_of(b, view->parts[0], all);
+        moved[axis] = view->nodes[axis] ? view->nodes[axis] : *indices++;
 }
 
 static void run_index(scan_builder *b, step *self)
@@ -55,7 +52,7 @@ static void run_index(scan_builder *b, step *self)
     const char *subject = describe_array(b, array);
     if (self->count - 1 > array->rank)
         type_error("%s has rank %d, but is given %d indices", subject, array->rank, self->count - 1);
-    value *view = view_of(b, array, read_part);
+    value *view = view_of(b, array, locate_part);
     view->rank = 0;
     for (int axis = 0; axis < array->rank; axis++) {
         ir_node **range = axis_range(array, axis);
@@ -82,19 +79,16 @@ scan_value scan_index(scan_value array, int count, const scan_value *indices)
 }
 
 /* Along axis numbers[0], element i is the base's element nodes[0] + numbers[1] * i. */
-static ir_node *read_linear(scan_builder *b, value *view, ir_node *const *indices)
+static void locate_linear(scan_builder *b, value *view, ir_node *const *indices, ir_node **moved)
 {
-    index_list moved;
-    copy_indices(moved, indices, view->rank);
     moved[view->numbers[0]] =
         ir_plus(b->graph, view->nodes[0], ir_scaled(b->graph, indices[view->numbers[0]], view->numbers[1]));
-    return element_of(b, view->parts[0], moved);
 }
 
 static value *linear_view(scan_builder *b, value *array, int axis, ir_node *origin, int64_t stride, ir_node *lo,
                           ir_node *hi)
 {
-    value *view = view_of(b, array, read_linear);
+    value *view = view_of(b, array, locate_linear);
     view->numbers[0] = axis;
     view->numbers[1] = stride;
     view->nodes[0] = origin;
@@ -174,17 +168,16 @@ scan_value scan_shift(scan_value field, int axis, int64_t offset)
         (step){.call = __func__, .run = run_shift, .numbers = {{axis}, {offset}}, .count = 1, .operands = &field});
 }
 
-static ir_node *read_broadcast(scan_builder *b, value *view, ir_node *const *indices)
+static void locate_broadcast(scan_builder *b, value *view, ir_node *const *indices, ir_node **moved)
 {
-    index_list fewer = {0};
+    (void)b;
     for (int axis = 0; axis < view->parts[0]->rank; axis++)
-        fewer[axis] = indices[axis + (axis >= view->numbers[0])];
-    return element_of(b, view->parts[0], fewer);
+        moved[axis] = indices[axis + (axis >= view->numbers[0])];
 }
 
 static void run_broadcast(scan_builder *b, step *self)
 {
-    value *field = operand(b, self, 0), *view = self->result = view_of(b, field, read_broadcast);
+    value *field = operand(b, self, 0), *view = self->result = view_of(b, field, locate_broadcast);
     int axis = axis_number(b, self, field, field->rank + 1);
     view->numbers[0] = axis;
     reshape_axes(view, axis, 0, 1);
@@ -200,18 +193,17 @@ scan_value scan_broadcast(scan_value field, int axis, scan_range range)
                                .operands = (scan_value[]){field, range.lo, range.hi}});
 }
 
-static ir_node *read_transposed(scan_builder *b, value *view, ir_node *const *indices)
+static void locate_transposed(scan_builder *b, value *view, ir_node *const *indices, ir_node **moved)
 {
-    index_list moved;
+    (void)b;
     for (int axis = 0; axis < view->rank; axis++)
         moved[view->numbers[axis]] = indices[axis];
-    return element_of(b, view->parts[0], moved);
 }
 
 /* numbers[0] counts the axes that are named, and numbers[1] has a byte for each. */
 static void run_transpose(scan_builder *b, step *self)
 {
-    value *array = array_operand(b, self, 0), *view = self->result = view_of(b, array, read_transposed);
+    value *array = array_operand(b, self, 0), *view = self->result = view_of(b, array, locate_transposed);
     bool swaps = self->numbers[0].i == 0;
     if (swaps ? array->rank < 2 : self->numbers[0].i != array->rank)
         type_error("transpose needs %s, but %s has rank %d", swaps ? "two axes to swap" : "each axis named once",
@@ -240,58 +232,19 @@ scan_value scan_transpose(scan_value array, int count, const int *axes)
                                .operands = &array});
 }
 
-static ir_node *read_concatenated(scan_builder *b, value *view, ir_node *const *indices)
-{
-    ir_graph *g = b->graph;
-    ir_node *first_extent = extent_of(b, view->parts[0], 0), *in_first = ir_binary(g, OP_LT, indices[0], first_extent);
-    ir_region *sides[2];
-    index_list moved;
-    copy_indices(moved, indices, view->rank);
-    for (int side = 0; side < 2; side++) {
-        moved[0] = ir_plus(g, view->parts[side]->range[0], side ? ir_minus(g, indices[0], first_extent) : indices[0]);
-        sides[side] = ir_open(g);
-        ir_add_result(g, sides[side], element_of(b, view->parts[side], moved));
-        ir_close(g);
-    }
-    return ir_add_if(g, in_first, sides[0], sides[1])[0];
-}
-
-static void run_concat(scan_builder *b, step *self)
-{
-    value *first = array_operand(b, self, 0), *second = array_operand(b, self, 1);
-    element_type type = common_type(first->type, second->type, "concat");
-    if (first->rank != second->rank)
-        type_error("concat mixes arrays of rank %d and rank %d", first->rank, second->rank);
-    for (int axis = 1; axis < first->rank; axis++)
-        require_same_range(b, axis_range(first, axis), axis_range(second, axis), axis, "concat");
-    value *view = self->result = view_of(b, convert(b, first, type), read_concatenated);
-    value *other = view_of(b, convert(b, second, type), NULL);
-    view->type = type;
-    view->parts[1] = other->parts[0];
-    view->depth = other->depth > view->depth ? other->depth : view->depth;
-    set_range(view, 0, ir_int(b->graph, 0), ir_plus(b->graph, extent_of(b, first, 0), extent_of(b, second, 0)));
-}
-
-scan_value scan_concat(scan_value first, scan_value second)
-{
-    return record(NULL,
-                  (step){.call = __func__, .run = run_concat, .count = 2, .operands = (scan_value[]){first, second}});
-}
-
-static ir_node *read_joined(scan_builder *b, value *view, ir_node *const *indices)
+static void locate_joined(scan_builder *b, value *view, ir_node *const *indices, ir_node **moved)
 {
     ir_graph *g = b->graph;
     value *base = view->parts[0];
     ir_node *width = extent_of(b, base, 1), *row = ir_binary(g, OP_FLOOR_DIV, indices[0], width);
-    index_list both = {ir_plus(g, base->range[0], row),
-                       ir_plus(g, base->range[2], ir_minus(g, indices[0], ir_times(g, row, width)))};
-    copy_indices(both + 2, indices + 1, view->rank - 1);
-    return element_of(b, base, both);
+    moved[0] = ir_plus(g, base->range[0], row);
+    moved[1] = ir_plus(g, base->range[2], ir_minus(g, indices[0], ir_times(g, row, width)));
+    copy_indices(moved + 2, indices + 1, view->rank - 1);
 }
 
 static void run_join(scan_builder *b, step *self)
 {
-    value *array = array_operand(b, self, 0), *view = self->result = view_of(b, array, read_joined);
+    value *array = array_operand(b, self, 0), *view = self->result = view_of(b, array, locate_joined);
     if (array->rank < 2)
         type_error("join needs two axes to merge, but %s has one", describe_array(b, array));
     ir_node *count = ir_times(b->graph, extent_of(b, array, 0), extent_of(b, array, 1));
@@ -305,19 +258,17 @@ scan_value scan_join(scan_value array)
 }
 
 /* Row i starts at the base's element nodes[0] * i. */
-static ir_node *read_rows(scan_builder *b, value *view, ir_node *const *indices)
+static void locate_in_rows(scan_builder *b, value *view, ir_node *const *indices, ir_node **moved)
 {
     ir_graph *g = b->graph;
-    index_list flat = {
-        ir_plus(g, view->parts[0]->range[0], ir_plus(g, ir_times(g, indices[0], view->nodes[0]), indices[1]))};
-    copy_indices(flat + 1, indices + 2, view->rank - 2);
-    return element_of(b, view->parts[0], flat);
+    moved[0] = ir_plus(g, view->parts[0]->range[0], ir_plus(g, ir_times(g, indices[0], view->nodes[0]), indices[1]));
+    copy_indices(moved + 1, indices + 2, view->rank - 2);
 }
 
 static void run_rows(scan_builder *b, step *self)
 {
     ir_graph *g = b->graph;
-    value *array = array_operand(b, self, 0), *view = self->result = view_of(b, array, read_rows);
+    value *array = array_operand(b, self, 0), *view = self->result = view_of(b, array, locate_in_rows);
     ir_node *width = index_operand(b, self, 1, "a width"), *extent = extent_of(b, array, 0);
     ir_node *zero = ir_int(g, 0), *one = ir_int(g, 1);
     bool disjoint = self->numbers[0].i != 0;
