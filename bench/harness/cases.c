@@ -1,25 +1,10 @@
 #include "cases.h"
 
-#include "inputs.h"
-
-#include <stdlib.h>
-
-static const bench_kernel kernels[] = {
-    {"tridiag", "tridiag", "tridiag", inputs_tridiag, KERNEL_SOLVER, 1e-13, NULL},
-    {"tridiag_two_sweeps", "tridiag_two_sweeps", "tridiag", inputs_tridiag, 0, 1e-13, NULL},
-    {"vertical_advection", "vertical_advection", "advection", inputs_advection, KERNEL_SOLVER, 1e-13, NULL},
-    {"horizontal_diffusion", "horizontal_diffusion", "diffusion", inputs_diffusion, 0, 1e-13, NULL},
-    {"fvm_nabla", "fvm_nabla", "nabla", inputs_nabla, 0, 1e-13, NULL},
-    {"remap", "remap", "remap", inputs_remap, 0, 1e-13, NULL},
-    {"longwave", "longwave", "longwave", inputs_longwave, 0, 1e-11, NULL},
-    {"kessler", "kessler", "kessler", inputs_kessler, KERNEL_EVOLVES, 1e-10, "fastMath; auto"},
-    {"fill_mask", "fill_mask", "fill_mask", inputs_fill_mask, 0, 1e-13, NULL},
-    {"species_solve", "species_solve", "species", inputs_species, 0, 1e-13, NULL},
-    {"matmul", "matmul", "matmul", inputs_matmul, KERNEL_C_ORDER, 1e-4, "fastMath; auto"},
-    {"compile", "tridiag", "tridiag", inputs_compile, KERNEL_COMPILE, 1e-13, NULL},
+const bench_layout layouts[LAYOUT_COUNT] = {
+    {"column", "column fastest", ORDER_COLUMN, 0, true}, {"level", "level fastest", ORDER_LEVEL, 0, true},
+    {"block8", "blocks of 8", ORDER_COLUMN, 8, false},   {"block16", "blocks of 16", ORDER_COLUMN, 16, false},
+    {"block32", "blocks of 32", ORDER_COLUMN, 32, true}, {"block128", "blocks of 128", ORDER_COLUMN, 128, false},
 };
-
-static const bench_kernel user_kernel = {"file", NULL, NULL, inputs_user, KERNEL_USER | KERNEL_EVOLVES, 1e-9, NULL};
 
 static void in_f32(bench_case *c)
 {
@@ -74,63 +59,81 @@ static const struct scenario {
     {"malloc", from_malloc}, {"blocks", in_blocks},   {"10x", with_ten_times_the_columns},
 };
 
-const char *layout_name(bench_layout layout)
+static void check_filters(arena *memory, const bench_options *options, const kernel_list *kernels)
 {
-    return layout == LAYOUT_COLUMN ? "column" : "level";
-}
-
-bool case_filters_are_valid(const bench_options *options)
-{
-    word_list kernel_names = {0}, scenario_names = {0};
-    word_list layout_names = {{layout_name(LAYOUT_COLUMN), layout_name(LAYOUT_LEVEL)}, 2};
-    for (int i = 0; i < COUNT_OF(kernels); i++)
-        kernel_names.words[kernel_names.count++] = kernels[i].name;
+    word_list kernel_names = {0}, suite_names = {0}, layout_names = {0}, scenario_names = {0};
+    vec_each (kernel, *kernels)
+        if (kernel_names.count < MAX_WORDS)
+            kernel_names.words[kernel_names.count++] = kernel->name;
+    for (bench_suite suite = 0; suite < SUITE_FILE; suite++)
+        suite_names.words[suite_names.count++] = suite_name(suite);
+    for (int i = 0; i < LAYOUT_COUNT; i++)
+        layout_names.words[layout_names.count++] = layouts[i].name;
     for (int i = 0; i < COUNT_OF(scenarios); i++)
         scenario_names.words[scenario_names.count++] = scenarios[i].name;
-    return filter_is_valid(&options->kernels, "kernel", &kernel_names) &&
-           filter_is_valid(&options->layouts, "layout", &layout_names) &&
-           filter_is_valid(&options->scenarios, "scenario", &scenario_names);
+    filter_check(memory, &options->kernels, "kernel", &kernel_names);
+    filter_check(memory, &options->suites, "suite", &suite_names);
+    filter_check(memory, &options->layouts, "layout", &layout_names);
+    filter_check(memory, &options->scenarios, "scenario", &scenario_names);
 }
 
-/* Writes one kernel's cases in one scenario to `out`, and gives their number. */
-static int add_cases(const bench_options *options, const bench_kernel *kernel, const struct scenario *scenario,
-                     bench_case *out)
+static bool runs_in_scenario(const bench_options *options, const bench_kernel *kernel, const struct scenario *scenario)
 {
-    if (!filter_allows(&options->kernels, kernel->name) || !filter_allows(&options->scenarios, scenario->name) ||
-        (scenario->adjust && !(kernel->traits & KERNEL_SOLVER)))
-        return 0;
-    int count = 0;
-    bench_layout first = kernel->traits & KERNEL_C_ORDER ? LAYOUT_LEVEL : LAYOUT_COLUMN;
-    for (int size = 0; size < options->size_count; size++)
-        for (int layout = first; layout <= LAYOUT_LEVEL; layout++) {
-            if (!filter_allows(&options->layouts, layout_name(layout)))
+    if (kernel->suite == SUITE_ASIDE && options->suites.count == 0)
+        return false;
+    return filter_allows(&options->suites, suite_name(kernel->suite)) &&
+           filter_allows(&options->kernels, kernel->name) && filter_allows(&options->scenarios, scenario->name) &&
+           (!scenario->adjust || kernel->traits & KERNEL_SCENARIOS);
+}
+
+/* A user's program runs on blocks only on request, since its columns may depend on each other. */
+static bool runs_in_layout(const bench_options *options, const bench_kernel *kernel, const bench_layout *layout)
+{
+    if (layout->block && (kernel->suite == SUITE_CORE || (kernel->suite == SUITE_FILE && options->layouts.count == 0)))
+        return false;
+    return filter_allows(&options->layouts, layout->name) &&
+           (layout->order == ORDER_LEVEL || !(kernel->traits & KERNEL_ROW_MAJOR));
+}
+
+/* The grids for physics leave 26 columns for the last block of 32. Their rows are those of recipes/weather.scan. */
+static grid_size default_grid(const bench_options *options, const bench_kernel *kernel)
+{
+    if (kernel->suite == SUITE_PHYSICS || kernel->suite == SUITE_ASIDE)
+        return options->quick ? (grid_size){22, 23, 20} : (grid_size){154, 161, 60};
+    return options->quick ? (grid_size){32, 24, 20} : (grid_size){512, 512, 80};
+}
+
+static void add_cases(arena *memory, const bench_options *options, const bench_kernel *kernel,
+                      const struct scenario *scenario, case_list *cases)
+{
+    for (int size = 0; size == 0 || size < options->size_count; size++)
+        for (const bench_layout *layout = layouts; layout < layouts + LAYOUT_COUNT; layout++) {
+            if (!runs_in_layout(options, kernel, layout))
                 continue;
-            out[count] = (bench_case){.kernel = kernel,
-                                      .scenario = scenario->name,
-                                      .layout = layout,
-                                      .grid = options->sizes[size],
-                                      .real = SCAN_F64,
-                                      .threads = options->threads};
+            bench_case setup = {.kernel = kernel,
+                                .scenario = scenario->name,
+                                .layout = layout,
+                                .grid = options->size_count ? options->sizes[size] : default_grid(options, kernel),
+                                .real = SCAN_F64,
+                                .threads = options->threads,
+                                .block = layout->block,
+                                .in_process = kernel->suite != SUITE_CORE};
             if (scenario->adjust)
-                scenario->adjust(&out[count]);
-            count++;
+                scenario->adjust(&setup);
+            vec_push(memory, *cases, setup);
         }
-    return count;
 }
 
-bench_case *cases_select(const bench_options *options, int *count)
+case_list cases_select(arena *memory, const bench_options *options)
 {
-    size_t most = (size_t)options->size_count * COUNT_OF(scenarios) * COUNT_OF(kernels) * 2;
-    bench_case *cases = calloc(most, sizeof *cases);
-    *count = 0;
-    if (!cases)
-        return NULL;
-    if (options->file) {
-        *count = add_cases(options, &user_kernel, &scenarios[0], cases);
-        return cases;
-    }
-    for (int scenario = 0; scenario < COUNT_OF(scenarios); scenario++)
-        for (int kernel = 0; kernel < COUNT_OF(kernels); kernel++)
-            *count += add_cases(options, &kernels[kernel], &scenarios[scenario], cases + *count);
+    kernel_list kernels = kernels_find(memory, options);
+    check_filters(memory, options, &kernels);
+    case_list cases = {0};
+    for (const struct scenario *scenario = scenarios; scenario < scenarios + COUNT_OF(scenarios); scenario++)
+        vec_each (kernel, kernels)
+            if (runs_in_scenario(options, kernel, scenario))
+                add_cases(memory, options, kernel, scenario, &cases);
+    if (cases.count == 0)
+        fail(SCAN_ERROR_ARGUMENT, "no case passes all the filters; --list shows the cases, and --suite aside the rest");
     return cases;
 }

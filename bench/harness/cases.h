@@ -1,38 +1,28 @@
-/* What there is to measure: kernels, scenarios, and the cases that they combine into. */
+/* What there is to measure: each kernel in its layouts and scenarios. */
 #ifndef BENCH_CASES_H
 #define BENCH_CASES_H
 
-#include "options.h"
+#include "kernels.h"
 
 #include <scanjit/scanjit.h>
 
-typedef struct bench_problem bench_problem;
-
 /* Column fastest is Fortran order over the program's axes, and level fastest is C order. */
-typedef enum bench_layout { LAYOUT_COLUMN, LAYOUT_LEVEL } bench_layout;
+typedef enum bench_order { ORDER_COLUMN, ORDER_LEVEL } bench_order;
 
-enum kernel_trait {
-    KERNEL_SOLVER = 1 << 0,  /* runs in every scenario */
-    KERNEL_C_ORDER = 1 << 1, /* has no columns, so one layout */
-    KERNEL_EVOLVES = 1 << 2, /* a call changes the work of the next, so inputs are restored in between */
-    KERNEL_COMPILE = 1 << 3, /* compiling is timed, not running */
-    KERNEL_USER = 1 << 4,    /* from --file */
-};
+typedef struct bench_layout {
+    const char *name, *phrase;
+    bench_order order;
+    int64_t block;
+    bool in_overall; /* counts in the headline's overall mean */
+} bench_layout;
 
-typedef struct bench_kernel {
-    const char *name;
-    const char *program; /* the file in kernels/ */
-    const char *task;    /* what the peers are asked for */
-    bool (*make_inputs)(bench_problem *problem);
-    unsigned traits;
-    double tolerance;           /* against plain C, as a share of the output's largest magnitude */
-    const char *extra_strategy; /* run beside auto when no strategy is named */
-} bench_kernel;
+enum { LAYOUT_COUNT = 6 };
+extern const bench_layout layouts[LAYOUT_COUNT];
 
 typedef struct bench_case {
     const bench_kernel *kernel;
     const char *scenario;
-    bench_layout layout;
+    const bench_layout *layout;
     grid_size grid;
     scan_dtype real;
     int threads;
@@ -41,12 +31,9 @@ typedef struct bench_case {
     bool in_process;  /* leaves out the peers that run in a process of their own */
 } bench_case;
 
-const char *layout_name(bench_layout layout);
+typedef VEC(bench_case) case_list;
 
-/* Whether the kernel, layout and scenario filters name things that exist; it prints what does not. */
-bool case_filters_are_valid(const bench_options *options);
-
-/* The cases that pass the filters, in an array to free; NULL when memory runs out. */
-bench_case *cases_select(const bench_options *options, int *count);
+/* The cases that pass the filters. A filter that names nothing is an error, reported with fail(). */
+case_list cases_select(arena *memory, const bench_options *options);
 
 #endif

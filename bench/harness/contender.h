@@ -35,10 +35,13 @@ struct contender {
 /* `detail` is a strategy for scanjit, and the peer's name for the others. */
 typedef open_result contender_opener(contender *self, const char *detail, int variant);
 
-contender_opener stream_open;   /* the streaming pass; it has no answer */
-contender_opener jit_open;      /* scanjit running, or compiling with no cache */
-contender_opener disk_hit_open; /* scanjit loading from its disk cache */
-contender_opener plain_open;    /* the C in plain/ */
-contender_opener worker_open;   /* a program in peers/ */
+contender_opener stream_open;    /* the streaming pass; it has no answer */
+contender_opener jit_open;       /* scanjit running, or compiling with no cache */
+contender_opener disk_hit_open;  /* scanjit loading from its disk cache */
+contender_opener tuned_open;     /* scanjit running what scan_tune finds */
+contender_opener reference_open; /* scanjit with no optimisation */
+contender_opener plain_open;     /* the C in plain/ */
+contender_opener fortran_open;   /* the Fortran beside the kernel */
+contender_opener worker_open;    /* a program in peers/ */
 
 #endif

@@ -1,174 +1,275 @@
-/* The kernels whose inputs are random numbers. */
 #include "inputs.h"
 
+#include "cli/netcdf_files.h"
+#include "cli/npy.h"
+#include "cli/sizes.h"
+
+#include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
-enum { SPECTRAL_POINTS = 16, FILLED_COMPONENTS = 512, SPECIES = 5 };
+/* An input's values: an array from a file, or else a range to draw from. */
+typedef struct origin {
+    field array;
+    double low, high;
+} origin;
 
-/* The columns that one call sees. */
-static grid_size call_grid(const bench_problem *problem)
-{
-    const bench_case *setup = &problem->setup;
-    return setup->block ? (grid_size){setup->block, 1, setup->grid.nz} : setup->grid;
-}
+typedef struct plan {
+    bench_problem *problem;
+    sizes known;
+    netcdf_inputs files;
+    origin origins[MAX_FIELDS];
+} plan;
 
-bool inputs_tridiag(bench_problem *problem)
-{
-    grid_size grid = call_grid(problem);
-    scan_dtype real = problem->setup.real;
-    int64_t n = grid.nx * grid.ny;
-    bench_field *a = ADD_FIELD(problem, "a", SCAN_INPUT, real, n, grid.nz);
-    bench_field *b = ADD_FIELD(problem, "b", SCAN_INPUT, real, n, grid.nz);
-    bench_field *c = ADD_FIELD(problem, "c", SCAN_INPUT, real, n, grid.nz);
-    bench_field *d = ADD_FIELD(problem, "d", SCAN_INPUT, real, n, grid.nz);
-    ADD_FIELD(problem, "x", SCAN_OUTPUT, real, n, grid.nz);
-    if (!problem_allocate(problem))
-        return false;
-    field_randomize(a, -1, 0);
-    field_randomize(b, 3, 4);
-    field_randomize(c, -1, 0);
-    field_randomize(d, 0, 1);
-    return true;
-}
-
-/* The arrays only serve to check what was compiled. */
-bool inputs_compile(bench_problem *problem)
-{
-    problem->setup.grid = (grid_size){64, 32, 80};
-    return inputs_tridiag(problem);
-}
-
-bool inputs_advection(bench_problem *problem)
-{
-    static const char *const names[] = {"utens_stage", "u_stage", "u_pos", "utens"};
-    grid_size grid = call_grid(problem);
-    scan_dtype real = problem->setup.real;
-    for (int i = 0; i < COUNT_OF(names); i++)
-        ADD_FIELD(problem, names[i], i == 0 ? SCAN_IN_PLACE : SCAN_INPUT, real, grid.nx, grid.ny, grid.nz);
-    bench_field *wcon = ADD_FIELD(problem, "wcon", SCAN_INPUT, real, grid.nx + 1, grid.ny, grid.nz);
-    bench_field *dtr = problem_add(problem, "dtr", SCAN_INPUT, real, 0, NULL);
-    if (!problem_allocate(problem))
-        return false;
-    for (int i = 0; i < COUNT_OF(names); i++)
-        field_randomize(&problem->fields[i], 0, 1);
-    field_randomize(wcon, -0.1, 0.1);
-    field_randomize(dtr, 0.15, 0.15);
-    return true;
-}
-
-bool inputs_diffusion(bench_problem *problem)
+/* A whole number, written in the scan language over nx, ny and nz. */
+static int64_t evaluate(const bench_problem *problem, const setting *entry)
 {
     grid_size grid = problem->setup.grid;
-    bench_field *f = ADD_FIELD(problem, "f", SCAN_INPUT, SCAN_F64, grid.nx, grid.ny, grid.nz);
-    bench_field *coeff = ADD_FIELD(problem, "coeff", SCAN_INPUT, SCAN_F64, grid.nx, grid.ny, grid.nz);
-    ADD_FIELD(problem, "out", SCAN_OUTPUT, SCAN_F64, grid.nx, grid.ny, grid.nz);
-    if (!problem_allocate(problem))
-        return false;
-    field_randomize(f, 0, 1);
-    field_randomize(coeff, 0, 0.1);
-    return true;
+    int64_t value = 0;
+    const char *source =
+        arena_format(problem->arena, "program value(nx, ny, nz: i64) -> (v: i64) { v = %s }", entry->value);
+    const scan_array args[] = {scan_array_i64(&grid.nx, 0, NULL, NULL), scan_array_i64(&grid.ny, 0, NULL, NULL),
+                               scan_array_i64(&grid.nz, 0, NULL, NULL), scan_array_i64(&value, 0, NULL, NULL)};
+    scan_program *program = NULL;
+    scan_options *options = NULL;
+    scan_kernel *kernel = NULL;
+    bool good = scan_program_parse(source, &program) == SCAN_OK && scan_options_new(&options) == SCAN_OK &&
+                scan_options_set_backend(options, SCAN_BACKEND_INTERPRETER) == SCAN_OK &&
+                scan_options_force_strategy(options, "id") == SCAN_OK &&
+                scan_jit_compile(program, options, &kernel) == SCAN_OK &&
+                scan_kernel_run(kernel, args, COUNT_OF(args)) == SCAN_OK;
+    scan_kernel_free(kernel);
+    scan_options_free(options);
+    scan_program_free(program);
+    if (!good)
+        fail(SCAN_ERROR_ARGUMENT,
+             "cannot read %s=%s; a size takes a whole number, and an input takes V, LOW:HIGH, "
+             "FILE.npy or FILE.nc[:VARIABLE]",
+             entry->name, entry->value);
+    return value;
 }
 
-/* Turns each column of thicknesses into interfaces that rise from 0 to 1. */
-static void accumulate_interfaces(bench_field *field)
+static int64_t *grid_extent(grid_size *grid, const char *name)
 {
-    int64_t top = field->shape[1] - 1;
-#pragma omp parallel for
-    for (int64_t i = 0; i < field->shape[0]; i++) {
-        *field_at(field, i, 0) = 0;
-        for (int64_t k = 1; k <= top; k++)
-            *field_at(field, i, k) += *field_at(field, i, k - 1);
-        for (int64_t k = 1; k <= top; k++)
-            *field_at(field, i, k) /= *field_at(field, i, top);
+    return strcmp(name, "nx") == 0   ? &grid->nx
+           : strcmp(name, "ny") == 0 ? &grid->ny
+           : strcmp(name, "nz") == 0 ? &grid->nz
+                                     : NULL;
+}
+
+static int64_t *size_of(sizes *known, const char *name)
+{
+    for (int i = 0; i < known->names.count; i++)
+        if (strcmp(known->names.at[i], name) == 0)
+            return &known->values.at[i];
+    return NULL;
+}
+
+/* A size keeps the first value that it is given. */
+static void give_size(plan *p, const char *name, int64_t value)
+{
+    if (is_size(p->problem->arena, p->problem->program, name))
+        sizes_give(&p->known, name, arena_format(p->problem->arena, "%lld", (long long)value));
+}
+
+static void set_size(plan *p, const setting *entry)
+{
+    bench_problem *problem = p->problem;
+    int64_t *extent = grid_extent(&problem->setup.grid, entry->name), *earlier = size_of(&p->known, entry->name);
+    if (!extent && !is_size(problem->arena, problem->program, entry->name))
+        fail(SCAN_ERROR_ARGUMENT, "'%s' is not a size, and %s", entry->name, scan_last_error());
+    int64_t value = evaluate(problem, entry);
+    if (extent)
+        *extent = value;
+    if (earlier)
+        *earlier = value;
+    else
+        give_size(p, entry->name, value);
+}
+
+static bool read_range(const char *word, origin *from)
+{
+    char *end;
+    from->low = from->high = strtod(word, &end);
+    if (end != word && *end == ':')
+        from->high = strtod(word = end + 1, &end);
+    return end != word && !*end && isfinite(from->high - from->low) && from->low <= from->high;
+}
+
+static void set_input(plan *p, const setting *entry, const parameter *declared, origin *from)
+{
+    arena *memory = p->problem->arena;
+    const char *value = entry->value, *colon = strrchr(value, ':'), *suffix = strrchr(value, '.');
+    *from = (origin){0};
+    if (read_range(value, from))
+        return;
+    if (suffix && strcmp(suffix, ".npy") == 0)
+        from->array = npy_read(memory, value, declared);
+    else if (suffix && strcmp(suffix, ".nc") == 0)
+        from->array = netcdf_read(memory, &p->files, value, declared->name, declared);
+    else if (colon && strstr(value, ".nc:"))
+        from->array = netcdf_read(memory, &p->files, arena_substring(memory, value, (size_t)(colon - value)), colon + 1,
+                                  declared);
+    else
+        from->low = from->high = (double)evaluate(p->problem, entry);
+}
+
+/* Without a setting, floats are near 1, bools are mixed, and integers are 0, the likeliest valid index. */
+static void choose_origin(plan *p, size_t argument)
+{
+    bench_problem *problem = p->problem;
+    parameter declared = parameter_of(problem->program, argument);
+    origin *from = &p->origins[argument];
+    const setting *chosen = NULL;
+    vec_each (entry, problem->setup.kernel->settings)
+        chosen = strcmp(entry->name, declared.name) == 0 ? entry : chosen;
+    const char *path = problem->options->input;
+    const int64_t *extent = grid_extent(&problem->setup.grid, declared.name);
+    if (chosen)
+        set_input(p, chosen, &declared, from);
+    else if (path && declared.role != SCAN_OUTPUT && netcdf_has(problem->arena, &p->files, path, declared.name))
+        from->array = netcdf_read(problem->arena, &p->files, path, declared.name, &declared);
+    else if (dtype_is_float(declared.dtype))
+        *from = (origin){.low = 0.5, .high = 1.5};
+    else if (declared.dtype == SCAN_BOOL)
+        from->high = 2;
+    else if (extent || strcmp(declared.name, "n") == 0)
+        from->low = from->high = (double)(extent ? *extent : problem->setup.grid.nx * problem->setup.grid.ny);
+    if (!from->array.data && declared.rank == 0 && !dtype_is_float(declared.dtype) && from->low == from->high) {
+        from->array = field_new(problem->arena, declared.dtype, 0, NULL, SCAN_ORDER_C);
+        field_set(&from->array, 0, dtype_holds(declared.dtype, from->low) ? from->low : 0);
+    }
+    if (from->array.data && from->array.rank != declared.rank)
+        fail(SCAN_ERROR_ARGUMENT, "the file's array has rank %d, but '%s' is %s", from->array.rank, declared.name,
+             parameter_type(problem->arena, &declared));
+    if (from->array.data)
+        sizes_learn(&p->known, &declared, &from->array);
+}
+
+static void settle_sizes(plan *p)
+{
+    bench_problem *problem = p->problem;
+    size_t argument;
+    vec_each (entry, problem->setup.kernel->settings)
+        if (scan_argument_find(problem->program, entry->name, &argument) != SCAN_OK)
+            set_size(p, entry);
+    for (size_t i = 0; i < scan_argument_count(problem->program); i++)
+        choose_origin(p, i);
+    netcdf_close(&p->files);
+    grid_size grid = problem->setup.grid;
+    give_size(p, "n", grid.nx * grid.ny);
+    give_size(p, "nx", grid.nx);
+    give_size(p, "ny", grid.ny);
+    give_size(p, "nz", grid.nz);
+}
+
+static void check_shapes(const plan *p)
+{
+    const bench_problem *problem = p->problem;
+    for (size_t i = 0; i < scan_argument_count(problem->program); i++) {
+        const field *array = &p->origins[i].array;
+        int64_t shape[SCAN_MAX_RANK];
+        if (scan_argument_shape_for(problem->program, p->known.names.at, p->known.values.at,
+                                    (size_t)p->known.names.count, i, shape) != SCAN_OK)
+            fail(SCAN_ERROR_ARGUMENT, "%s; give sizes with --set NAME=VALUE", scan_last_error());
+        if (array->data && memcmp(shape, array->shape, (size_t)array->rank * sizeof *shape) != 0)
+            fail(SCAN_ERROR_ARGUMENT, "'%s' has the shape %s, but the other inputs ask for %s",
+                 scan_argument_name(problem->program, i), shape_text(problem->arena, array->rank, array->shape),
+                 shape_text(problem->arena, array->rank, shape));
     }
 }
 
-bool inputs_remap(bench_problem *problem)
+/* Makes the sizes those of one block. Only the layouts of blocks have a short last one; the scenario rounds up. */
+static void cut_into_blocks(plan *p)
 {
-    grid_size grid = problem->setup.grid;
-    int64_t n = grid.nx * grid.ny;
-    bench_field *x = ADD_FIELD(problem, "x", SCAN_INPUT, SCAN_F64, n, grid.nz + 1);
-    bench_field *q = ADD_FIELD(problem, "q", SCAN_INPUT, SCAN_F64, n, grid.nz);
-    bench_field *y = ADD_FIELD(problem, "y", SCAN_INPUT, SCAN_F64, n, grid.nz + 1);
-    ADD_FIELD(problem, "out", SCAN_OUTPUT, SCAN_F64, n, grid.nz);
-    if (!problem_allocate(problem))
-        return false;
-    field_randomize(x, 0.7, 1.3);
-    field_randomize(q, 0, 1);
-    field_randomize(y, 0.95, 1.05);
-    accumulate_interfaces(x);
-    accumulate_interfaces(y);
-    return true;
+    bench_problem *problem = p->problem;
+    const bench_case *setup = &problem->setup;
+    int64_t *n = size_of(&p->known, "n"), *nx = size_of(&p->known, "nx"), *ny = size_of(&p->known, "ny");
+    if (setup->layout->block && (!n || *n == 0))
+        fail(SCAN_ERROR_ARGUMENT, "blocks need a size called n, above 0, as the first axis of the fields");
+    int64_t columns = n ? *n : setup->grid.nx * setup->grid.ny;
+    problem->blocks = (columns + setup->block - 1) / setup->block;
+    problem->last_columns = setup->layout->block ? columns - (problem->blocks - 1) * setup->block : setup->block;
+    if (n) {
+        *n = setup->block;
+    } else if (nx && ny) {
+        *nx = setup->block;
+        *ny = 1;
+    }
 }
 
-/* Fewer columns make up for the spectral axis, so that an array is as large as the other kernels'. */
-bool inputs_longwave(bench_problem *problem)
+static void copy_axis(const scan_array *to, char *to_at, const field *from, const char *from_at, int axis)
 {
-    grid_size *grid = &problem->setup.grid;
-    grid->ny = (grid->ny + SPECTRAL_POINTS - 1) / SPECTRAL_POINTS;
-    int64_t n = grid->nx * grid->ny;
-    bench_field *tau = ADD_FIELD(problem, "tau", SCAN_INPUT, SCAN_F64, n, grid->nz, SPECTRAL_POINTS);
-    bench_field *planck = ADD_FIELD(problem, "planck", SCAN_INPUT, SCAN_F64, n, grid->nz + 1, SPECTRAL_POINTS);
-    bench_field *ground = ADD_FIELD(problem, "ground", SCAN_INPUT, SCAN_F64, n, SPECTRAL_POINTS);
-    bench_field *emissivity = problem_add(problem, "emissivity", SCAN_INPUT, SCAN_F64, 0, NULL);
-    ADD_FIELD(problem, "net", SCAN_OUTPUT, SCAN_F64, n, grid->nz + 1);
-    if (!problem_allocate(problem))
-        return false;
-    field_randomize(tau, 0, 0.5);
-    field_randomize(planck, 3, 8);
-    field_randomize(ground, 7, 9);
-    field_randomize(emissivity, 0.98, 0.98);
-    snprintf(problem->note, sizeof problem->note, "%d spectral points", SPECTRAL_POINTS);
-    return true;
+    int64_t size = (int64_t)scan_dtype_size(to->dtype);
+    if (axis == to->rank)
+        memcpy(to_at, from_at, (size_t)size);
+    for (int64_t i = 0; axis < to->rank && i < to->shape[axis]; i++)
+        copy_axis(to, to_at + i * to->strides[axis] * size, from, from_at + i * from->strides[axis] * size, axis + 1);
 }
 
-/* As many components in all as the other kernels have points. */
-bool inputs_fill_mask(bench_problem *problem)
+static void copy_files(plan *p)
 {
-    grid_size grid = problem->setup.grid;
-    int64_t n = grid.nx * grid.ny * grid.nz / FILLED_COMPONENTS + 1;
-    problem->setup.grid = (grid_size){n, 1, FILLED_COMPONENTS};
-    bench_field *a = ADD_FIELD(problem, "a", SCAN_INPUT, SCAN_F64, n);
-    bench_field *mask = ADD_FIELD(problem, "mask", SCAN_INPUT, SCAN_F64, FILLED_COMPONENTS);
-    ADD_FIELD(problem, "bf", SCAN_OUTPUT, SCAN_F64, n, FILLED_COMPONENTS);
-    if (!problem_allocate(problem))
-        return false;
-    field_randomize(a, -1, 1);
-    field_randomize(mask, 0, 1);
-    return true;
+    bench_problem *problem = p->problem;
+    scan_array args[MAX_FIELDS];
+    for (int64_t block = 0; block < problem->blocks; block++) {
+        problem_arguments(problem, block, args);
+        for (int i = 0; i < problem->count; i++) {
+            const field *array = &p->origins[i].array;
+            if (!array->data || (block > 0 && !problem->fields[i].has_columns))
+                continue;
+            int64_t skipped = block * problem->setup.block * array->strides[0] * (int64_t)scan_dtype_size(array->dtype);
+            copy_axis(&args[i], args[i].data, array, (const char *)array->data + skipped, 0);
+        }
+    }
 }
 
-/* An eighth of the columns, since each point has a matrix. Its diagonal dominates. */
-bool inputs_species(bench_problem *problem)
+/* The programs are written for f64, and respelled for the f32 scenario. */
+static void parse(bench_problem *problem)
 {
-    grid_size *grid = &problem->setup.grid;
-    grid->ny = (grid->ny + 7) / 8;
-    int64_t n = grid->nx * grid->ny;
-    bench_field *a = ADD_FIELD(problem, "a", SCAN_INPUT, SCAN_F64, n, grid->nz, SPECIES, SPECIES);
-    bench_field *b = ADD_FIELD(problem, "b", SCAN_INPUT, SCAN_F64, n, grid->nz, SPECIES);
-    ADD_FIELD(problem, "q", SCAN_OUTPUT, SCAN_F64, n, grid->nz, SPECIES);
-    if (!problem_allocate(problem))
-        return false;
-    field_randomize(a, 0, 1);
-    field_randomize(b, 0, 1);
-    for (int64_t point = 0; point < n * grid->nz; point++)
-        for (int s = 0; s < SPECIES; s++)
-            field_at(a, point % n, point / n)[s * (a->strides[2] + a->strides[3])] += SPECIES;
-    return true;
+    char *source = arena_string(problem->arena, problem->setup.kernel->source);
+    for (char *type = source; problem->setup.real == SCAN_F32 && (type = strstr(type, "f64"));) {
+        type[1] = '3';
+        type[2] = '2';
+    }
+    problem->source = source;
+    fail_unless_ok(scan_program_parse_named(problem->setup.kernel->path, source, strlen(source), &problem->program));
+    if (scan_argument_count(problem->program) > MAX_FIELDS)
+        fail(SCAN_ERROR_LIMIT, "the benchmark takes at most %d arguments", MAX_FIELDS);
+    problem->setup.real = scan_argument_dtype(problem->program, 0);
 }
 
-/* The side is twice nx: 1024 on the default grid. */
-bool inputs_matmul(bench_problem *problem)
+static void describe_file(bench_problem *problem, const sizes *known)
 {
-    int64_t side = 2 * problem->setup.grid.nx;
-    problem->setup.grid = (grid_size){side, side, side};
-    problem->setup.real = SCAN_F32;
-    bench_field *a = ADD_FIELD(problem, "A", SCAN_INPUT, SCAN_F32, side, side);
-    bench_field *b = ADD_FIELD(problem, "B", SCAN_INPUT, SCAN_F32, side, side);
-    ADD_FIELD(problem, "C", SCAN_OUTPUT, SCAN_F32, side, side);
-    if (!problem_allocate(problem))
-        return false;
-    field_randomize(a, -1, 1);
-    field_randomize(b, -1, 1);
-    return true;
+    snprintf(problem->note, sizeof problem->note, "%s", problem->options->file);
+    for (int i = 0; i < known->names.count; i++) {
+        size_t used = strlen(problem->note);
+        snprintf(problem->note + used, sizeof problem->note - used, " %s=%lld", known->names.at[i],
+                 (long long)known->values.at[i]);
+    }
+}
+
+void inputs_make(bench_problem *problem)
+{
+    plan *p = NEW(problem->arena, plan);
+    p->problem = problem;
+    p->known.memory = problem->arena;
+    parse(problem);
+    settle_sizes(p);
+    check_shapes(p);
+    if (problem->options->file)
+        describe_file(problem, &p->known);
+    if (problem->setup.block)
+        cut_into_blocks(p);
+    for (size_t i = 0; i < scan_argument_count(problem->program); i++) {
+        int64_t shape[SCAN_MAX_RANK];
+        sizes_shape(&p->known, problem->program, i, shape);
+        problem_add(problem, shape);
+    }
+    problem_allocate(problem);
+    for (int i = 0; i < problem->count; i++)
+        if (problem->fields[i].role != SCAN_OUTPUT)
+            field_randomize(&problem->fields[i], p->origins[i].low, p->origins[i].high);
+    recipe_run(problem);
+    copy_files(p);
 }

@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 typedef struct jit_state {
-    char text[8192];      /* a built-in kernel's source */
     char cache_dir[4096]; /* a folder of its own for the disk cache, or "" */
     scan_options *options;
     scan_kernel *kernel;
@@ -22,35 +21,14 @@ static bool succeeded(contender *self, scan_status status)
     return status == SCAN_OK;
 }
 
-/* The programs are written for f64, and respelled for the f32 scenario. */
-static bool read_source(contender *self)
-{
-    jit_state *state = self->state;
-    const bench_case *setup = &self->problem->setup;
-    char path[4096];
-    snprintf(path, sizeof path, "%s/kernels/%s.scan", BENCH_SOURCE_DIR, setup->kernel->program);
-    FILE *file = fopen(path, "r");
-    if (!file) {
-        snprintf(self->message, sizeof self->message, "cannot read %.400s: %s", path, strerror(errno));
-        return false;
-    }
-    state->text[fread(state->text, 1, sizeof state->text - 1, file)] = '\0';
-    fclose(file);
-    for (char *type = state->text; setup->real == SCAN_F32 && (type = strstr(type, "f64"));) {
-        type[1] = '3';
-        type[2] = '2';
-    }
-    return true;
-}
-
 static bool compile(contender *self)
 {
     jit_state *state = self->state;
-    const char *file = self->problem->options->file;
+    const char *source = self->problem->source;
     scan_program *program = NULL;
-    bool good =
-        succeeded(self, file ? scan_program_parse_file(file, &program) : scan_program_parse(state->text, &program)) &&
-        succeeded(self, scan_jit_compile(program, state->options, &state->kernel));
+    bool good = succeeded(self, scan_program_parse_named(self->problem->setup.kernel->path, source, strlen(source),
+                                                         &program)) &&
+                succeeded(self, scan_jit_compile(program, state->options, &state->kernel));
     scan_program_free(program);
     return good;
 }
@@ -156,7 +134,7 @@ static bool make_cache_dir(contender *self)
     return false;
 }
 
-static bool make_options(contender *self, const char *strategy)
+static bool make_options(contender *self, const char *strategy, scan_backend backend)
 {
     jit_state *state = self->state;
     const bench_problem *problem = self->problem;
@@ -164,7 +142,8 @@ static bool make_options(contender *self, const char *strategy)
     problem_arguments(problem, 0, args);
     bool is_emitted = strncmp(strategy, "c:", 2) == 0;
     return succeeded(self, scan_options_new(&state->options)) &&
-           succeeded(self, scan_options_set_backend(state->options, is_emitted ? SCAN_BACKEND_C : SCAN_BACKEND_JIT)) &&
+           succeeded(self, scan_options_set_backend(state->options, is_emitted ? SCAN_BACKEND_C : backend)) &&
+           succeeded(self, scan_options_set_target(state->options, BENCH_TARGET)) &&
            succeeded(self, scan_options_force_strategy(state->options, is_emitted ? strategy + 2 : strategy)) &&
            succeeded(self, scan_options_set_threads(state->options, problem->setup.threads)) &&
            succeeded(self, scan_options_set_layout(state->options, args, (size_t)problem->count)) &&
@@ -176,36 +155,84 @@ static bool may_change_bits(const char *strategy)
     return strstr(strategy, "fastMath") || strstr(strategy, "reducePar") || strstr(strategy, "scanPar");
 }
 
-static open_result open_jit(contender *self, const char *strategy, bool on_disk)
+static bool start(contender *self, const char *what, const char *strategy)
 {
-    unsigned traits = self->problem->setup.kernel->traits;
-    bool compiling = traits & KERNEL_COMPILE;
-    const char *what = on_disk ? "disk hit, " : compiling ? "cold, " : "";
+    const bench_kernel *kernel = self->problem->setup.kernel;
     snprintf(self->label, sizeof self->label, "%s%s", what, strategy);
     if (!(self->state = calloc(1, sizeof(jit_state)))) {
         snprintf(self->message, sizeof self->message, "out of memory");
-        return OPEN_FAILED;
+        return false;
     }
     self->close = close_jit;
-    self->time = compiling ? time_compiling : time_running;
-    self->answer = compiling ? compile_and_run : NULL;
+    self->time = time_running;
     if (may_change_bits(strategy))
         self->tolerance = self->tolerance < 1e-9 ? 1e-9 : self->tolerance;
-    else if (traits & KERNEL_USER)
+    else if (kernel->suite != SUITE_CORE)
         self->tolerance = 0;
-    bool good = (traits & KERNEL_USER || read_source(self)) && (!on_disk || make_cache_dir(self)) &&
-                make_options(self, strategy) && (!compiling || forget_kernel(self)) && compile(self) &&
-                (!compiling || forget_kernel(self));
+    return true;
+}
+
+static open_result open_compiling(contender *self, const char *strategy, bool on_disk)
+{
+    bool good = start(self, on_disk ? "disk hit, " : "cold, ", strategy) && (!on_disk || make_cache_dir(self)) &&
+                make_options(self, strategy, SCAN_BACKEND_JIT) && forget_kernel(self) && compile(self) &&
+                forget_kernel(self);
+    self->time = time_compiling;
+    self->answer = compile_and_run;
     return good ? OPEN_READY : OPEN_FAILED;
+}
+
+static open_result open_running(contender *self, const char *strategy, scan_backend backend)
+{
+    return start(self, "", strategy) && make_options(self, strategy, backend) && compile(self) ? OPEN_READY
+                                                                                               : OPEN_FAILED;
+}
+
+static bool times_compiling(const contender *self)
+{
+    return self->problem->setup.kernel->traits & KERNEL_COMPILE;
 }
 
 open_result jit_open(contender *self, const char *detail, int variant)
 {
-    return variant == 0 ? open_jit(self, detail, false) : OPEN_NONE;
+    if (variant > 0)
+        return OPEN_NONE;
+    return times_compiling(self) ? open_compiling(self, detail, false) : open_running(self, detail, SCAN_BACKEND_JIT);
 }
 
 open_result disk_hit_open(contender *self, const char *detail, int variant)
 {
-    return variant == 0 && self->problem->setup.kernel->traits & KERNEL_COMPILE ? open_jit(self, detail, true)
-                                                                                : OPEN_NONE;
+    return variant == 0 && times_compiling(self) ? open_compiling(self, detail, true) : OPEN_NONE;
+}
+
+/* On the grids of --quick, interpreting is faster than compiling. */
+open_result reference_open(contender *self, const char *detail, int variant)
+{
+    (void)variant;
+    const bench_options *options = self->problem->options;
+    bool small = options->quick && options->size_count == 0 && !options->file;
+    return open_running(self, detail, small ? SCAN_BACKEND_INTERPRETER : SCAN_BACKEND_JIT);
+}
+
+/* On blocks it tunes on the middle one, with the one thread that a call has there. */
+open_result tuned_open(contender *self, const char *detail, int variant)
+{
+    bench_problem *problem = self->problem;
+    if (variant > 0 || problem->options->tune_seconds == 0 || times_compiling(self))
+        return OPEN_NONE;
+    if (!start(self, "", detail) || !make_options(self, "auto", SCAN_BACKEND_JIT))
+        return OPEN_FAILED;
+    const jit_state *state = self->state;
+    scan_array args[MAX_FIELDS];
+    problem_restore(problem);
+    problem_arguments(problem, (problem->blocks - 1) / 2, args);
+    char *found = NULL;
+    bool good = (!problem->setup.block || succeeded(self, scan_options_set_threads(state->options, 1))) &&
+                succeeded(self, scan_tune(problem->program, state->options, args, (size_t)problem->count,
+                                          problem->options->tune_seconds, NULL, NULL, &found, NULL)) &&
+                succeeded(self, scan_options_force_strategy(state->options, found)) && compile(self);
+    if (good)
+        snprintf(self->label, sizeof self->label, "%s: %s", detail, found);
+    scan_text_free(found);
+    return good ? OPEN_READY : OPEN_FAILED;
 }

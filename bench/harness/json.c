@@ -51,9 +51,10 @@ static void write_case(FILE *out, const case_result *result)
 {
     const bench_case *setup = &result->setup;
     write_text(out, "\n    {", "kernel", setup->kernel->name);
+    write_text(out, ", ", "suite", suite_name(setup->kernel->suite));
     write_text(out, ", ", "scenario", setup->scenario);
-    write_text(out, ", ", "layout", layout_name(setup->layout));
-    if (!(setup->kernel->traits & KERNEL_USER)) {
+    write_text(out, ", ", "layout", setup->layout->name);
+    if (setup->kernel->suite != SUITE_FILE) {
         write_text(out, ", ", "type", scan_dtype_name(setup->real));
         fprintf(out, ", \"size\": [%lld, %lld, %lld]", (long long)setup->grid.nx, (long long)setup->grid.ny,
                 (long long)setup->grid.nz);
@@ -69,6 +70,20 @@ static void write_case(FILE *out, const case_result *result)
     fputs("]}", out);
 }
 
+static void write_headline(FILE *out, const headline *line)
+{
+    write_text(out, "\n    {", "suite", suite_name(line->suite));
+    write_text(out, ", ", "strategy", line->strategy);
+    write_text(out, ", ", "rival", line->rival);
+    write_text(out, ", ", "layout", line->layout);
+    write_number(out, "cases", line->cases);
+    write_number(out, "geometric_mean", line->mean);
+    write_number(out, "worst", line->worst);
+    write_text(out, ", ", "worst_kernel", line->worst_case->kernel->name);
+    write_text(out, ", ", "worst_layout", line->worst_case->layout->name);
+    fputc('}', out);
+}
+
 void json_write(FILE *out, const run_result *run)
 {
     write_text(out, "{\n  ", "command", run->command);
@@ -76,7 +91,13 @@ void json_write(FILE *out, const run_result *run)
     write_text(out, ",\n  ", "cpu", run->cpu);
     write_text(out, ",\n  ", "compiler", BENCH_COMPILER);
     write_text(out, ",\n  ", "scanjit", scan_version());
-    fputs(",\n  \"cases\": [", out);
+    write_text(out, ",\n  ", "target", BENCH_TARGET);
+    fputs(",\n  \"headlines\": [", out);
+    vec_each (line, run->headlines) {
+        fputs(line > run->headlines.at ? "," : "", out);
+        write_headline(out, line);
+    }
+    fputs("\n  ],\n  \"cases\": [", out);
     for (int i = 0; i < run->count; i++) {
         fputs(i ? "," : "", out);
         write_case(out, &run->cases[i]);

@@ -62,11 +62,12 @@ static void hide_repeated_skips(case_result *result, word_list *reported)
 }
 
 /* The files are written after every case, so that a bad path shows at once and an interrupted run leaves its part. */
-static int run_cases(const bench_options *options, const bench_case *cases, int count, run_result *run)
+static int run_cases(arena *memory, const bench_options *options, const bench_case *cases, int count, run_result *run)
 {
     if (!save_all(options, run))
         return EXIT_FAILURE;
-    printf("scanjit %s on %s; C peers built by %s\n\n", scan_version(), run->cpu, BENCH_COMPILER);
+    printf("scanjit %s on %s; peers built by %s; target %s\n\n", scan_version(), run->cpu, BENCH_COMPILER,
+           BENCH_TARGET);
     word_list reported = {0};
     int failures = 0;
     while (run->count < count) {
@@ -79,9 +80,11 @@ static int run_cases(const bench_options *options, const bench_case *cases, int 
         printf("%s ", progress);
         table_write_case(stdout, result);
         failures += result->status == RESULT_FAILED;
+        headlines_update(memory, run);
         if (!save_all(options, run))
             return EXIT_FAILURE;
     }
+    table_write_headlines(stdout, run);
     if (failures)
         printf("%d of %d cases had a failure\n", failures, count);
     return failures ? EXIT_FAILURE : EXIT_SUCCESS;
@@ -90,19 +93,35 @@ static int run_cases(const bench_options *options, const bench_case *cases, int 
 static int list_cases(const bench_case *cases, int count)
 {
     for (int i = 0; i < count; i++)
-        printf("%-22s %-7s %s\n", cases[i].kernel->name, layout_name(cases[i].layout), cases[i].scenario);
+        printf("%-22s %-8s %s\n", cases[i].kernel->name, cases[i].layout->name, cases[i].scenario);
     return EXIT_SUCCESS;
+}
+
+typedef struct session {
+    bench_options options;
+    run_result run;
+    int status;
+} session;
+
+static void run_session(arena *memory, void *context)
+{
+    session *self = context;
+    contender_filter_check(memory, &self->options);
+    case_list cases = cases_select(memory, &self->options);
+    self->run.cases = NEW_ARRAY(memory, case_result, cases.count);
+    self->status = self->options.list ? list_cases(cases.at, cases.count)
+                                      : run_cases(memory, &self->options, cases.at, cases.count, &self->run);
+    for (int i = 0; i < self->run.count; i++)
+        free(self->run.cases[i].rows);
 }
 
 int main(int argc, char **argv)
 {
-    run_result run = {0};
-    describe_run(&run, argc, argv);
-    bench_options options;
-    if (!options_parse(argc, argv, &options) || !case_filters_are_valid(&options) ||
-        !contender_filter_is_valid(&options))
+    session self = {0};
+    describe_run(&self.run, argc, argv);
+    if (!options_parse(argc, argv, &self.options))
         return EXIT_USAGE;
-    if (options.help) {
+    if (self.options.help) {
         options_print_help();
         return EXIT_SUCCESS;
     }
@@ -111,21 +130,8 @@ int main(int argc, char **argv)
     unsetenv("SCAN_CACHE_ONLY");
     /* A peer that has died is noticed by its missing reply. */
     signal(SIGPIPE, SIG_IGN);
-
-    int count, status = EXIT_USAGE;
-    bench_case *cases = cases_select(&options, &count);
-    run.cases = calloc((size_t)count + 1, sizeof *run.cases);
-    if (!cases || !run.cases) {
-        fputs("scanjit-bench: out of memory\n", stderr);
-        status = EXIT_FAILURE;
-    } else if (count == 0) {
-        fputs("scanjit-bench: no case passes all the filters; --list shows the cases\n", stderr);
-    } else {
-        status = options.list ? list_cases(cases, count) : run_cases(&options, cases, count, &run);
-    }
-    for (int i = 0; run.cases && i < run.count; i++)
-        free(run.cases[i].rows);
-    free(run.cases);
-    free(cases);
-    return status;
+    if (arena_guard(run_session, &self) == SCAN_OK)
+        return self.status;
+    fprintf(stderr, "scanjit-bench: %s\n", scan_last_error());
+    return EXIT_USAGE;
 }

@@ -23,6 +23,7 @@ typedef struct entrant {
 static const entrant peers[] = {
     {"plain-c", plain_open, "plain-c"}, {"tiled-c", plain_open, "tiled-c"}, {"gridtools", worker_open, "gridtools"},
     {"halide", worker_open, "halide"},  {"blas", worker_open, "blas"},      {"gt4py", worker_open, "gt4py"},
+    {"fortran", fortran_open, NULL},
 };
 
 /* A contender that has passed its check. */
@@ -39,12 +40,12 @@ typedef struct race {
     const char *progress;
 } race;
 
-bool contender_filter_is_valid(const bench_options *options)
+void contender_filter_check(arena *memory, const bench_options *options)
 {
     word_list names = {{"scanjit"}, 1};
     for (int i = 0; i < COUNT_OF(peers); i++)
         names.words[names.count++] = peers[i].name;
-    return filter_is_valid(&options->contenders, "contender", &names);
+    filter_check(memory, &options->contenders, "contender", &names);
 }
 
 /* On a terminal, one line that is overwritten; NULL erases it. */
@@ -75,14 +76,14 @@ static bool compute_answer(contender *self)
     return self->answer ? self->answer(self) : self->time(self, 1) >= 0;
 }
 
-/* Plain C gives the answer for the built-in kernels, and the unoptimised strategy for a user's. */
+/* Plain C gives the answer for the core kernels, and the unoptimised strategy for the rest. */
 static bool keep_reference(race *r)
 {
-    static const entrant unoptimised = {"scanjit", jit_open, "id"};
+    static const entrant unoptimised = {"scanjit", reference_open, "id"};
     contender reference;
     show_progress(r, "computing", "the reference");
     problem_reset(&r->problem);
-    const entrant *who = r->problem.setup.kernel->traits & KERNEL_USER ? &unoptimised : &peers[0];
+    const entrant *who = r->problem.setup.kernel->suite != SUITE_CORE ? &unoptimised : &peers[0];
     bool good = open_contender(r, who, 0, &reference) == OPEN_READY && compute_answer(&reference);
     close_contender(&reference);
     if (!good)
@@ -91,12 +92,21 @@ static bool keep_reference(race *r)
     return true;
 }
 
+/* Whether a call may change the work of the next, so that inputs are restored in between. */
+static bool evolves(const bench_problem *problem)
+{
+    for (int i = 0; i < problem->count; i++)
+        if (problem->fields[i].role == SCAN_IN_PLACE)
+            return problem->setup.kernel->suite != SUITE_CORE;
+    return false;
+}
+
 /* Seconds a call, or a negative number. Short calls follow an untimed one, which wakes the threads and fills the
  * caches. */
 static double take_sample(race *r, runner *who)
 {
     contender *self = &who->contender;
-    if (r->problem.setup.kernel->traits & KERNEL_EVOLVES)
+    if (evolves(&r->problem))
         problem_restore(&r->problem);
     if (!r->problem.options->quick)
         nanosleep(&settling_time, NULL);
@@ -105,21 +115,13 @@ static double take_sample(race *r, runner *who)
     return self->time(self, who->calls) / who->calls;
 }
 
-static bool updates_in_place(const bench_problem *problem)
-{
-    for (int i = 0; i < problem->count; i++)
-        if (problem->fields[i].role == SCAN_IN_PLACE)
-            return true;
-    return false;
-}
-
 /* Warms up, sets the calls in a sample, and finds the best of a few times. The rival, if any, is timed afresh in
- * between, since the machine's speed drifts. */
+ * between, since the machine's speed drifts. Two samples that are far behind its own end the trial. */
 static bool run_trials(race *r, runner *who, runner *rival)
 {
     const bench_problem *problem = &r->problem;
     bool quick = problem->options->quick;
-    bool may_repeat = !quick && !(problem->setup.kernel->traits & KERNEL_EVOLVES && updates_in_place(problem));
+    bool may_repeat = !quick && !evolves(problem);
     who->calls = 1;
     who->trial_time = INFINITY;
     if (rival)
@@ -133,6 +135,8 @@ static bool run_trials(race *r, runner *who, runner *rival)
             who->calls = (int)fmin(ceil(shortest_sample / who->trial_time), MOST_CALLS);
         if (rival)
             rival->trial_time = fmin(rival->trial_time, take_sample(r, rival));
+        if (rival && trial > 0 && who->trial_time > 1.5 * rival->trial_time)
+            break;
     }
     return true;
 }
@@ -185,7 +189,7 @@ static void enter(race *r, const entrant *who)
     show_progress(r, "checking", who->name);
     runner *best = &r->runners[r->result->row_count];
     result_row *row = &r->result->rows[r->result->row_count];
-    *row = (result_row){.name = who->name};
+    *row = (result_row){.name = who->name, .strategy = strcmp(who->name, "scanjit") == 0 ? who->detail : NULL};
     open_result opened = choose_variant(r, who, best, row);
     if (opened == OPEN_NONE)
         return;
@@ -203,12 +207,13 @@ static void enter_everyone(race *r)
     const bench_kernel *kernel = r->problem.setup.kernel;
     word_list strategies = r->problem.options->strategies;
     if (strategies.count == 0)
-        strategies = (word_list){{"auto", kernel->extra_strategy}, kernel->extra_strategy ? 2 : 1};
+        strategies = (word_list){{"auto", "fastMath; auto"}, kernel->traits & KERNEL_FAST_MATH ? 2 : 1};
     enter(r, &(entrant){"stream", stream_open, NULL});
     for (int i = 0; i < strategies.count; i++) {
         enter(r, &(entrant){"scanjit", jit_open, strategies.words[i]});
         enter(r, &(entrant){"scanjit", disk_hit_open, strategies.words[i]});
     }
+    enter(r, &(entrant){"scanjit", tuned_open, TUNED});
     for (int i = 0; i < COUNT_OF(peers); i++)
         if (!(kernel->traits & KERNEL_COMPILE && peers[i].open == plain_open))
             enter(r, &peers[i]);
@@ -263,7 +268,8 @@ static void summarise(const bench_problem *problem, case_result *result)
 {
     grid_size grid = problem->setup.grid;
     unsigned traits = problem->setup.kernel->traits;
-    double points = traits & (KERNEL_COMPILE | KERNEL_USER) ? NAN : (double)(grid.nx * grid.ny * grid.nz);
+    bool on_grid = !(traits & KERNEL_COMPILE) && problem->setup.kernel->suite != SUITE_FILE;
+    double points = !on_grid ? NAN : (double)(grid.nx * grid.ny * grid.nz);
     double traffic = traits & KERNEL_COMPILE ? NAN : problem_traffic(problem);
     for (result_row *row = result->rows; row < result->rows + result->row_count; row++) {
         if (row->status == RESULT_FAILED)

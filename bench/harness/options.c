@@ -1,7 +1,8 @@
 #include "options.h"
 
+#include "base/text.h"
+
 #include <getopt.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,18 +13,21 @@ void options_print_help(void)
 {
     puts("usage: scanjit-bench [OPTION]...\n"
          "Times scanjit beside its peers. A LIST is separated by commas; --list shows the names.\n\n"
+         "  --suite LIST       core, physics, aside (core,physics)\n"
          "  --kernel LIST      only these kernels\n"
-         "  --layout LIST      column (column fastest), level (level fastest)\n"
+         "  --layout LIST      column (column fastest), level (level fastest), block8, block16, block32, block128\n"
          "  --scenario LIST    only these scenarios\n"
          "  --contender LIST   only these contenders\n"
          "  --strategy S       a strategy for scanjit; repeat it to compare several (auto)\n"
          "                     as c:S, it times the emitted C in place of the JIT\n"
-         "  --size NXxNYxNZ    the base grid; repeat it for several (512x512x80)\n"
+         "  --tune SECONDS     also time what scan_tune finds in that time\n"
+         "  --size NXxNYxNZ    the base grid; repeat it for several (512x512x80; physics 154x161x60)\n"
          "  --threads N        threads for every contender (2)\n"
          "  --rounds N         timed samples of each contender (9)\n"
          "  --quick            small grids and 3 rounds: checks results, but the times mean little\n"
          "  --file FILE.scan   time this program in place of the built-in kernels\n"
-         "  --set NAME=V       for --file: a size, or an input's value; NAME=LOW:HIGH draws at random\n"
+         "  --set NAME=V       for --file: a size, or an input as V, LOW:HIGH, FILE.npy or FILE.nc[:VARIABLE]\n"
+         "  --input FILE.nc    for --file: every input that the file has a variable for\n"
          "  --data DIR         the folder with wrf_katrina_input.nc (SCAN_BENCH_DATA)\n"
          "  --python PATH      a Python that has GT4Py (SCAN_BENCH_PYTHON)\n"
          "  --json FILE        write the results, with every sample\n"
@@ -83,18 +87,16 @@ static bool add_setting(bench_options *options, char *text)
     char *equals = strchr(text, '=');
     if (!equals || equals == text || options->setting_count == MAX_WORDS)
         return false;
-    char *start = equals + 1, *end;
-    setting entry = {.name = text};
-    entry.low = entry.high = strtod(start, &end);
-    if (end != start && *end == ':') {
-        start = end + 1;
-        entry.high = strtod(start, &end);
-    }
-    if (end == start || *end || !isfinite(entry.high - entry.low) || entry.low > entry.high)
-        return false;
     *equals = '\0';
-    options->settings[options->setting_count++] = entry;
+    options->settings[options->setting_count++] = (setting){text, equals + 1};
     return true;
+}
+
+static bool read_seconds(const char *word, double *seconds)
+{
+    char *end;
+    *seconds = strtod(word, &end);
+    return !*end && *seconds > 0 && *seconds <= 3600;
 }
 
 /* Gives NULL, or what the option expects. */
@@ -102,13 +104,16 @@ static const char *apply(bench_options *options, int option, char *value)
 {
     static const char too_many[] = "at most 64 values";
     switch (option) {
+    case 'u': return add_words(&options->suites, value) ? NULL : too_many;
+    case 'T': return read_seconds(value, &options->tune_seconds) ? NULL : "seconds, above 0 and at most 3600";
+    case 'i': options->input = value; break;
     case 'k': return add_words(&options->kernels, value) ? NULL : too_many;
     case 'l': return add_words(&options->layouts, value) ? NULL : too_many;
     case 'e': return add_words(&options->scenarios, value) ? NULL : too_many;
     case 'c': return add_words(&options->contenders, value) ? NULL : too_many;
     case 's': return add_word(&options->strategies, value) ? NULL : too_many;
     case 'z': return add_size(options, value) ? NULL : "NXxNYxNZ, each from 5 to 32768";
-    case 'v': return add_setting(options, value) ? NULL : "NAME=VALUE or NAME=LOW:HIGH";
+    case 'v': return add_setting(options, value) ? NULL : "NAME=VALUE";
     case 't': return read_count(value, MOST_THREADS, &options->threads) ? NULL : "a number from 1 to 1024";
     case 'r': return read_count(value, MAX_ROUNDS, &options->rounds) ? NULL : "a number from 1 to 101";
     case 'f': options->file = value; break;
@@ -131,7 +136,8 @@ bool options_parse(int argc, char **argv, bench_options *options)
         {"strategy", 1, NULL, 's'}, {"size", 1, NULL, 'z'},     {"set", 1, NULL, 'v'},      {"threads", 1, NULL, 't'},
         {"rounds", 1, NULL, 'r'},   {"file", 1, NULL, 'f'},     {"data", 1, NULL, 'd'},     {"python", 1, NULL, 'p'},
         {"json", 1, NULL, 'j'},     {"svg", 1, NULL, 'g'},      {"quick", 0, NULL, 'q'},    {"list", 0, NULL, 'L'},
-        {"help", 0, NULL, 'h'},     {"variants", 0, NULL, 'V'}, {NULL, 0, NULL, 0},
+        {"help", 0, NULL, 'h'},     {"variants", 0, NULL, 'V'}, {"suite", 1, NULL, 'u'},    {"tune", 1, NULL, 'T'},
+        {"input", 1, NULL, 'i'},    {NULL, 0, NULL, 0},
     };
     *options = (bench_options){.threads = 2, .data = getenv("SCAN_BENCH_DATA"), .python = getenv("SCAN_BENCH_PYTHON")};
     for (int option, which = 0; (option = getopt_long(argc, argv, "h", known, &which)) != -1;) {
@@ -147,12 +153,11 @@ bool options_parse(int argc, char **argv, bench_options *options)
         fprintf(stderr, "scanjit-bench: unexpected '%s'; name a program with --file\n", argv[optind]);
         return false;
     }
-    if (options->file ? options->kernels.count > 0 : options->setting_count > 0) {
-        fputs("scanjit-bench: --set goes with --file, and --kernel without it\n", stderr);
+    if (options->file ? options->kernels.count + options->suites.count > 0
+                      : options->setting_count > 0 || options->input) {
+        fputs("scanjit-bench: --set and --input go with --file, and --kernel and --suite without it\n", stderr);
         return false;
     }
-    if (options->size_count == 0)
-        options->sizes[options->size_count++] = options->quick ? (grid_size){32, 24, 20} : (grid_size){512, 512, 80};
     if (options->rounds == 0)
         options->rounds = options->quick ? 3 : 9;
     return true;
@@ -166,16 +171,13 @@ bool filter_allows(const word_list *filter, const char *name)
     return filter->count == 0;
 }
 
-bool filter_is_valid(const word_list *filter, const char *what, const word_list *names)
+void filter_check(arena *memory, const word_list *filter, const char *what, const word_list *names)
 {
-    for (int i = 0; i < filter->count; i++) {
-        if (filter_allows(names, filter->words[i]))
-            continue;
-        fprintf(stderr, "scanjit-bench: no %s is called '%s'; there are:", what, filter->words[i]);
-        for (int j = 0; j < names->count; j++)
-            fprintf(stderr, " %s", names->words[j]);
-        fputc('\n', stderr);
-        return false;
-    }
-    return true;
+    text choices = {.memory = memory};
+    for (int i = 0; i < names->count; i++)
+        text_printf(&choices, " %s", names->words[i]);
+    for (int i = 0; i < filter->count; i++)
+        if (!filter_allows(names, filter->words[i]))
+            fail(SCAN_ERROR_ARGUMENT, "no %s is called '%s'; there are:%s", what, filter->words[i],
+                 text_string(&choices));
 }

@@ -2,10 +2,7 @@
 #ifndef BENCH_OPTIONS_H
 #define BENCH_OPTIONS_H
 
-#include <stdbool.h>
-#include <stdint.h>
-
-#define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
+#include "base/arena.h"
 
 enum { MAX_WORDS = 64, MAX_ROUNDS = 101 };
 
@@ -19,20 +16,20 @@ typedef struct grid_size {
     int64_t nx, ny, nz;
 } grid_size;
 
-/* From --set: a constant when low equals high, and otherwise a range to draw from. */
+/* From --set, or from a kernel's file. */
 typedef struct setting {
-    const char *name;
-    double low, high;
+    const char *name, *value;
 } setting;
 
 /* The strings point into argv or the environment. */
 typedef struct bench_options {
-    word_list kernels, layouts, scenarios, contenders; /* filters: an empty one lets everything through */
+    word_list suites, kernels, layouts, scenarios, contenders; /* filters: an empty one lets everything through */
     word_list strategies;
     grid_size sizes[MAX_WORDS];
     setting settings[MAX_WORDS];
     int size_count, setting_count, threads, rounds;
-    const char *file, *data, *python, *json, *svg;
+    double tune_seconds;
+    const char *file, *input, *data, *python, *json, *svg;
     bool quick, list, variants, help;
 } bench_options;
 
@@ -42,7 +39,7 @@ void options_print_help(void);
 
 bool filter_allows(const word_list *filter, const char *name);
 
-/* Whether every word of `filter` is one of `names`; if not, it prints the word and the choices. */
-bool filter_is_valid(const word_list *filter, const char *what, const word_list *names);
+/* Fails, giving the choices, unless every word of `filter` is one of `names`. */
+void filter_check(arena *memory, const word_list *filter, const char *what, const word_list *names);
 
 #endif

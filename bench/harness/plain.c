@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { COLUMN = 1 << LAYOUT_COLUMN, LEVEL = 1 << LAYOUT_LEVEL, MAX_WIDTHS = 5 };
+enum { COLUMN = 1 << ORDER_COLUMN, LEVEL = 1 << ORDER_LEVEL, MAX_WIDTHS = 5 };
 
 /* A width of 0 is a thread's whole share. */
 static const struct plain_form {
@@ -90,9 +90,9 @@ static void close_plain(contender *self)
 
 static const struct plain_form *find_form(const bench_case *setup, const char *entrant)
 {
-    for (const struct plain_form *form = forms; form < forms + COUNT_OF(forms) && setup->kernel->task; form++)
-        if (strcmp(form->entrant, entrant) == 0 && strcmp(form->task, setup->kernel->task) == 0 &&
-            form->layouts & 1U << setup->layout)
+    for (const struct plain_form *form = forms; form < forms + COUNT_OF(forms); form++)
+        if (strcmp(form->entrant, entrant) == 0 && strcmp(form->task, setup->kernel->peer) == 0 &&
+            form->layouts & 1U << setup->layout->order)
             return form;
     return NULL;
 }

@@ -6,53 +6,50 @@
 
 enum { MAX_FIELDS = 128, MESSAGE_SIZE = 512 };
 
-/* A packed array; in the blocks scenario, one such array for each block, end to end. */
+/* A packed array; on blocks, if it has columns, one such array for each block, end to end. */
 typedef struct bench_field {
-    char name[64];
+    const char *name;
+    bool has_columns; /* as its first axis */
     scan_role role;
     scan_dtype dtype;
     int rank;
     int64_t shape[SCAN_MAX_RANK], strides[SCAN_MAX_RANK];
+    int64_t last_shape[SCAN_MAX_RANK]; /* the part of the last block that is in use */
     size_t offset, block_bytes, bytes;
     char *data;
     char *initial;  /* of a field updated in place */
     char *expected; /* of any field that is written */
 } bench_field;
 
-struct bench_problem {
-    bench_case setup; /* make_inputs corrects the grid and element type to those it used */
+typedef struct bench_problem {
+    bench_case setup; /* with the grid and element type that the kernel uses */
     const bench_options *options;
+    arena *arena;
+    const char *source; /* the kernel's, in this case's element type */
+    scan_program *program;
     bench_field fields[MAX_FIELDS];
     int count;
-    int64_t blocks;
+    int64_t blocks, last_columns;
     int descriptor;
     char *memory;
     size_t bytes;
     bool too_large;
     char note[MESSAGE_SIZE]; /* where the data came from, or why there is none */
-};
+} bench_problem;
 
 /* Makes the case's arrays and inputs. On failure the note says why. Either way, call problem_close. */
 bool problem_open(bench_problem *problem, const bench_case *setup, const bench_options *options);
 void problem_close(bench_problem *problem);
 
-/* For make_inputs: declare the fields in call order, allocate, then fill. */
-bench_field *problem_add(bench_problem *problem, const char *name, scan_role role, scan_dtype dtype, int rank,
-                         const int64_t *shape);
-bool problem_allocate(bench_problem *problem);
+/* For inputs_make: declare the program's arguments in call order, with one call's shapes, then allocate. */
+void problem_add(bench_problem *problem, const int64_t *shape);
+void problem_allocate(bench_problem *problem);
 
 /* Sets the note and returns false. */
 __attribute__((format(printf, 2, 3))) bool problem_fail(bench_problem *problem, const char *format, ...);
 
 /* Fills a field with values from [low, high) that depend only on its name and their place in memory. */
 void field_randomize(bench_field *field, double low, double high);
-double random_unit(uint64_t key);
-
-/* Element (i, k) of an f64 field of rank 2. */
-static inline double *field_at(const bench_field *field, int64_t i, int64_t k)
-{
-    return (double *)field->data + i * field->strides[0] + k * field->strides[1];
-}
 
 /* The arguments of one block's call. */
 void problem_arguments(const bench_problem *problem, int64_t block, scan_array *args);
@@ -69,8 +66,9 @@ void problem_reset(bench_problem *problem);
 /* Takes the present outputs as the right ones. */
 void problem_keep_answer(bench_problem *problem);
 
-/* Whether the outputs are within `tolerance` of the kept ones, as a share of each one's largest magnitude.
- * Integers must be equal. If not, `message` gets the first difference. */
+/* Whether the outputs are within `tolerance` of the kept ones, as a share of each one's largest magnitude. Integers
+ * must be equal. Unless the tolerance is 0, the kernel's share of flips may be any finite distance off. If the answer
+ * is wrong, `message` gets a difference. */
 bool problem_check(const bench_problem *problem, double tolerance, char message[MESSAGE_SIZE]);
 
 #endif

@@ -6,13 +6,17 @@
 
 #include <stdio.h>
 
-enum { MAX_ROWS = 2 * MAX_WORDS + 8 };
+enum { MAX_ROWS = 2 * MAX_WORDS + 16 };
+
+/* Stands for the strategy that scan_tune finds. */
+#define TUNED "tuned"
 
 typedef enum result_status { RESULT_MEASURED, RESULT_SKIPPED, RESULT_FAILED } result_status;
 
 /* One contender in one case. Times are seconds a call. A figure that does not apply is NaN. */
 typedef struct result_row {
     const char *name;
+    const char *strategy; /* NULL unless it is scanjit */
     result_status status;
     char label[MESSAGE_SIZE], message[MESSAGE_SIZE];
     double samples[MAX_ROUNDS];
@@ -34,16 +38,32 @@ typedef struct case_result {
     int row_count;
 } case_result;
 
+/* A rival's time over one strategy's, across the base cases of a suite in one layout. */
+typedef struct headline {
+    bench_suite suite;
+    const char *strategy;
+    const char *rival;  /* "best peer" or TUNED */
+    const char *layout; /* or "overall" */
+    int cases;
+    double mean, worst; /* the mean is geometric */
+    const bench_case *worst_case;
+} headline;
+
 typedef struct run_result {
     char command[1024], cpu[128], date[32];
     case_result *cases;
     int count;
+    VEC(headline) headlines;
 } run_result;
+
+/* Works the headlines out afresh from the cases so far. */
+void headlines_update(arena *memory, run_result *run);
 
 /* Such as "tridiag, column fastest, f64, 512x512x80, 2 threads (base)". */
 void case_title(const bench_case *setup, char title[MESSAGE_SIZE]);
 
 void table_write_case(FILE *out, const case_result *result);
+void table_write_headlines(FILE *out, const run_result *run);
 void json_write(FILE *out, const run_result *run);
 void svg_write(FILE *out, const run_result *run);
 

@@ -62,9 +62,17 @@ static void write_case(FILE *out, const case_result *result, int y)
             write_bar(out, &result->rows[i], slowest, y += LINE);
 }
 
+static void write_headline(FILE *out, const headline *line, int y)
+{
+    fprintf(out, "<text x=\"%d\" y=\"%d\">%s, %s: %s takes %.2f&#215; the time of ", MARGIN, y, suite_name(line->suite),
+            line->layout, line->rival, line->mean);
+    write_escaped(out, line->strategy);
+    fprintf(out, " as a geometric mean of %d cases, and %.2f&#215; at worst</text>\n", line->cases, line->worst);
+}
+
 void svg_write(FILE *out, const run_result *run)
 {
-    int height = HEAD;
+    int top = HEAD + run->headlines.count * LINE + GAP, height = top;
     for (int i = 0; i < run->count; i++)
         height += case_height(&run->cases[i]);
     fprintf(out,
@@ -75,7 +83,9 @@ void svg_write(FILE *out, const run_result *run)
             WIDTH, height, WIDTH, height, MARGIN);
     write_escaped(out, run->cpu);
     fputs(". Shorter is faster; each case has its own scale.</text>\n", out);
-    for (int i = 0, y = HEAD; i < run->count; y += case_height(&run->cases[i++]))
+    for (int i = 0; i < run->headlines.count; i++)
+        write_headline(out, &run->headlines.at[i], HEAD + i * LINE);
+    for (int i = 0, y = top; i < run->count; y += case_height(&run->cases[i++]))
         if (count_bars(&run->cases[i]) > 0)
             write_case(out, &run->cases[i], y);
     fputs("</svg>\n", out);

@@ -7,12 +7,11 @@ void case_title(const bench_case *setup, char title[MESSAGE_SIZE])
 {
     const bench_kernel *kernel = setup->kernel;
     char data[96] = "";
-    if (!(kernel->traits & (KERNEL_USER | KERNEL_COMPILE)))
+    if (kernel->suite != SUITE_FILE && !(kernel->traits & KERNEL_COMPILE))
         snprintf(data, sizeof data, " %s, %lldx%lldx%lld,", scan_dtype_name(setup->real), (long long)setup->grid.nx,
                  (long long)setup->grid.ny, (long long)setup->grid.nz);
-    const char *layout = setup->layout == LAYOUT_COLUMN ? "column fastest" : "level fastest";
     snprintf(title, MESSAGE_SIZE, "%s, %s,%s %d thread%s (%s)", kernel->name,
-             kernel->traits & KERNEL_C_ORDER ? "row major" : layout, data, setup->threads,
+             kernel->traits & KERNEL_ROW_MAJOR ? "row major" : setup->layout->phrase, data, setup->threads,
              setup->threads == 1 ? "" : "s", setup->scenario);
 }
 
@@ -56,4 +55,18 @@ void table_write_case(FILE *out, const case_result *result)
     for (int i = 0; i < result->row_count; i++)
         write_row(out, &result->rows[i]);
     fputc('\n', out);
+}
+
+void table_write_headlines(FILE *out, const run_result *run)
+{
+    const headline *before = NULL;
+    vec_each (line, run->headlines) {
+        if (!before || before->suite != line->suite || before->strategy != line->strategy ||
+            before->rival != line->rival)
+            fprintf(out, "%s%s: the time of %s over that of '%s'\n  %-10s %9s %9s %9s\n", before ? "\n" : "",
+                    suite_name(line->suite), line->rival, line->strategy, "", "cases", "geo. mean", "worst");
+        fprintf(out, "  %-10s %9d %9.2f %9.2f  %s, %s\n", line->layout, line->cases, line->mean, line->worst,
+                line->worst_case->kernel->name, line->worst_case->layout->name);
+        before = line;
+    }
 }

@@ -48,6 +48,7 @@ static void set_peer_environment(int threads)
     setenv("HL_NUM_THREADS", count, 1);
     setenv("MALLOC_MMAP_MAX_", "0", 1);
     setenv("MALLOC_TRIM_THRESHOLD_", "68719476736", 1);
+    setenv("SCAN_BENCH_TARGET", BENCH_TARGET, 1);
     /* Takes GT4Py's assertions out of each call. */
     setenv("PYTHONOPTIMIZE", "1", 1);
 }
@@ -134,7 +135,7 @@ static void send_problem(const worker *peer, const bench_problem *problem, int v
 {
     const bench_case *setup = &problem->setup;
     dprintf(peer->commands, "%s %s %s %d %lld %lld %lld %d %zu %d\n",
-            setup->kernel->traits & KERNEL_COMPILE ? "compile" : setup->kernel->task, layout_name(setup->layout),
+            setup->kernel->traits & KERNEL_COMPILE ? "compile" : setup->kernel->peer, setup->layout->name,
             scan_dtype_name(setup->real), variant, (long long)setup->grid.nx, (long long)setup->grid.ny,
             (long long)setup->grid.nz, problem->descriptor, problem->bytes, problem->count);
     for (const bench_field *field = problem->fields; field < problem->fields + problem->count; field++) {
@@ -173,7 +174,7 @@ static open_result launch(contender *self, const char *name)
 open_result worker_open(contender *self, const char *detail, int variant)
 {
     const bench_case *setup = &self->problem->setup;
-    if (setup->in_process || !setup->kernel->task)
+    if (setup->in_process)
         return OPEN_NONE;
     worker *peer = malloc(sizeof *peer);
     if (!peer) {
