@@ -26,7 +26,7 @@ static ir_node *add_argument(deriving *d, parameter meaning, ir_node model, scan
     model.is_memory = model.rank > 0 || role == SCAN_OUTPUT;
     model.value.i = d->graph->arguments.count;
     ir_node *argument = ir_add(d->graph, &model);
-    if (!model.is_memory)
+    if (meaning.kind != PARAMETER_WINDOW) /* what an earlier piece has computed may be anything */
         ir_narrow(argument, model.values);
     program_argument declared = {.name = model.name, .role = role};
     for (int axis = 0; axis < model.rank; axis++)

@@ -29,6 +29,15 @@ Test(split, the_scenarios_hold_on_threads)
     cr_assert_null(failed, "%s", failed);
 }
 
+Test(split, an_integer_from_an_earlier_piece_may_have_any_value)
+{
+    INTERPRETED(2, .sizes = "n=6", .split = "n", .low = 1, .high = 9,
+                .text = "program p(a: i64[n]) -> (b: i64[n]) {\n"
+                        "  top = reduce(max, 0) v in a { v }\n"
+                        "  b = map i in n { a[i] + min(top, 3) }\n"
+                        "}");
+}
+
 static void make_depths(const char *name, const scan_array *whole)
 {
     for (int64_t i = 0; strcmp(name, "wet") == 0 && i < array_count(whole); i++)
