@@ -424,32 +424,31 @@ contains
 
   ! Fills in all but what needs addresses. `probes` is the last probe to take: probe 0 is the first element, and
   ! probe d its neighbour along axis d.
-  recursive subroutine describe(argument, a, dtype, name, probes)
+  recursive subroutine describe(argument, a, extents, dtype, name, probes)
     type(scan_argument), intent(inout) :: argument
     type(*), intent(in) :: a(..)
+    integer(c_int64_t), intent(in) :: extents(:)
     integer(c_int), intent(in) :: dtype
     character(*), intent(in), optional :: name
     integer, intent(out) :: probes
-    integer :: axis, length
+    integer :: length
 
     probes = -1
     argument%dtype = dtype
-    argument%rank = min(rank(a), max_rank)
+    argument%rank = min(size(extents), max_rank)
     if (present(name)) then
       length = min(len_trim(name), longest_name)
       argument%name(:length) = name
       argument%name(length + 1:length + 1) = c_null_char
     end if
-    do axis = 1, argument%rank
-      argument%shape(axis) = size(a, axis, c_int64_t)
-    end do
-    if (rank(a) > max_rank) then
+    argument%shape(:argument%rank) = extents(:argument%rank)
+    if (size(extents) > max_rank) then
       argument%refusal = too_many_axes
-    else if (any(argument%shape(:rank(a)) < 0)) then
+    else if (any(extents < 0)) then
       argument%refusal = assumed_size
-    else if (all(argument%shape(:rank(a)) > 0)) then
+    else if (all(extents > 0)) then
       argument%refusal = refusal_of(a, element_bytes(dtype))
-      if (argument%refusal == accepted) probes = rank(a)
+      if (argument%refusal == accepted) probes = size(extents)
     end if
   end subroutine
 
@@ -493,7 +492,7 @@ contains
     integer(c_int64_t) :: i(max_rank)
     integer :: axis, probes
 
-    call describe(argument, a, dtype_bool, name, probes)
+    call describe(argument, a, shape(a, c_int64_t), dtype_bool, name, probes)
     do axis = 0, probes
       i = probe(argument, axis)
       select rank (a)
@@ -518,7 +517,7 @@ contains
     integer(c_int64_t) :: i(max_rank)
     integer :: axis, probes
 
-    call describe(argument, a, dtype_i32, name, probes)
+    call describe(argument, a, shape(a, c_int64_t), dtype_i32, name, probes)
     do axis = 0, probes
       i = probe(argument, axis)
       select rank (a)
@@ -543,7 +542,7 @@ contains
     integer(c_int64_t) :: i(max_rank)
     integer :: axis, probes
 
-    call describe(argument, a, dtype_i64, name, probes)
+    call describe(argument, a, shape(a, c_int64_t), dtype_i64, name, probes)
     do axis = 0, probes
       i = probe(argument, axis)
       select rank (a)
@@ -568,7 +567,7 @@ contains
     integer(c_int64_t) :: i(max_rank)
     integer :: axis, probes
 
-    call describe(argument, a, dtype_f32, name, probes)
+    call describe(argument, a, shape(a, c_int64_t), dtype_f32, name, probes)
     do axis = 0, probes
       i = probe(argument, axis)
       select rank (a)
@@ -593,7 +592,7 @@ contains
     integer(c_int64_t) :: i(max_rank)
     integer :: axis, probes
 
-    call describe(argument, a, dtype_f64, name, probes)
+    call describe(argument, a, shape(a, c_int64_t), dtype_f64, name, probes)
     do axis = 0, probes
       i = probe(argument, axis)
       select rank (a)
