@@ -256,7 +256,7 @@ Test(functions, a_constant_a_scalar_and_an_element_give_the_bits_of_the_target)
 {
     static const char *const targets[] = {"x86-64", "host"};
     char text[256];
-    double x = argument_that_tells_the_families_apart(), y[3];
+    double x = argument_that_tells_the_families_apart(), y[3] = {0};
     snprintf(text, sizeof text, "program p(s: f64, x: f64[1]) -> (y: f64[3]) { y = [exp(%.17e), exp(s), exp(x[0])] }",
              x);
     scan_program *program = program_from_text(text);
