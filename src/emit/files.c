@@ -86,8 +86,10 @@ static void print_settings(text *out, const emit_request *request)
     const call_code *code = request->code;
     print_default(out, "SCAN_WHILE_LIMIT", code->limits.while_limit);
     print_default(out, "SCAN_MAX_SCRATCH", code->limits.most_scratch_bytes);
-    print_default(out, "SCAN_TILE_BYTES", code->limits.tile_bytes);
-    print_default(out, "SCAN_LAST_CACHE_BYTES", code->limits.last_cache_bytes);
+    /* Source for a named target is the same whichever machine emits it. */
+    bool for_host = strcmp(request->machine->name, "host") == 0;
+    print_default(out, "SCAN_TILE_BYTES", for_host ? code->limits.tile_bytes : 256 << 10);
+    print_default(out, "SCAN_LAST_CACHE_BYTES", for_host ? code->limits.last_cache_bytes : 32 << 20);
     if (!request->language->is_device) {
         print_default(out, "SCAN_THREADS", request->threads);
         text_printf(out, "#define SCAN_STREAM_ALIGNMENT %d\n", stream_alignment(request->machine, CACHE_LINE_BYTES));
