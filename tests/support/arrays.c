@@ -23,6 +23,12 @@ const test_layout test_layouts[TEST_LAYOUT_COUNT] = {
     {.order = ORDER_ROTATED, .gap = 2, .padding = 1},
 };
 
+/* qemu refuses a length of 0. */
+static void protect(void *start, size_t bytes, int access)
+{
+    require(bytes == 0 || mprotect(start, bytes, access) == 0, "mprotect");
+}
+
 static size_t page_bytes(void)
 {
     return (size_t)sysconf(_SC_PAGESIZE);
@@ -81,7 +87,7 @@ guarded_array *guarded_new(scan_dtype dtype, int rank, const int64_t *shape, tes
     array->mapping = mmap(NULL, array->mapped_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     require(array->mapping != MAP_FAILED, "mmap");
     unsigned char *start = array->mapping + page;
-    require(mprotect(start, usable, PROT_READ | PROT_WRITE) == 0, "mprotect");
+    protect(start, usable, PROT_READ | PROT_WRITE);
     for (size_t at = 0; at < usable; at += sizeof poison)
         memcpy(start + at, poison, sizeof poison);
     array->view.data = start + (layout.guard_before ? 0 : usable - used) + (size_t)origin * size;
@@ -98,7 +104,7 @@ void guarded_free(guarded_array *array)
 void guarded_make_read_only(guarded_array *array)
 {
     size_t page = page_bytes();
-    require(mprotect(array->mapping + page, array->mapped_bytes - 2 * page, PROT_READ) == 0, "mprotect");
+    protect(array->mapping + page, array->mapped_bytes - 2 * page, PROT_READ);
 }
 
 bool guarded_padding_intact(const guarded_array *array)
