@@ -111,7 +111,9 @@ static int64_t tile_width(const call_plan *plan, const call_tile *tile, bool str
     int64_t extent = tile->extent >= 0 ? plan->frame[tile->extent].i : 0;
     if (extent <= 0 || extent > INT64_MAX / 4)
         return width;
-    int shares = !tile->parallel ? 1 : plan->code->has_checks ? (int)THREADS_ASSUMED_WITH_CHECKS : plan->threads;
+    int64_t shares = !tile->parallel          ? 1
+                     : plan->code->has_checks ? (int64_t)THREADS_ASSUMED_WITH_CHECKS
+                                              : plan->threads;
     int64_t tiles = round_up(round_up(extent, width) / width, shares);
     width = round_up(round_up(extent, tiles) / tiles, TILE_GRAIN);
     probe_record(PATH_TILES, width < extent);
@@ -121,7 +123,7 @@ static int64_t tile_width(const call_plan *plan, const call_tile *tile, bool str
 static void choose_threads_and_tiles(call_plan *plan, const step_inputs *inputs)
 {
     const call_code *code = plan->code;
-    double useful = code->work >= 0 ? plan->frame[code->work].f64 / (int)WORK_FOR_A_THREAD : 0;
+    double useful = code->work >= 0 ? plan->frame[code->work].f64 / (double)WORK_FOR_A_THREAD : 0;
     if (!(useful >= plan->threads) && !probe_plans_as_large())
         plan->threads = useful >= 1 ? (int)useful : 1;
     for (int i = 0; i < code->tile_count; i++)
