@@ -23,12 +23,6 @@ const test_layout test_layouts[TEST_LAYOUT_COUNT] = {
     {.order = ORDER_ROTATED, .gap = 2, .padding = 1},
 };
 
-/* qemu refuses a length of 0. */
-static void protect(void *start, size_t bytes, int access)
-{
-    require(bytes == 0 || mprotect(start, bytes, access) == 0, "mprotect");
-}
-
 static size_t page_bytes(void)
 {
     return (size_t)sysconf(_SC_PAGESIZE);
@@ -40,6 +34,12 @@ static void require(bool succeeded, const char *what)
         perror(what);
         abort();
     }
+}
+
+/* qemu refuses a length of 0. */
+static void protect(void *start, size_t bytes, int access)
+{
+    require(bytes == 0 || mprotect(start, bytes, access) == 0, "mprotect");
 }
 
 /* The axis that is `place` steps from the fastest. */
