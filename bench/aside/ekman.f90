@@ -39,17 +39,19 @@ contains
     integer, value :: ld, n, nz
     real(8), intent(inout) :: u(ld, nz), v(ld, nz)
     real(8), intent(in) :: th(ld, nz), tke(ld, nz), z(ld, nz), dz(ld, nz), coriolis(n), dt
-    real(8) :: c(n, 2, nz), cr(n), ci(n), dr(n), di(n), below(n), above
+    real(8) :: c(n, 2, nz), cr(n), ci(n), dr(n), di(n), below(n), above(n)
     integer :: i, k
     below = dt * 1.5d-3 * sqrt(u(:n, 1)**2 + v(:n, 1)**2)
     cr = 0; ci = 0; dr = 0; di = 0
     do k = 1, nz - 1
+      do i = 1, n
+        above(i) = exchange(u(i, k + 1) - u(i, k), v(i, k + 1) - v(i, k), th(i, k), th(i, k + 1), tke(i, k) + tke(i, k + 1), &
+                         z(i, k), z(i, k + 1), dt)
+      end do
       !GCC$ ivdep
       do i = 1, n
-        above = exchange(u(i, k + 1) - u(i, k), v(i, k + 1) - v(i, k), th(i, k), th(i, k + 1), tke(i, k) + tke(i, k + 1), &
-                         z(i, k), z(i, k + 1), dt)
-        call eliminate(u(i, k), v(i, k), dz(i, k), below(i), above, dt * coriolis(i), cr(i), ci(i), dr(i), di(i))
-        c(i, 1, k) = cr(i); c(i, 2, k) = ci(i); u(i, k) = dr(i); v(i, k) = di(i); below(i) = above
+        call eliminate(u(i, k), v(i, k), dz(i, k), below(i), above(i), dt * coriolis(i), cr(i), ci(i), dr(i), di(i))
+        c(i, 1, k) = cr(i); c(i, 2, k) = ci(i); u(i, k) = dr(i); v(i, k) = di(i); below(i) = above(i)
       end do
     end do
     call eliminate(u(:n, nz), v(:n, nz), dz(:n, nz), below, 0d0, dt * coriolis, cr, ci, dr, di)

@@ -9,11 +9,11 @@ contains
   end function
 
   ! The second power is the square of the first over its base.
-  elemental real(8) function darcy(upper, lower, over_distance, b)
-    real(8), intent(in) :: upper, lower, over_distance, b
+  elemental real(8) function darcy(upper, lower, over_distance, b, log_s)
+    real(8), intent(in) :: upper, lower, over_distance, b, log_s
     real(8) :: s, power
     s = (upper + lower) * (0.5d0 / porosity)
-    power = exp((b + 1) * log(s))
+    power = exp((b + 1) * log_s)
     darcy = conductivity * power * s * (power - b * (suction / porosity) * (lower - upper) * over_distance)
   end function
 
@@ -23,7 +23,7 @@ contains
     real(8), intent(inout) :: x(ld, nz)
     real(8), intent(in) :: dz(ld, nz), b(ld), rain(ld), dt
     real(8), intent(out) :: lost(ld)
-    real(8) :: over_dz(m, nz), over_distance(m, nz), tau(m), above(m), below
+    real(8) :: over_dz(m, nz), over_distance(m, nz), tau(m), above(m), log_s(m), below
     integer :: i, k, step, busy, next
     over_dz = 1 / dz(:m, :)
     over_distance(:, :nz - 1) = 2 / (dz(:m, :nz - 1) + dz(:m, 2:))
@@ -35,9 +35,10 @@ contains
       above(:busy) = rain(:busy)
       do k = 1, nz
         next = min(k + 1, nz)
+        log_s(:busy) = log((x(:busy, k) + x(:busy, next)) * (0.5d0 / porosity))
         !GCC$ ivdep
         do i = 1, busy
-          below = darcy(x(i, k), x(i, next), over_distance(i, k), b(i))
+          below = darcy(x(i, k), x(i, next), over_distance(i, k), b(i), log_s(i))
           x(i, k) = min(max(x(i, k) + tau(i) * (above(i) - below) * over_dz(i, k), 0.01d0), porosity)
           above(i) = below
         end do
@@ -91,7 +92,7 @@ contains
     real(8), intent(in) :: dz(nz, n), b(n), rain(n), dt
     integer, intent(in) :: land(n)
     real(8), intent(out) :: drained(n)
-    real(8) :: x(nz + 1), flux(0:nz), over_distance(nz), scaled(nz)
+    real(8) :: x(nz + 1), flux(0:nz), over_distance(nz), scaled(nz), log_s(nz)
     integer :: i, step, steps
     drained = 0
     over_distance(nz) = 0
@@ -104,7 +105,8 @@ contains
       flux(0) = rain(i)
       do step = 1, steps
         x(nz + 1) = x(nz)
-        flux(1:) = darcy(x(:nz), x(2:), over_distance, b(i))
+        log_s = log((x(:nz) + x(2:)) * (0.5d0 / porosity))
+        flux(1:) = darcy(x(:nz), x(2:), over_distance, b(i), log_s)
         x(:nz) = min(max(x(:nz) + scaled * (flux(:nz - 1) - flux(1:)), 0.01d0), porosity)
         drained(i) = drained(i) + dt / steps * flux(nz)
       end do

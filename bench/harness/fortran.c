@@ -13,7 +13,7 @@
 #endif
 
 /* MOST_POINTS bounds a call's automatic arrays, which lie on a thread's stack. */
-enum { MOST_ARGUMENTS = 16, MOST_POINTS = 40000, MOST_WIDTHS = 5, CHUNK = 512, GROUP = 8 };
+enum { MOST_ARGUMENTS = 16, MOST_POINTS = 65536, MOST_WIDTHS = 5, CHUNK = 256, GROUP = 8 };
 
 /* The C calling conventions let a routine ignore the pointers past its own. */
 #define FOUR_POINTERS void *, void *, void *, void *
@@ -141,7 +141,7 @@ static void run_on_this_thread(const bench_problem *problem, const fortran_state
             run_on_block(problem, state, block);
     } else {
         int64_t columns = problem->fields[0].shape[0];
-#pragma omp for schedule(dynamic, CHUNK / state->width) nowait
+#pragma omp for schedule(dynamic, (CHUNK + state->width - 1) / state->width) nowait
         for (int64_t first = 0; first < columns; first += state->width)
             run_on_field(problem, state, first, columns);
     }
@@ -170,9 +170,9 @@ static void close_fortran(contender *self)
 /* The columns in a call, for the form's schedule of that number; 0 if it has none. */
 static int64_t width_of(const bench_case *setup, const struct form *form, int schedule)
 {
-    static const int in_place[MOST_WIDTHS] = {128, 16, 32, 64, CHUNK}, copied[MOST_WIDTHS] = {16, 8, 32, 64};
+    static const int in_place[MOST_WIDTHS] = {256, 32, 64, 128, 1024}, copied[MOST_WIDTHS] = {16, 8, 32, 64};
     if (form->order == ORDER_LEVEL)
-        return setup->layout->order == ORDER_LEVEL && schedule == 0 ? CHUNK / 2 : 0;
+        return setup->layout->order == ORDER_LEVEL && schedule == 0 ? CHUNK : 0;
     if (setup->block)
         return schedule == 0 ? setup->block : 0;
     return setup->layout->order == ORDER_LEVEL ? copied[schedule] : in_place[schedule];

@@ -7,11 +7,15 @@ module cape
   real(8), parameter :: missing = -1d30
   integer, parameter :: nan_bits = int(z'7fc00000')
 contains
-  elemental real(8) function qsat(t, p)
-    real(8), intent(in) :: t, p
-    real(8) :: es
-    es = 6.112d0 * exp(17.67d0 * (t - 273.15d0) / (t - 29.65d0))
-    qsat = eps * es / (p - es)
+  ! Takes 1 / (t - 29.65).
+  elemental real(8) function vapour_pressure(s)
+    real(8), intent(in) :: s
+    vapour_pressure = 6.112d0 * exp(17.67d0 - 17.67d0 * 243.5d0 * s)
+  end function
+
+  elemental real(8) function wet_buoyancy(tp, es, p, t, q)
+    real(8), intent(in) :: tp, es, p, t, q
+    wet_buoyancy = g * (tp * p * eps * (1 + q) / ((p - (1 - eps) * es) * t * (eps + q)) - 1)
   end function
 
   elemental real(8) function virtual(t, q)
@@ -19,9 +23,9 @@ contains
     virtual = t * (eps + q) / (eps * (1 + q))
   end function
 
-  elemental real(8) function log_theta_e(t, over_tlcl, q, lp)
-    real(8), intent(in) :: t, over_tlcl, q, lp
-    log_theta_e = log(t) + kappa * (1 - 0.279d0 * q) * lp + (3376 * over_tlcl - 2.54d0) * q * (1 + 0.81d0 * q)
+  elemental real(8) function log_theta_e(log_t, over_tlcl, q, lp)
+    real(8), intent(in) :: log_t, over_tlcl, q, lp
+    log_theta_e = log_t + kappa * (1 - 0.279d0 * q) * lp + (3376 * over_tlcl - 2.54d0) * q * (1 + 0.81d0 * q)
   end function
 
   elemental subroutine convert(p1, pb, theta, qv, ph, ph_above, p, lp, t, q, z)
@@ -38,20 +42,18 @@ contains
     real(8), intent(in) :: p, lp, t, q, z
     real(8), intent(out) :: tlcl, goal, lapse, zlcl
     tlcl = 2840 / (3.5d0 * log(t) - log(max(1d-20, q * p / (eps + q))) - 4.805d0) + 55
-    goal = log_theta_e(t, 1 / tlcl, q, lp)
+    goal = log_theta_e(log(t), 1 / tlcl, q, lp)
     lapse = g / (cp * (1 + 0.887d0 * q))
     zlcl = z + max(t - tlcl, 0d0) / lapse
   end subroutine
 
-  elemental real(8) function newton_step(t, p, lp, goal)
-    real(8), intent(in) :: t, p, lp, goal
-    real(8) :: q, dq, r, s, es
-    r = 1 / t
-    s = 1 / (t - 29.65d0)
-    es = 6.112d0 * exp(17.67d0 * (t - 273.15d0) * s)
+  ! Takes 1 / t, 1 / (t - 29.65), the vapour pressure and log(t), which the blocks find in loops of their own.
+  elemental real(8) function newton_step(r, s, es, log_t, p, lp, goal)
+    real(8), intent(in) :: r, s, es, log_t, p, lp, goal
+    real(8) :: q, dq
     q = eps * es / (p - es)
     dq = q * (1 + q / eps) * 17.67d0 * 243.5d0 * s * s
-    newton_step = (log_theta_e(t, r, q, lp) - goal) / (r + (3376 * r - 2.54d0) * (1 + 1.62d0 * q) * dq - 3376 * r * r * q)
+    newton_step = (log_theta_e(log_t, r, q, lp) - goal) / (r + (3376 * r - 2.54d0) * (1 + 1.62d0 * q) * dq - 3376 * r * r * q)
   end function
 
   ! Adds the layer from zb up to zk, with the buoyancy b at its top. The flags are 0 or 1.
@@ -81,7 +83,7 @@ contains
     real(4), intent(in) :: p1(ld, nz), pb(ld, nz), theta(ld, nz), qv(ld, nz), ph(ld, nz + 1), phb(ld, nz + 1)
     integer, intent(out) :: cape_bits(n), cin_bits(n)
     real(8), dimension(n) :: p, lp, t, q, z, t0, q0, z0, t1, q1, z1, tlcl, goal, lapse, zlcl, tp, b, zk
-    real(8), dimension(n) :: wet, was_wet, going, b0, zb, energy, lowest, base, gain, cin
+    real(8), dimension(n) :: wet, was_wet, going, b0, zb, energy, lowest, base, gain, cin, r, s, es, log_t
     real(8) :: step, w
     integer :: i, k, first, last
     call convert(p1(:n, 1), pb(:n, 1), theta(:n, 1), qv(:n, 1), ph(:n, 1) + phb(:n, 1), ph(:n, 2) + phb(:n, 2), p, lp, t0, q0, z0)
@@ -99,13 +101,25 @@ contains
         last = min(first + 31, n)
         do while (sum(going(first:last)) > 0)
           do i = first, last
-            step = going(i) * newton_step(tp(i), p(i), lp(i), goal(i))
+            w = 1 / (tp(i) * (tp(i) - 29.65d0))
+            r(i) = w * (tp(i) - 29.65d0)
+            s(i) = w * tp(i)
+          end do
+          do i = first, last
+            es(i) = vapour_pressure(s(i))
+            log_t(i) = log(tp(i))
+          end do
+          do i = first, last
+            step = going(i) * newton_step(r(i), s(i), es(i), log_t(i), p(i), lp(i), goal(i))
             tp(i) = tp(i) - step
             going(i) = merge(1d0, 0d0, abs(step) > 1d-3)
           end do
         end do
       end do
-      if (sum(wet) > 0) b = g * (virtual(tp, qsat(tp, p)) / virtual(t, q) - 1)
+      if (sum(wet) > 0) then
+        es = vapour_pressure(1 / (tp - 29.65d0))
+        b = wet_buoyancy(tp, es, p, t, q)
+      end if
       if (sum(wet) < n) then
         do i = 1, n
           if (wet(i) > 0) cycle
@@ -143,11 +157,11 @@ contains
         zk = z(k)
         if (wet > 0) then
           do
-            step = newton_step(tp, p(k), lp(k), goal)
+            step = newton_step(1 / tp, 1 / (tp - 29.65d0), vapour_pressure(1 / (tp - 29.65d0)), log(tp), p(k), lp(k), goal)
             tp = tp - step
             if (abs(step) <= 1d-3) exit
           end do
-          b = g * (virtual(tp, qsat(tp, p(k))) / virtual(t(k), q(k)) - 1)
+          b = wet_buoyancy(tp, vapour_pressure(1 / (tp - 29.65d0)), p(k), t(k), q(k))
         else
           w = 1
           tp = t(1) - lapse * (z(k) - z(1))

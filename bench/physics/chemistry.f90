@@ -3,6 +3,7 @@ module chemistry
   implicit none
   private
   real(8), parameter :: gam = 1 + 1 / sqrt(2d0)
+  integer, parameter :: strip = 32
 contains
   pure subroutine tendency(y, k, f)
     real(8), intent(in) :: y(4), k(5)
@@ -48,39 +49,59 @@ contains
     x(1) = (x(1) - m(1, 2) * x(2) - m(1, 3) * x(3) - m(1, 4) * x(4)) * m(1, 1)
   end subroutine
 
-  ! The rates have a loop of their own, since a call of exp would spill the matrix from the registers.
+  ! Each stage has a loop of its own, since one long chain of divisions would leave the processor waiting.
   subroutine blocked(ld, n, nz, no, no2, o3, no3, t, p, light, dt) bind(c, name='chemistry_blocked')
     integer, value :: ld, n, nz
     real(8), intent(inout), dimension(ld, nz) :: no, no2, o3, no3
     real(8), intent(in) :: t(ld, nz), p(ld, nz), light(ld, nz), dt
-    integer, parameter :: strip = 64
-    real(8) :: rates(strip, 3), cold, air, k(5), scaled(5), y(4), next(4), m(4, 4), k1(4), k2(4)
-    integer :: i, z, first
+    integer :: i, z
     do z = 1, nz
-      do first = 0, n - 1, strip
-        do i = first + 1, min(first + strip, n)
-          cold = 1 / t(i, z)
-          air = 7.243d7 * p(i, z) * cold
-          rates(i - first, 1) = air * 3d-12 * exp(-1500 * cold)
-          rates(i - first, 2) = air * 1.2d-13 * exp(-2450 * cold)
-          rates(i - first, 3) = air * 1.5d-11 * exp(170 * cold)
-        end do
-        do i = first + 1, min(first + strip, n)
-          k(1) = light(i, z); k(2) = rates(i - first, 1); k(3) = rates(i - first, 2)
-          k(4) = 20 * light(i, z); k(5) = rates(i - first, 3)
-          y(1) = no(i, z); y(2) = no2(i, z); y(3) = o3(i, z); y(4) = no3(i, z)
-          scaled = gam * dt * k
-          call factor(y, scaled, m)
-          call tendency(y, k, k1)
-          call solve(m, k1)
-          next = y + dt * k1
-          call tendency(next, k, k2)
-          k2 = k2 - 2 * k1
-          call solve(m, k2)
-          next = max(y + dt * (1.5d0 * k1 + 0.5d0 * k2), 0d0)
-          no(i, z) = next(1); no2(i, z) = next(2); o3(i, z) = next(3); no3(i, z) = next(4)
-        end do
+      do i = 1, n, strip
+        call advance(min(strip, n - i + 1), no(i, z), no2(i, z), o3(i, z), no3(i, z), t(i, z), p(i, z), light(i, z), dt)
       end do
+    end do
+  end subroutine
+
+  subroutine advance(n, no, no2, o3, no3, t, p, light, dt)
+    integer, intent(in) :: n
+    real(8), intent(inout), dimension(n) :: no, no2, o3, no3
+    real(8), intent(in) :: t(n), p(n), light(n), dt
+    real(8) :: rates(strip, 5), lu(strip, 4, 4), first(strip, 4), cold(strip), air
+    real(8) :: k(5), y(4), m(4, 4), k1(4), k2(4)
+    integer :: i
+    cold(:n) = 1 / t
+    do i = 1, n
+      air = 7.243d7 * p(i) * cold(i)
+      rates(i, 1) = light(i)
+      rates(i, 2) = air * 3d-12 * exp(-1500 * cold(i))
+      rates(i, 3) = air * 1.2d-13 * exp(-2450 * cold(i))
+      rates(i, 4) = 20 * light(i)
+      rates(i, 5) = air * 1.5d-11 * exp(170 * cold(i))
+    end do
+    do i = 1, n
+      y = [no(i), no2(i), o3(i), no3(i)]
+      k = gam * dt * rates(i, :)
+      call factor(y, k, m)
+      lu(i, :, 1) = m(:, 1); lu(i, :, 2) = m(:, 2); lu(i, :, 3) = m(:, 3); lu(i, :, 4) = m(:, 4)
+    end do
+    do i = 1, n
+      y = [no(i), no2(i), o3(i), no3(i)]
+      k = rates(i, :)
+      m(:, 1) = lu(i, :, 1); m(:, 2) = lu(i, :, 2); m(:, 3) = lu(i, :, 3); m(:, 4) = lu(i, :, 4)
+      call tendency(y, k, k1)
+      call solve(m, k1)
+      first(i, :) = k1
+    end do
+    do i = 1, n
+      k1 = first(i, :)
+      y = [no(i), no2(i), o3(i), no3(i)] + dt * k1
+      k = rates(i, :)
+      m(:, 1) = lu(i, :, 1); m(:, 2) = lu(i, :, 2); m(:, 3) = lu(i, :, 3); m(:, 4) = lu(i, :, 4)
+      call tendency(y, k, k2)
+      k2 = k2 - 2 * k1
+      call solve(m, k2)
+      y = max(y + 0.5d0 * dt * (k1 + k2), 0d0)
+      no(i) = y(1); no2(i) = y(2); o3(i) = y(3); no3(i) = y(4)
     end do
   end subroutine
 end module

@@ -10,9 +10,9 @@ contains
     fall_speed = merge(36.34d0, 0d0, qr > 0) * exp(0.1364d0 * log(max(qr * 0.001d0 * rho, trace))) * sqrt(ground_rho / rho)
   end function
 
-  elemental real(8) function saturation_scale(exner)
-    real(8), intent(in) :: exner
-    saturation_scale = 3.8d-3 * exp(-log(exner) / 0.2875d0)
+  elemental real(8) function saturation_scale(log_exner)
+    real(8), intent(in) :: log_exner
+    saturation_scale = 3.8d-3 * exp(-log_exner / 0.2875d0)
   end function
 
   ! One sub-step's conversions along a run of points. The powers are skipped when the run has no rain.
@@ -20,7 +20,7 @@ contains
     integer, intent(in) :: m
     real(8), intent(inout), dimension(m) :: th, qv, qc, qr
     real(8), intent(in), dimension(m) :: fallen, rho, exner, pc, tau
-    real(8) :: factor(m), accreted, t, qs, excess, evaporated, condensed, x
+    real(8) :: factor(m), saturated(m), accreted, t, qs, excess, evaporated, condensed
     integer :: i
     factor = 1
     if (maxval(qr) > 0) factor = 1 / (1 + 2.2d0 * tau * exp(0.875d0 * log(max(qr, trace))))
@@ -30,14 +30,13 @@ contains
       qr(i) = max(qr(i) + accreted + fallen(i), 0d0)
     end do
     if (maxval(qr) > 0) then
-      do i = 1, m
-        x = log(max(0.001d0 * rho(i) * qr(i), trace))
-        factor(i) = (1.6d0 + 124.9d0 * exp(0.2046d0 * x)) * exp(0.525d0 * x)
-      end do
+      factor = log(max(0.001d0 * rho * qr, trace))
+      factor = (1.6d0 + 124.9d0 * exp(0.2046d0 * factor)) * exp(0.525d0 * factor)
     end if
+    saturated = exp(17.27d0 * (exner * th - 273) / (exner * th - 36))
     do i = 1, m
       t = exner(i) * th(i)
-      qs = pc(i) * exp(17.27d0 * (t - 273) / (t - 36))
+      qs = pc(i) * saturated(i)
       excess = (qv(i) - qs) * (t - 36)**2 / ((t - 36)**2 + qs * f5)
       evaporated = tau(i) * factor(i) * max(qs - qv(i), 0d0) / (0.001d0 * rho(i) * (2.55d6 / 3.8d0 * pc(i) + 5.4d5 * qs))
       evaporated = min(evaporated, max(-excess - qc(i), 0d0), qr(i))
@@ -72,7 +71,8 @@ contains
     integer, intent(out) :: steps(n)
     real(8) :: speed(n, nz), rate(n)
     integer :: k
-    pc = saturation_scale(exner(:n, :))
+    pc = log(exner(:n, :))
+    pc = saturation_scale(pc)
     call find_speeds(ld, n, nz, qr, rho, speed)
     rate = 0
     do k = 1, nz - 1
@@ -148,7 +148,8 @@ contains
     integer, intent(out) :: steps
     real(8) :: pc(nz), speed(nz), flux(nz), fallen(nz), tau(nz)
     integer :: step
-    pc = saturation_scale(exner)
+    pc = log(exner)
+    pc = saturation_scale(pc)
     speed = 0
     if (maxval(qr) > 0) speed = fall_speed(qr, rho, rho(1))
     steps = max(ceiling(dt * maxval(speed(:nz - 1) / (0.8d0 * (z(2:) - z(:nz - 1))))), 1)
