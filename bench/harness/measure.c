@@ -108,7 +108,7 @@ static double take_sample(race *r, runner *who)
     contender *self = &who->contender;
     if (evolves(&r->problem))
         problem_restore(&r->problem);
-    if (!r->problem.options->quick)
+    if (!r->problem.options->quick && !r->problem.setup.in_process)
         nanosleep(&settling_time, NULL);
     if (who->calls > 1 && self->time(self, 1) < 0)
         return -1;
