@@ -40,6 +40,8 @@ static void add_node(ir_node *node, void *key)
     add_nodes(key, node->results, node->result_count);
     for (int i = 0; node->kind == IR_AFFINE && i < node->count; i++)
         add_number(key, node->coefficients[i]);
+    for (int64_t i = 0; node->kind == IR_TABLE && i < node->value.i; i++)
+        add_number(key, node->entries[i].i);
     for (int side = 0; side < ir_region_count(node); side++) {
         add_nodes(key, node->regions[side]->params.at, node->regions[side]->params.count);
         add_nodes(key, node->regions[side]->results.at, node->regions[side]->results.count);

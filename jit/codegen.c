@@ -192,10 +192,10 @@ static void generate(void *context)
     emit_module(&s->e, s->first, s->end);
     optimise(s);
     s->optimising = seconds_now() - started;
-    if (s->job->assembly || s->job->frames) {
+    if (s->job->assembly || s->job->frames)
         generate_file(s, copy_for_listing(s), LLVMAssemblyFile, &s->assembly);
+    if (s->job->frames)
         describe_frames(s);
-    }
     if (!s->job->listings_only)
         generate_file(s, s->e.module, LLVMObjectFile, &s->object);
     s->generating = seconds_now() - started - s->optimising;

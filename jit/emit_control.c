@@ -324,6 +324,9 @@ void emit_module(emitter *e, int first, int end)
     e->i32 = LLVMInt32TypeInContext(e->context);
     e->i64 = LLVMInt64TypeInContext(e->context);
     e->pointer = LLVMPointerTypeInContext(e->context, 0);
+    vec_each (node, e->graph->top->nodes)
+        if ((*node)->kind == IR_TABLE && first == 0)
+            emit_table(e, *node, true);
     for (int number = first; number < end; number++) {
         const code_function *f = &e->plan->functions.at[number];
         begin_function(e, number);

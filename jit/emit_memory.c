@@ -20,8 +20,32 @@ static void mark(const emitter *e, LLVMValueRef instruction, const char *kind, L
                     LLVMMetadataAsValue(e->context, LLVMMDNodeInContext2(e->context, &held, operand != NULL)));
 }
 
+/* The entry's module has the contents, and the others refer to it. */
+LLVMValueRef emit_table(emitter *e, const ir_node *node, bool with_contents)
+{
+    const char *name = arena_format(e->memory, "%s.table%d", e->plan->functions.at[0].name, node->position);
+    LLVMTypeRef type = stored_type(e, node->dtype, 1);
+    LLVMValueRef table = LLVMGetNamedGlobal(e->module, name);
+    if (!table) {
+        table = LLVMAddGlobal(e->module, LLVMArrayType2(type, (uint64_t)node->value.i), name);
+        LLVMSetGlobalConstant(table, true);
+        LLVMSetAlignment(table, CACHE_LINE_BYTES);
+    }
+    if (with_contents) {
+        LLVMValueRef *entries = NEW_ARRAY(e->memory, LLVMValueRef, node->value.i);
+        for (int64_t i = 0; i < node->value.i; i++)
+            entries[i] = node->dtype == SCAN_BOOL ? LLVMConstInt(type, (uint64_t)node->entries[i].i, false)
+                                                  : emit_constant(e, node->dtype, node->entries[i]);
+        LLVMSetInitializer(table, LLVMConstArray2(type, entries, (uint64_t)node->value.i));
+        LLVMSetVisibility(table, LLVMProtectedVisibility);
+    }
+    return table;
+}
+
 LLVMValueRef emit_invariant(emitter *e, const ir_node *node)
 {
+    if (node->kind == IR_TABLE)
+        return emit_table(e, node, false);
     LLVMBuilderRef b = e->in.inputs;
     bool is_memory = node->kind == IR_ARGUMENT && node->is_memory;
     LLVMValueRef slot =

@@ -59,7 +59,9 @@ LLVMValueRef emit_arithmetic(emitter *e, const ir_node *node);
 
 /* ---- emit_memory.c ---- */
 
-/* Loads a node of the top region from the frame. */
+LLVMValueRef emit_table(emitter *e, const ir_node *node, bool with_contents);
+
+/* Loads a node of the top region from the frame, unless it is a table. */
 LLVMValueRef emit_invariant(emitter *e, const ir_node *node);
 
 /* Through the value's slot. A buffer's slot is its memory. */

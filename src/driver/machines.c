@@ -34,7 +34,7 @@ static target targets[] = {
                 .cheap_masks = true,
                 .math = MATH_FUSED},
     [AARCH64] = {"aarch64", "aarch64-unknown-linux-gnu", "generic", "+neon", {"advsimd"}, 16, 32, .math = MATH_FUSED},
-    [OPENCL] = {"opencl", GPU, .local_bytes = OPENCL_LOCAL_BYTES},
+    [OPENCL] = {"opencl", GPU, .local_bytes = OPENCL_LOCAL_BYTES, .constant_bytes = 64 << 10},
     [CUDA] = {"cuda", GPU, .local_bytes = CUDA_LOCAL_BYTES},
 };
 

@@ -10,7 +10,6 @@
 #include "ir/verify.h"
 #include "passes/device/device.h"
 
-#include <omp.h>
 #include <string.h>
 
 #define IF_REQUESTED(field) (int)offsetof(pass_requests, field)
@@ -145,7 +144,7 @@ void pipeline_run(compilation *job)
     log_pass(job, "rewrite", job->rewritten.graph, &since);
 
     const array_layout *layouts = with_open_pitches(job);
-    job->loops = lower(job->memory, job->program, job->rewritten.graph, layouts, &job->in_outputs);
+    job->loops = lower(job->memory, job->program, job->rewritten.graph, layouts, chosen->machine, &job->in_outputs);
     verify(job, "lower");
     log_pass(job, "lower", job->loops, &since);
     bool on_gpu = chosen->machine->group_size > 0;
@@ -195,9 +194,7 @@ jit_request pipeline_jit_request(const compilation *job)
                          .host = target_named("host"),
                          .cache_dir = job->settings->cache_dir,
                          .cache_only = job->settings->cache_only,
-                         .threads = omp_in_parallel()        ? 1
-                                    : job->settings->threads ? job->settings->threads
-                                                             : omp_get_max_threads(),
+                         .threads = launch_threads(job->settings->threads),
                          .llvm = listing_if_wanted(job, "llvm"),
                          .assembly = listing_if_wanted(job, "asm")};
 }

@@ -11,6 +11,7 @@ const dialect c_dialect = {
     .templates = {template_openmp, template_vectors, template_scalars, template_call},
     .kernel_head = "static int",
     .global = "",
+    .constant = "static const",
     .no_aliasing = "restrict",
 };
 
@@ -31,6 +32,7 @@ const dialect opencl_dialect = {
     .kernel_handle = "\"%s\"",
     .global = "__global ",
     .local = "__local ",
+    .constant = "__constant",
     .no_aliasing = "restrict",
 };
 
@@ -49,5 +51,6 @@ const dialect cuda_dialect = {
     .kernel_handle = "(const void *)%s",
     .global = "",
     .local = "__shared__ ",
+    .constant = "static __device__ const",
     .no_aliasing = "__restrict__",
 };

@@ -2,6 +2,8 @@
  * that is a kernel, and so is each run of statements between such loops, since the host cannot reach the memory. */
 #include "emit/printer.h"
 
+#include <string.h>
+
 static bool is_memory(const ir_node *node)
 {
     return node->kind == IR_BUFFER || (node->kind == IR_ARGUMENT && node->is_memory);
@@ -209,6 +211,22 @@ static void declare_from_frame(printer *p, const ir_node *node)
         put_line(p, "%s%s = (void *)frame_[%d].i;", pointer_type(p, node), name, node->position);
 }
 
+/* At file scope, where a program's own name could clash with a system header's. */
+static void print_table(printer *p, const ir_node *node)
+{
+    enum { ENTRIES_IN_A_LINE = 8 };
+    text *out = &p->file->kernels;
+    p->notes[node->id].name =
+        arena_format(p->memory, "%s_%d_", safe_name(p->memory, node->name ? node->name : "table"), node->position);
+    text_printf(out, "%s %s %s[] = {", p->language->constant, stored_type_name(p, node->dtype, 1), used_name(p, node));
+    for (int64_t i = 0; i < node->value.i; i++) {
+        const char *entry = spell(p, &(ir_node){.kind = IR_CONST, .dtype = node->dtype, .value = node->entries[i]});
+        bool lacks_constant = p->language == &opencl_dialect && strstr(entry, "NAN"); /* there it may be a call */
+        text_printf(out, "%s%s,", i % ENTRIES_IN_A_LINE ? " " : "\n    ", lacks_constant ? "0.0f / 0.0f" : entry);
+    }
+    text_printf(out, "\n};\n\n");
+}
+
 void print_computation(text *out, source_file *file)
 {
     printer *p = printer_new(file, file->request->loops);
@@ -217,6 +235,9 @@ void print_computation(text *out, source_file *file)
         p->uses = ir_find_uses(p->memory, p->graph);
         p->barriers = pass_find_barriers(p->memory, p->graph);
     }
+    vec_each (node, p->graph->top->nodes)
+        if ((*node)->kind == IR_TABLE && p->notes[(*node)->id].uses)
+            print_table(p, *node);
     printed_function *in = begin_function(p);
     print_region(p, p->graph->body);
     text body = in->body;

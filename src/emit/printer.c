@@ -177,7 +177,7 @@ const char *declared_name(printer *p, const ir_node *node)
 const char *used_name(printer *p, const ir_node *node)
 {
     node_notes *notes = &p->notes[node->id];
-    if (notes->declared_in != p->in && notes->captured_by != p->in) {
+    if (node->kind != IR_TABLE && notes->declared_in != p->in && notes->captured_by != p->in) {
         notes->captured_by = p->in;
         vec_push(p->memory, p->in->captured, node);
     }

@@ -20,10 +20,10 @@ struct dialect {
     const char *kernel_templates[MOST_TEMPLATES]; /* if there are any, the kernels are a text that the host compiles */
 
     bool is_device;
-    bool guards_products;                     /* only a function keeps a product from being contracted */
-    const char *kernel_head;                  /* in a device's, %d is the size of a group */
-    const char *kernel_handle;                /* how the host refers to the kernel %s */
-    const char *global, *local, *no_aliasing; /* qualifiers */
+    bool guards_products;                                /* only a function keeps a product from being contracted */
+    const char *kernel_head;                             /* in a device's, %d is the size of a group */
+    const char *kernel_handle;                           /* how the host refers to the kernel %s */
+    const char *global, *local, *constant, *no_aliasing; /* qualifiers */
 };
 
 /* How tightly an expression binds. */

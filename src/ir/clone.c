@@ -84,6 +84,8 @@ ir_node *ir_remake(ir_cloner *cloner, const ir_node *node, ir_node **args)
     }
     default: break;
     }
+    if (node->kind == IR_READ && node->lanes == 1 && args[ACCESS_MEMORY]->kind == IR_TABLE)
+        return ir_read(graph, args[ACCESS_MEMORY], args[ACCESS_OFFSET]);
     ir_node model = *node, *range[2 * SCAN_MAX_RANK];
     for (int bound = 0; bound < 2 * node->rank; bound++)
         range[bound] = ir_image(cloner, node->range[bound]);

@@ -5,8 +5,6 @@
 
 #include <string.h>
 
-enum { SHORTEST_TABLE = 8 };
-
 const kind_info kind_table[] = {
 #define KIND(id, name, traits, operands) {name, traits, operands},
 #include "ir/kinds.def"
@@ -272,8 +270,14 @@ ir_node *ir_buffer_node(ir_graph *graph, scan_dtype dtype, ir_node *count, const
 
 ir_node *ir_read(ir_graph *graph, ir_node *memory, ir_node *offset)
 {
+    bool is_table = memory->kind == IR_TABLE;
+    if (is_table && offset->kind == IR_CONST && (uint64_t)offset->value.i < (uint64_t)memory->value.i)
+        return ir_const(graph, memory->dtype, memory->entries[offset->value.i]);
     ir_node *args[] = {memory, offset, ir_bool(graph, true)};
-    return ir_add(graph, &(ir_node){.kind = IR_READ, .dtype = memory->dtype, .count = READ_OPERANDS, .args = args});
+    return ir_add(
+        graph,
+        &(ir_node){
+            .kind = IR_READ, .dtype = memory->dtype, .read_only = is_table, .count = READ_OPERANDS, .args = args});
 }
 
 void ir_write(ir_graph *graph, ir_node *memory, ir_node *offset, ir_node *value)

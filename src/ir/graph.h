@@ -97,6 +97,9 @@ void ir_evaluate_top(const ir_graph *graph, const scan_array *args, const int64_
 
 /* ---- Arrays ---- */
 
+/* A literal with more parts than this, all known at the start of a call, is made outside every loop. */
+enum { SHORTEST_TABLE = 8 };
+
 ir_node *ir_load(ir_graph *graph, ir_node *array, ir_node *const *indices);
 ir_node *ir_transpose(ir_graph *graph, ir_node *array, const int64_t *axes);
 
@@ -104,7 +107,7 @@ ir_node *ir_transpose(ir_graph *graph, ir_node *array, const int64_t *axes);
 
 ir_node *ir_buffer_node(ir_graph *graph, scan_dtype dtype, ir_node *count, const char *name);
 
-/* Scalar accesses that are neither masked nor streamed. */
+/* Scalar accesses that are neither masked nor streamed. A table at a constant offset gives its entry. */
 ir_node *ir_read(ir_graph *graph, ir_node *memory, ir_node *offset);
 void ir_write(ir_graph *graph, ir_node *memory, ir_node *offset, ir_node *value);
 

@@ -34,9 +34,10 @@ typedef struct target {
     bool streams_parts; /* stores past the caches may fill a line in parts, with other accesses between them */
 
     /* Of a GPU; all 0 for a processor. */
-    int group_size;    /* work-items in a group, unless the strategy says otherwise */
-    int local_bytes;   /* of the memory that a group shares */
-    int private_bytes; /* of the arrays that a work-item can keep in its registers */
+    int group_size;     /* work-items in a group, unless the strategy says otherwise */
+    int local_bytes;    /* of the memory that a group shares */
+    int constant_bytes; /* of all tables together, if that is limited */
+    int private_bytes;  /* of the arrays that a work-item can keep in its registers */
 } target;
 
 /* The boundary on which a vector of this many bytes must lie to be stored past the caches: a power of two. A vector

@@ -206,6 +206,7 @@ struct ir_node {
         const ir_site *site;
         ir_loop *loop;
         ir_buffer *buffer;
+        const scalar *entries; /* they outlive the graph */
     };
     /* Unless it is pure, it may rely on this check having passed, and on that one's guard in turn. Lowering can wrap a
      * check in a branch or a loop, which then takes its place here. NULL if no check comes before it. */

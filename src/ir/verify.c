@@ -34,7 +34,8 @@ static bool is_in_scope(const ir_node *value, const ir_region *region, int posit
 
 static bool is_memory(const ir_graph *graph, const ir_node *node)
 {
-    return graph->lowered && (node->kind == IR_BUFFER || (node->kind == IR_ARGUMENT && node->is_memory));
+    return graph->lowered &&
+           (node->kind == IR_BUFFER || node->kind == IR_TABLE || (node->kind == IR_ARGUMENT && node->is_memory));
 }
 
 /* `letter` is one of those in kinds.def. */
@@ -157,6 +158,7 @@ static const char *type_fault(const ir_node *node)
     case IR_AFFINE:
     case IR_CHECK:
     case IR_STACK:
+    case IR_TABLE:
     case IR_OPERAND:
     case IR_TRANSPOSE:
     case IR_PREFETCH:

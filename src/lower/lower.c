@@ -1,6 +1,8 @@
 /* Lowers regions, branches and single nodes. */
 #include "lower/lowering.h"
 
+#include <math.h>
+
 enum { UNKNOWN_TRIP_COUNT = 16 };
 
 /* The condition, or a constant if the enclosing loops and guards decide it. */
@@ -73,6 +75,8 @@ static ir_node *lower_load(lowering *l, const ir_node *node)
     const array_place *place = l->places[node->args[0]->id];
     for (int axis = 0; axis < place->rank; axis++)
         indices[axis] = lowered(l, node->args[1 + axis]);
+    if (is_table(l, node->args[0]))
+        return ir_read(l->to, place->slot->memory, element_offset(l, place, indices));
     prefetch_ahead(l, place, node->args + 1, place->rank);
     ir_node *memory = place->slot->memory, *args[] = {memory, element_offset(l, place, indices), ir_bool(l->to, true)};
     bool read_only = memory->kind == IR_ARGUMENT && l->program->arguments.at[memory->value.i].role == SCAN_INPUT;
@@ -112,6 +116,8 @@ static void lower_array(lowering *l, ir_node *node)
 static void lower_afresh(lowering *l, ir_node *node)
 {
     ir_cloner *cloner = &l->cloner;
+    if ((node->kind == IR_STACK || node->kind == IR_LOOP) && lower_as_table(l, node))
+        return;
     switch (node->kind) {
     case IR_LOOP: lower_loop(l, node); break;
     case IR_IF: lower_branch(l, node); break;
@@ -202,6 +208,8 @@ static ir_node *estimate(lowering *l, const ir_region *region, bool launches)
     double own = !launches;
     vec_each (each, region->nodes) {
         const ir_node *node = *each;
+        if (node->result_count && is_table(l, node->results[0]))
+            continue;
         own += launches ? is_parallel(node) : ir_node_cost(node);
         for (int side = 0; side < ir_region_count(node) && !(launches && is_parallel(node)); side++) {
             ir_node *count = estimate(l, node->regions[side], launches);
@@ -231,13 +239,16 @@ static array_place *output_place(lowering *l, int number, const array_layout *la
 }
 
 ir_graph *lower(arena *parent, const scan_program *program, const ir_graph *graph, const array_layout *layouts,
-                named_arrays *in_outputs)
+                const target *machine, named_arrays *in_outputs)
 {
-    lowering state = {.program = program}, *l = &state;
+    lowering state = {.program = program,
+                      .lasting = parent,
+                      .table_bytes_left = machine->constant_bytes ? machine->constant_bytes : HUGE_VAL},
+             *l = &state;
     ir_clone_begin(&l->cloner, parent, graph, true);
     l->cloner.hook = lower_node;
     l->to = l->cloner.to;
-    l->memory = l->facts.memory = l->staged_rows.memory = l->cloner.scratch;
+    l->memory = l->facts.memory = l->staged_rows.memory = l->tables.memory = l->cloner.scratch;
     l->uses = ir_find_uses(l->memory, graph);
     l->places = NEW_ARRAY(l->memory, array_place *, graph->node_count);
     l->repeats = NEW_ARRAY(l->memory, repeat *, graph->node_count);

@@ -14,6 +14,6 @@ typedef VEC(named_array) named_arrays;
  * The lowered body's one result is a rough count of the call's operations for each time that it starts the threads.
  * Adds to `in_outputs`, under `parent`, the arrays inside loops that are made straight in an output. */
 ir_graph *lower(arena *parent, const scan_program *program, const ir_graph *graph, const array_layout *layouts,
-                named_arrays *in_outputs);
+                const target *machine, named_arrays *in_outputs);
 
 #endif

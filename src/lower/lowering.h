@@ -54,13 +54,14 @@ typedef VEC(ring *) rings;
 typedef struct lowering {
     ir_cloner cloner;
     ir_graph *to;
-    arena *memory;
+    arena *memory, *lasting; /* the second outlives the graph */
     const scan_program *program;
     ir_use_list *uses;
     array_place **places, **requests; /* by id: where an array is, and where it should be made */
     ir_facts facts;
     named_arrays in_outputs;
-    table staged_rows;
+    table staged_rows, tables;
+    double table_bytes_left;
     ring **ring_of; /* by id of a read */
 
     repeat **repeats; /* by id */
@@ -184,6 +185,16 @@ ir_node *rows_ahead(lowering *l, const ir_node *load, const array_place *place);
 void transfer_in(lowering *l, const array_place *row, ir_node *when, const array_place *tile, ir_node *first,
                  ir_node *count, ir_node *ahead);
 void transfer_out(lowering *l, const array_place *tile, const array_place *row, ir_node *first, ir_node *count);
+
+/* ---- tables.c ---- */
+
+static inline bool is_table(const lowering *l, const ir_node *array)
+{
+    return l->places[array->id] && l->places[array->id]->slot->memory->kind == IR_TABLE;
+}
+
+/* Gives a literal, or the arrays of a map, places in read-only data if it can. */
+bool lower_as_table(lowering *l, ir_node *node);
 
 /* ---- rings.c ---- */
 

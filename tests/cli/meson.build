@@ -2,13 +2,14 @@ test_sources += files('test_npy.c') + npy_sources
 
 command_env = test_env
 command_env.set('SCANJIT', scanjit_command.full_path())
-foreach topic : ['usage', 'values', 'npy', 'subcommands', 'docs'] + (netcdf_dep.found() ? ['netcdf'] : [])
+command_env.set('SCANJIT_SCHEME', scheme_printer.full_path())
+foreach topic : ['usage', 'values', 'npy', 'subcommands', 'docs', 'growth'] + (netcdf_dep.found() ? ['netcdf'] : [])
   test(
     'command-' + topic,
     python,
     args: [python_suite, files('test_@0@.py'.format(topic))],
     env: command_env,
-    depends: scanjit_command,
+    depends: [scanjit_command, scheme_printer],
     timeout: 600,
     suite: 'command',
   )

@@ -95,7 +95,7 @@ static void add_access(arena *memory, row_plan *plan, const ir_node *kernel, con
 {
     row_stream own;
     derivation d = {kernel, plan->loop, MOST_STEPS_TO_A_ROW, false};
-    if (!split_offset(plan->loop, node, &own) || own.memory->dtype == SCAN_BOOL ||
+    if (!split_offset(plan->loop, node, &own) || own.memory->dtype == SCAN_BOOL || own.memory->kind == IR_TABLE ||
         ir_encloses(ir_body(kernel), own.memory->region) ||
         !(own.how = staging_for(kernel->loop->device.staging, own.memory->name)))
         return;
