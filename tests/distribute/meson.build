@@ -1,5 +1,11 @@
 split_trials = declare_dependency(
-  link_with: static_library('split-trials', 'random.c', 'trial.c', 'write_grid.c', random_writers, dependencies: support_dep),
+  link_with: static_library(
+    'split-trials',
+    files('random.c', 'trial.c', 'write_grid.c'),
+    random_oracle,
+    random_writers,
+    dependencies: support_dep,
+  ),
   dependencies: support_dep,
 )
 split_scenarios = files('kernels.c')

@@ -3,7 +3,9 @@
 #include "random/program.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 typedef struct seeded {
     scan_group *group;
@@ -23,6 +25,18 @@ static void try_split(seeded *s, const char *split, bool may_refuse)
                 (int)scan_group_size(s->group), split_trial_message(), s->test.text);
     else if (verdict == SPLIT_REFUSED && s->tally->shows_refusals)
         printf("seed %" PRIu64 ": %s\n", s->test.seed, split_trial_message());
+}
+
+/* The largest and smallest values of the inputs that serve as bounds become fill values. */
+static void add_fill_values(const char *name, const scan_array *whole)
+{
+    for (int64_t i = 0; strncmp(name, "far_", strlen("far_")) == 0 && i < array_count(whole); i++) {
+        double value = array_get(whole, i);
+        if (fabs(value) >= 3 && whole->dtype == SCAN_I64)
+            *(int64_t *)array_element(whole, i) = value > 0 ? INT64_MAX - i % 3 : INT64_MIN + i % 3;
+        else if (fabs(value) >= 3)
+            array_set(whole, i, value * 1e30);
+    }
 }
 
 static void try_seed(arena *memory, void *context)
@@ -51,6 +65,6 @@ static void try_seed(arena *memory, void *context)
 
 void try_random_splits(scan_group *group, uint64_t seed, scan_backend backend, random_tally *tally)
 {
-    seeded s = {group, {.seed = seed, .backend = backend}, tally};
+    seeded s = {group, {.seed = seed, .backend = backend, .adjust = add_fill_values}, tally};
     tally->of[SPLIT_WRONG] += arena_guard(try_seed, &s) != SCAN_OK;
 }

@@ -1,6 +1,7 @@
 #include "trial.h"
 
 #include "random/dice.h"
+#include "random/oracle/oracle.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -172,6 +173,14 @@ static bool blocks_agree(const trial_state *s, bool with_values, int call)
     return true;
 }
 
+/* After a fault that only the interpreter has met, which leaves the arrays as they were. If no output depends on the
+ * fault, the oracle writes the answer. */
+static bool may_drop_fault(const trial_state *s, const scan_array *wholes)
+{
+    oracle_call call = {s->test->text, (int)s->sizes.count, s->sizes.names, s->sizes.values, wholes, USUAL_WHILE_LIMIT};
+    return call.text && oracle_run(&call).outcome == ORACLE_MAY_FAULT;
+}
+
 static split_verdict run_call(trial_state *s, int call)
 {
     choose_cuts(s, call);
@@ -185,10 +194,10 @@ static split_verdict run_call(trial_state *s, int call)
     }
     scan_status expected = scan_kernel_run(s->reference, wholes, s->count);
     scan_status status = scan_split_kernel_run(s->kernel, blocks, s->count);
-    if (status != expected && (expected != SCAN_ERROR_RUN || status != SCAN_OK))
+    if (status != expected && !(expected == SCAN_ERROR_RUN && status == SCAN_OK && may_drop_fault(s, wholes)))
         return conclude(SPLIT_WRONG, "call %d gave status %d, and not %d: %s", call, status, expected,
                         scan_last_error());
-    if (!blocks_agree(s, expected != SCAN_ERROR_RUN, call))
+    if (!blocks_agree(s, status != SCAN_ERROR_RUN, call))
         return SPLIT_WRONG;
     return expected ? conclude(status ? SPLIT_FAULTED : SPLIT_OVERLOOKED, "%s", scan_last_error()) : SPLIT_SAME;
 }

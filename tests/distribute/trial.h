@@ -23,7 +23,7 @@ typedef struct split_trial {
 typedef enum split_verdict {
     SPLIT_SAME,
     SPLIT_FAULTED,    /* both have given the same status for an error */
-    SPLIT_OVERLOOKED, /* only the whole run has met a fault, which no output may need */
+    SPLIT_OVERLOOKED, /* only the whole run has met a fault, on which no output depends */
     SPLIT_REFUSED,
     SPLIT_WRONG,
     SPLIT_VERDICT_COUNT

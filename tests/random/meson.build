@@ -13,7 +13,7 @@ random_writers = files(
 random_oracle = files('oracle/evaluate.c', 'oracle/loops.c', 'oracle/oracle.c', 'oracle/values.c', 'oracle/views.c')
 random_tests = executable(
   'scanjit-random',
-  files('arguments.c', 'fields.c', 'main.c', 'strategy.c', 'trial.c', 'worker.c'),
+  files('arguments.c', 'fields.c', 'judge.c', 'main.c', 'strategy.c', 'trial.c', 'worker.c'),
   random_oracle,
   random_writers,
   dependencies: support_dep,
@@ -21,9 +21,10 @@ random_tests = executable(
 # A sanitizer makes each program five times slower.
 random_count = get_option('b_sanitize') == 'none' ? '60' : '30'
 test('random', random_tests, args: ['--count', random_count, '--strategies', '2'], env: test_env, timeout: 900)
+# These seeds include a program that needs barriers on a device.
 foreach backend, count : {'c': builds_source ? 6 : 1, 'opencl': builds_source ? 3 : 1}
   if backend == 'c' or has_opencl
-    words = ['--backend', backend, '--count', count.to_string(), '--strategies', '1']
+    words = ['--backend', backend, '--seed', '12', '--count', count.to_string(), '--strategies', '1']
     test('random-' + backend, random_tests, args: words, env: emit_env, timeout: 900, suite: 'emit')
   endif
 endforeach

@@ -1,50 +1,14 @@
 #include "trial.h"
 
-#include "arguments.h"
 #include "driver/options.h"
 #include "ir/ops.h"
-#include "oracle/oracle.h"
+#include "judge.h"
 #include "passes/outline.h"
-#include "runtime/probe.h"
 
-#include <inttypes.h>
-#include <omp.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
-enum { SMALL_CALLS = 4, STEPS_OF_A_LARGE_CALL = 1000000, MOST_GROWTH = 150, USUAL_WHILE_LIMIT = 1000000 };
-
-/* A way to run the program. Its kernel is compiled at its first call, for that call's layout. */
-typedef struct subject {
-    const char *name, *strategy; /* there is no such subject if the strategy is NULL */
-    scan_backend backend;
-    const test_layout *layouts;
-    scan_kernel *kernel;
-    scan_status status; /* of its latest call */
-    const char *message;
-} subject;
-
-typedef struct trial_state {
-    const trial *test;
-    trial_notes *notes;
-    arena *memory;
-    verdict outcome;
-    dice rolls;
-    random_program generated;
-    scan_builder *builder;
-    scan_program *program;
-    scan_options *options;
-    const char *target;
-    int64_t while_limit, sizes[NAMED_COUNT];
-    test_layout layouts[MOST_ARGUMENTS];
-    subject interpreter, tested, explained, fast_math_reference;
-    bool checks_explanation, has_barriers;
-    int threads;
-    call_probe probe;
-    oracle_answer answer;
-    argument_list initial, expected, got;
-} trial_state;
+enum { SMALL_CALLS = 4, STEPS_OF_A_LARGE_CALL = 1000000, MOST_GROWTH = 150 };
 
 /* A device has its own elementary functions, so there the program hides each behind one that is exact. */
 random_program trial_program(arena *memory, const trial *test, scan_builder *builder)
@@ -72,148 +36,13 @@ strategy_choice trial_strategy(arena *memory, const trial *test, const random_pr
     return random_strategy(memory, &rolls, program, test->backend == SCAN_BACKEND_OPENCL);
 }
 
-/* Ends the trial. */
-static _Noreturn void PRINTF_LIKE(3, 4) conclude(trial_state *s, verdict outcome, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(s->notes->problem, sizeof s->notes->problem, format, arguments);
-    va_end(arguments);
-    s->outcome = outcome;
-    fail(SCAN_ERROR_INTERNAL, "the trial has ended");
-}
-
-/* Says what is about to happen, in case the process does not survive it. */
-static void describe_call(const trial_state *s, const subject *who)
-{
-    text line = {.memory = s->memory};
-    text_printf(&line, "%s, with ", who->name);
-    for (int i = 0; i < SIZE_COUNT; i++)
-        text_printf(&line, "%s=%" PRId64 " ", size_names[i], s->sizes[i]);
-    text_printf(&line, "threads=%d target=%s part_weight=%d while_limit=%" PRId64 "%s", s->threads, s->target,
-                outline_part_weight, s->while_limit, s->probe.plans_as_large ? ", planned as large" : "");
-    arguments_describe(&line, &s->initial, s->program);
-    snprintf(s->notes->call, sizeof s->notes->call, "%s", text_string(&line));
-}
-
-/* A layout is compiled on its first call, so a call can decline a strategy too. */
-static void allow_refusal(trial_state *s, const subject *who, scan_status status)
-{
-    bool is_auto = !s->test->strategy && !s->test->fixed_strategy;
-    bool must_apply = who == &s->explained ? !who->kernel : is_auto || who == &s->interpreter;
-    if (!must_apply && (status == SCAN_ERROR_STRATEGY || status == SCAN_ERROR_LIMIT))
-        conclude(s, VERDICT_DECLINED, "%s", scan_last_error());
-}
-
-/* Reads what `explain` and `emit` say about the kernel that the options describe. */
-static void inspect(trial_state *s)
-{
-    static const char heading[] = "strategy that reproduces this:\n";
-    char *printed = NULL;
-    if (s->test->backend == SCAN_BACKEND_OPENCL) {
-        fail_unless_ok(scan_emit(s->program, s->options, "opencl", &printed));
-        s->has_barriers = strstr(printed, "barrier(");
-        scan_text_free(printed);
-    }
-    if (s->checks_explanation) {
-        fail_unless_ok(scan_explain(s->program, s->options, &printed));
-        s->explained.strategy = arena_string(s->memory, strstr(printed, heading) + strlen(heading));
-        scan_text_free(printed);
-    }
-}
-
-static void compile(trial_state *s, subject *who, const argument_list *arguments)
-{
-    fail_unless_ok(scan_options_force_strategy(s->options, who->strategy));
-    fail_unless_ok(scan_options_set_backend(s->options, who->backend));
-    fail_unless_ok(scan_options_set_layout(s->options, arguments->views, arguments->count));
-    scan_status status = scan_jit_compile(s->program, s->options, &who->kernel);
-    allow_refusal(s, who, status);
-    if (status != SCAN_OK)
-        conclude(s, VERDICT_BAD_COMPILE, "compiling '%s' gave status %d: %s", who->strategy, status, scan_last_error());
-    if (who == &s->tested)
-        inspect(s);
-}
-
-static void run(trial_state *s, subject *who, argument_list *arguments)
-{
-    arguments_copy(arguments, &s->initial, s->program, who->layouts);
-    describe_call(s, who);
-    if (!who->kernel)
-        compile(s, who, arguments);
-    omp_set_num_threads(s->threads);
-    who->status = scan_kernel_run(who->kernel, arguments->views, arguments->count);
-    who->message = who->status ? arena_string(s->memory, scan_last_error()) : "success";
-    allow_refusal(s, who, who->status);
-    if (who->status != SCAN_OK && who->status != SCAN_ERROR_ARGUMENT && who->status != SCAN_ERROR_RUN)
-        conclude(s, VERDICT_BAD_STATUS, "the call gave status %d: %s", who->status, who->message);
-    for (size_t i = 0; i < arguments->count; i++)
-        if (!guarded_padding_intact(arguments->arrays[i]))
-            conclude(s, VERDICT_BAD_ANSWER, "memory around the elements of '%s' was written",
-                     scan_argument_name(s->program, i));
-}
-
-static void require_contents(trial_state *s, const argument_list *wanted)
-{
-    for (size_t i = 0; i < wanted->count; i++) {
-        int64_t at = array_difference(&wanted->views[i], &s->got.views[i]);
-        if (at < 0)
-            continue;
-        text values = {.memory = s->memory};
-        describe_element(&values, &s->got.views[i], at);
-        text_printf(&values, " and not ");
-        describe_element(&values, &wanted->views[i], at);
-        conclude(s, VERDICT_BAD_ANSWER, "element %" PRId64 " of '%s', in C order, is %s", at,
-                 scan_argument_name(s->program, i), text_string(&values));
-    }
-}
-
-/* The library has a limit on the scalar inputs that bound loops, which the oracle does not know. */
-static bool refuses_far_bound(const trial_state *s, const subject *who)
-{
-    size_t far;
-    if (who->status != SCAN_ERROR_ARGUMENT || !strstr(who->message, "too large for an extent or a bound") ||
-        scan_argument_find(s->program, "far", &far) != SCAN_OK)
-        return false;
-    double bound = array_get(&s->initial.views[far], 0);
-    return bound < INT32_MIN || bound > INT32_MAX;
-}
-
-static void judge(trial_state *s, subject *who)
-{
-    run(s, who, &s->got);
-    if (who->status == SCAN_OK && s->answer.outcome == ORACLE_MUST_FAULT)
-        conclude(s, VERDICT_BAD_STATUS,
-                 "the call succeeded, but its outputs depend on a fault; the first is %s, in line %d", s->answer.cause,
-                 s->answer.line);
-    if (who->status != SCAN_OK && s->answer.outcome == ORACLE_NO_FAULT && !refuses_far_bound(s, who))
-        conclude(s, VERDICT_BAD_STATUS, "the oracle meets no fault, but the call gave status %d: %s", who->status,
-                 who->message);
-    if (s->interpreter.status == SCAN_ERROR_ARGUMENT && who->status != SCAN_ERROR_ARGUMENT)
-        conclude(s, VERDICT_BAD_STATUS, "the interpreter refuses to start: %s\nbut the call gave status %d: %s",
-                 s->interpreter.message, who->status, who->message);
-    if (who->status != SCAN_ERROR_RUN)
-        require_contents(s, who->status == SCAN_OK ? &s->expected : &s->initial);
-}
-
-static void require_same_fault_on_other_threads(trial_state *s)
-{
-    subject before = s->tested;
-    int threads = s->threads;
-    s->threads = threads == 1 ? 3 : 1;
-    judge(s, &s->tested);
-    if (before.status != s->tested.status || strcmp(before.message, s->tested.message) != 0)
-        conclude(s, VERDICT_BAD_STATUS, "with %d threads the call gave: %s\nbut with %d: %s", threads, before.message,
-                 s->threads, s->tested.message);
-}
-
 /* fastMath changes the bits, so the answer comes from a kernel with other lanes, threads and layouts. False if the
  * changed arithmetic leads to a fault. */
 static bool take_fast_math_answer(trial_state *s)
 {
     int threads = s->threads;
     s->threads = 1;
-    run(s, &s->fast_math_reference, &s->expected);
+    run_subject(s, &s->fast_math_reference, &s->expected);
     s->threads = threads;
     s->answer.outcome = s->answer.outcome == ORACLE_NO_FAULT ? ORACLE_NO_FAULT : ORACLE_MAY_FAULT;
     return s->fast_math_reference.status == SCAN_OK;

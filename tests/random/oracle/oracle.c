@@ -129,6 +129,7 @@ static void run_guarded(arena *memory, void *context)
     program_run *r = context;
     evaluator *e = &r->e;
     e->memory = e->forms.memory = memory;
+    push(e, integer(0)); /* so that even an empty list of values has an address */
     r->tree = syntax_read(memory, &(source){"<oracle>", e->call->text, strlen(e->call->text)});
     vec_each (constant, r->tree->constants)
         bind_name(e, constant->symbol, integer(0));

@@ -28,7 +28,7 @@ typedef struct oracle_answer {
     int64_t steps; /* a measure of the work */
 } oracle_answer;
 
-enum { ORACLE_MOST_STEPS = 16000000 };
+enum { ORACLE_MOST_STEPS = 16000000, USUAL_WHILE_LIMIT = 1000000 };
 
 /* Unwinds if the text has something that the oracle does not know. */
 oracle_answer oracle_run(const oracle_call *call);
