@@ -124,7 +124,8 @@ bool lower_as_table(lowering *l, ir_node *node)
         return false;
     int64_t count = (int64_t)element_count(l, arrays[0]);
     scalar *entries = NEW_ARRAY(l->memory, scalar, array_count * (count + 1));
-    ir_node *indices[SCAN_MAX_RANK] = {0}, **elements = NEW_ARRAY(l->memory, ir_node *, array_count);
+    ir_node **indices = NEW_ARRAY(l->memory, ir_node *, SCAN_MAX_RANK);
+    ir_node **elements = NEW_ARRAY(l->memory, ir_node *, array_count);
     for (int i = 0; i < array_count; i++)
         l->places[arrays[i]->id] = fresh_place(l, arrays[i]);
     for (int64_t flat = 0; flat < count; flat++) {

@@ -61,7 +61,7 @@ Test(outline, functions_and_the_record_do_not_grow_with_the_program)
         compilation job = compiled(arena_new(NULL), chain(longer ? 2000 : 500));
         outline plan = outline_code(job.memory, job.loops, job.settings->machine, "f");
         vec_each (function, plan.functions)
-            cr_assert_leq(function->weight, 3 * outline_part_weight, "%s", function->name);
+            cr_assert_leq(function->weight, 3 * (int64_t)outline_part_weight, "%s", function->name);
         cr_assert_gt(plan.module_ends.count, 4);
         records[longer] = plan.record_bytes[0] + plan.record_bytes[1];
         discard(&job);
