@@ -112,6 +112,13 @@ static bool has_constant_extent(const planner *p, ir_node *lo, ir_node *hi)
     return ir_is_invariant(lo) && ir_is_invariant(hi) && ir_minus(p->graph, hi, lo)->kind == IR_CONST;
 }
 
+/* The members' boxes do not cover indices that are far larger than any size. */
+static bool is_near_sizes(const ir_node *bound)
+{
+    return ir_is_modest(bound) &&
+           ((bound->kind != IR_AFFINE && bound->kind != IR_CONST) || llabs(bound->value.i) <= INT32_MAX);
+}
+
 /* A bit for each split that a dimension could run along, of those that no loop around it does. */
 static unsigned candidates_for(const planner *p, const ir_node *loop, int dim, unsigned vacant)
 {
@@ -123,7 +130,7 @@ static unsigned candidates_for(const planner *p, const ir_node *loop, int dim, u
     ir_visit(ir_body(loop), note_use, &uses);
     if (ranged & uses.mentioned)
         return ranged & uses.mentioned;
-    return ranged ? (loop->loop->yields ? ranged : 0) : uses.stepped & vacant;
+    return ranged ? (loop->loop->yields && is_near_sizes(lo) && is_near_sizes(hi) ? ranged : 0) : uses.stepped & vacant;
 }
 
 /* Whether a loop must run between two steps of a sweep around it. */

@@ -5,6 +5,7 @@
 
 #include <criterion/criterion.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 TestSuite(split, .timeout = 300);
@@ -36,6 +37,18 @@ Test(split, an_integer_from_an_earlier_piece_may_have_any_value)
                         "  top = reduce(max, 0) v in a { v }\n"
                         "  b = map i in n { a[i] + min(top, 3) }\n"
                         "}");
+}
+
+Test(split, a_range_past_every_block_is_computed_whole)
+{
+    static const char *const starts[] = {"i64(inf) - n", "1125899906842624 - n"};
+    for (size_t i = 0; i < sizeof starts / sizeof *starts; i++) {
+        char text[256];
+        snprintf(text, sizeof text,
+                 "program p(a: i64[n]) -> (y: i64) { lo = %s; t = map j in lo..lo + 3 { j - lo }; y = t[lo + 2] }",
+                 starts[i]);
+        INTERPRETED(2, .sizes = "n=6", .split = "n", .text = text);
+    }
 }
 
 static void make_depths(const char *name, const scan_array *whole)
