@@ -1,6 +1,5 @@
 #include "worker.h"
 
-#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -45,7 +44,7 @@ static _Noreturn void become_worker(char **argv, int file, bool is_quiet)
     /* Trials ask for more threads than there may be cores, and threads that spin would then starve each other. */
     setenv("OMP_WAIT_POLICY", "passive", false);
     if (is_quiet)
-        dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
+        require(freopen("/dev/null", "w", stderr), "/dev/null");
     execv("/bin/sh", words);
     perror("/bin/sh");
     _exit(EXIT_FAILURE);

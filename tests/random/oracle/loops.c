@@ -44,9 +44,10 @@ static void begin_traversal(evaluator *e, const syntax_generator *generator, tra
 
 static void bind_generator(evaluator *e, const traversal *t, int64_t index)
 {
-    for (int i = 0; i < t->generator->names.count; i++)
-        bind_name(e, t->generator->names.at[i].symbol,
-                  t->array_count ? view_index(e, t->arrays[i], 0, index) : integer(index));
+    if (!t->array_count)
+        bind_name(e, t->generator->names.at[0].symbol, integer(index));
+    for (int i = 0; i < t->array_count; i++)
+        bind_name(e, t->generator->names.at[i].symbol, view_index(e, t->arrays[i], 0, index));
 }
 
 /* What a map or scan has yielded so far. */
