@@ -26,7 +26,7 @@ static void begin_traversal(evaluator *e, const syntax_generator *generator, tra
     require_room(t->array_count, MOST_SOURCES);
     const value *sources = pop(e, t->array_count);
     if (generator->lo) {
-        t->range.lo = evaluate_one(e, generator->lo).bits.i;
+        t->range = (axis){.lo = evaluate_one(e, generator->lo).bits.i};
         t->range.hi = evaluate_one(e, generator->hi).bits.i;
     } else if (!sources[0].rank) {
         t->range = (axis){.hi = sources[0].bits.i};
