@@ -43,6 +43,7 @@ if get_option('b_sanitize') == 'none' and add_languages('fortran', required: fal
         '--param=vect-max-version-for-alias-checks=100',
         '-Wno-unused-dummy-argument',
         '-Wno-compare-reals',
+        '-Wno-maybe-uninitialized',
         '-Wno-c-binding-type',
       ),
       override_options: fast_options,

@@ -37,6 +37,11 @@ typedef struct fortran_state {
     size_t offsets[MOST_ARGUMENTS], buffer_bytes; /* in one thread's buffer */
 } fortran_state;
 
+static int64_t levels(const bench_problem *problem)
+{
+    return problem->fields[0].shape[1];
+}
+
 static void call(const fortran_state *state, int64_t ld, int64_t n, int64_t nz, void *const *a)
 {
     state->call((int)ld, (int)n, (int)nz, a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11],
@@ -56,11 +61,11 @@ static inline __attribute__((always_inline)) void copy_level(char *restrict bloc
 static inline __attribute__((always_inline)) void copy_columns(const bench_field *field, char *block, char *columns,
                                                                int64_t ld, int64_t n, size_t size, bool inward)
 {
-    int64_t length = field->strides[0], levels = field->shape[1], parts = length / levels;
+    int64_t length = field->strides[0], nz = field->shape[1], parts = length / nz;
     for (int64_t i = 0; i < n; i += GROUP)
         for (int64_t part = 0; part < parts; part++)
-            for (int64_t k = 0; k < levels; k++) {
-                char *to = block + ((part * levels + k) * ld + i) * size;
+            for (int64_t k = 0; k < nz; k++) {
+                char *to = block + ((part * nz + k) * ld + i) * size;
                 char *from = columns + (i * length + k * parts + part) * size;
                 if (i + GROUP <= n)
                     copy_level(to, from, GROUP, length, size, inward);
@@ -90,7 +95,7 @@ static void run_on_copies(const bench_problem *problem, const fortran_state *sta
         if (field->rank > 1 && field->role != SCAN_OUTPUT)
             transpose(field, copies[i], places[i], state->width, n, true);
     }
-    call(state, state->width, n, problem->setup.grid.nz, copies);
+    call(state, state->width, n, levels(problem), copies);
     for (int i = 0; i < problem->count; i++)
         if (problem->fields[i].rank > 1 && problem->fields[i].role != SCAN_INPUT)
             transpose(&problem->fields[i], copies[i], places[i], state->width, n, false);
@@ -100,7 +105,7 @@ static void run_on_copies(const bench_problem *problem, const fortran_state *sta
 static void run_on_field(const bench_problem *problem, const fortran_state *state, int64_t first, int64_t columns)
 {
     bool pointwise = problem->setup.kernel->traits & KERNEL_POINTWISE;
-    int64_t n = columns - first < state->width ? columns - first : state->width, nz = problem->setup.grid.nz;
+    int64_t n = columns - first < state->width ? columns - first : state->width, nz = levels(problem);
     void *places[MOST_ARGUMENTS] = {0};
     for (int i = 0; i < problem->count; i++) {
         const bench_field *field = &problem->fields[i];
@@ -117,8 +122,7 @@ static void run_on_field(const bench_problem *problem, const fortran_state *stat
 
 static void run_on_block(const bench_problem *problem, const fortran_state *state, int64_t block)
 {
-    int64_t ld = state->width, n = block == problem->blocks - 1 ? problem->last_columns : ld,
-            nz = problem->setup.grid.nz;
+    int64_t ld = state->width, n = block == problem->blocks - 1 ? problem->last_columns : ld, nz = levels(problem);
     void *places[MOST_ARGUMENTS] = {0};
     for (int i = 0; i < problem->count; i++)
         places[i] = problem->fields[i].data + (size_t)block * problem->fields[i].block_bytes;
@@ -234,11 +238,11 @@ open_result fortran_open(contender *self, const char *detail, int variant)
         routine *found = self->problem->count <= MOST_ARGUMENTS ? (routine *)dlsym(library, symbol) : NULL;
         for (int schedule = 0; found && schedule < MOST_WIDTHS; schedule++) {
             int64_t width = width_of(setup, form, schedule);
-            if (width > 0 && width * setup->grid.nz <= MOST_POINTS && offered++ == variant)
+            if (width > 0 && width * levels(self->problem) <= MOST_POINTS && offered++ == variant)
                 return open_form(self, found, form, (int)width);
         }
     }
-    if (offered > 0)
+    if (offered > 0 || setup->kernel->suite == SUITE_FILE)
         return OPEN_NONE;
     snprintf(self->message, sizeof self->message,
              "no routine %.200s_blocked is built that takes these arguments and levels", setup->kernel->peer);

@@ -117,7 +117,7 @@ kernel_list kernels_find(arena *memory, const bench_options *options)
     kernel_list kernels = {0};
     if (options->file) {
         bench_kernel kernel = read_kernel(memory, options->file, "file", SUITE_FILE);
-        kernel.traits &= ~KERNEL_COMPILE;
+        kernel.traits &= ~(KERNEL_COMPILE | KERNEL_SCENARIOS);
         for (int i = 0; i < options->setting_count; i++)
             vec_push(memory, kernel.settings, options->settings[i]);
         vec_push(memory, kernels, kernel);

@@ -49,8 +49,6 @@ static void set_peer_environment(int threads)
     setenv("MALLOC_MMAP_MAX_", "0", 1);
     setenv("MALLOC_TRIM_THRESHOLD_", "68719476736", 1);
     setenv("SCAN_BENCH_TARGET", BENCH_TARGET, 1);
-    /* Takes GT4Py's assertions out of each call. */
-    setenv("PYTHONOPTIMIZE", "1", 1);
 }
 
 /* Gives 0 or an error number. */

@@ -33,7 +33,10 @@ std::vector<std::string> core_types()
 #ifdef __x86_64__
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
         names.insert(names.end(), {"Haswell", "Zen"});
-    if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq"))
+    if (peer::only_avx2())
+        names.erase(names.begin());
+    else if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
+             __builtin_cpu_supports("avx512dq"))
         names.emplace_back("SkylakeX");
 #endif
     return names;

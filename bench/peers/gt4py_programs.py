@@ -1,59 +1,57 @@
-"""The two solvers as GT4Py scan operators. GT4Py parses these functions; Python never runs them."""
+"""The solvers and the diffusion as Cartesian stencils. GT4Py parses these functions; Python never runs them."""
 
-# GT4Py's field types are built from values, which mypy cannot follow, and GT4Py need not be installed for linting.
-# mypy: disable-error-code="import-not-found,valid-type,untyped-decorator,operator,call-overload,no-any-return"
+# GTScript is not Python that mypy can follow, and GT4Py need not be installed for linting.
+# mypy: ignore-errors
+# ruff: noqa: ANN201, F821, F841
 
-from typing import TypeAlias
+from gt4py.cartesian.gtscript import BACKWARD, FORWARD, PARALLEL, Field, computation, interval
 
-import gt4py.next as gtx
-from gt4py.next.experimental import concat_where
-
-IDim = gtx.Dimension("IDim")
-JDim = gtx.Dimension("JDim")
-KDim = gtx.Dimension("KDim", kind=gtx.DimensionKind.VERTICAL)
-
-Field: TypeAlias = gtx.Field[gtx.Dims[IDim, JDim, KDim], gtx.float64]
+Real = Field[float]
 
 
-@gtx.scan_operator(axis=KDim, forward=True, init=(0.0, 0.0))
-def eliminate(state: tuple[float, float], a: float, b: float, c: float, d: float) -> tuple[float, float]:
-    m = b - a * state[0]
-    return c / m, (d - a * state[1]) / m
+def tridiag(a: Real, b: Real, c: Real, d: Real, x: Real):
+    with computation(FORWARD):
+        with interval(0, 1):
+            cp = c / b
+            x = d / b
+        with interval(1, None):
+            m = b - a * cp[0, 0, -1]
+            cp = c / m
+            x = (d - a * x[0, 0, -1]) / m
+    with computation(BACKWARD), interval(0, -1):
+        x = x - cp * x[0, 0, 1]
 
 
-@gtx.scan_operator(axis=KDim, forward=False, init=0.0)
-def substitute(above: float, cp: float, dp: float) -> float:
-    return dp - cp * above
+def advection(tendency: Real, u: Real, u_pos: Real, utens: Real, wcon: Real, dtr: float):
+    with computation(FORWARD):
+        with interval(0, 1):
+            c = 0.125 * (wcon[1, 0, 1] + wcon[0, 0, 1])
+            m = 1.0 / (dtr - c)
+            cp = c * m
+            dp = (dtr * u_pos + utens + tendency - c * (u[0, 0, 1] - u)) * m
+        with interval(1, -1):
+            a = -0.125 * (wcon[1, 0, 0] + wcon)
+            c = 0.125 * (wcon[1, 0, 1] + wcon[0, 0, 1])
+            m = 1.0 / (dtr - a - c - a * cp[0, 0, -1])
+            cp = c * m
+            dp = (dtr * u_pos + utens + tendency - a * (u[0, 0, -1] - u + dp[0, 0, -1]) - c * (u[0, 0, 1] - u)) * m
+        with interval(-1, None):
+            a = -0.125 * (wcon[1, 0, 0] + wcon)
+            m = 1.0 / (dtr - a - a * cp[0, 0, -1])
+            dp = (dtr * u_pos + utens + tendency - a * (u[0, 0, -1] - u + dp[0, 0, -1])) * m
+    with computation(BACKWARD):
+        with interval(-1, None):
+            tendency = dtr * (dp - u_pos)
+        with interval(0, -1):
+            dp = dp - cp * dp[0, 0, 1]
+            tendency = dtr * (dp - u_pos)
 
 
-@gtx.field_operator
-def solve(a: Field, b: Field, c: Field, d: Field) -> Field:
-    cp, dp = eliminate(a, b, c, d)
-    return substitute(cp, dp)
-
-
-@gtx.program
-def tridiag(a: Field, b: Field, c: Field, d: Field, x: Field) -> None:
-    solve(a, b, c, d, out=x)
-
-
-@gtx.scan_operator(axis=KDim, forward=True, init=(0.0, 0.0))
-def eliminate_advection(state: tuple[float, float], a: float, c: float, d: float, dtr: float) -> tuple[float, float]:
-    m = 1.0 / (dtr - a - c - a * state[0])
-    return c * m, (d - a * state[1]) * m
-
-
-@gtx.field_operator
-def advect(tendency: Field, u: Field, u_pos: Field, utens: Field, wcon: Field, dtr: float, top: gtx.int32) -> Field:
-    w = 0.125 * (wcon(IDim + 1) + wcon)
-    a = concat_where(KDim < 1, 0.0, -w)
-    c = concat_where(KDim < top, w(KDim + 1), 0.0)
-    below = concat_where(KDim < 1, 0.0, u(KDim - 1) - u)
-    above = concat_where(KDim < top, u(KDim + 1) - u, 0.0)
-    cp, dp = eliminate_advection(a, c, dtr * u_pos + utens + tendency - a * below - c * above, dtr)
-    return dtr * (substitute(cp, dp) - u_pos)
-
-
-@gtx.program
-def advection(tendency: Field, u: Field, u_pos: Field, utens: Field, wcon: Field, dtr: float, top: gtx.int32) -> None:
-    advect(tendency, u, u_pos, utens, wcon, dtr, top, out=tendency)
+def diffusion(f: Real, coeff: Real, out: Real):
+    with computation(PARALLEL), interval(...):
+        lap = 4.0 * f - (f[1, 0, 0] + f[-1, 0, 0] + f[0, 1, 0] + f[0, -1, 0])
+        east = lap[1, 0, 0] - lap
+        north = lap[0, 1, 0] - lap
+        fx = 0.0 if east * (f[1, 0, 0] - f) > 0.0 else east
+        fy = 0.0 if north * (f[0, 1, 0] - f) > 0.0 else north
+        out = f - coeff * (fx - fx[-1, 0, 0] + fy - fy[0, -1, 0])

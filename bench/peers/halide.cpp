@@ -11,12 +11,22 @@ using namespace Halide;
 const Var i("i"), j("j"), k("k"), tile("tile"), task("task"), lane("lane"), step("step");
 const TailStrategy guard = TailStrategy::GuardWithIf;
 
+Target chosen_target()
+{
+    Target target = get_host_target().with_feature(Target::NoAsserts).with_feature(Target::NoBoundsQuery);
+    if (peer::only_avx2())
+        target.set_features({Target::AVX512, Target::AVX512_KNL, Target::AVX512_Skylake, Target::AVX512_Cannonlake,
+                             Target::AVX512_Zen4, Target::AVX512_Zen5, Target::AVX512_SapphireRapids, Target::AVX10_1},
+                            false);
+    return target;
+}
+
 /* A pipeline's arguments, bound to the shared arrays. */
 struct bindings {
     const peer::request &r;
     bool exact_sizes = true;
     Type real = r.f32 ? Float(32) : Float(64);
-    Target target = get_host_target().with_feature(Target::NoAsserts).with_feature(Target::NoBoundsQuery);
+    Target target = chosen_target();
     int lanes = target.natural_vector_size(real);
     std::vector<ImageParam> inputs = {};
 
@@ -61,9 +71,11 @@ struct bindings {
             constrain(out.output_buffers()[n], outputs[n], n == 0);
         Pipeline pipeline(out);
         pipeline.compile_jit(target);
-        std::string label = "Halide " HALIDE_VERSION ", " + std::to_string(lanes) + " lanes, " + schedule;
-        return {label,
-                [pipeline, outputs, target = target]() mutable { pipeline.realize(Realization(outputs), target); }};
+        std::string label =
+            "Halide " + std::to_string(HALIDE_VERSION_MAJOR) + ", " + std::to_string(lanes) + " lanes, " + schedule;
+        return {label, [pipeline, outputs, target = target]() mutable {
+                    pipeline.realize(Realization(std::vector<Buffer<>>(outputs)), target);
+                }};
     }
 };
 

@@ -20,12 +20,21 @@ if cxx.has_header('gridtools/stencil/cpu_ifirst.hpp')
   peers += {'gridtools': [peer_openmp, declare_dependency(compile_args: '-DGRIDTOOLS_VERSION="@0@"'.format(version))]}
 endif
 
-# Debian puts the version in the names of Halide's folder and library.
-halide = cxx.find_library('Halide14', required: false)
-if halide.found() and import('fs').is_dir('/usr/include/halide14')
-  halide_flags = declare_dependency(compile_args: ['-isystem', '/usr/include/halide14', '-DHALIDE_VERSION="14"'])
-  peers += {'halide': [halide, halide_flags]}
+# Halide's wheel holds its C++ header and library.
+venv_python = find_program('../.venv/bin/python', required: false)
+halide_dir = ''
+if venv_python.found()
+  halide_dir = run_command(venv_python, '-c', 'import halide; print(halide.__path__[0])', check: false).stdout().strip()
 endif
+foreach folder : [halide_dir / 'lib64', halide_dir / 'lib']
+  if halide_dir != '' and import('fs').exists(folder / 'libHalide.so')
+    halide = declare_dependency(
+      compile_args: ['-isystem', halide_dir / 'include'],
+      link_args: [folder / 'libHalide.so', '-Wl,-rpath,' + folder],
+    )
+    peers += {'halide': halide}
+  endif
+endforeach
 
 openblas = dependency('openblas', required: false)
 if openblas.found()

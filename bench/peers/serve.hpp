@@ -6,7 +6,7 @@
  *   harness: answer                   peer: done, once the outputs are in the shared memory
  *   harness: time CALLS               peer: took SECONDS
  *
- * Any other reply is an error message. The peer ends when its input does. The thread count is in the environment. */
+ * Any other reply is an error message. The peer ends when its input does. The environment has the threads and the target. */
 #ifndef BENCH_SERVE_HPP
 #define BENCH_SERVE_HPP
 
@@ -23,6 +23,13 @@
 
 namespace peer
 {
+
+/* Whether the benchmark keeps everyone from AVX-512. */
+inline bool only_avx2()
+{
+    const char *target = std::getenv("SCAN_BENCH_TARGET");
+    return target && std::string(target) == "avx2";
+}
 
 struct argument {
     void *data;
