@@ -74,6 +74,25 @@ void ir_visit(const ir_region *region, ir_visitor *visit, void *context)
     }
 }
 
+ir_node *ir_first(const ir_region *region)
+{
+    return region->nodes.count ? region->nodes.at[0] : NULL;
+}
+
+ir_node *ir_next(const ir_region *region, const ir_node *node)
+{
+    for (int side = 0;; node = node->region->owner) {
+        for (; side < ir_region_count(node); side++)
+            if (node->regions[side]->nodes.count)
+                return node->regions[side]->nodes.at[0];
+        if (node->position + 1 < node->region->nodes.count)
+            return node->region->nodes.at[node->position + 1];
+        if (node->region == region)
+            return NULL;
+        side = node->region == node->region->owner->regions[0] ? 1 : 2;
+    }
+}
+
 int ir_region_size(const ir_region *region)
 {
     int size = region->nodes.count;
@@ -101,6 +120,16 @@ int64_t ir_coefficient(const ir_node *value, const ir_node *atom)
         if (value->args[i] == atom)
             return value->coefficients[i];
     return value == atom;
+}
+
+ir_node *ir_choice(const ir_node *node, ir_node **sides)
+{
+    const ir_node *branch = node->kind == IR_RESULT && node->args[0]->kind == IR_IF ? node->args[0] : NULL;
+    if (!branch && !ir_is_op(node, OP_SELECT))
+        return NULL;
+    for (int side = 0; side < 2; side++)
+        sides[side] = branch ? branch->regions[side]->results.at[node->value.i] : node->args[1 + side];
+    return (branch ? branch : node)->args[0];
 }
 
 int ir_node_cost(const ir_node *node)

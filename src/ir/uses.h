@@ -29,12 +29,19 @@ typedef void ir_visitor(ir_node *node, void *context);
 /* Every node within a region, at any depth, each before the nodes within it. */
 void ir_visit(const ir_region *region, ir_visitor *visit, void *context);
 
+/* The same nodes for a plain loop. Both give NULL at the end. */
+ir_node *ir_first(const ir_region *region);
+ir_node *ir_next(const ir_region *region, const ir_node *node);
+
 /* The count of those nodes. */
 int ir_region_size(const ir_region *region);
 bool ir_region_has(const ir_region *region, ir_kind kind);
 
 /* Whether `value` is `atom`, or a sum with it as a term; then its coefficient, and otherwise 0. */
 int64_t ir_coefficient(const ir_node *value, const ir_node *atom);
+
+/* The condition of a select, or of the branch that a result comes from, with its two values in `sides`; or NULL. */
+ir_node *ir_choice(const ir_node *node, ir_node **sides);
 
 /* A rough count of vector instructions for one node, without what is within it. */
 int ir_node_cost(const ir_node *node);
