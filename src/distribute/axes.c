@@ -89,24 +89,6 @@ static bool is_only_variable(const ir_node *value, const ir_node *index)
     return ir_coefficient(value, index) == 1;
 }
 
-typedef struct index_uses {
-    const planner *planner;
-    const ir_node *index;
-    unsigned mentioned, stepped; /* splits on whose axes it is part of an index, and all that varies in one */
-} index_uses;
-
-static void note_use(ir_node *node, void *context)
-{
-    index_uses *uses = context;
-    for (int split = 0; node->kind == IR_LOAD && split < MOST_SPLITS; split++) {
-        int axis = note_of(uses->planner, node->args[0])->axes.of[split];
-        if (axis < 0)
-            continue;
-        uses->mentioned |= (unsigned)mentions(node->args[1 + axis], uses->index, &(int){MOST_STEPS}) << split;
-        uses->stepped |= (unsigned)is_only_variable(node->args[1 + axis], uses->index) << split;
-    }
-}
-
 static bool has_constant_extent(const planner *p, ir_node *lo, ir_node *hi)
 {
     return ir_is_invariant(lo) && ir_is_invariant(hi) && ir_minus(p->graph, hi, lo)->kind == IR_CONST;
@@ -126,11 +108,19 @@ static unsigned candidates_for(const planner *p, const ir_node *loop, int dim, u
     unsigned ranged = (note_of(p, lo)->sizes | note_of(p, hi)->sizes) & vacant;
     if (!vacant || loop->loop->kind == LOOP_WHILE || (!ranged && has_constant_extent(p, lo, hi)))
         return 0;
-    index_uses uses = {p, ir_index(loop, dim), 0, 0};
-    ir_visit(ir_body(loop), note_use, &uses);
-    if (ranged & uses.mentioned)
-        return ranged & uses.mentioned;
-    return ranged ? (loop->loop->yields && is_near_sizes(lo) && is_near_sizes(hi) ? ranged : 0) : uses.stepped & vacant;
+    unsigned mentioned = 0, stepped = 0; /* splits on whose axes it is part of an index, and all that varies in one */
+    for (const ir_node *node = ir_first(ir_body(loop)); node; node = ir_next(ir_body(loop), node)) {
+        for (int split = 0; node->kind == IR_LOAD && split < MOST_SPLITS; split++) {
+            int axis = note_of(p, node->args[0])->axes.of[split];
+            if (axis < 0)
+                continue;
+            mentioned |= (unsigned)mentions(node->args[1 + axis], ir_index(loop, dim), &(int){MOST_STEPS}) << split;
+            stepped |= (unsigned)is_only_variable(node->args[1 + axis], ir_index(loop, dim)) << split;
+        }
+    }
+    if (ranged & mentioned)
+        return ranged & mentioned;
+    return ranged ? (loop->loop->yields && is_near_sizes(lo) && is_near_sizes(hi) ? ranged : 0) : stepped & vacant;
 }
 
 /* Whether a loop must run between two steps of a sweep around it. */

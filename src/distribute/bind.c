@@ -1,7 +1,6 @@
 /* Gives the temporaries and the views their memory, and works out every message, for one set of shapes. */
 #include "base/limit.h"
 #include "distribute/member.h"
-#include "ir/layout.h"
 
 enum { BATCHES_A_PART = 8, NARROWEST_BATCH = 64 };
 
@@ -21,8 +20,8 @@ static char *take(binder *b, double bytes)
 
 static block new_block(binder *b, const field *like, const box *elements)
 {
-    size_t bytes = scan_dtype_size(like->dtype);
-    return block_packed(take(b, box_count(elements) * (double)bytes), bytes, elements, member_order(b->member));
+    char *data = take(b, box_count(elements) * (double)scan_dtype_size(like->dtype));
+    return block_packed(data, like->dtype, elements, member_order(b->member));
 }
 
 /* ---- Who holds the parts of a window ---- */
@@ -37,7 +36,7 @@ typedef struct routing {
 
 static void add_transfer(binder *b, message *into, transfer added)
 {
-    block packed = block_packed(NULL, scan_dtype_size(added.field->dtype), &added.source, SCAN_ORDER_C);
+    block packed = block_packed(NULL, added.field->dtype, &added.source, SCAN_ORDER_C);
     into->bytes += block_bytes(&packed);
     vec_push(b->memory, into->transfers, added);
 }
@@ -93,7 +92,7 @@ static void route(const routing *r, int split, int holder, box source, box desti
         source.lo[axis] = r->window->along[split].wraps ? (at % extent + extent) % extent : at;
         source.hi[axis] = source.lo[axis] + (end - at);
         int part = part_holding(m, split, source.lo[axis]);
-        box_clip(&source, axis, -FAR_INDEX, extent < m->cuts[split][part + 1] ? extent : m->cuts[split][part + 1]);
+        box_clip(&source, axis, -FAR_INDEX, MIN(extent, m->cuts[split][part + 1]));
         destination.lo[axis] = at;
         destination.hi[axis] = at + (source.hi[axis] - source.lo[axis]);
         route(r, split + 1, holder + stride * part, source, destination);
@@ -165,8 +164,7 @@ static void bind_piece(binder *b, const phase *owner)
     bound->shapes = arena_alloc(b->memory, (size_t)own->windows.count, sizeof *bound->shapes);
 }
 
-/* With B batches and P parts the members work for B of B + P - 1 turns, but a narrow batch wastes lanes and messages.
- */
+/* With B batches and P parts, members work for B of B + P - 1 turns; but a narrow batch wastes lanes and messages. */
 static void choose_batches(const member *m, const phase *sweep, bound_piece *bound)
 {
     int parts = m->plan->grid.parts[sweep->split];
@@ -174,19 +172,18 @@ static void choose_batches(const member *m, const phase *sweep, bound_piece *bou
     if (!sweep->batch || parts == 1)
         return;
     const box *held = &m->blocks[sweep->states.at[0]->number].box;
-    const int64_t *lo = held->lo + sweep->first_batch_axis, *hi = held->hi + sweep->first_batch_axis;
-    double columns = 1, most = (double)BATCHES_A_PART * parts, longest = 0;
+    double columns = 1, longest = 0;
     for (int dim = 0; dim < sweep->batch->loop->dims; dim++)
-        columns *= (double)hi[dim] - (double)lo[dim];
-    double wanted = columns / NARROWEST_BATCH < most ? columns / NARROWEST_BATCH : most;
+        columns *= box_extent(held, sweep->first_batch_axis + dim);
+    double wanted = MIN(columns / NARROWEST_BATCH, (double)BATCHES_A_PART * parts);
     for (int dim = 0; dim < sweep->batch->loop->dims && longest < wanted; dim++) {
-        if ((double)hi[dim] - (double)lo[dim] > longest) {
-            longest = (double)hi[dim] - (double)lo[dim];
+        if (box_extent(held, sweep->first_batch_axis + dim) > longest) {
+            longest = box_extent(held, sweep->first_batch_axis + dim);
             bound->batch_dim = dim;
         }
     }
     if (wanted >= 1)
-        bound->batch_count = (int)(longest < wanted ? longest : wanted);
+        bound->batch_count = (int)MIN(longest, wanted);
 }
 
 static void bind_sweep(binder *b, const phase *sweep)
@@ -236,10 +233,10 @@ static uint64_t add_phases(const member *m, uint64_t key, const phase_list *phas
     return key;
 }
 
-void bind_member(member *m, bool has_new_shapes)
+void bind_member(member *m)
 {
     uint64_t key = add_phases(m, 0, &m->plan->phases);
-    if (!has_new_shapes && key == m->binding_key)
+    if (!m->has_new_shapes && key == m->binding_key)
         return;
     arena_free(m->binding);
     m->binding = NULL;
@@ -249,9 +246,8 @@ void bind_member(member *m, bool has_new_shapes)
     binder b = {m, m->binding, most_bytes, most_bytes};
     vec_each (each, m->plan->fields) {
         box held = held_box(m, *each, m->link->rank);
-        m->blocks[(*each)->number] = (*each)->argument < 0
-                                         ? new_block(&b, *each, &held)
-                                         : block_packed(NULL, scan_dtype_size((*each)->dtype), &held, SCAN_ORDER_C);
+        m->blocks[(*each)->number] = (*each)->argument < 0 ? new_block(&b, *each, &held)
+                                                           : block_packed(NULL, (*each)->dtype, &held, SCAN_ORDER_C);
     }
     m->pieces = NEW_ARRAY(b.memory, bound_piece, m->plan->pieces.count);
     bind_phases(&b, &m->plan->phases);

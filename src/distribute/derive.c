@@ -37,10 +37,10 @@ static ir_node *add_argument(deriving *d, parameter meaning, ir_node model, scan
     return argument;
 }
 
-static ir_node *add_bound(deriving *d, parameter meaning, const char *stem)
+static ir_node *add_bound(deriving *d, parameter meaning, const char *stem, interval values)
 {
     const char *name = arena_format(d->planner->plan->memory, "%s_%s", stem, meaning.end ? "end" : "start");
-    return add_argument(d, meaning, (ir_node){.dtype = SCAN_I64, .values = IR_SIZES, .name = name}, SCAN_INPUT);
+    return add_argument(d, meaning, (ir_node){.dtype = SCAN_I64, .values = values, .name = name}, SCAN_INPUT);
 }
 
 static void derive_top(deriving *d)
@@ -59,7 +59,8 @@ static void derive_top(deriving *d)
     const grid *members = &d->planner->plan->grid;
     for (int split = 0; split < members->count; split++)
         for (int end = 0; end < 2; end++)
-            d->box[split][end] = add_bound(d, (parameter){PARAMETER_BOX, split, .end = end}, members->names[split]);
+            d->box[split][end] =
+                add_bound(d, (parameter){PARAMETER_BOX, split, .end = end}, members->names[split], IR_SIZES);
 }
 
 static ir_node *derive_window(deriving *d, int number)
@@ -69,9 +70,10 @@ static ir_node *derive_window(deriving *d, int number)
     ir_node *range[2 * SCAN_MAX_RANK], **ends = range;
     for (int axis = 0; axis < seen->rank; axis++, ends += 2) {
         for (int end = 0; end < 2; end++)
-            ends[end] = split_at(seen->axes, axis) < 0
-                            ? image(d, seen->range[2 * axis + end])
-                            : add_bound(d, (parameter){PARAMETER_WINDOW_END, number, axis, end, NULL}, seen->name);
+            ends[end] =
+                split_at(seen->axes, axis) < 0
+                    ? image(d, seen->range[2 * axis + end])
+                    : add_bound(d, (parameter){PARAMETER_WINDOW_END, number, axis, end, NULL}, seen->name, IR_SIZES);
         if (split_at(seen->axes, axis) < 0)
             ends[1] = ir_binary(d->graph, OP_MAX, ends[1], ends[0]);
     }
@@ -371,7 +373,8 @@ static ir_node **derive_guarded(deriving *d, int depth, ir_node *condition, int 
 static ir_node **derive_iteration(deriving *d, int depth, const ir_node *loop)
 {
     const phase *repeat = note_of(d->planner, loop)->loop;
-    ir_node *done = add_bound(d, (parameter){PARAMETER_ITERATION, .number = repeat->number}, loop->loop->names[0]);
+    ir_node *done =
+        add_bound(d, (parameter){PARAMETER_ITERATION, .number = repeat->number}, loop->loop->names[0], IR_SIZES);
     ir_set_image(&d->cloner, ir_index(loop, 0),
                  loop->loop->backward ? ir_minus(d->graph, ir_offset(d->graph, image(d, ir_hi(loop, 0)), -1), done)
                                       : ir_plus(d->graph, image(d, ir_lo(loop, 0)), done));
@@ -390,9 +393,10 @@ static ir_node **derive_mapped(deriving *d, int depth, const ir_node *loop)
     ir_node *range[2 * SCAN_MAX_RANK];
     narrow_loop(d, loop, range);
     for (int dim = 0; loop == d->slice->phase->batch && dim < map.dims; dim++) {
-        ir_node *lo = add_bound(d, (parameter){PARAMETER_BATCH, dim, .end = 0}, map.names[dim]);
-        clip(d, range + 2 * (ptrdiff_t)dim, lo,
-             add_bound(d, (parameter){PARAMETER_BATCH, dim, .end = 1}, map.names[dim]));
+        interval values = interval_hull(IR_SIZES, interval_hull(ir_lo(loop, dim)->values, ir_hi(loop, dim)->values));
+        ir_node *lo = add_bound(d, (parameter){PARAMETER_BATCH, dim, .end = 0}, map.names[dim], values);
+        ir_node *hi = add_bound(d, (parameter){PARAMETER_BATCH, dim, .end = 1}, map.names[dim], values);
+        clip(d, range + 2 * (ptrdiff_t)dim, lo, hi);
     }
     ir_region *body = open_loop(d, loop, range);
     close_frame(d, body, derive_frame(d, depth));

@@ -34,7 +34,7 @@ typedef enum motion { MEASURE, PACK, UNPACK } motion;
 /* Returns the place in the message after the part. */
 static char *move_part(const member *m, motion how, const block *part, char *at)
 {
-    block packed = block_packed(at, part->element_bytes, &part->box, message_order(m));
+    block packed = block_packed(at, part->dtype, &part->box, message_order(m));
     if (how != MEASURE)
         block_copy(how == PACK ? &packed : part, how == PACK ? part : &packed);
     return at + block_bytes(&packed);
@@ -125,30 +125,22 @@ void share_states(member *m, const phase *sweep, bool from_last)
     finish_sending(m);
 }
 
-static void combine_elements(const phase *reduction, int64_t count, char *left, const char *right)
-{
-    scan_dtype dtype = reduction->states.at[0]->dtype;
-    float_environment callers = floats_enter();
-    for (int64_t i = 0; i < count; i++) {
-        scalar operands[OP_MOST_OPERANDS] = {scalar_load(left, i, dtype), scalar_load(right, i, dtype)};
-        scalar_store(left, i, dtype, op_evaluate(reduction->op, dtype, operands));
-    }
-    floats_leave(callers);
-}
-
 /* Up a binomial tree, in which each part takes the run that follows its own. */
 void combine_states(member *m, const phase *reduction)
 {
     const bound_piece *bound = &m->pieces[reduction->piece->number];
     int parts = m->plan->grid.parts[reduction->split], own = member_part(m, reduction->split), step = 1;
-    int64_t count = (int64_t)box_count(&m->blocks[reduction->states.at[0]->number].box);
+    const block *states = &m->blocks[reduction->states.at[0]->number];
+    scan_reduction how = {
+        .dtype = states->dtype, .count = (size_t)box_count(&states->box), .op = (scan_op)reduction->op};
     size_t bytes = move_states(m, PACK, reduction, NULL, bound->outgoing);
     for (; step < parts && !(own & step); step *= 2) {
         if (own + step >= parts)
             continue;
         receive_buffer(m, rank_of_part(m, reduction->split, own + step), bound->incoming, bytes);
-        combine_elements(reduction, count, bound->outgoing + MESSAGE_HEADER_BYTES,
-                         bound->incoming + MESSAGE_HEADER_BYTES);
+        float_environment callers = floats_enter();
+        reduction_apply(&how, bound->outgoing + MESSAGE_HEADER_BYTES, bound->incoming + MESSAGE_HEADER_BYTES);
+        floats_leave(callers);
     }
     bound->outgoing[0] = (char)m->is_void;
     if (own)

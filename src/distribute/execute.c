@@ -10,15 +10,6 @@ typedef struct running {
     int64_t batch[SCAN_MAX_RANK][2];
 } running;
 
-static scan_array window_argument(const running *r, int number)
-{
-    const block *seen = &r->bound->windows[number];
-    int64_t *shape = r->bound->shapes[number];
-    for (int axis = 0; axis < seen->box.rank; axis++)
-        shape[axis] = seen->box.hi[axis] - seen->box.lo[axis];
-    return (scan_array){seen->data, r->piece->windows.at[number].field->dtype, seen->box.rank, shape, seen->strides};
-}
-
 static scalar scalar_argument(const running *r, const tile *within, const parameter *wanted)
 {
     switch (wanted->kind) {
@@ -26,7 +17,8 @@ static scalar scalar_argument(const running *r, const tile *within, const parame
     case PARAMETER_BOX: return (scalar){within->ends[wanted->number][wanted->end]};
     case PARAMETER_BATCH: return (scalar){r->batch[wanted->number][wanted->end]};
     case PARAMETER_ITERATION: return (scalar){r->member->iterations[wanted->number]};
-    default: break;
+    case PARAMETER_WINDOW_END:
+    case PARAMETER_WINDOW: break;
     }
     const box *shown = &r->bound->windows[wanted->number].box;
     return (scalar){(wanted->end ? shown->hi : shown->lo)[wanted->axis]};
@@ -42,7 +34,7 @@ static void fill_arguments(const running *r, const tile *within)
     for (int i = 0; i < r->piece->parameters.count; i++) {
         const parameter *wanted = &r->piece->parameters.at[i];
         if (wanted->kind == PARAMETER_WINDOW) {
-            r->bound->args[i] = window_argument(r, wanted->number);
+            r->bound->args[i] = block_array(&r->bound->windows[wanted->number], r->bound->shapes[wanted->number]);
             continue;
         }
         scan_dtype dtype = wanted->kind == PARAMETER_VALUE ? wanted->node->dtype : SCAN_I64;
@@ -114,12 +106,13 @@ static void run_batches(running *r, const phase *sweep)
         r->batch[dim][0] = held->lo[sweep->first_batch_axis + dim];
         r->batch[dim][1] = held->hi[sweep->first_batch_axis + dim];
     }
-    int64_t *ends = r->batch[r->bound->batch_dim], columns = ends[1] - ends[0];
+    int64_t *ends = r->batch[r->bound->batch_dim];
+    __int128 columns = (__int128)ends[1] - ends[0];
     char *buffer = r->bound->outgoing;
     send_halos(m, r->bound);
     receive_halos(m, r->bound);
     for (int batch = 0; batch < count; batch++, ends[0] = ends[1]) {
-        ends[1] = ends[0] + columns / count + (batch < columns % count);
+        ends[1] = (int64_t)(ends[0] + columns / count + (batch < columns % count));
         if (own - onward >= 0 && own - onward < parts)
             receive_states(m, sweep, own - onward, ends);
         vec_each (each, r->bound->tiles)

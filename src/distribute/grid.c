@@ -1,4 +1,5 @@
-#include "distribute/grid.h"
+/* Reads the sizes to split, and their counts of parts. */
+#include "distribute/plan.h"
 
 #include <limits.h>
 #include <stdlib.h>

@@ -79,16 +79,10 @@ static void keep_independent_loops(planner *p, const ir_region *region)
     }
 }
 
-typedef struct costing {
-    const bool *live;
-    int64_t cost;
-} costing;
-
-static void add_cost(ir_node *node, void *context)
+static int cost_in(const slice *s, const ir_node *node)
 {
-    costing *sum = context;
-    if (sum->live[node->id])
-        sum->cost += node->kind == IR_LOOP && node->loop->kind != LOOP_MAP ? COST_OF_KEEPING : ir_node_cost(node);
+    bool has_state = node->kind == IR_LOOP && node->loop->kind != LOOP_MAP;
+    return !s->live[node->id] ? 0 : has_state ? COST_OF_KEEPING : ir_node_cost(node);
 }
 
 static bool is_fresh_output(const planner *p, const ir_node *value)
@@ -109,31 +103,27 @@ void keep_if_costly(const slice *s, ir_node *value)
         note_of(p, value)->is_computed = true;
         return;
     }
-    costing sum = {s->live, 0};
-    add_cost(loop, &sum);
-    ir_visit(ir_body(loop), add_cost, &sum);
-    if ((sum.cost >= COST_OF_KEEPING || is_fresh_output(p, value)) &&
+    int64_t cost = cost_in(s, loop);
+    for (const ir_node *node = ir_first(ir_body(loop)); node; node = ir_next(ir_body(loop), node))
+        cost += cost_in(s, node);
+    if ((cost >= COST_OF_KEEPING || is_fresh_output(p, value)) &&
         home_within(p, loop->region, NULL).leading + value->rank <= SCAN_MAX_RANK)
         keep_value(p, value);
 }
 
-static void note_node(ir_node *node, void *context)
-{
-    planner *p = context;
-    ir_op op;
-    if (is_sweep(p, node)) {
-        make_room_for(p, node, arena_format(p->memory, "loop '%s'", node->loop->names[0]));
-        if (!batch_of(node) && !is_isolated_reduction(p, node, &op))
-            keep_independent_loops(p, ir_body(node));
-    }
-    for (int split = 0; node->kind == IR_LOAD && split < MOST_SPLITS; split++) {
-        const reach *read = &note_of(p, node)->reads[split];
-        if (!reach_is_near(read) || read->wraps)
-            keep_value(p, node->args[0]);
-    }
-}
-
 void note_kept_values(planner *p)
 {
-    ir_visit(p->graph->body, note_node, p);
+    for (const ir_node *node = ir_first(p->graph->body); node; node = ir_next(p->graph->body, node)) {
+        ir_op op;
+        if (is_sweep(p, node)) {
+            make_room_for(p, node, arena_format(p->memory, "loop '%s'", node->loop->names[0]));
+            if (!batch_of(node) && !is_isolated_reduction(p, node, &op))
+                keep_independent_loops(p, ir_body(node));
+        }
+        for (int split = 0; node->kind == IR_LOAD && split < MOST_SPLITS; split++) {
+            const reach *read = &note_of(p, node)->reads[split];
+            if (!reach_is_near(read) || read->wraps)
+                keep_value(p, node->args[0]);
+        }
+    }
 }

@@ -2,8 +2,6 @@
 #include "driver/kernel.h"
 #include "base/memory.h"
 #include "distribute/member.h"
-#include "group/rounds.h"
-#include "group/team.h"
 #include "ir/print.h"
 
 #include <inttypes.h>

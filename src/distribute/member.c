@@ -72,38 +72,28 @@ static uint32_t note_arguments(member *m, const scan_array *args, size_t count)
     return (new_shapes ? NEW_SHAPES : 0) | (new_scalars ? NEW_SCALARS : 0);
 }
 
-typedef struct preparing {
-    member *member;
-    bool has_new_shapes;
-} preparing;
-
+/* A block of the wrong shape is reported before anything that follows from it. */
 static void check_and_bind(void *context)
 {
-    const preparing *work = context;
-    check_whole_call(work->member);
-    bind_member(work->member, work->has_new_shapes);
+    member *m = context;
+    m->outcome = (ballot){.when = 0};
+    if (m->has_new_shapes)
+        find_cuts(m);
+    m->outcome.when = 1;
+    check_whole_call(m);
+    bind_member(m);
 }
 
-static void cut(void *context)
-{
-    find_cuts(context);
-}
-
-/* A block of the wrong shape is reported before anything that follows from it. */
-static scan_status prepare(member *m, bool has_new_shapes)
+static scan_status prepare(member *m)
 {
     const group_link *link = m->link;
-    ballot own = {0};
-    if (has_new_shapes) {
-        scan_status status = link_status(link->transport->gather(link->handle, m->own_shapes, m->all_shapes,
-                                                                 (size_t)m->shape_words * sizeof(int64_t)));
-        if (status != SCAN_OK)
-            return status;
-        own.status = error_guard(cut, m);
-    }
-    if (own.status == SCAN_OK)
-        own = (ballot){.status = error_guard(check_and_bind, &(preparing){m, has_new_shapes}), .when = 1};
-    return link_agree(link, &own);
+    size_t bytes = (size_t)m->shape_words * sizeof(int64_t);
+    const char *problem =
+        m->has_new_shapes ? link->transport->gather(link->handle, m->own_shapes, m->all_shapes, bytes) : NULL;
+    if (problem)
+        return link_status(problem);
+    m->outcome.status = error_guard(check_and_bind, m);
+    return link_agree(link, &m->outcome);
 }
 
 static void point_at_arguments(member *m, const scan_array *args)
@@ -127,8 +117,9 @@ scan_status member_run(member *m, const group_link *link, const scan_array *args
         own.signature = signature_add(m->plan->signature, m->scalars, count * sizeof *m->scalars);
     }
     scan_status status = link_agree(link, &own);
+    m->has_new_shapes = own.flags & NEW_SHAPES;
     if (status == SCAN_OK && own.flags)
-        status = prepare(m, own.flags & NEW_SHAPES);
+        status = prepare(m);
     m->is_ready = status == SCAN_OK;
     if (status != SCAN_OK)
         return status;

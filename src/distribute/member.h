@@ -5,14 +5,28 @@
 #ifndef SCAN_DISTRIBUTE_MEMBER_H
 #define SCAN_DISTRIBUTE_MEMBER_H
 
-#include "distribute/block.h"
 #include "distribute/plan.h"
-#include "group/link.h"
+#include "group/group.h"
 #include "ir/graph.h"
-#include "runtime/call.h"
+
+#include <sys/param.h>
 
 /* Beyond any size. The first and the last part reach that far, and so hold whatever lies outside 0..size. */
 #define FAR_INDEX IR_SIZES.most
+
+/* Some of a field's elements, in its global numbering. No `hi` is below its `lo`. */
+typedef struct box {
+    int rank;
+    int64_t lo[SCAN_MAX_RANK], hi[SCAN_MAX_RANK];
+} box;
+
+/* The memory that holds a box. */
+typedef struct block {
+    char *data; /* the element at the box's low corner */
+    scan_dtype dtype;
+    box box;
+    int64_t strides[SCAN_MAX_RANK];
+} block;
 
 /* A window for one tile: a part of the field's own memory, or a copy if `memory.data` is set. */
 typedef struct view {
@@ -70,8 +84,9 @@ typedef struct member {
     scalar *scalars;            /* by argument */
     scan_array *whole_args;
     call_facts facts;
-    scalar *frame; /* of the plan's graph */
-    bool is_ready; /* all of this is right for `own_shapes` and `scalars` */
+    scalar *frame;       /* of the plan's graph */
+    bool is_ready;       /* all of this is right for `own_shapes` and `scalars` */
+    bool has_new_shapes; /* in this call, in any member */
 
     arena *binding;
     uint64_t binding_key;
@@ -109,6 +124,26 @@ static inline int member_part(const member *m, int split)
     return grid_part(&m->plan->grid, m->link->rank, split);
 }
 
+/* ---- block.c, which allocates nothing ---- */
+
+/* In floats, which cannot wrap around. */
+double box_extent(const box *elements, int axis);
+double box_count(const box *elements);
+void box_clip(box *elements, int axis, int64_t lo, int64_t hi);
+bool box_holds(const box *outer, const box *inner);
+
+block block_packed(void *data, scan_dtype dtype, const box *elements, scan_order order);
+block block_part(const block *whole, const box *elements);
+
+/* Rounded up, so that blocks which follow each other in a message stay aligned. */
+size_t block_bytes(const block *packed);
+
+/* As an argument, with its extents in `shape`. */
+scan_array block_array(const block *elements, int64_t *shape);
+
+/* The boxes have one shape, wherever they are. */
+void block_copy(const block *to, const block *from);
+
 /* ---- shapes.c ---- */
 
 /* Finds the cuts and the whole shapes from all members' shapes, and checks this one's against them. */
@@ -129,7 +164,7 @@ box window_box(const member *m, const window *seen, const tile *within);
 /* ---- bind.c ---- */
 
 /* Keeps the binding if nothing that it depends on has changed. */
-void bind_member(member *m, bool has_new_shapes);
+void bind_member(member *m);
 
 /* ---- exchange.c ---- */
 

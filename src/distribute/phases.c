@@ -178,9 +178,8 @@ static void list_repeat(listing *l, phase_list *list, const ir_node *loop)
 {
     const planner *p = l->planner;
     const ir_region *body = ir_body(loop);
-    phase *repeat =
-        COPY_ARRAY(l->plan->memory, (&(phase){PHASE_REPEAT, .loop = loop, .number = l->plan->repeat_count}), 1);
-    l->plan->repeat_count++;
+    phase *repeat = NEW(l->plan->memory, phase);
+    *repeat = (phase){PHASE_REPEAT, .loop = loop, .number = l->plan->repeat_count++};
     note_of(p, loop)->loop = repeat;
     slice start = {.region = loop->region, .until = loop->position, .starts_loop = true, .loop = loop};
     slice next = {.region = body, .until = body->nodes.count, .loop = loop};

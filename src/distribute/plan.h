@@ -9,17 +9,35 @@
 #ifndef SCAN_DISTRIBUTE_PLAN_H
 #define SCAN_DISTRIBUTE_PLAN_H
 
-#include "distribute/grid.h"
 #include "ir/program.h"
+
+enum { MOST_SPLITS = 3 };
+
+/* How a group's members are arranged along the sizes that are split. Ranks run through the grid in C order. A split is
+ * known by its number here. */
+typedef struct grid {
+    int count;
+    const char *names[MOST_SPLITS];
+    int parts[MOST_SPLITS];
+} grid;
+
+/* Reads a text such as "nx=2, ny". */
+grid grid_parse(arena *memory, const char *sizes, int members);
+
+/* The difference in rank between neighbours along a split. */
+int grid_stride(const grid *members, int split);
+
+static inline int grid_part(const grid *members, int rank, int split)
+{
+    return rank / grid_stride(members, split) % members->parts[split];
+}
 
 /* For each split, the axis of an array or the dimension of a loop that runs along it, or -1. */
 typedef struct split_axes {
     int of[MOST_SPLITS];
 } split_axes;
 
-/* An array that is in memory between pieces. Each member holds its part of the axes that are split, and all of the
- * rest.
- */
+/* An array that is in memory between pieces. Each member holds its part of the split axes, and all of the rest. */
 typedef struct field {
     const char *name;
     int number;

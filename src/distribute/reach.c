@@ -1,4 +1,5 @@
-/* How far each read reaches along a split, by interval arithmetic on values that are known at the start of a call. */
+/* How far each read reaches along a split, by symbolic interval arithmetic. A node's own `values` cannot say that: they
+ * are numbers, and a halo's ends are expressions in the call's scalars that count from the index of the split loop. */
 #include "distribute/planner.h"
 #include "ir/uses.h"
 
@@ -198,13 +199,8 @@ static bounds bounds_of(bounding *b, ir_node *value, ir_node *period)
         return bounds_of_extreme(b, value);
     if (ir_is_op(value, OP_MOD) && ir_is_invariant(value->args[1]))
         return bounds_of_remainder(b, value);
-    if (ir_is_op(value, OP_SELECT))
-        return bounds_of_choice(b, value->args[0], value->args + 1, period);
-    if (value->kind != IR_RESULT || value->args[0]->kind != IR_IF)
-        return (bounds){0};
-    ir_region *const *sides = value->args[0]->regions;
-    ir_node *values[] = {sides[0]->results.at[value->value.i], sides[1]->results.at[value->value.i]};
-    return bounds_of_choice(b, value->args[0]->args[0], values, period);
+    ir_node *sides[2], *condition = ir_choice(value, sides);
+    return condition ? bounds_of_choice(b, condition, sides, period) : (bounds){0};
 }
 
 static int64_t trial_value(const planner *p, const ir_node *value, int64_t size)
@@ -275,19 +271,15 @@ static reach reach_of(const planner *p, const ir_node *load, int split, int axis
     return read;
 }
 
-static void note_load(ir_node *node, void *context)
-{
-    planner *p = context;
-    if (node->kind != IR_LOAD)
-        return;
-    reach *reads = note_of(p, node)->reads = NEW_ARRAY(p->memory, reach, MOST_SPLITS);
-    for (int split = 0; split < MOST_SPLITS; split++) {
-        int axis = note_of(p, node->args[0])->axes.of[split];
-        reads[split] = axis < 0 ? (reach){.anchored = true} : reach_of(p, node, split, axis);
-    }
-}
-
 void note_reaches(planner *p)
 {
-    ir_visit(p->graph->body, note_load, p);
+    for (const ir_node *node = ir_first(p->graph->body); node; node = ir_next(p->graph->body, node)) {
+        if (node->kind != IR_LOAD)
+            continue;
+        reach *reads = note_of(p, node)->reads = NEW_ARRAY(p->memory, reach, MOST_SPLITS);
+        for (int split = 0; split < MOST_SPLITS; split++) {
+            int axis = note_of(p, node->args[0])->axes.of[split];
+            reads[split] = axis < 0 ? (reach){.anchored = true} : reach_of(p, node, split, axis);
+        }
+    }
 }

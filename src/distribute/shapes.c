@@ -90,9 +90,8 @@ box whole_box(const member *m, const field *of)
 {
     box whole = {.rank = of->rank};
     for (ptrdiff_t axis = 0; axis < of->rank; axis++) {
-        int64_t lo = member_value(m, of->range[2 * axis]), hi = member_value(m, of->range[2 * axis + 1]);
-        whole.lo[axis] = lo;
-        whole.hi[axis] = hi > lo ? hi : lo;
+        whole.lo[axis] = member_value(m, of->range[2 * axis]);
+        whole.hi[axis] = MAX(whole.lo[axis], member_value(m, of->range[2 * axis + 1]));
     }
     return whole;
 }

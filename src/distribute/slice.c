@@ -22,8 +22,9 @@ typedef struct marking {
     ir_nodes pending;
 } marking;
 
-static void mark(marking *m, ir_node *node)
+static void mark(ir_node *node, void *context)
 {
+    marking *m = context;
     if (node && !ir_is_invariant(node) && !m->slice->live[node->id]) {
         m->slice->live[node->id] = true;
         if (!slice_home(m->slice, node))
@@ -37,29 +38,24 @@ static void mark_checks(marking *m, const ir_region *region, int until, uint64_t
     for (int i = 0; i < until; i++)
         if (region->nodes.at[i]->kind == IR_CHECK &&
             !(note_of(m->slice->planner, region->nodes.at[i])->states & absent))
-            mark(m, region->nodes.at[i]);
+            mark(region->nodes.at[i], m);
 }
 
 static void mark_head(marking *m, const ir_node *node)
 {
     for (int i = 0; i < (node->kind == IR_LOOP ? 2 * node->loop->dims : node->count); i++)
-        mark(m, node->args[i]);
-}
-
-static void mark_needed(ir_node *node, void *context)
-{
-    mark(context, node);
+        mark(node->args[i], m);
 }
 
 /* A sweep gets its first states from the member before. */
 static void mark_needs(marking *m, const ir_node *node)
 {
     if (node->kind != IR_RESULT || !runs_as_sweep(m->slice, node->args[0])) {
-        ir_visit_needs(node, mark_needed, m);
+        ir_visit_needs(node, mark, m);
         return;
     }
-    mark(m, node->args[0]);
-    mark(m, ir_body(node->args[0])->results.at[node->value.i]);
+    mark(node->args[0], m);
+    mark(ir_body(node->args[0])->results.at[node->value.i], m);
 }
 
 static int end_of_frame(const slice *s, int depth)
@@ -81,7 +77,7 @@ static void mark_slice(slice *s, arena *scratch)
     if (s->loop)
         mark_head(&m, s->loop);
     vec_each (target, s->targets)
-        mark(&m, target->value);
+        mark(target->value, &m);
     while (m.pending.count)
         mark_needs(&m, m.pending.at[--m.pending.count]);
 }

@@ -33,16 +33,6 @@ box window_box(const member *m, const window *seen, const tile *within)
     return part;
 }
 
-static int64_t least(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
-static int64_t greatest(int64_t a, int64_t b)
-{
-    return a > b ? a : b;
-}
-
 /* As much of `held` as the piece has work in. */
 static box working_range(const member *m, const phase *of, int split, const int64_t *held)
 {
@@ -58,8 +48,8 @@ static box working_range(const member *m, const phase *of, int split, const int6
         box whole = whole_box(m, each->field);
         int axis = each->field->axes.of[split];
         if (each->role != SCAN_INPUT && whole.lo[axis] < whole.hi[axis]) {
-            lo = least(lo, whole.lo[axis]);
-            hi = greatest(hi, whole.hi[axis]);
+            lo = MIN(lo, whole.lo[axis]);
+            hi = MAX(hi, whole.hi[axis]);
         }
     }
     box_clip(&range, 0, lo, hi);
@@ -78,9 +68,9 @@ static int cut_segments(const member *m, const phase *of, int split, int rank, i
         box whole = whole_box(m, each->field);
         bool wraps = each->along[split].wraps;
         if (wraps || held[0] > whole.lo[axis])
-            box_clip(&core, 0, greatest(held[0], whole.lo[axis]) - reach_end(m, each, split, 0), FAR_INDEX);
+            box_clip(&core, 0, MAX(held[0], whole.lo[axis]) - reach_end(m, each, split, 0), FAR_INDEX);
         if (wraps || held[1] < whole.hi[axis])
-            box_clip(&core, 0, -FAR_INDEX, least(held[1], whole.hi[axis]) - reach_end(m, each, split, 1));
+            box_clip(&core, 0, -FAR_INDEX, MIN(held[1], whole.hi[axis]) - reach_end(m, each, split, 1));
     }
     if (box_count(&core) == 0)
         core = all;

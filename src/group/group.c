@@ -2,7 +2,6 @@
 #include "group/group.h"
 
 #include "base/memory.h"
-#include "group/rounds.h"
 
 #include <inttypes.h>
 #include <stdatomic.h>

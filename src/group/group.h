@@ -2,7 +2,16 @@
 #ifndef SCAN_GROUP_GROUP_H
 #define SCAN_GROUP_GROUP_H
 
-#include "group/link.h"
+#include "base/error.h"
+
+#include <scanjit/transport.h>
+
+/* One member's end of a transport. */
+typedef struct group_link {
+    const scan_transport *transport;
+    void *handle;
+    int rank, size;
+} group_link;
 
 /* A selection has the family and the data of the group that the application made, its root. */
 struct scan_group {
@@ -73,7 +82,36 @@ void reduction_apply(const scan_reduction *how, void *left, const void *right);
 /* Calls a step's function for one member, and sees to it that a failure has a message. */
 scan_status member_call(const collective *step, int64_t rank, void *data);
 
-/* Whether this thread can start others: OpenMP cannot in a parallel region, and hangs in a forked child. */
-bool threads_are_available(void);
+/* Whether this thread is in a step of that group of processes, or of one with the same root. */
+bool is_nested(const scan_group *group);
+
+/* ---- link.c: how the members come to one verdict. Nothing there allocates or unwinds. ---- */
+
+/* What one member brings to an agreement. If `status` is an error, this thread's message goes with it. */
+typedef struct ballot {
+    scan_status status;
+    int64_t when;       /* of several errors the earliest wins, and then the one of the lowest rank */
+    uint64_t signature; /* must be the same in every member that has no error */
+    const char *unlike; /* the message if it is not; NULL for one about the order of calls */
+    uint32_t flags;     /* comes back with those of all members in it */
+} ballot;
+
+/* Gives every member the same status and message. */
+scan_status link_agree(const group_link *link, ballot *own);
+
+/* Turns what a transport's function gives into a status. */
+scan_status link_status(const char *problem);
+
+uint64_t signature_add(uint64_t signature, const void *bytes, size_t length);
+
+/* ---- team.c: runs the members side by side, so that they can wait for each other's messages ---- */
+
+enum { TEAM_MOST_THREADS = 256 };
+
+/* `local` counts the members in this process. It must end with an agreement, so that all give the same status. */
+typedef scan_status team_work(const group_link *link, int local, void *context);
+
+/* In a group of threads each member gets a thread, and a link that can gather, combine over all ranks, and send. */
+scan_status team_run(const scan_group *group, team_work *work, void *context);
 
 #endif

@@ -1,4 +1,4 @@
-#include "group/link.h"
+#include "group/group.h"
 
 #include <stdio.h>
 #include <xxhash.h>

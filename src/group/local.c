@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "group/group.h"
 #include "ir/ops.h"
+#include "runtime/launch.h"
 
 #include <inttypes.h>
 #include <omp.h>
@@ -11,23 +12,6 @@
 #include <string.h>
 
 enum { PIECES_A_THREAD = 32 };
-
-static bool is_forked_child;
-
-static void note_fork(void)
-{
-    is_forked_child = true;
-}
-
-__attribute__((constructor)) static void watch_for_forks(void)
-{
-    pthread_atfork(NULL, NULL, note_fork);
-}
-
-bool threads_are_available(void)
-{
-    return !is_forked_child && !omp_in_parallel();
-}
 
 scan_status member_call(const collective *step, int64_t rank, void *data)
 {
@@ -64,7 +48,7 @@ static void step_member(const scan_group *group, const collective *c, int64_t ra
 static scan_status step(const scan_group *group, const collective *c)
 {
     first_failure first = {.lock = PTHREAD_MUTEX_INITIALIZER};
-    if (group->size > 1 && !group->link.transport && threads_are_available()) {
+    if (group->size > 1 && !group->link.transport && launch_threads(2) > 1) {
 #pragma omp parallel for schedule(dynamic, group->size / omp_get_max_threads() / PIECES_A_THREAD + 1)
         for (int64_t rank = 0; rank < group->size; rank++)
             step_member(group, c, rank, &first);
@@ -145,6 +129,9 @@ scan_status collective_run_locally(const scan_group *group, const collective *c)
     case COLLECTIVE_STEP: return step(group, c);
     case COLLECTIVE_GATHER: return gather(group, c);
     case COLLECTIVE_ALL_TO_ALL: return all_to_all(group, c);
-    default: return accumulate(group, c);
+    case COLLECTIVE_REDUCE:
+    case COLLECTIVE_INCLUSIVE:
+    case COLLECTIVE_EXCLUSIVE: break;
     }
+    return accumulate(group, c);
 }

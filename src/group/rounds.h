@@ -31,9 +31,6 @@ scan_status process_step_finish(process_step *step, scan_status status);
 /* Returns whether any process wanted something. */
 bool round_join(process_step *step, const round_request *request);
 
-/* Whether this thread is in a step of that group of processes, or of one with the same root. */
-bool is_nested(const scan_group *group);
-
 scan_status collective_run_nested(const scan_group *group, const collective *c);
 
 #endif

@@ -1,6 +1,6 @@
-#include "group/team.h"
-
 #include "base/memory.h"
+#include "group/group.h"
+#include "runtime/launch.h"
 
 #include <omp.h>
 #include <pthread.h>
@@ -150,7 +150,7 @@ scan_status team_run(const scan_group *group, team_work *work, void *context)
     bool has_run = t.size == 1;
     if (has_run) {
         status = work(&(group_link){&between_threads, t.seats, 0, 1}, 0, context);
-    } else if (threads_are_available()) {
+    } else if (launch_threads(t.size) > 1) {
 #pragma omp parallel num_threads(t.size)
         if (omp_get_num_threads() == t.size) {
             int rank = omp_get_thread_num();

@@ -51,6 +51,23 @@ Test(split, a_range_past_every_block_is_computed_whole)
     }
 }
 
+Test(split, columns_near_the_ends_of_i64_go_through_a_sweep)
+{
+    static const char *const starts[] = {"9223372036854775807 - 300", "-9223372036854775807"};
+    for (size_t i = 0; i < sizeof starts / sizeof *starts; i++) {
+        char text[512];
+        snprintf(text, sizeof text,
+                 "program p(a: i64[n]) -> (y: i64[300]) {\n"
+                 "  lo = %s\n"
+                 "  t = map j in lo..lo + 300 { fold k in n with (s = j - lo) { s = 3 * s + a[k] } }\n"
+                 "  y = map j in 300 { t[lo + j] }\n"
+                 "}",
+                 starts[i]);
+        INTERPRETED(2, .sizes = "n=6", .split = "n", .text = text);
+        COMPILED(2, .sizes = "n=6", .split = "n", .text = text);
+    }
+}
+
 static void make_depths(const char *name, const scan_array *whole)
 {
     for (int64_t i = 0; strcmp(name, "wet") == 0 && i < array_count(whole); i++)

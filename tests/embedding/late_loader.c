@@ -1,6 +1,8 @@
 /* Uses OpenMP's threads, forks, and only then loads the library that its argument names. The child runs a call that is
- * worth threads, as machine code and as emitted C, and must not wait for the threads that it has lost. */
+ * worth threads, as machine code and as emitted C, and a group's step. It must not wait for the threads that it has
+ * lost. */
 #include <dlfcn.h>
+#include <scanjit/group.h>
 #include <scanjit/scanjit.h>
 #include <stdio.h>
 #include <sys/wait.h>
@@ -26,6 +28,21 @@ static bool doubles(void *library, scan_backend backend)
            x[COUNT - 1] == 6;
 }
 
+static scan_status note_rank(int64_t rank, void *data, void *context)
+{
+    (void)context;
+    *(int64_t *)data = rank;
+    return SCAN_OK;
+}
+
+static bool steps(void *library)
+{
+    int64_t ranks[THREADS] = {0};
+    scan_group *group = NULL;
+    return !LOADED(scan_group_new)(THREADS, ranks, sizeof *ranks, &group) &&
+           !LOADED(scan_group_step)(group, NULL, note_rank, NULL) && ranks[THREADS - 1] == THREADS - 1;
+}
+
 int main(int argc, char **argv)
 {
     int team = 0, status = 1;
@@ -35,7 +52,7 @@ int main(int argc, char **argv)
     if (child == 0) {
         alarm(PATIENCE_SECONDS);
         void *library = dlopen(argv[1], RTLD_NOW);
-        _exit(!(library && doubles(library, SCAN_BACKEND_JIT) && doubles(library, SCAN_BACKEND_C)));
+        _exit(!(library && doubles(library, SCAN_BACKEND_JIT) && doubles(library, SCAN_BACKEND_C) && steps(library)));
     }
     if (child < 0 || waitpid(child, &status, 0) != child || status != 0)
         fprintf(stderr, "the child %s\n", WIFSIGNALED(status) ? "hung or crashed" : "failed");
