@@ -112,15 +112,20 @@ SCAN_API scan_status scan_options_set_while_limit(scan_options *options, int64_t
 SCAN_API scan_status scan_options_set_order(scan_options *options, scan_order order);
 SCAN_API scan_status scan_options_set_layout(scan_options *options, const scan_array *args, size_t count);
 
+/* The value that one of the program's sizes will have in most calls, so that `auto` chooses for it at once, and no call
+ * compiles for its own sizes. The code still serves every size. 0 is a usual value, and a name that a program lacks is
+ * ignored. */
+SCAN_API scan_status scan_options_set_size(scan_options *options, const char *name, int64_t value);
+
 /* The disk cache's folder, or "off". SCAN_CACHE_DIR overrides it. */
 SCAN_API scan_status scan_options_set_cache_dir(scan_options *options, const char *path);
 
 /* Fail with SCAN_ERROR_NOT_CACHED instead of compiling. SCAN_CACHE_ONLY=1 does the same. */
 SCAN_API scan_status scan_options_set_cache_only(scan_options *options, bool cache_only);
 
-/* The instruction set: "host" (the default), "x86-64", "avx2", "avx512" or "aarch64"; or a GPU's language, "opencl" or
- * "cuda". SCAN_TARGET overrides it. scan_explain and scan_emit take any of them; scan_jit_compile refuses one that this
- * machine cannot run. */
+/* The instruction set: "host" (the default), "x86-64", "avx2", "avx512", "zen3", "zen4" or "aarch64"; or a GPU's
+ * language, "opencl" or "cuda". SCAN_TARGET overrides it. scan_explain and scan_emit take any of them; scan_jit_compile
+ * refuses one that this machine cannot run. */
 SCAN_API scan_status scan_options_set_target(scan_options *options, const char *target);
 
 /* ---- Kernels. A kernel outlives its program and options, and many threads may run it at once. ---- */
@@ -174,6 +179,11 @@ typedef enum scan_counter {
 
 /* How often that has happened in this process; 0 for an unknown counter. */
 SCAN_API uint64_t scan_cache_count(scan_counter counter);
+
+/* The value that one of the program's sizes will have in most calls, so that `auto` chooses for it at once, and no call
+ * compiles for its own sizes. The code still serves every size. 0 is a usual value, and a name that a program lacks is
+ * ignored. */
+SCAN_API scan_status scan_options_set_size(scan_options *options, const char *name, int64_t value);
 
 /* The disk cache's folder, state, entries and size, as text to free with scan_text_free. */
 SCAN_API scan_status scan_cache_info(const scan_options *options, char **out);

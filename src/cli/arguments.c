@@ -146,4 +146,7 @@ void arguments_bind(job *work, absent_inputs absent)
         work->views[i] = field_view(array);
     }
     fail_unless_ok(scan_options_set_layout(work->options, work->views, work->argument_count));
+    for (int i = 0; i < known.names.count && work->asked.command != COMMAND_EMIT; i++)
+        if (known.values.at[i] > 0)
+            fail_unless_ok(scan_options_set_size(work->options, known.names.at[i], known.values.at[i]));
 }

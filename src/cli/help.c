@@ -17,7 +17,7 @@ const flag_about flags[FLAG_COUNT] = {
     [FLAG_THREADS] = {"threads", 0, "N", "the most threads to use (default: as OpenMP says)"},
     [FLAG_BACKEND] = {"backend", 0, "jit|interp|c|opencl",
                       "compiled code (default), the reference interpreter, or emitted source"},
-    [FLAG_TARGET] = {"target", 0, "host|x86-64|avx2|avx512|aarch64|opencl|cuda",
+    [FLAG_TARGET] = {"target", 0, "host|x86-64|avx2|avx512|zen3|zen4|aarch64|opencl|cuda",
                      "the instruction set or kind of GPU (default host)"},
     [FLAG_HELP] = {"help", 'h', NULL, "print this text"},
 };

@@ -57,11 +57,28 @@ static void print_temporaries(text *out, const ir_region *region)
     }
 }
 
-static void print_steps(text *out, const rewrite_result *rewritten, const char *between, const char *if_none)
+static const char *limit_of(const estimate *cost)
 {
-    for (int i = 0; i < rewritten->steps.count; i++)
-        text_printf(out, "%s%s", i ? between : "  ", rewritten->steps.at[i]);
-    text_printf(out, "%s\n", rewritten->steps.count ? "" : if_none);
+    return cost->memory > cost->instructions + cost->spills && cost->memory > cost->latency ? "memory"
+           : cost->latency > cost->instructions + cost->spills                              ? "latency"
+                                                                                            : "instructions";
+}
+
+static void print_candidates(text *out, const compilation *job)
+{
+    const char *loop = NULL;
+    vec_each (each, job->rewritten.candidates) {
+        if (each->loop != loop)
+            text_printf(out, "\ncandidates for loop %s, in cycles an iteration on %s:\n  %-28s %9s %9s %12s %9s %9s\n",
+                        loop = each->loop, job->settings->machine->row->name, "", "estimate", "memory", "instructions",
+                        "latency", "spills");
+        const estimate *cost = &each->cost;
+        text_printf(out, "  %-28s %9.4g %9.4g %12.4g %9.4g %9.4g", considered_strategy(job->memory, each), cost->cycles,
+                    cost->memory, cost->instructions, cost->latency, cost->spills);
+        if (each->reason)
+            text_printf(out, "  chosen: %s; bound by %s", each->reason, limit_of(cost));
+        text_printf(out, "\n");
+    }
 }
 
 static void explain(text *out, compilation *job)
@@ -77,7 +94,10 @@ static void explain(text *out, compilation *job)
     bool overridden = strncmp(chosen->strategy_origin, "SCAN_", 5) == 0;
     text_printf(out, "\nrules that fired%s%s:\n", overridden ? ", from " : "",
                 overridden ? chosen->strategy_origin : "");
-    print_steps(out, &job->rewritten, "\n  ", "  none");
+    vec_each (step, job->rewritten.steps)
+        text_printf(out, "  %s\n", *step);
+    text_printf(out, "%s", job->rewritten.steps.count ? "" : "  none\n");
+    print_candidates(out, job);
     text_printf(out, "\nloops:\n");
     rewrite_print_loops(out, &job->rewritten);
     text_printf(out, "\ntemporaries:\n");
@@ -91,8 +111,7 @@ static void explain(text *out, compilation *job)
         emit_request request = pipeline_emit_request(job, &cuda_dialect);
         ptxas_report(out, &request);
     }
-    text_printf(out, "\nstrategy that reproduces this:\n");
-    print_steps(out, &job->rewritten, "; ", "  id");
+    text_printf(out, "\nstrategy that reproduces this:\n  %s\n", rewrite_steps(job->memory, &job->rewritten));
 }
 
 /* What scan_emit can print: a form that the pipeline makes, one of LLVM's, or source. */

@@ -19,6 +19,7 @@ static void make_kernel(arena *memory, void *context)
     kernel->settings.strategy_origin = arena_string(kept, chosen->strategy_origin);
     kernel->settings.cache_dir = arena_string(kept, chosen->cache_dir);
     kernel->settings.layouts = NULL;
+    kernel->settings.sizes = chosen->sizes ? COPY_ARRAY(kept, chosen->sizes, request->program->sizes.count) : NULL;
     kernel->program = program_share(request->program);
     arena_detach(kept);
     request->kernel = kernel;
@@ -26,7 +27,7 @@ static void make_kernel(arena *memory, void *context)
         return;
     if (!chosen->machine->runs_here && !kernel->back_end->target)
         fail(SCAN_ERROR_USAGE, "this processor cannot run code for the target '%s'", chosen->machine->name);
-    variant_add(memory, kernel, chosen->layouts);
+    variant_add(memory, kernel, chosen, chosen->layouts, false);
 }
 
 scan_kernel *kernel_new(const scan_program *program, const settings *chosen)

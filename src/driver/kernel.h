@@ -5,10 +5,21 @@
 #include "driver/pipeline.h"
 #include "emit/load.h"
 
-/* Never changes once it is in its kernel's list, so calls read it without a lock. */
+/* The code that calls of about these sizes run. */
+typedef struct shape_entry {
+    _Atomic(struct shape_entry *) newer;
+    const int64_t *sizes;
+    const struct variant *code;
+} shape_entry;
+
+/* Once it is in its kernel's list it changes only as the lists grow, so calls read it without a lock. */
 typedef struct variant {
     _Atomic(struct variant *) newer;
     arena *memory;
+    const array_layout *layouts; /* that it was asked for; the code may serve more */
+    const char *steps;           /* of its strategy; NULL if sizes cannot change them */
+    bool is_for_shapes;          /* so it is reached only through another's entries */
+    _Atomic(shape_entry *) shapes;
     const call_code *code;
     cached_code *machine_code; /* from LLVM, or */
     built_source *source;
@@ -51,10 +62,21 @@ scan_kernel *kernel_new(const scan_program *program, const settings *chosen);
 
 /* ---- variants.c ---- */
 
-const variant *variant_add(arena *memory, scan_kernel *kernel, const array_layout *layouts);
+enum { WIDEST_BLOCK = 1024 }; /* in columns, of those that a model cuts its grid into */
+
+variant *variant_add(arena *memory, scan_kernel *kernel, const settings *chosen, const array_layout *layouts,
+                     bool is_for_shapes);
+
+/* As arena_guard, for a body that adds to the kernel's lists. One thread does so while the others wait. */
+scan_status variant_guard(scan_kernel *kernel, void (*body)(arena *memory, void *context), void *context);
 
 /* Chooses a call's variant, which is compiled now if need be, and runs it. */
 scan_status variant_run(const checked_call *call);
+
+/* ---- shape_variants.c ---- */
+
+/* `general` or one that suits the call's sizes better. `args` are the call's arguments, or their copies. */
+const variant *variant_for_shapes(variant *general, const checked_call *call, const scan_array *args);
 
 /* ---- back_ends.c ---- */
 

@@ -12,28 +12,42 @@
 
 #define X86 "x86_64-unknown-linux-gnu"
 
-enum { HOST, BASELINE, AVX2, AVX512, AARCH64, OPENCL, CUDA };
+enum { HOST, BASELINE, AVX2, AVX512, ZEN3, ZEN4, AARCH64, OPENCL, CUDA };
 
 /* What every device of its kind has, less the word in which a group votes. */
 enum { OPENCL_LOCAL_BYTES = (32 << 10) - 8, CUDA_LOCAL_BYTES = (48 << 10) - 8 };
 
 #define GPU .vector_bytes = 8, .vector_registers = 64, .group_size = 128, .private_bytes = 512, .math = MATH_FUSED
 
+/* Zen 3 is fitted to timings. The others differ from it as their makers' manuals and published tables say. */
+static const machine_row haswell = {"haswell", 2.5, 100, 4, 2, 0.7, 5, 24, 18, 4096, {32 << 10, 256 << 10}},
+                         skylake = {"skylake", 2, 130, 2.5, 0, 0.5, 5, 32, 18, 4096, {32 << 10, 1 << 20}},
+                         zen3 = {"zen3", 3, 150, 6, 12, 0.6, 6, 24, 16, 4096, {32 << 10, 512 << 10}},
+                         zen4 = {"zen4", 2.5, 170, 5, 0, 0.4, 8, 32, 16, 4096, {32 << 10, 1 << 20}},
+                         neoverse = {"neoverse", 2.5, 120, 3, 6, 0.8, 6, 24, 16, 4096, {64 << 10, 1 << 20}};
+
+#define WITH_AVX2 X86, "x86-64-v3", "", {"avx2128", "avx2"}, 32, 16, .masked_loads = true, .math = MATH_FUSED
+#define WITH_AVX512                                                                                          \
+    X86, "x86-64-v4", "", {"avx2128", "avx2", "avx512f"}, 64, 32, .masked_loads = true, .cheap_masks = true, \
+        .math = MATH_FUSED
+#define BY_AMD .slow_gathers = true, .streams_parts = true
+
 static target targets[] = {
     [HOST] = {0},
-    [BASELINE] = {"x86-64", X86, "x86-64", "", {"sse2"}, 16, 16, .math = MATH_PLAIN},
-    [AVX2] = {"avx2", X86, "x86-64-v3", "", {"avx2128", "avx2"}, 32, 16, .masked_loads = true, .math = MATH_FUSED},
-    [AVX512] = {"avx512",
-                X86,
-                "x86-64-v4",
-                "",
-                {"avx2128", "avx2", "avx512f"},
-                64,
-                32,
-                .masked_loads = true,
-                .cheap_masks = true,
-                .math = MATH_FUSED},
-    [AARCH64] = {"aarch64", "aarch64-unknown-linux-gnu", "generic", "+neon", {"advsimd"}, 16, 32, .math = MATH_FUSED},
+    [BASELINE] = {"x86-64", X86, "x86-64", "", {"sse2"}, 16, 16, .math = MATH_PLAIN, .row = &haswell},
+    [AVX2] = {"avx2", WITH_AVX2, .row = &haswell},
+    [AVX512] = {"avx512", WITH_AVX512, .row = &skylake},
+    [ZEN3] = {"zen3", WITH_AVX2, BY_AMD, .row = &zen3},
+    [ZEN4] = {"zen4", WITH_AVX512, BY_AMD, .row = &zen4},
+    [AARCH64] = {"aarch64",
+                 "aarch64-unknown-linux-gnu",
+                 "generic",
+                 "+neon",
+                 {"advsimd"},
+                 16,
+                 32,
+                 .math = MATH_FUSED,
+                 .row = &neoverse},
     [OPENCL] = {"opencl", GPU, .local_bytes = OPENCL_LOCAL_BYTES, .constant_bytes = 64 << 10},
     [CUDA] = {"cuda", GPU, .local_bytes = CUDA_LOCAL_BYTES},
 };
@@ -59,8 +73,10 @@ static void look_at_host(void)
     targets[AVX2].runs_here = host_has_fma() && __builtin_cpu_supports("bmi2");
     targets[AVX512].runs_here = targets[AVX2].runs_here && __builtin_cpu_supports("avx512vl") &&
                                 __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
-    targets[HOST] = targets[targets[AVX512].runs_here ? AVX512 : targets[AVX2].runs_here ? AVX2 : BASELINE];
-    targets[HOST].slow_gathers = targets[HOST].streams_parts = __builtin_cpu_is("amd");
+    targets[ZEN3].runs_here = targets[AVX2].runs_here;
+    targets[ZEN4].runs_here = targets[AVX512].runs_here;
+    int widest = targets[AVX512].runs_here ? AVX512 : targets[AVX2].runs_here ? AVX2 : BASELINE;
+    targets[HOST] = targets[widest != BASELINE && __builtin_cpu_is("amd") ? widest + ZEN3 - AVX2 : widest];
 #else
     targets[AARCH64].runs_here = true;
     targets[HOST] = targets[AARCH64];
@@ -96,7 +112,8 @@ const target *target_named(const char *name)
             return &targets[i];
         suggestion_offer(&nearest, targets[i].name);
     }
-    fail(SCAN_ERROR_USAGE, "there is no target '%s', only host, x86-64, avx2, avx512, aarch64, opencl and cuda%s", name,
+    fail(SCAN_ERROR_USAGE,
+         "there is no target '%s', only host, x86-64, avx2, avx512, zen3, zen4, aarch64, opencl and cuda%s", name,
          suggestion_phrase(&nearest));
 }
 

@@ -8,6 +8,7 @@ library_sources += files(
   'options.c',
   'pipeline.c',
   'run.c',
+  'shape_variants.c',
   'spills.c',
   'tune.c',
   'variants.c',

@@ -7,6 +7,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define MISUSE(...) error_set(SCAN_ERROR_USAGE, __VA_ARGS__)
 
@@ -15,6 +16,12 @@ enum { MOST_THREADS = 4096 };
 struct example {
     int rank;
     int64_t shape[SCAN_MAX_RANK], strides[SCAN_MAX_RANK];
+};
+
+struct named_size {
+    struct named_size *older;
+    int64_t value;
+    char name[];
 };
 
 static const scan_options defaults = {.while_limit = 1000000};
@@ -42,6 +49,10 @@ void scan_options_free(scan_options *options)
     free(options->cache_dir);
     free(options->target);
     free(options->examples);
+    for (struct named_size *each = options->sizes, *older; each; each = older) {
+        older = each->older;
+        free(each);
+    }
     free(options);
 }
 
@@ -132,6 +143,24 @@ scan_status scan_options_set_layout(scan_options *options, const scan_array *arg
     return SCAN_OK;
 }
 
+scan_status scan_options_set_size(scan_options *options, const char *name, int64_t value)
+{
+    if (!options || !name || value < 0)
+        return MISUSE("%s needs options, a name and a size that is not negative", __func__);
+    struct named_size *known = options->sizes;
+    while (known && strcmp(known->name, name) != 0)
+        known = known->older;
+    if (!known) {
+        if (!(known = memory_try(sizeof *known + strlen(name) + 1)))
+            return out_of_memory();
+        memcpy(known->name, name, strlen(name) + 1);
+        known->older = options->sizes;
+        options->sizes = known;
+    }
+    known->value = value;
+    return SCAN_OK;
+}
+
 scan_status scan_options_set_cache_dir(scan_options *options, const char *path)
 {
     return options ? set_string(&options->cache_dir, path) : MISUSE("%s needs options", __func__);
@@ -169,6 +198,15 @@ static const char *cache_folder(arena *memory, const scan_options *options)
     return home[0] == '/' ? arena_format(memory, "%s/.cache/scanjit", home) : NULL;
 }
 
+/* A misspelt name would otherwise go unnoticed. Other programs may be compiled later, so it is no error. */
+static void log_other_strategies(const char *own)
+{
+    static const char prefix[] = "SCAN_STRATEGY_";
+    for (char **each = environ; each && *each; each++)
+        if (strncmp(*each, prefix, sizeof prefix - 1) == 0)
+            log_line("%s: %.*s is set, but does not match this program's name", own, (int)strcspn(*each, "="), *each);
+}
+
 static void choose_strategy(arena *memory, settings *chosen, const scan_options *options, const scan_program *program)
 {
     const char *variables[] = {"SCAN_STRATEGY", arena_format(memory, "SCAN_STRATEGY_%s", program->name)};
@@ -181,6 +219,8 @@ static void choose_strategy(arena *memory, settings *chosen, const scan_options 
         }
     }
     chosen->strategy = arena_string(memory, chosen->strategy);
+    if (!getenv(variables[1]))
+        log_other_strategies(program->name);
 }
 
 static void choose_layouts(arena *memory, settings *chosen, const scan_options *options, const scan_program *program)
@@ -203,6 +243,17 @@ static void choose_layouts(arena *memory, settings *chosen, const scan_options *
     }
 }
 
+/* One set of options may serve many programs, so a name that this one lacks is no error. */
+static void choose_sizes(arena *memory, settings *chosen, const scan_options *options, const scan_program *program)
+{
+    int64_t *sizes = NEW_ARRAY(memory, int64_t, program->sizes.count);
+    for (const struct named_size *each = options->sizes; each; each = each->older)
+        for (int i = 0; i < program->sizes.count; i++)
+            if (strcmp(program->sizes.at[i].name, each->name) == 0)
+                sizes[i] = each->value;
+    chosen->sizes = options->sizes ? sizes : NULL;
+}
+
 settings settings_for(arena *memory, const scan_options *options, const scan_program *program)
 {
     options = options ? options : &defaults;
@@ -219,6 +270,7 @@ settings settings_for(arena *memory, const scan_options *options, const scan_pro
         chosen.most_scratch_bytes = limit_value(LIMIT_SCRATCH);
         choose_strategy(memory, &chosen, options, program);
         choose_layouts(memory, &chosen, options, program);
+        choose_sizes(memory, &chosen, options, program);
     }
     return chosen;
 }

@@ -13,6 +13,7 @@ struct scan_options {
     int64_t while_limit;
     struct example *examples; /* the arguments that scan_options_set_layout was given */
     size_t example_count;
+    struct named_size *sizes; /* the newest that scan_options_set_size was given */
 };
 
 /* The options with the environment applied, for one program. */
@@ -26,6 +27,7 @@ typedef struct settings {
     int threads;
     int64_t while_limit, most_scratch_bytes;
     array_layout *layouts; /* to compile first */
+    const int64_t *sizes;  /* likewise, with 0 for one that is unknown; NULL if all are */
 } settings;
 
 /* The strings and layouts are in `memory`. With no program there is no strategy and no layout. */

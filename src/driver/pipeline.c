@@ -130,14 +130,21 @@ static const array_layout *with_open_pitches(const compilation *job)
     return layouts;
 }
 
+rewrite_result pipeline_rewrite(arena *memory, const scan_program *program, const settings *chosen,
+                                const array_layout *layouts)
+{
+    const rewrite_request request = {program,         chosen->strategy, chosen->strategy_origin, layouts,
+                                     chosen->machine, chosen->sizes,    chosen->threads};
+    return rewrite(memory, COPY_ARRAY(memory, &request, 1));
+}
+
 void pipeline_run(compilation *job)
 {
     const settings *chosen = job->settings;
     double since = seconds_now();
     job->listing.memory = job->memory;
     show_graph(job, "ir", job->program->graph);
-    job->rewritten = rewrite(job->memory, &(rewrite_request){job->program, chosen->strategy, chosen->strategy_origin,
-                                                             job->layouts, chosen->machine});
+    job->rewritten = pipeline_rewrite(job->memory, job->program, chosen, job->layouts);
     show_graph(job, "rewritten", job->rewritten.graph);
     for (int i = 0; variable_is_on("SCAN_LOG") && i < job->rewritten.steps.count; i++)
         log_line("%s: %s", job->program->name, job->rewritten.steps.at[i]);
@@ -168,15 +175,12 @@ void pipeline_run(compilation *job)
 
 emit_request pipeline_emit_request(const compilation *job, const dialect *language)
 {
-    text strategy = {.memory = job->memory};
-    vec_each (step, job->rewritten.steps)
-        text_printf(&strategy, "%s%s", strategy.length ? "; " : "", *step);
     return (emit_request){.language = language,
                           .program = job->program,
                           .machine = job->settings->machine,
                           .loops = job->loops,
                           .code = job->code,
-                          .strategy = strategy.length ? text_string(&strategy) : "id",
+                          .strategy = rewrite_steps(job->memory, &job->rewritten),
                           .threads = job->settings->threads};
 }
 

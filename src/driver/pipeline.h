@@ -25,6 +25,10 @@ typedef struct compilation {
     named_arrays in_outputs; /* see lower */
 } compilation;
 
+/* The first stage alone. */
+rewrite_result pipeline_rewrite(arena *memory, const scan_program *program, const settings *chosen,
+                                const array_layout *layouts);
+
 void pipeline_run(compilation *job);
 
 /* What LLVM and the emitters need of a job that has been through the pipeline. */

@@ -1,38 +1,45 @@
-/* scan_tune: starts from the steps that the options' strategy takes, and then from auto's. It varies one kind of choice
- * at a time, keeping whatever is faster. */
+/* scan_tune: times the candidates of `auto`, with and without fusion and from the least estimate up. Then it amends the
+ * best of them one step at a time, keeping whatever is faster. */
 #include "base/log.h"
 #include "base/memory.h"
 #include "driver/kernel.h"
+#include "runtime/call.h"
+#include "runtime/launch.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_ALTERNATIVES = 7, FEWEST_ROUNDS = 3, MOST_ROUNDS = 200, MOST_PASSES = 3 };
+enum { MOST_ALTERNATIVES = 6, FEWEST_ROUNDS = 5, MOST_ROUNDS = 200, MOST_CALLS_IN_A_ROUND = 1000 };
 
 /* A candidate must be this much faster to replace the best, so that noise does not pick it. */
 static const double margin = 0.98;
+static const double seconds_in_a_round = 2e-4, share_for_families = 0.7;
 
-/* Each step that starts with `rule` is replaced by an alternative, or followed by one that starts with "+". */
+/* What goes before and after `auto` for each kind of fusion. */
+static const char *const fusions[][2] = {{"", ""}, {"", "; without(fuseAll)"}, {"repeat(fuse); ", ""}};
+
+/* The amendments that are tried where the best so far has a step that starts so. */
 static const struct {
-    const char *rule, *alternatives[MOST_ALTERNATIVES];
-} choices[] = {
-    {"split(", {"split(auto)", "split(32)", "split(64)", "split(128)", "split(256)", "split(512)", "split(1024)"}},
-    {"stream", {"id", "stream"}},
-    {"prefetch(", {"id", "prefetch(1)", "prefetch(2)", "prefetch(4)"}},
-    {"interleave(", {"id", "interleave(2)", "interleave(4)"}},
-    {"vectorize(",
-     {"vectorize(4)", "vectorize(8)", "vectorize(16)", "vectorize(32)", "+prefetch(8)", "+interleave(2)"}},
-    {"stage", {"id"}},
-    {"peel", {"id"}},
-    {"mapPar", {"id"}},
+    const char *step, *alternatives[MOST_ALTERNATIVES];
+} amendments[] = {
+    {"stream(", {"without(stream)", "stream"}},
+    {"prefetch(", {"without(prefetch)", "prefetch(1)", "prefetch(2)", "prefetch(4)", "prefetch(8)"}},
+    {"split(auto)", {"split(32)", "split(64)", "split(128)", "split(256)", "split(512)", "split(1024)"}},
+    {"peel", {"without(peel)"}},
+    {"share", {"without(share)"}},
+    {"carry", {"without(carry)"}},
+    {"mapPar", {"without(mapPar)"}},
 };
 
-typedef VEC(const char *) steps;
-
 typedef struct candidate {
-    const char *label, *strategy, *verdict; /* the verdict is NULL if it ran and gave the right bits */
+    const char *strategy, *steps;
+    double cycles;       /* auto's estimate for a call; 0 if there is none */
+    double widest_run;   /* of iterations that lanes walk */
+    const char *verdict; /* NULL if it ran and gave the right bits */
     double seconds;
 } candidate;
+
+typedef VEC(candidate) candidates;
 
 typedef struct tuning {
     const scan_program *program;
@@ -49,9 +56,8 @@ typedef struct tuning {
     byte_span *spans;
     scan_array *work, *expected; /* the arguments, with copies of what is written */
     scan_kernel *best, *trial;
-    double best_seconds;
-    const char *best_strategy;
-    VEC(candidate) tried;
+    candidate fastest;
+    candidates tried;
 } tuning;
 
 /* Each copy keeps its array's strides and its place within a cache line. */
@@ -104,12 +110,17 @@ static bool has_expected_outputs(const tuning *t)
     return true;
 }
 
-static double time_once(const tuning *t, scan_kernel *kernel, const scan_array *args)
+/* The mean of some calls in steady state: after one that brings its code and scratch back into the caches. */
+static double time_calls(const tuning *t, scan_kernel *kernel, const scan_array *args, int calls)
 {
-    restore_outputs(t, args, true);
-    double start = seconds_now();
-    fail_unless_ok(scan_kernel_run(kernel, args, t->count));
-    return seconds_now() - start;
+    double total = 0;
+    for (int call = calls > 1 ? 0 : 1; call <= calls; call++) {
+        restore_outputs(t, args, true);
+        double start = seconds_now();
+        fail_unless_ok(scan_kernel_run(kernel, args, t->count));
+        total += call ? seconds_now() - start : 0;
+    }
+    return total / calls;
 }
 
 static int by_value(const void *a, const void *b)
@@ -118,16 +129,17 @@ static int by_value(const void *a, const void *b)
 }
 
 /* Runs the trial and the best in turn, since only ratios hold on a shared machine. Returns the trial's time. */
-static double time_beside_best(const tuning *t, double first_run)
+static double time_beside_best(const tuning *t)
 {
-    double ratios[MOST_ROUNDS], until = seconds_now() + t->seconds / 40;
-    int rounds = 0;
-    if (t->best && first_run > 4 * t->best_seconds + 1e-3)
-        return first_run;
+    double ratios[MOST_ROUNDS], until = seconds_now() + t->seconds / 60, once = time_calls(t, t->trial, t->work, 1);
+    if (t->best && once > 4 * t->fastest.seconds + 1e-3)
+        return once;
+    int rounds = 0, calls = 1 + (int)(seconds_in_a_round / (once + seconds_in_a_round / MOST_CALLS_IN_A_ROUND));
     for (; rounds < MOST_ROUNDS && (rounds < FEWEST_ROUNDS || seconds_now() < until); rounds++)
-        ratios[rounds] = time_once(t, t->trial, t->work) / (t->best ? time_once(t, t->best, t->work) : 1);
+        ratios[rounds] =
+            time_calls(t, t->trial, t->work, calls) / (t->best ? time_calls(t, t->best, t->work, calls) : 1);
     qsort(ratios, (size_t)rounds, sizeof *ratios, by_value);
-    return ratios[rounds / 2] * (t->best ? t->best_seconds : 1);
+    return ratios[rounds / 2] * (t->best ? t->fastest.seconds : 1);
 }
 
 static void compile_trial(void *context)
@@ -138,7 +150,7 @@ static void compile_trial(void *context)
 
 static void measure(tuning *t, candidate *c)
 {
-    t->chosen.strategy = c->strategy;
+    t->chosen.strategy = c->steps;
     scan_status status = error_guard(compile_trial, t);
     if (status != SCAN_OK && (!t->best || status == SCAN_ERROR_MEMORY))
         fail_unless_ok(status);
@@ -147,97 +159,136 @@ static void measure(tuning *t, candidate *c)
         return;
     }
     restore_outputs(t, t->work, false);
-    double first_run = time_once(t, t->trial, t->work);
-    if (has_expected_outputs(t))
-        c->seconds = time_beside_best(t, first_run);
+    status = scan_kernel_run(t->trial, t->work, t->count);
+    if (status != SCAN_ERROR_LIMIT || !t->best)
+        fail_unless_ok(status);
+    if (status == SCAN_OK && has_expected_outputs(t))
+        c->seconds = time_beside_best(t);
     else
-        c->verdict = "other bits";
+        c->verdict = status ? "past a limit" : "other bits";
 }
 
-/* Returns whether it is the new best. */
-static bool try_strategy(tuning *t, const char *label, const char *strategy)
+static bool has_time(const tuning *t, double share)
 {
+    return seconds_now() - t->started < share * t->seconds;
+}
+
+typedef struct drafting {
+    tuning *t;
+    candidate made;
+    candidates *others;
+    int fusion;
+    const char *prefix;
+} drafting;
+
+static void draft(arena *memory, void *context)
+{
+    drafting *d = context;
+    tuning *t = d->t;
+    t->chosen.strategy = d->made.strategy;
+    rewrite_result done = pipeline_rewrite(memory, t->program, &t->chosen, t->chosen.layouts);
+    d->made.steps = rewrite_steps(t->memory, &done);
+    vec_each (each, done.candidates) {
+        d->made.cycles += each->reason ? each->cost.cycles * each->cost.iterations : 0;
+        d->made.widest_run =
+            each->reason && each->cost.lane_extent > d->made.widest_run ? each->cost.lane_extent : d->made.widest_run;
+    }
+    if (d->others)
+        vec_push(t->memory, *d->others, d->made);
+    for (const considered *each = done.candidates.at, *best = each;
+         d->others && each < done.candidates.at + done.candidates.count; each++) {
+        best = each->loop == best->loop ? best : each;
+        const char *strategy = arena_format(t->memory, "%s%s%s%s", d->prefix, fusions[d->fusion][0],
+                                            considered_strategy(memory, each), fusions[d->fusion][1]);
+        double more = (each->cost.cycles - best->cost.cycles) * each->cost.iterations;
+        vec_push(t->memory, *d->others, ((candidate){strategy, .cycles = d->made.cycles + more}));
+    }
+}
+
+/* Times a strategy, unless it does not apply or takes the same steps as an earlier one. */
+static void try_strategy(tuning *t, const char *strategy)
+{
+    drafting d = {.t = t, .made.strategy = strategy};
+    scan_status status = arena_guard(draft, &d);
+    if (status != SCAN_OK && t->best && status != SCAN_ERROR_MEMORY)
+        return;
+    fail_unless_ok(status);
     vec_each (earlier, t->tried)
-        if (strcmp(earlier->strategy, strategy) == 0)
-            return false;
-    candidate c = {.label = label, .strategy = strategy};
-    measure(t, &c);
-    vec_push(t->memory, t->tried, c);
-    bool better = !c.verdict && (!t->best || c.seconds < margin * t->best_seconds);
+        if (strcmp(earlier->steps, d.made.steps) == 0)
+            return;
+    measure(t, &d.made);
+    vec_push(t->memory, t->tried, d.made);
+    bool better = !d.made.verdict && (!t->best || d.made.seconds < margin * t->fastest.seconds);
     scan_kernel_free(better ? t->best : t->trial);
-    if (better) {
-        t->best = t->trial;
-        t->best_seconds = c.seconds;
-        t->best_strategy = strategy;
-    }
+    t->best = better ? t->trial : t->best;
+    t->fastest = better ? d.made : t->fastest;
     t->trial = NULL;
-    double done = (seconds_now() - t->started) / t->seconds;
     if (t->progress)
-        t->progress(done < 1 ? done : 1, t->context);
-    return better;
+        t->progress(has_time(t, 1) ? (seconds_now() - t->started) / t->seconds : 1, t->context);
 }
 
-static const char *joined(arena *memory, const steps *list)
+/* Of equal estimates, the shorter string comes first. */
+static int by_estimate(const void *a, const void *b)
 {
-    text all = {.memory = memory};
-    vec_each (step, *list)
-        if (strncmp(*step, "id @", 4) != 0)
-            text_printf(&all, "%s%s", all.length ? "; " : "", *step);
-    return all.length ? text_string(&all) : "id";
+    const candidate *one = a, *other = b;
+    int order = by_value(&one->cycles, &other->cycles);
+    return order ? order : (int)strlen(one->strategy) - (int)strlen(other->strategy);
 }
 
-static steps varied(arena *memory, const steps *base, const steps *best, const char *rule, const char *alternative)
+static void try_families(tuning *t, const char *prefix)
 {
-    steps list = {COPY_ARRAY(memory, best->at, best->count), best->count, best->count};
-    for (int i = 0; i < list.count; i++) {
-        const char *where = strstr(base->at[i], " @ ");
-        if (!where || strncmp(base->at[i], rule, strlen(rule)) != 0)
-            continue;
-        list.at[i] = *alternative == '+' ? arena_format(memory, "%s; %s%s", base->at[i], alternative + 1, where)
-                                         : arena_format(memory, "%s%s", alternative, where);
+    candidates all = {0};
+    for (int i = 0; i < COUNT_OF(fusions); i++) {
+        drafting d = {t,
+                      {.strategy = arena_format(t->memory, "%s%sauto%s", prefix, fusions[i][0], fusions[i][1])},
+                      &all,
+                      i,
+                      prefix};
+        if (arena_guard(draft, &d) == SCAN_ERROR_MEMORY)
+            fail_unless_ok(SCAN_ERROR_MEMORY);
     }
-    return list;
+    if (all.count)
+        qsort(all.at, (size_t)all.count, sizeof *all.at, by_estimate);
+    for (int i = 0; i < all.count && has_time(t, share_for_families); i++)
+        try_strategy(t, all.at[i].strategy);
 }
 
-static bool has_time(const tuning *t)
+/* Whether the call's sizes make the amendment change nothing. */
+static bool is_moot(const tuning *t, const char *amendment)
 {
-    return seconds_now() - t->started < t->seconds;
+    double bytes = 0;
+    for (size_t i = 0; i < t->count; i++)
+        bytes += (double)(t->spans[i].hi - t->spans[i].lo);
+    if (strncmp(amendment, "split(", 6) == 0)
+        return strtod(amendment + 6, NULL) >= t->fastest.widest_run;
+    return strcmp(amendment, bytes > (double)host_last_cache_bytes() ? "stream" : "without(stream)") == 0 ||
+           (t->chosen.threads == 1 && strcmp(amendment, "without(mapPar)") == 0);
 }
 
-static void search(tuning *t, const steps *base)
+static void try_amendments(tuning *t)
 {
-    steps best = *base;
-    bool improved = true;
-    for (int pass = 0; improved && pass < MOST_PASSES; pass++) {
-        improved = false;
-        for (int i = 0; i < COUNT_OF(choices) * MOST_ALTERNATIVES && has_time(t); i++) {
-            const char *rule = choices[i / MOST_ALTERNATIVES].rule,
-                       *alternative = choices[i / MOST_ALTERNATIVES].alternatives[i % MOST_ALTERNATIVES];
-            if (!alternative)
-                continue;
-            steps list = varied(t->memory, base, &best, rule, alternative);
-            const char *label = strcmp(alternative, "id") == 0
-                                    ? arena_format(t->memory, "no %.*s", (int)strcspn(rule, "("), rule)
-                                : *alternative == '+' ? arena_format(t->memory, "with %s", alternative + 1)
-                                                      : alternative;
-            if (try_strategy(t, label, joined(t->memory, &list))) {
-                best = list;
-                improved = true;
-            }
-        }
+    for (int i = 0; i < COUNT_OF(amendments) && t->fastest.cycles > 0; i++) {
+        const candidate base = t->fastest;
+        for (int j = 0; j < MOST_ALTERNATIVES && strstr(base.steps, amendments[i].step) && has_time(t, 1); j++)
+            if (amendments[i].alternatives[j] && !is_moot(t, amendments[i].alternatives[j]))
+                try_strategy(t, arena_format(t->memory, "%s; %s", base.strategy, amendments[i].alternatives[j]));
     }
 }
 
 static const char *table_of(const tuning *t)
 {
     text out = {.memory = t->memory};
-    text_printf(&out, "%-28s %12s %9s\n", "change to the best so far", "time (us)", "speed-up");
+    text_printf(&out, "%12s %9s %9s  %s\n", "time (us)", "speed-up", "estimated", "strategy");
+    double first_cycles = 0;
     vec_each (c, t->tried) {
+        first_cycles = first_cycles > 0 ? first_cycles : c->cycles;
         if (c->verdict)
-            text_printf(&out, "%-28s %22s\n", c->label, c->verdict);
+            text_printf(&out, "%22s", c->verdict);
         else
-            text_printf(&out, "%-28s %12.1f %8.0f%%%s\n", c->label, 1e6 * c->seconds,
-                        100 * t->tried.at[0].seconds / c->seconds, c->strategy == t->best_strategy ? "  fastest" : "");
+            text_printf(&out, "%12.2f %8.0f%%", 1e6 * c->seconds, 100 * t->tried.at[0].seconds / c->seconds);
+        text_printf(&out, " %9s  %s%s\n",
+                    c->cycles > 0 ? arena_format(t->memory, "%.0f%%", 100 * first_cycles / c->cycles) : "", c->strategy,
+                    c->strategy == t->fastest.strategy ? "  (fastest)" : "");
     }
     return text_string(&out);
 }
@@ -253,18 +304,13 @@ static void prepare(tuning *t)
     t->chosen.backend = SCAN_BACKEND_JIT;
     t->chosen.cache_dir = NULL;
     t->chosen.cache_only = false;
+    t->chosen.sizes = facts.sizes;
+    t->chosen.threads = launch_threads(t->chosen.threads);
     for (size_t i = 0; i < t->count; i++)
         t->chosen.layouts[i] = layout_of(&t->given[i], t->chosen.order);
     t->work = copy_outputs(t);
     t->expected = copy_outputs(t);
     restore_outputs(t, t->expected, false);
-}
-
-static steps steps_of(const tuning *t, const char *strategy)
-{
-    rewrite_result done = rewrite(t->memory, &(rewrite_request){t->program, strategy, t->chosen.strategy_origin,
-                                                                t->chosen.layouts, t->chosen.machine});
-    return (steps){done.steps.at, done.steps.count, done.steps.count};
 }
 
 static void tune(arena *memory, void *context)
@@ -274,32 +320,29 @@ static void tune(arena *memory, void *context)
     t->started = seconds_now(); /* under the guard, since it raises a floating-point flag */
     prepare(t);
     const char *own = *t->chosen.strategy ? t->chosen.strategy : "auto";
-    steps base = steps_of(t, own);
-    const char *spelt_out = joined(memory, &base);
+    drafting given = {.t = t, .made.strategy = own};
+    draft(memory, &given);
     /* fastMath is asked for by name, so with it the baseline has it too. */
-    bool is_fast = strstr(spelt_out, "fastMath") != NULL;
-    t->chosen.strategy = is_fast ? spelt_out : "id";
+    bool is_fast = strstr(given.made.steps, "fastMath") != NULL;
+    t->chosen.strategy = is_fast ? given.made.steps : "id";
     compile_trial(t);
-    candidate baseline = {
-        .label = "id, the baseline", .strategy = t->chosen.strategy, .seconds = time_once(t, t->trial, t->expected)};
+    time_calls(t, t->trial, t->expected, 1);
     scan_kernel_free(t->trial);
     t->trial = NULL;
-    try_strategy(t, strlen(own) < 28 ? own : "the given strategy", spelt_out);
+    try_strategy(t, own);
     if (!t->best)
         fail(SCAN_ERROR_STRATEGY, "the strategy to start from does not give the bits of 'id'");
-    search(t, &base);
-    /* Varying steps cannot find a choice that the given strategy leaves out altogether. */
-    const char *automatic = is_fast ? "fastMath; auto" : "auto";
-    steps others = steps_of(t, automatic);
-    if (has_time(t) && strcmp(joined(memory, &others), spelt_out) != 0) {
-        try_strategy(t, automatic, joined(memory, &others));
-        search(t, &others);
-    }
-    if (strcmp(baseline.strategy, spelt_out) != 0)
-        vec_push(memory, t->tried, baseline);
+    const char *last_part = strrchr(own, ';') ? strrchr(own, ';') + 1 : own;
+    last_part += strspn(last_part, " ");
+    try_families(t, strcmp(last_part, "auto") == 0 ? arena_substring(memory, own, (size_t)(last_part - own))
+                    : is_fast                      ? "fastMath; "
+                                                   : "");
+    try_amendments(t);
+    if (has_time(t, 1))
+        try_strategy(t, is_fast ? "fastMath" : "id");
     if (t->table)
         *t->table = memory_string(table_of(t));
-    *t->strategy = memory_string(t->best_strategy);
+    *t->strategy = memory_string(t->fastest.strategy);
 }
 
 scan_status scan_tune(const scan_program *program, const scan_options *options, const scan_array *args, size_t count,

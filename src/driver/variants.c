@@ -1,17 +1,22 @@
-/* Which code a call runs. Only layouts choose it, so no change of a size or a scalar compiles anything. */
+/* Which code suits the layouts of a call's arguments. */
 #include "driver/kernel.h"
 
 #include <unistd.h>
 
-enum { WIDEST_BLOCK = 1024, MOST_COPIED_BYTES = 8 << 20, WAIT_MICROSECONDS = 200 };
+enum { MOST_COPIED_BYTES = 8 << 20, WAIT_MICROSECONDS = 200 };
 
-const variant *variant_add(arena *memory, scan_kernel *kernel, const array_layout *layouts)
+variant *variant_add(arena *memory, scan_kernel *kernel, const settings *chosen, const array_layout *layouts,
+                     bool is_for_shapes)
 {
-    compilation job = {.memory = memory, .program = kernel->program, .settings = &kernel->settings, .layouts = layouts};
+    compilation job = {.memory = memory, .program = kernel->program, .settings = chosen, .layouts = layouts};
     pipeline_run(&job);
     variant *made = NEW(job.code_memory, variant);
     made->memory = job.code_memory;
     made->code = job.code;
+    made->layouts = COPY_ARRAY(made->memory, layouts, kernel->program->arguments.count);
+    made->is_for_shapes = is_for_shapes;
+    if (job.rewritten.candidates.count && chosen->backend == SCAN_BACKEND_JIT && !kernel->settings.sizes)
+        made->steps = arena_string(made->memory, rewrite_steps(memory, &job.rewritten));
     kernel->back_end->compile(made, &job);
     arena_detach(made->memory);
     _Atomic(variant *) *end = &kernel->oldest;
@@ -20,10 +25,10 @@ const variant *variant_add(arena *memory, scan_kernel *kernel, const array_layou
     return *end = made;
 }
 
-static const variant *find_variant(const scan_kernel *kernel, const scan_array *args)
+static variant *find_variant(const scan_kernel *kernel, const scan_array *args)
 {
-    const variant *each = kernel->oldest;
-    while (each && !layouts_suit(each->code->layouts, args, kernel->program->arguments.count))
+    variant *each = kernel->oldest;
+    while (each && (each->is_for_shapes || !layouts_suit(each->code->layouts, args, kernel->program->arguments.count)))
         each = each->newer;
     return each;
 }
@@ -78,7 +83,7 @@ static scan_status run_on_copies(const checked_call *call, const variant *chosen
 typedef struct variant_request {
     scan_kernel *kernel;
     const scan_array *args;
-    const variant *found;
+    variant *found;
 } variant_request;
 
 static void find_or_add(arena *memory, void *context)
@@ -92,17 +97,17 @@ static void find_or_add(arena *memory, void *context)
     array_layout *layouts = NEW_ARRAY(memory, array_layout, count);
     for (int i = 0; i < count; i++)
         layouts[i] = layout_of(&request->args[i], usual);
-    request->found = variant_add(memory, kernel, layouts);
+    request->found = variant_add(memory, kernel, &kernel->settings, layouts, false);
 }
 
-/* One thread compiles while the others wait. A mutex would stay locked in a child that is forked meanwhile. */
-static scan_status compile_once(variant_request *request)
+/* A mutex would stay locked in a child that is forked meanwhile. */
+scan_status variant_guard(scan_kernel *kernel, void (*body)(arena *memory, void *context), void *context)
 {
     int process = (int)getpid();
-    while (atomic_exchange(&request->kernel->compiling, process) == process)
+    while (atomic_exchange(&kernel->compiling, process) == process)
         usleep(WAIT_MICROSECONDS);
-    scan_status status = arena_guard(find_or_add, request);
-    request->kernel->compiling = 0;
+    scan_status status = arena_guard(body, context);
+    kernel->compiling = 0;
     return status;
 }
 
@@ -119,11 +124,12 @@ scan_status variant_run(const checked_call *call)
     }
     if (copied_bytes)
         request = (variant_request){kernel, dense, find_variant(kernel, dense)};
-    scan_status status = request.found ? SCAN_OK : compile_once(&request);
+    scan_status status = request.found ? SCAN_OK : variant_guard(kernel, find_or_add, &request);
     if (status != SCAN_OK || !request.found)
         return status;
+    const variant *chosen = variant_for_shapes(request.found, call, request.args);
     if (!copied_bytes)
-        return kernel->back_end->run(call, request.found);
+        return kernel->back_end->run(call, chosen);
     char *copies = workspace_get(WORKSPACE_COPIES, copied_bytes);
-    return copies ? run_on_copies(call, request.found, dense, copies) : workspace_is_full(kernel);
+    return copies ? run_on_copies(call, chosen, dense, copies) : workspace_is_full(kernel);
 }

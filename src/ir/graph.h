@@ -74,6 +74,9 @@ ir_node *ir_extent(ir_graph *graph, ir_node *lo, ir_node *hi);
 /* A count, cut off at 2^55. No loop can finish that many iterations, and the rest is safe to add to and round up. */
 ir_node *ir_modest_count(ir_graph *graph, ir_node *count);
 
+/* If the node is `(i + shift) % n`, with i an index within 0..n and the rest known at the start of a call, gives i. */
+ir_node *ir_periodic_index(const ir_node *node);
+
 /* For values that are modest, or that count memory. */
 ir_node *ir_ceil_div(ir_graph *graph, ir_node *a, ir_node *b);
 

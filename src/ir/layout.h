@@ -22,6 +22,19 @@ scan_order layouts_prevailing_order(const scan_array *args, int count, scan_orde
  * An array's own layout always suits it. */
 bool layouts_suit(const array_layout *layouts, const scan_array *args, int count);
 
+/* What `auto` assumes of one core of a kind of processor. */
+typedef struct machine_row {
+    const char *name;
+    double issue;                      /* instructions in a cycle */
+    double window;                     /* instructions over which it finds independent ones */
+    double gather;                     /* instructions for each element */
+    double masked;                     /* further instructions for a masked access */
+    double transpose;                  /* cycles for 8 bytes, into or out of a staged tile */
+    double bandwidth, cache_bandwidth; /* bytes in a cycle, from memory and from the second level */
+    double jump, page_bytes;           /* cycles to start reading at least that far away; in proportion if nearer */
+    double cache_bytes[2];
+} machine_row;
+
 typedef struct target {
     const char *name, *triple, *cpu, *features;
     const char *vector_math[3]; /* SLEEF's suffix for vectors of 16, 32 and 64 bytes; NULL if it has none */
@@ -29,6 +42,7 @@ typedef struct target {
     bool masked_loads; /* one instruction loads just the active lanes */
     bool cheap_masks;  /* a masked access costs little more than a plain one */
     math_family math;  /* MATH_FUSED if it has fused multiply-add */
+    const machine_row *row;
     bool runs_here;
     bool slow_gathers;  /* a load for each lane is faster than the gather instruction */
     bool streams_parts; /* stores past the caches may fill a line in parts, with other accesses between them */

@@ -56,6 +56,24 @@ ir_node *ir_modest_count(ir_graph *graph, ir_node *count)
                      ir_int(graph, IR_MODEST.most / 2));
 }
 
+ir_node *ir_periodic_index(const ir_node *node)
+{
+    if (!ir_is_op(node, OP_MOD) || node->dtype != SCAN_I64 || !ir_is_modest(node->args[0]))
+        return NULL;
+    ir_sum sum;
+    ir_sum_of(node->args[0], &sum);
+    int last = sum.count - 1;
+    if (last < 0 || sum.coefficients[last] != 1 || !ir_is_index(sum.atoms[last]) ||
+        (last > 0 && !ir_is_invariant(sum.atoms[last - 1])))
+        return NULL;
+    ir_node *index = sum.atoms[last];
+    const ir_node *period = node->args[1], *hi = ir_hi(index->region->owner, (int)index->value.i);
+    bool ends_within = hi == period || hi->values.most <= period->values.least ||
+                       (hi->kind == IR_AFFINE && hi->count == 1 && hi->args[0] == period && hi->coefficients[0] == 1 &&
+                        hi->value.i < 0 && !hi->wraps);
+    return ends_within && index->values.least >= 0 && ir_is_invariant(period) && ir_is_modest(period) ? index : NULL;
+}
+
 ir_node *ir_ceil_div(ir_graph *graph, ir_node *a, ir_node *b)
 {
     return ir_binary(graph, OP_FLOOR_DIV, ir_offset(graph, ir_plus(graph, a, b), -1), b);

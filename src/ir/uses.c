@@ -65,6 +65,13 @@ ir_node *enclosing_loop(const ir_node *node)
     return NULL;
 }
 
+bool is_in_map(const ir_node *loop)
+{
+    while (loop && !ir_is_loop(loop, LOOP_MAP))
+        loop = enclosing_loop(loop);
+    return loop != NULL;
+}
+
 void ir_visit(const ir_region *region, ir_visitor *visit, void *context)
 {
     vec_each (each, region->nodes) {

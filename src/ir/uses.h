@@ -24,6 +24,9 @@ bool ir_use_follows(ir_use use, const ir_node *statement);
 /* The loop that a node is in, or NULL. */
 ir_node *enclosing_loop(const ir_node *node);
 
+/* Whether the loop, which may be NULL, is a map or is in one. */
+bool is_in_map(const ir_node *loop);
+
 typedef void ir_visitor(ir_node *node, void *context);
 
 /* Every node within a region, at any depth, each before the nodes within it. */

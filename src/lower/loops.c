@@ -9,6 +9,7 @@ typedef struct axis_state {
     ir_node *most; /* known at the start of a call; NULL if no such bound is known */
     int levels_left;
     ir_node *part_lo[2], *part_hi[2], *inner_count;
+    ir_node *product, *whole; /* its count as a product of all its parts, and as it is cut off */
 } axis_state;
 
 typedef struct nest {
@@ -133,9 +134,14 @@ static void begin_axis(nest *n, axis_state *axes, int axis)
         counts[side] = ir_ceil_div(g, ir_extent(g, own->part_lo[side], own->part_hi[side]), step_of(n, part));
         own->most = ir_times(g, own->most, ir_ceil_div(g, axes[part->axis].most, step_of(n, part)));
     }
-    own->inner_count = counts[1];
+    /* A divisor that is at least the inner count keeps every index in range, and the product is a packed array's
+     * stride. */
+    const axis_state *inner = &axes[n->schedule.pairs[axis - SCAN_MAX_RANK][1].axis];
+    own->inner_count =
+        inner->product && counts[1] == inner->hi && inner->hi == inner->whole ? inner->product : counts[1];
+    own->product = ir_times(g, counts[0], own->inner_count);
     own->lo = ir_int(g, 0);
-    own->hi = ir_modest_count(g, ir_times(g, counts[0], counts[1]));
+    own->hi = own->whole = ir_modest_count(g, ir_times(g, counts[0], counts[1]));
 }
 
 /* Leaves one step of an axis, from `first`, to the levels further in. */

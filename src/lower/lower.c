@@ -113,6 +113,21 @@ static void lower_array(lowering *l, ir_node *node)
     }
 }
 
+/* Strength reduction: the shift is divided once for a call, and then the sum passes the period at most once. */
+static ir_node *lower_periodic(lowering *l, const ir_node *remainder)
+{
+    ir_graph *g = l->to;
+    ir_sum terms, shift = {0};
+    ir_sum_of(remainder->args[0], &terms);
+    shift.constant = terms.constant;
+    for (int i = 0; i < terms.count - 1; i++)
+        ir_sum_add(g, &shift, terms.coefficients[i], lowered(l, terms.atoms[i]));
+    ir_node *period = lowered(l, remainder->args[1]);
+    ir_node *sum =
+        ir_plus(g, lowered(l, ir_periodic_index(remainder)), ir_binary(g, OP_MOD, ir_sum_node(g, &shift), period));
+    return ir_select(g, ir_binary(g, OP_LT, sum, period), sum, ir_minus(g, sum, period));
+}
+
 static void lower_afresh(lowering *l, ir_node *node)
 {
     ir_cloner *cloner = &l->cloner;
@@ -132,6 +147,8 @@ static void lower_afresh(lowering *l, ir_node *node)
             ir_set_image(cloner, node,
                          ir_select(l->to, decided(l, lowered(l, node->args[0])), lowered(l, node->args[1]),
                                    lowered(l, node->args[2])));
+        else if (ir_periodic_index(node))
+            ir_set_image(cloner, node, lower_periodic(l, node));
         else
             ir_clone_plainly(cloner, node);
     }

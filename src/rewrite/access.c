@@ -59,16 +59,23 @@ static bool moves_with_inner_loop(const search *s, ir_node *index)
     return last && last->kind == IR_PARAM && last->region->depth > ir_body(s->loop)->depth;
 }
 
+access access_of_load(const rewriter *rw, const ir_node *load)
+{
+    access found = {.array = load->args[0], .layout = layout_for(rw, load->args[0])};
+    for (int axis = 0; axis < found.array->rank; axis++)
+        found.indices[axis] = load->args[1 + axis];
+    return found;
+}
+
 static void note_load(ir_node *node, void *context)
 {
     search *s = context;
     if (node->kind != IR_LOAD || ir_encloses(ir_body(s->loop), node->args[0]->region))
         return;
-    access found = {.array = node->args[0], .layout = layout_for(s->rw, node->args[0]), .weight = node->args[0]->rank};
-    for (int axis = 0; axis < found.array->rank; axis++) {
-        found.indices[axis] = node->args[1 + axis];
+    access found = access_of_load(s->rw, node);
+    found.weight = found.array->rank;
+    for (int axis = 0; axis < found.array->rank; axis++)
         found.is_swept = found.is_swept || moves_with_inner_loop(s, found.indices[axis]);
-    }
     for (const ir_node *outer = enclosing_loop(node); outer != s->loop; outer = enclosing_loop(outer))
         found.weight *= WEIGHT_OF_A_LOOP;
     /* Tables of neighbours are small beside the fields that they lead to. */
@@ -124,6 +131,17 @@ int access_slowness(const access *of, const ir_node *index)
     return -1;
 }
 
+double dim_slowness(const accesses *all, const ir_node *loop, int dim)
+{
+    double total = 0, weight = 0;
+    vec_each (each, *all) {
+        int slowness = access_slowness(each, ir_index(loop, dim));
+        total += slowness < 0 ? 0 : slowness * each->weight;
+        weight += slowness < 0 ? 0 : each->weight;
+    }
+    return weight > 0 ? total / weight : loop->loop->dims - 1 - dim;
+}
+
 bool is_contiguous_dim(const accesses *all, const ir_node *loop, int dim)
 {
     double balance = 0;
@@ -177,12 +195,4 @@ int natural_lanes(const rewriter *rw, const ir_node *loop)
     for (int i = 0; i < loop->result_count; i++)
         widest = scan_dtype_size(loop->results[i]->dtype) > widest ? scan_dtype_size(loop->results[i]->dtype) : widest;
     return rw->request->machine->vector_bytes / (int)widest;
-}
-
-int64_t most_iterations(const ir_node *loop, int dim)
-{
-    enum { LEAST_BOUND_OF_A_TYPE = 1 << 30 }; /* from here on a bound says only that it is an i32 or a size */
-    interval lo = ir_lo(loop, dim)->values, hi = ir_hi(loop, dim)->values;
-    int64_t most = ir_has_modest_range(loop, dim) ? (hi.most > lo.least ? hi.most - lo.least : 0) : -1;
-    return most < LEAST_BOUND_OF_A_TYPE || (interval_is_point(lo) && interval_is_point(hi)) ? most : -1;
 }

@@ -18,8 +18,14 @@ typedef VEC(access) accesses;
 
 accesses find_accesses(const rewriter *rw, arena *memory, const ir_node *loop);
 
+/* Without a weight, and not swept. */
+access access_of_load(const rewriter *rw, const ir_node *load);
+
 /* How many axes are faster in memory than the slowest that `index` moves along; -1 if it moves along none. */
 int access_slowness(const access *of, const ir_node *index);
+
+/* The weighted mean of that over the accesses that move with a dimension. */
+double dim_slowness(const accesses *all, const ir_node *loop, int dim);
 
 /* Whether the dimension's neighbouring iterations mostly touch neighbouring elements. */
 bool is_contiguous_dim(const accesses *all, const ir_node *loop, int dim);
@@ -29,9 +35,6 @@ bool dims_collapse_well(const rewriter *rw, const accesses *all, const ir_node *
 
 /* How many of the loop's widest elements fill a vector. */
 int natural_lanes(const rewriter *rw, const ir_node *loop);
-
-/* The most iterations of a dimension, if that is a constant; otherwise -1. */
-int64_t most_iterations(const ir_node *loop, int dim);
 
 /* The output that `array` is bound to, or -1. `axes`, unless NULL, gets the array's axis for each of the output's. */
 int output_of(const rewriter *rw, const ir_node *array, int *axes);

@@ -28,6 +28,13 @@ static const char *describe_call(rewriter *rw, const strategy *call, position at
 
 static bool apply_rule(rewriter *rw, const strategy *call, position *at)
 {
+    amendment *other = amendment_for(rw, call, *at);
+    if (other) {
+        bool omits = other->call->rule->is_composite, replaces = !omits && apply_rule(rw, other->call, at);
+        other->is_used = other->is_used || omits || replaces;
+        if (omits || replaces)
+            return replaces;
+    }
     const rule *called = call->rule;
     rw->calling = call;
     rw->calling_at = *at;
@@ -168,7 +175,7 @@ static bool evaluate_kind(rewriter *rw, const strategy *s, position *at)
     switch (s->kind) {
     case STRATEGY_ID: return true;
     case STRATEGY_FAIL: return refuse_as(rw, s, "it has reached 'fail'");
-    case STRATEGY_SEQUENCE:
+    case STRATEGY_SEQUENCE: return evaluate_around_auto(rw, s, at) || evaluate_parts(rw, s, at);
     case STRATEGY_CHOICE: return evaluate_parts(rw, s, at);
     case STRATEGY_TRY: evaluate(rw, s->parts.at[0], at); return true;
     case STRATEGY_REPEAT: evaluate_repeat(rw, s, at); return true;

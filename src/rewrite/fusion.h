@@ -12,7 +12,8 @@ const char *why_not_inlined(const rewriter *rw, const ir_node *loop);
 typedef enum inline_policy {
     INLINE_ONE,         /* the given loop */
     INLINE_SINGLE_USES, /* within it, the maps whose elements would each be computed once */
-    INLINE_CHEAP        /* those too that cost less to compute again than to store */
+    INLINE_CHEAP,       /* those too that cost less to compute again than to store */
+    INLINE_WEIGHED      /* the same, with the reads counted by the lengths of the loops, and not by their depth */
 } inline_policy;
 
 /* `loop` is NULL for the whole program. Returns whether anything was inlined. */

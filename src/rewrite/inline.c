@@ -2,7 +2,9 @@
  * grows by a few copies a link. */
 #include "ir/clone.h"
 #include "rewrite/fusion.h"
+#include "rewrite/trips.h"
 
+#include <math.h>
 #include <string.h>
 
 /* Costs are in vector instructions for an element. */
@@ -96,6 +98,22 @@ static bool are_exclusive(const ir_region *a, const ir_region *b)
     return a != b && a->owner == b->owner;
 }
 
+/* How often a read runs for each element of the map. Lengths that are about equal, or unknown, say nothing that the
+ * depths do not. */
+static double reads_of_an_element(const inlining *in, const ir_node *loop, const ir_region *from)
+{
+    int dims = 0;
+    double ratio = 1;
+    for (; from != loop->region; from = from->parent)
+        for (int dim = 0; from->owner->kind == IR_LOOP && dim < from->owner->loop->dims; dim++, dims++)
+            ratio *= typical_count(NULL, from->owner, dim);
+    for (int dim = 0; dim < loop->loop->dims; dim++)
+        ratio /= typical_count(NULL, loop, dim);
+    if (in->policy == INLINE_WEIGHED && (ratio < 0.25 || ratio > 4))
+        return fmin(ratio, TRIPS_OF_A_LOOP);
+    return dims > loop->loop->dims ? TRIPS_OF_A_LOOP : 1;
+}
+
 /* About how often each element would be computed, and in how many places. */
 static double copies_of(const inlining *in, const ir_node *loop, int *places)
 {
@@ -104,17 +122,15 @@ static double copies_of(const inlining *in, const ir_node *loop, int *places)
     *places = 0;
     for (int i = 0; i < loop->result_count; i++) {
         vec_each (use, in->rw->now->uses[loop->results[i]->id]) {
-            int same = 0, dims = 0;
+            int same = 0;
             while (same < *places && !is_same_element(reads[same], use->user))
                 same++;
             if (same < *places)
                 continue;
             if (*places == MOST_READS_COMPARED)
                 return TRIPS_OF_A_LOOP * MOST_READS_COMPARED;
-            for (const ir_region *region = use->region; region != loop->region; region = region->parent)
-                dims += region->owner->kind == IR_LOOP ? region->owner->loop->dims : 0;
             reads[*places] = use->user;
-            weights[(*places)++] = dims > loop->loop->dims ? TRIPS_OF_A_LOOP : 1;
+            weights[(*places)++] = reads_of_an_element(in, loop, use->region);
         }
     }
     for (int i = 0; i < *places; i++) {
@@ -138,15 +154,16 @@ static void choose_within(inlining *in, const ir_region *region)
         ir_visit(ir_body(node), measure_node, &body);
         int places;
         double copies = copies_of(in, node, &places);
-        double allowed = in->policy != INLINE_CHEAP                      ? 0
+        double allowed = in->policy < INLINE_CHEAP                       ? 0
                          : enclosing_loop(node) || node->loop->dims == 1 ? COST_OF_SCRATCH
                                                                          : COST_OF_A_FIELD;
-        bool only_reads = in->policy == INLINE_CHEAP && body.cost <= node->result_count && !enclosing_loop(node);
+        bool only_reads = in->policy >= INLINE_CHEAP && body.cost <= node->result_count && !enclosing_loop(node);
         in->costs[node->id] = body.cost;
         in->depths[node->id] = body.depth + 1;
-        in->inlined[node->id] = body.depth < DEEPEST_CHAIN &&
-                                (only_reads || ((copies - 1) * body.cost <= allowed &&
-                                                (places - 1) * body.cost <= (allowed > 0 ? MOST_COPIED_CODE : 0)));
+        in->inlined[node->id] =
+            body.depth < DEEPEST_CHAIN &&
+            (only_reads || ((copies - 1) * body.cost <= allowed &&
+                            (places - 1) * body.cost <= (allowed > 0 ? MOST_COPIED_CODE / fmin(copies, 1) : 0)));
         in->any = in->any || in->inlined[node->id];
     }
 }

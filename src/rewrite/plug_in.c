@@ -3,6 +3,7 @@
 #include "rewrite/access.h"
 #include "rewrite/rules/rules.h"
 #include "rewrite/terms.h"
+#include "rewrite/trips.h"
 
 #include <stdio.h>
 

@@ -14,12 +14,12 @@ static _Atomic(const rule *) newest;
 
 static const rule *find_from(const rule *registered, const char *name, suggestion *nearest)
 {
-    for (int i = 0; i < COUNT_OF(built_in); i++)
-        if (strcmp(built_in[i]->name, name) == 0)
-            return built_in[i];
     for (const rule *each = registered; each; each = each->older)
         if (strcmp(each->name, name) == 0)
             return each;
+    for (int i = 0; i < COUNT_OF(built_in); i++)
+        if (strcmp(built_in[i]->name, name) == 0)
+            return built_in[i];
     for (int i = 0; nearest && i < COUNT_OF(built_in); i++)
         suggestion_offer(nearest, built_in[i]->name);
     for (const rule *each = registered; nearest && each; each = each->older)
@@ -50,7 +50,8 @@ static void register_copy(arena *memory, void *context)
     added->home = kept;
     added->older = newest;
     do {
-        if (strategy_is_keyword(added->name) || find_from(added->older, added->name, NULL))
+        const rule *taken = find_from(added->older, added->name, NULL);
+        if (strategy_is_keyword(added->name) || (taken && !taken->gives_way))
             fail(SCAN_ERROR_USAGE, "there is already a rule or strategy called '%s'", added->name);
     } while (!atomic_compare_exchange_weak(&newest, &added->older, added));
     arena_detach(kept);

@@ -15,7 +15,8 @@ enum { STEPS_FOR_A_LOOP = 16, ATTEMPTS_FOR_A_STEP = 300, NODES_FOR_A_STEP = 2000
 checkpoint rewriter_checkpoint(rewriter *rw)
 {
     rw->now->checkpoints++;
-    return (checkpoint){rw->now, rw->changes.count, rw->result.steps.count, rw->last_identity};
+    return (checkpoint){rw->now, rw->changes.count, rw->result.steps.count, rw->result.candidates.count,
+                        rw->last_identity};
 }
 
 static void free_if_unneeded(const rewriter *rw, version *old)
@@ -38,6 +39,7 @@ bool rewriter_release(rewriter *rw, checkpoint point, bool keep)
         }
         rw->now = point.version;
         rw->result.steps.count = point.steps;
+        rw->result.candidates.count = point.candidates;
         /* Later loops get the numbers that they would get if the recorded steps were run alone. */
         rw->last_identity = point.last_identity;
     }
@@ -180,4 +182,12 @@ rewrite_result rewrite(arena *memory, const rewrite_request *request)
     rw->result.graph = rw->now->graph;
     rw->result.last = rw->now;
     return rw->result;
+}
+
+const char *rewrite_steps(arena *memory, const rewrite_result *rewritten)
+{
+    text all = {.memory = memory};
+    vec_each (step, rewritten->steps)
+        text_printf(&all, "%s%s", all.length ? "; " : "", *step);
+    return all.length ? text_string(&all) : "id";
 }

@@ -34,6 +34,14 @@ typedef struct refusal {
     char loop[80], reason[400];
 } refusal;
 
+/* A part of a sequence after `auto`, and its rule if that can take the place of one of auto's steps. */
+typedef struct amendment {
+    const strategy *part, *call;
+    bool is_used;
+} amendment;
+
+typedef VEC(amendment) amendments;
+
 struct rewriter {
     arena *memory;
     const rewrite_request *request;
@@ -47,11 +55,12 @@ struct rewriter {
     refusal refusal;
     const strategy *calling; /* the rule that is being applied, and where */
     position calling_at;
+    amendments amendments; /* while `auto` runs */
 };
 
 typedef struct checkpoint {
     version *version;
-    int changes, steps, last_identity;
+    int changes, steps, candidates, last_identity;
 } checkpoint;
 
 /* ---- rewriter.c ---- */
@@ -119,5 +128,13 @@ const char *find_related_level(rewriter *rw, const site *at, bool (*test)(const 
 /* On failure nothing has changed, and rw->refusal says why. */
 bool evaluate(rewriter *rw, const strategy *s, position *at);
 bool evaluate_text(rewriter *rw, position *at, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* ---- auto/amend.c ---- */
+
+/* False, with nothing changed, if the sequence has no `auto` or cannot be taken as amendments to it. */
+bool evaluate_around_auto(rewriter *rw, const strategy *sequence, position *at);
+
+/* The amendment that replaces this step of `auto`, or NULL. */
+amendment *amendment_for(const rewriter *rw, const strategy *step, position at);
 
 #endif

@@ -35,6 +35,7 @@ typedef struct rule {
     /* Rewrites at `*at`, and moves that if the loop there becomes another; or declines. */
     bool (*apply)(rewriter *rw, position *at, const strategy *call);
     bool is_composite; /* it acts only through other rules, which record themselves */
+    bool gives_way;    /* an application may have registered its name before it was built in, and keeps that */
 
     scan_rule *plug_in;
     void *context;

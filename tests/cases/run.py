@@ -3,6 +3,7 @@
 
 A case is a program whose comments hold its runs:
   #> name = VALUE     an argument: JSON, or FILE.nc:VARIABLE in the folder that SCANJIT_TEST_DATA names
+  #$ FLAGS            more flags for this run, quoted as in a shell
   #< name = JSON      an expected output
   #~ 1e-12            the error allowed, relative to each output's largest expected magnitude; without it, none
   #! WORD...          expect exit status 1, and each word in the message
@@ -29,6 +30,7 @@ DATA = os.environ.get("SCANJIT_TEST_DATA", "")
 class Run:
     arguments: dict[str, str] = field(default_factory=dict)
     outputs: dict[str, str] = field(default_factory=dict)
+    flags: list[str] = field(default_factory=list)
     tolerance: float = 0.0
     error_words: list[str] = field(default_factory=list)
 
@@ -44,6 +46,8 @@ def read_runs(path: Path) -> list[Run]:
             runs[-1].arguments[name] = value
         elif mark == "#<":
             runs[-1].outputs[name] = value
+        elif mark == "#$":
+            runs[-1].flags += shlex.split(rest)
         elif mark == "#~":
             runs[-1].tolerance = float(rest)
         elif mark == "#!":
@@ -88,7 +92,7 @@ def judge(run: Run, path: Path, result: subprocess.CompletedProcess[str]) -> str
 
 def attempt(options: argparse.Namespace, path: Path, run: Run) -> str | None:
     values = [f"{name}={Path(DATA, value) if '.nc:' in value else value}" for name, value in run.arguments.items()]
-    command = [options.scanjit, "run", str(path), *values, "--json", *shlex.split(options.flags)]
+    command = [options.scanjit, "run", str(path), *values, "--json", *shlex.split(options.flags), *run.flags]
     # Oclgrind only logs what it finds.
     with tempfile.NamedTemporaryFile("r", encoding="utf-8") as log:
         if options.oclgrind:

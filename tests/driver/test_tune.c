@@ -64,9 +64,9 @@ Test(tune, the_result_applies_and_the_arguments_are_untouched)
     EXPECT_OK(result.status);
     cr_expect_geq(result.reports, 2);
     cr_expect_eq(result.done, 1);
-    expect_phrase(result.table, "\nauto ");
-    expect_phrase(result.table, "  fastest\n");
-    expect_phrase(result.table, "\nid, the baseline ");
+    expect_phrase(result.table, "100%  auto");
+    expect_phrase(result.table, "  (fastest)\n");
+    cr_expect_lt(strlen(result.strategy), 100, "%s", result.strategy);
     cr_expect_null(strstr(result.table, "other bits"), "%s", result.table);
     EXPECT_SAME(.text = running_sum.text, .sizes = running_sum.sizes, .strategy = result.strategy,
                 .layout.order = ORDER_FORTRAN);
@@ -77,7 +77,7 @@ Test(tune, with_no_time_it_gives_the_strategy_that_it_started_from)
 {
     tuned result = tune_from("fastMath; vectorize(2)", 3, 1e-9);
     EXPECT_OK(result.status);
-    cr_expect_str_eq(result.strategy, "fastMath; vectorize(2) @ loop(i)");
+    cr_expect_str_eq(result.strategy, "fastMath; vectorize(2)");
     tuned_free(result);
 }
 
@@ -85,9 +85,11 @@ Test(tune, with_no_limit_it_ends_and_has_searched_from_auto_too)
 {
     tuned result = tune_from("id", 3, INFINITY);
     EXPECT_OK(result.status);
-    expect_phrase(result.table, "\nid ");
-    expect_phrase(result.table, "\nauto ");
-    expect_phrase(result.table, "\nno mapPar ");
+    expect_phrase(result.table, "  id");
+    expect_phrase(result.table, "  auto(scalar)");
+    cr_expect(strstr(result.table, "  auto(lanes, ") && strstr(result.table, "  auto(sunk, "), "%s", result.table);
+    /* These change nothing for 37 columns on one thread. */
+    cr_expect(!strstr(result.table, "split(64)") && !strstr(result.table, "mapPar"), "%s", result.table);
     cr_expect_null(strstr(result.table, "other bits"), "%s", result.table);
     tuned_free(result);
 }

@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { COLUMNS = 32, LEVELS = 7, TRACERS = 3, ELEMENTS = COLUMNS * LEVELS * TRACERS, ARRAYS = 3, RACERS = 6 };
 
@@ -26,12 +27,17 @@ typedef struct block {
 
 static const block full = {COLUMNS, {COLUMNS, COLUMNS, COLUMNS}, false};
 
-static int count_variants(const scan_kernel *kernel)
+static int count_of_kind(const scan_kernel *kernel, bool for_shapes)
 {
     int count = 0;
     for (const variant *each = kernel->oldest; each; each = each->newer)
-        count++;
+        count += each->is_for_shapes == for_shapes;
     return count;
+}
+
+static int count_variants(const scan_kernel *kernel)
+{
+    return count_of_kind(kernel, false);
 }
 
 static scan_kernel *compiled(const char *text, scan_backend backend, scan_order order)
@@ -91,6 +97,7 @@ static void expect_variants(const char *text, scan_order order, bool broadcasts,
                           scan_last_error());
         }
         cr_assert_eq(count_variants(kernel), expected, "%d variants from block %d", count_variants(kernel), first);
+        cr_assert_leq(count_of_kind(kernel, true), 1);
         scan_kernel_free(kernel);
     }
     scan_kernel_free(interpreter);
@@ -138,6 +145,80 @@ Test(variants, large_arrays_with_gaps_get_code_of_their_own)
     free(a);
 }
 
+static const char running_sum[] = "program p(a: f64[n, nz]) -> (y: f64[n, nz]) {\n"
+                                  "  y = map i in n { scan k in nz with (s = 0.0) { s = s + a[i, k] } }\n"
+                                  "}\n";
+
+/* Gives the steps of the code that the call has run. */
+static const char *sum_ones(scan_kernel *kernel, int64_t n, int64_t nz)
+{
+    double *a = malloc(2 * (size_t)(n * nz) * sizeof *a), *y = a + n * nz;
+    for (int64_t i = 0; i < n * nz; i++)
+        a[i] = 1;
+    int64_t shape[] = {n, nz};
+    scan_array args[] = {scan_array_f64(a, 2, shape, NULL), scan_array_f64(y, 2, shape, NULL)};
+    cr_assert_eq(scan_kernel_run(kernel, args, 2), SCAN_OK, "%s", scan_last_error());
+    cr_assert_eq(y[n * nz - 1], (double)nz);
+    const char *steps =
+        variant_for_shapes(kernel->oldest, &(checked_call){kernel, args, 1, .facts.sizes = shape}, args)->steps;
+    free(a);
+    return steps;
+}
+
+Test(variants, only_a_first_or_a_large_call_gets_code_for_its_sizes)
+{
+    scan_kernel *kernel = compiled(running_sum, SCAN_BACKEND_JIT, SCAN_ORDER_C);
+    cr_expect_not_null(strstr(sum_ones(kernel, 256, 64), "vectorize"));
+    cr_expect_not_null(strstr(sum_ones(kernel, 1, 1000), "vectorize"));
+    cr_expect_eq(count_of_kind(kernel, true), 0);
+    cr_expect_null(strstr(sum_ones(kernel, 1, 400000), "vectorize"));
+    cr_expect_null(strstr(sum_ones(kernel, 1, 800000), "vectorize"));
+    cr_expect_not_null(strstr(sum_ones(kernel, 4000, 64), "vectorize"));
+    cr_expect_eq(count_of_kind(kernel, true), 1);
+    scan_kernel_free(kernel);
+
+    kernel = compiled(running_sum, SCAN_BACKEND_JIT, SCAN_ORDER_C);
+    cr_expect_null(strstr(sum_ones(kernel, 1, 1000), "vectorize"));
+    cr_expect_not_null(strstr(sum_ones(kernel, 256, 64), "vectorize"));
+    scan_kernel_free(kernel);
+}
+
+Test(variants, the_sizes_that_are_remembered_are_bounded)
+{
+    scan_kernel *kernel = compiled(running_sum, SCAN_BACKEND_JIT, SCAN_ORDER_C);
+    for (int shift = 0; shift < 12; shift++)
+        sum_ones(kernel, 1 << shift, 1 << (17 - shift));
+    int entries = 0;
+    for (const shape_entry *each = kernel->oldest->shapes; each; each = each->newer)
+        entries++;
+    cr_expect_eq(entries, 8);
+    scan_kernel_free(kernel);
+}
+
+Test(variants, sizes_in_the_options_settle_the_code)
+{
+    scan_program *program = program_from_text(running_sum);
+    scan_options *options = NULL;
+    scan_kernel *kernel = NULL;
+    cr_assert(!scan_options_new(&options) && !scan_options_set_size(options, "n", 4096) &&
+              !scan_options_set_size(options, "other", 1) && !scan_jit_compile(program, options, &kernel));
+    cr_expect_eq(scan_options_set_size(options, "n", -1), SCAN_ERROR_USAGE);
+    sum_ones(kernel, 1, 400000);
+    cr_expect_eq(count_of_kind(kernel, true), 0);
+    scan_kernel_free(kernel);
+    scan_options_free(options);
+    scan_program_free(program);
+}
+
+Test(variants, a_call_that_may_not_compile_runs_the_general_code)
+{
+    scan_kernel *kernel = compiled(running_sum, SCAN_BACKEND_JIT, SCAN_ORDER_C);
+    kernel->settings.cache_only = true;
+    kernel->settings.cache_dir = NULL;
+    cr_expect_not_null(strstr(sum_ones(kernel, 1, 400000), "vectorize"));
+    scan_kernel_free(kernel);
+}
+
 typedef struct race {
     scan_kernel *kernel, *interpreter;
     pthread_barrier_t start;
@@ -166,7 +247,7 @@ Test(variants, threads_that_race_for_a_layout_compile_it_once)
         pthread_join(racers[i], NULL);
     cr_assert_eq(r.right, RACERS);
     cr_assert_eq(count_variants(r.kernel), 2);
-    cr_assert_eq(scan_cache_count(SCAN_COUNT_COMPILES), compiles + 1);
+    cr_assert_eq(scan_cache_count(SCAN_COUNT_COMPILES), compiles + 1 + (uint64_t)count_of_kind(r.kernel, true));
     scan_kernel_free(r.kernel);
     scan_kernel_free(r.interpreter);
 }

@@ -66,10 +66,10 @@ Test(wide, the_place_follows_size_and_use)
 
 Test(wide, an_update_does_not_copy_and_nothing_large_is_unrolled)
 {
-    int small = count_in_code(wide(8, cascade), "auto", "lanes", "\n");
-    cr_expect_eq(count_in_code(wide(4096, cascade), "auto", "lanes", "\n"),
-                 count_in_code(wide(1024, cascade), "auto", "lanes", "\n"));
-    cr_expect_leq(count_in_code(wide(4096, cascade), "auto", "lanes", "\n"), 2 * small);
+    int small = count_in_code(wide(8, cascade), "auto(lanes, 4)", "lanes", "\n");
+    cr_expect_eq(count_in_code(wide(4096, cascade), "auto(lanes, 4)", "lanes", "\n"),
+                 count_in_code(wide(1024, cascade), "auto(lanes, 4)", "lanes", "\n"));
+    cr_expect_leq(count_in_code(wide(4096, cascade), "auto(lanes, 4)", "lanes", "\n"), 2 * small);
     cr_expect_eq(count_in_code(wide(4096, cascade), "id", "loops", "for "), 4,
                  "columns, the first contents, the fold and the product");
     for (int layout = 0; layout < 2; layout++)

@@ -1,5 +1,7 @@
 test_sources += files(
   'outcomes.c',
+  'test_amendments.c',
+  'test_auto.c',
   'test_combinators.c',
   'test_compose.c',
   'test_fast_math.c',

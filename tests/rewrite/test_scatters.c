@@ -125,9 +125,10 @@ Test(scatters, gathers_from_tables_and_flat_edges_run_in_lanes_and_threads)
                            "  out = map j in m { flat[j * 7 % length] + [0.5, 1.5, 2.5][j % 3] }\n"
                            "}\n",
                            NULL, "n=100003 length=15 m=70001"};
-    const char *loops = explained(edges, "auto", "loops");
+    const char *loops = explained(edges, "auto(lanes)", "loops");
     expect_phrase(loops, "map i in 0..n: parallel, vectors of");
     expect_phrase(loops, "map j in 0..m: parallel, vectors of");
-    EXPECT_SAME(.text = edges.text, .sizes = edges.sizes, .threads = 2);
-    EXPECT_SAME(.text = edges.text, .sizes = "n=99 length=6 m=7", .expected = SCAN_ERROR_RUN);
+    EXPECT_SAME(.text = edges.text, .sizes = edges.sizes, .strategy = "auto(lanes)", .threads = 2);
+    EXPECT_SAME(.text = edges.text, .sizes = "n=99 length=6 m=7", .strategy = "auto(lanes)",
+                .expected = SCAN_ERROR_RUN);
 }

@@ -239,7 +239,7 @@ Test(schedules, auto_still_orders_a_nest_that_was_only_split)
                                    "  y = map j in m, i in n { a[i, j] + a[i, 0] * a[i, m - 1 - j] }\n"
                                    "}\n",
                                    NULL, "n=13 m=11"};
-    const char *strategy = "split(8) @ loop(j); auto";
+    const char *strategy = "split(8) @ loop(j); auto(lanes, auto, j)";
     expect_phrase(explained(across, strategy, "loops"), "map i: parallel, collapsed");
     EXPECT_SAME(.text = across.text, .sizes = across.sizes, .strategy = strategy);
     EXPECT_SAME(.text = across.text, .sizes = across.sizes, .strategy = strategy, .layout = {.order = ORDER_FORTRAN});

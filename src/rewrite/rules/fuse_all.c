@@ -13,14 +13,6 @@ typedef struct search {
     int size; /* of the present group's bodies */
 } search;
 
-static bool is_in_map(const ir_node *node)
-{
-    while ((node = enclosing_loop(node)))
-        if (node->loop->kind == LOOP_MAP)
-            return true;
-    return false;
-}
-
 /* With the fastest axis shared, what is left of a member strides through memory. That is the price of joining a sweep
  * down columns, and otherwise not worth it. */
 static bool shares_wrong_dims(const search *s, const group *g, const member *each)
@@ -49,7 +41,7 @@ static bool pays(const rewriter *rw, const group *g, bool depends, void *context
         added->loop->loop->marks.fast_math != first->loop->loop->marks.fast_math)
         return false;
     /* Outside a map, a scan would take away a map's threads and lanes. */
-    if (mixes_kinds && !is_in_map(added->loop))
+    if (mixes_kinds && !is_in_map(enclosing_loop(added->loop)))
         return false;
     if (!depends && (mixes_kinds || added->loop->loop->dims != first->loop->loop->dims))
         return false;
@@ -90,13 +82,12 @@ static bool merge_within(rewriter *rw, const ir_node *loop)
 
 static bool fuse_all(rewriter *rw, position *where, const strategy *call)
 {
-    (void)call;
     int changes = 0;
     for (int step = 0, idle = 0; step < 4 * MOST_ROUNDS && idle < 4 && position_exists(rw, *where); step++) {
         ir_node *loop = rw->now->by_identity[where->loop];
         bool changed = step % 4 == 0   ? project_within(rw, loop)
                        : step % 4 == 1 ? folds_to_maps(rw, loop, true)
-                       : step % 4 == 2 ? inline_maps(rw, loop, INLINE_CHEAP)
+                       : step % 4 == 2 ? inline_maps(rw, loop, call->count ? INLINE_WEIGHED : INLINE_CHEAP)
                                        : merge_within(rw, loop);
         idle = changed ? 0 : idle + 1;
         changes += changed;
@@ -104,6 +95,8 @@ static bool fuse_all(rewriter *rw, position *where, const strategy *call)
     return changes > 0 || decline(rw, "no fusion or projection that pays is left");
 }
 
-const rule fuse_all_rule = {"fuseAll",     "",
-                            "fuseAll",     "Every fusion and projection that the cost model expects to pay",
-                            REACH_PROGRAM, .apply = fuse_all};
+/* Stored strings name the loops that plain fuseAll leaves, so its choices never change. */
+const rule fuse_all_rule = {
+    "fuseAll",         "U",
+    "fuseAll[(auto)]", "Every fusion and projection that should pay; auto also weighs how much of a map is read",
+    REACH_PROGRAM,     .apply = fuse_all};

@@ -1,7 +1,6 @@
 /* The rules that give loops to a GPU's work-groups and work-items, and what `auto` does with a map there.
  * On a processor the first two mean mapPar and the third mapSeq, so one string serves every target. */
-#include "rewrite/access.h"
-#include "rewrite/rules/auto.h"
+#include "rewrite/auto/auto.h"
 
 enum { LARGEST_GROUP = 1024, STAGED_GROUP = 64 };
 
@@ -70,23 +69,10 @@ const rule map_work_group_rule = {"mapWorkGroup", "N", "mapWorkGroup[(n)]",
 const rule map_local_rule = {"mapLocal", "", "mapLocal", "Within mapWorkGroup, share a map among the group's items",
                              .apply = map_local};
 
-static void apply(rewriter *rw, const ir_node *loop, int level, const char *string)
-{
-    position at = position_of(loop, level);
-    evaluate_text(rw, &at, "%s", string);
-}
-
 static double slowness_at(const accesses *all, const ir_node *loop, int level)
 {
     ir_schedule schedule = schedule_of(loop);
-    int dim = schedule_fastest_dim(&schedule, schedule.levels[level].axis);
-    double total = 0, weight = 0;
-    vec_each (each, *all) {
-        int slowness = access_slowness(each, ir_index(loop, dim));
-        total += slowness < 0 ? 0 : slowness * each->weight;
-        weight += slowness < 0 ? 0 : each->weight;
-    }
-    return weight > 0 ? total / weight : loop->loop->dims - 1 - dim;
+    return dim_slowness(all, loop, schedule_fastest_dim(&schedule, schedule.levels[level].axis));
 }
 
 /* One level in which neighbouring iterations are neighbours in memory, so that the items' accesses coalesce. */
@@ -95,9 +81,9 @@ static void flatten(rewriter *rw, const accesses *all, const ir_node *loop)
     for (int sorted = 1; sorted < loop->loop->dims; sorted++)
         for (int level = sorted; level > 0 && slowness_at(all, loop, level - 1) < slowness_at(all, loop, level);
              level--)
-            apply(rw, loop, level - 1, "interchange");
+            apply_at(rw, loop, level - 1, "interchange");
     for (int dim = 1; dim < loop->loop->dims; dim++)
-        apply(rw, loop, 0, "collapse");
+        apply_at(rw, loop, 0, "collapse");
 }
 
 /* Whether it has long loops, and those directly within it are all maps. */
@@ -136,6 +122,6 @@ bool schedule_map_on_gpu(rewriter *rw, const ir_node *loop)
     if (has_rows && !by_groups)
         evaluate_text(rw, &at, "mapGlobal(%d); try(stage)", STAGED_GROUP);
     else
-        apply(rw, loop, 0, takes_items ? "mapLocal" : by_groups ? "mapWorkGroup" : "mapGlobal");
+        apply_at(rw, loop, 0, takes_items ? "mapLocal" : by_groups ? "mapWorkGroup" : "mapGlobal");
     return !by_groups;
 }

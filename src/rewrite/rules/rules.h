@@ -35,10 +35,6 @@ bool schedule_map_on_gpu(rewriter *rw, const ir_node *loop);
 /* How many of a map's inner loops prefixToScan would take along that dimension. */
 int count_prefixes(rewriter *rw, const ir_node *map, int dim);
 
-/* The first steps of `auto`: fuseAll, and the rules for prefixes and for long loops outside maps where they are exact.
- * The loops that those make are decided. */
-void fuse_and_share_long_loops(rewriter *rw, position *where);
-
 /* Projects a loop and those within it; or, with NULL, all. Returns whether anything was dropped. */
 bool project_within(rewriter *rw, ir_node *loop);
 

@@ -1,33 +1,16 @@
 /* What `auto` does about loops that no map gives threads to. It uses only what keeps every bit. */
-#include "rewrite/access.h"
+#include "rewrite/auto/auto.h"
 #include "rewrite/recurrence.h"
-#include "rewrite/rules/rules.h"
 
 /* The rules make several copies of a step, so a large one would take long to compile. */
 enum { SHORTEST_SHARED_LOOP = 1 << 14, LONGEST_SMALL_MAP = 64, LONGEST_KEPT_PREFIX = 8, COSTLIEST_SHARED_STEP = 400 };
-
-static bool is_at_most(const ir_node *loop, int64_t count)
-{
-    for (int dim = 0; dim < loop->loop->dims; dim++)
-        if (most_iterations(loop, dim) < 0 || most_iterations(loop, dim) > count)
-            return false;
-    return true;
-}
-
-/* Whether the loop, which may be NULL, is a map or is in one. */
-static bool is_in_map(const ir_node *loop)
-{
-    while (loop && !ir_is_loop(loop, LOOP_MAP))
-        loop = enclosing_loop(loop);
-    return loop != NULL;
-}
 
 /* A map that becomes a scan takes its threads and lanes from any other long loop in it, unless another map has some. */
 static bool conversion_pays(rewriter *rw, const site *at)
 {
     int long_loops = 0;
     vec_each (child, rw->now->children[at->loop->loop->marks.identity])
-        long_loops += !ir_is_loop(*child, LOOP_MAP) && !is_at_most(*child, LONGEST_KEPT_PREFIX);
+        long_loops += !ir_is_loop(*child, LOOP_MAP) && !has_at_most(*child, LONGEST_KEPT_PREFIX);
     if (!ir_is_loop(at->loop, LOOP_MAP) || !long_loops || !schedule_is_open(at->loop))
         return false;
     bool has_other_map = at->loop->loop->dims > 1 || is_in_map(enclosing_loop(at->loop));
@@ -48,7 +31,7 @@ static void convert_prefixes(rewriter *rw, arena *memory, position where)
 static bool has_long_map(const rewriter *rw, const ir_node *loop)
 {
     vec_each (child, rw->now->children[loop->loop->marks.identity])
-        if ((ir_is_loop(*child, LOOP_MAP) && !is_at_most(*child, LONGEST_SMALL_MAP)) || has_long_map(rw, *child))
+        if ((ir_is_loop(*child, LOOP_MAP) && !has_at_most(*child, LONGEST_SMALL_MAP)) || has_long_map(rw, *child))
             return true;
     return false;
 }
@@ -56,8 +39,8 @@ static bool has_long_map(const rewriter *rw, const ir_node *loop)
 /* The rule that is exact for the loop and should pay, or NULL. */
 static const char *rule_for(rewriter *rw, const ir_node *loop, bool only_declared)
 {
-    bool is_short = is_at_most(loop, SHORTEST_SHARED_LOOP) && !rw->now->children[loop->loop->marks.identity].count;
-    if (is_short || ir_is_loop(loop, LOOP_WHILE) || has_long_map(rw, loop) || !schedule_is_open(loop) ||
+    bool is_brief = has_at_most(loop, SHORTEST_SHARED_LOOP) && !rw->now->children[loop->loop->marks.identity].count;
+    if (is_brief || ir_is_loop(loop, LOOP_WHILE) || has_long_map(rw, loop) || !schedule_is_open(loop) ||
         cost_of(ir_body(loop)) > COSTLIEST_SHARED_STEP)
         return NULL;
     if (ir_is_loop(loop, LOOP_SCATTER))
@@ -99,7 +82,7 @@ void fuse_and_share_long_loops(rewriter *rw, position *where)
     convert_prefixes(rw, memory, *where);
     for (int fused = 0; fused < 2 && position_exists(rw, *where); fused++) {
         if (fused)
-            evaluate_text(rw, where, "fuseAll");
+            evaluate_text(rw, where, "fuseAll(auto)");
         if (position_exists(rw, *where) && !is_in_map(rw->now->by_identity[where->loop]) &&
             !rw->request->machine->group_size)
             share_loops(rw, memory, *where, !fused);

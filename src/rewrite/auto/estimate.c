@@ -1,0 +1,192 @@
+/* One estimate for every candidate, in the manner of the roofline model: a nest takes as long as the slowest of its
+ * memory traffic, its instructions and its latencies. Every figure about the processor comes from its row. */
+#include "rewrite/auto/auto.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    MOST_LANES = 32,
+    LARGEST_INTERLEAVED_CODE = 2400, /* in nodes times vectors; more is slow to compile and to decode */
+    USUAL_TILE = 256,
+    CYCLES_TO_START_A_NEST = 100,  /* within another, whose stores it waits for */
+    SHORTEST_FOLLOWED_RUN = 512,   /* in bytes; in a shorter one each line is fetched by itself */
+    SHORTEST_RAGGED_STREAM = 2048, /* in elements */
+    CYCLES_PAST_THE_CACHES = 2000000,
+    CYCLES_FOR_A_THREAD = 100000 /* that are worth waking one for */
+};
+
+static const double overlap_loss = 0.25; /* the part of the lesser time that does not hide behind the greater */
+static const double cost_of_code = 0.04; /* of each further vector, so that the smaller code wins a tie */
+static const double spill_cost = 0.45;   /* in instructions, for one whose value has no register */
+static const double divergence_of = 0.2; /* for each doubling of the lanes, the part of the way to the worst case */
+
+static int lanes_of(const candidate *c)
+{
+    return c->width * c->vectors;
+}
+
+static double vectors_for(const candidate *c, const target *machine, int element_bytes)
+{
+    return ceil((double)lanes_of(c) * element_bytes / machine->vector_bytes);
+}
+
+/* Adds the cycles of one body, for a group of lanes. */
+static void estimate_body(candidate *c, const features *f, const body_features *body, const target *machine)
+{
+    const machine_row *row = machine->row;
+    double lanes = lanes_of(c), worst = fmin(1, divergence_of * log2(lanes)), work[WORK_KINDS];
+    for (int kind = 0; kind < WORK_KINDS; kind++)
+        work[kind] = body->work[ALONE][kind] + worst * (body->work[AT_WORST][kind] - body->work[ALONE][kind]);
+    double runs = body->runs[ALONE] + worst * (body->runs[AT_WORST] - body->runs[ALONE]);
+    double vectors = vectors_for(c, machine, f->element_bytes), gather = lanes > 1 ? lanes * row->gather : 1;
+    double masked = fmod(f->lane_extent, lanes) > 0 ? 1 / ceil(f->lane_extent / lanes) : 0;
+    double instructions = work[WORK_UNIFORM] + work[WORK_NARROW] * vectors_for(c, machine, 4) +
+                          work[WORK_WIDE] * vectors_for(c, machine, 8) + work[WORK_SERIAL] * lanes +
+                          work[WORK_GATHER] * gather + work[WORK_ROW] * (c->family->stages ? vectors : gather) +
+                          work[WORK_MASKED] * masked * vectors * row->masked;
+
+    /* A sunk tile keeps its states in memory. */
+    bool is_sunk = c->family->sinks && body->sinks;
+    double wanted = (body->live + (is_sunk ? 0 : body->states)) * vectors;
+    double spilled = instructions * spill_cost * fmax(0, 1 - machine->vector_registers / fmax(wanted, 1)) +
+                     (is_sunk ? 2 * runs * (body->states + 1) * vectors : 0);
+
+    /* The processor overlaps a step with the next as far as its window of instructions reaches. */
+    double latency = runs * fmax(body->carried, body->chain * fmin(1, instructions / vectors / runs / row->window));
+    double issue = instructions / row->issue, spills = spilled / row->issue;
+    c->cost.instructions += issue;
+    c->cost.spills += spills;
+    c->cost.latency += latency;
+    c->cost.cycles += fmax(issue + spills, latency) + overlap_loss * fmin(issue + spills, latency);
+}
+
+/* Cycles for one iteration. Besides its bytes, a stream pays for each jump from one run of neighbours to the next. */
+static double stream_cycles(const candidate *c, const features *f, const stream *s, const machine_row *row)
+{
+    double size = (double)scan_dtype_size(s->array->dtype), run = size, gap = s->sweep_stride;
+    double bytes = size * (c->family->stages ? fmax(s->staged, s->elements) : s->elements);
+    double across = fmin(f->lane_extent, c->family->sinks || c->family->reuse > 1 ? USUAL_TILE : lanes_of(c));
+    if (s->sweep_stride == size || s->sweep_stride == 0) {
+        run = fmax(bytes, size);
+        gap = s->lane_stride;
+    } else if (s->lane_stride == size) {
+        run = size * across;
+        run = run >= CACHE_LINE_BYTES / 2.0 && run < SHORTEST_FOLLOWED_RUN ? CACHE_LINE_BYTES : run;
+    }
+    bytes *=
+        s->sweep_stride == size && lanes_of(c) > 1 && !c->family->stages ? 2 : 1; /* many rows at once, unprefetched */
+    double jump = gap <= run ? 0 : row->jump * fmin(1, gap / row->page_bytes);
+    double split_lines = s->writes && gap <= run && s->sweep_stride == 0 && size * lanes_of(c) < CACHE_LINE_BYTES;
+    return bytes / row->bandwidth * (1 + overlap_loss * split_lines) + bytes / run * jump;
+}
+
+/* Cycles for one lane to write and read its scratch, in whichever cache holds that of all the lanes. */
+static double scratch_cycles(const candidate *c, const features *f, const machine_row *row)
+{
+    double bytes = f->scratch_bytes, held = bytes;
+    vec_each (s, f->streams) {
+        double size = c->family->stages ? (double)scan_dtype_size(s->array->dtype) : 0;
+        bool by_steps = c->family->staged_levels && !s->writes;
+        held += size * (by_steps ? fmin(s->staged, c->family->staged_levels) : s->staged);
+        bytes += by_steps ? 0 : size * s->staged;
+    }
+    held *= c->family->sinks ? fmin(f->lane_extent, fmax(lanes_of(c), row->cache_bytes[1] / 2 / fmax(held, 1)))
+                             : lanes_of(c);
+    return held > row->cache_bytes[1]   ? 2 * bytes / row->bandwidth
+           : held > row->cache_bytes[0] ? 2 * bytes / row->cache_bandwidth
+                                        : 0;
+}
+
+void estimate_candidate(candidate *c, const features *f, const target *machine, int threads)
+{
+    const machine_row *row = machine->row;
+    estimate *cost = &c->cost;
+    double lanes = lanes_of(c), groups = f->iterations / f->lane_extent * ceil(f->lane_extent / lanes);
+    vec_each (body, f->bodies)
+        estimate_body(c, f, body, machine);
+    vec_each (s, f->streams) {
+        double transposing =
+            c->family->stages ? s->staged * lanes * row->transpose * (double)scan_dtype_size(s->array->dtype) / 8 : 0;
+        transposing *= c->family->staged_levels ? 1 + overlap_loss : 1;
+        cost->instructions += transposing;
+        cost->cycles += transposing;
+        cost->memory += stream_cycles(c, f, s, row);
+    }
+    cost->memory += scratch_cycles(c, f, row) * groups * lanes / f->iterations;
+    double share = groups / f->iterations, computing = cost->cycles * share * (1 + cost_of_code * (c->vectors - 1));
+    double own = fmax(computing, cost->memory) + overlap_loss * fmin(computing, cost->memory);
+    cost->instructions = cost->instructions * share + f->inner_cycles;
+    cost->latency *= share;
+    cost->spills *= share;
+
+    double useful = fmax(1, fmin(threads, (own + f->inner_cycles) * f->iterations / CYCLES_FOR_A_THREAD));
+    double outside = (own + f->inner_cycles) / fmin(useful, groups), inside = own + f->inner_cycles / useful;
+    c->leaves_threads = groups < useful && inside < outside;
+    cost->cycles = c->leaves_threads ? inside : outside;
+
+    /* A partial vector is stored plainly, which in a line that has been partly streamed costs as much as a long row. */
+    c->streams = fmod(f->lane_extent, lanes) == 0 || f->lane_extent >= SHORTEST_RAGGED_STREAM ||
+                 cost->memory * f->iterations < CYCLES_PAST_THE_CACHES;
+    cost->iterations = f->iterations;
+    cost->lane_extent = f->lane_extent;
+}
+
+/* Equal estimates stay in the order of the families, and then of the dimensions, last first. */
+static int by_cycles(const void *a, const void *b)
+{
+    const candidate *one = a, *other = b;
+    if (one->cost.cycles != other->cost.cycles)
+        return one->cost.cycles < other->cost.cycles ? -1 : 1;
+    return one->family != other->family ? (int)(one->family - other->family)
+           : one->dim != other->dim     ? other->dim - one->dim
+                                        : lanes_of(one) - lanes_of(other);
+}
+
+/* From one vector up, and less than one only for so few iterations. No vector is wholly idle. */
+static void propose(const nest *n, const family *kind, const features *f, int threads, int only, candidates *all)
+{
+    const target *machine = n->rw->request->machine;
+    int natural = machine->vector_bytes / f->element_bytes, size = ir_region_size(ir_body(n->loop));
+    for (int lanes = only ? only : 2; lanes <= (only ? only : MOST_LANES); lanes *= 2) {
+        int width = lanes > natural && lanes % natural == 0 ? natural : lanes;
+        candidate c = {kind, n->lane_dim, width, lanes / width, .leaves_threads = false};
+        bool is_too_wide = lanes >= 2 * f->lane_extent || c.vectors > kind->most_vectors ||
+                           (c.vectors > 1 && c.vectors * size > LARGEST_INTERLEAVED_CODE);
+        bool is_too_narrow = lanes < natural && f->lane_extent >= 2 * natural;
+        if (!only && (is_too_wide || is_too_narrow))
+            continue;
+        estimate_candidate(&c, f, machine, threads);
+        vec_push(n->memory, *all, c);
+    }
+}
+
+candidates candidates_for(rewriter *rw, arena *memory, const ir_node *loop, shapes call, int lanes)
+{
+    candidates all = {0};
+    nest plain = nest_of(rw, memory, loop, -1);
+    features left = measure_nest(&plain, call, scalar_family);
+    candidate scalar = {scalar_family, plain.lane_dim, 1, 1, .leaves_threads = false};
+    estimate_candidate(&scalar, &left, rw->request->machine, call.threads);
+    vec_push(memory, all, scalar);
+    for (int dim = 0; dim < loop->loop->dims; dim++) {
+        nest n = dim == plain.lane_dim ? plain : nest_of(rw, memory, loop, dim);
+        features taken = measure_nest(&n, call, families + 1);
+        for (const family *kind = families + 1; kind < families + FAMILY_COUNT; kind++) {
+            if (!kind->suits(&n))
+                continue;
+            features own = kind->reuse == 1 ? taken : measure_nest(&n, call, kind);
+            propose(&n, kind, &own, call.threads, lanes, &all);
+        }
+    }
+    qsort(all.at, (size_t)all.count, sizeof *all.at, by_cycles);
+    return all;
+}
+
+double estimate_nest(rewriter *rw, const ir_node *loop, const double *sizes)
+{
+    arena *memory = arena_new(rw->memory);
+    estimate best = candidates_for(rw, memory, loop, (shapes){sizes, 1}, 0).at[0].cost;
+    arena_free(memory);
+    return best.cycles * best.iterations + CYCLES_TO_START_A_NEST;
+}

@@ -1,0 +1,159 @@
+/* What `auto` asks about the structure of a nest of maps. */
+#include "rewrite/auto/auto.h"
+
+#include <math.h>
+
+enum { LARGEST_UNROLLED_NEST = 1500 };
+
+/* Of a loop with everything in it unrolled, if it is all short; otherwise too large. */
+static int64_t unrolled_size(const rewriter *rw, const ir_node *loop)
+{
+    if (!is_short(loop))
+        return INT32_MAX;
+    int64_t size = 1 + ir_region_size(ir_body(loop));
+    vec_each (child, *children_of(rw, loop))
+        size += unrolled_size(rw, *child);
+    for (int dim = 0; dim < loop->loop->dims && size < INT32_MAX; dim++)
+        size *= most_iterations(loop, dim);
+    return size < INT32_MAX ? size : INT32_MAX;
+}
+
+bool is_unrolled(const rewriter *rw, const ir_node *loop)
+{
+    return unrolled_size(rw, loop) <= LARGEST_UNROLLED_NEST && schedule_is_open(loop);
+}
+
+bool is_nest(const rewriter *rw, const ir_node *loop)
+{
+    return ir_is_loop(loop, LOOP_MAP) && !is_unrolled(rw, loop);
+}
+
+bool has_long_loop(const rewriter *rw, const ir_node *loop)
+{
+    vec_each (child, *children_of(rw, loop))
+        if (!is_short(*child) || has_long_loop(rw, *child))
+            return true;
+    return false;
+}
+
+/* Returns whether a mark is new. A loop's states are marked until they settle, and its results follow them. */
+static bool mark_varying(const ir_region *region, bool *varies)
+{
+    bool changed = false;
+    vec_each (each, region->nodes) {
+        const ir_node *node = *each;
+        bool control = false, was = varies[node->id];
+        for (int i = 0; i < (node->kind == IR_LOOP    ? 2 * node->loop->dims
+                             : node->kind == IR_CHECK ? CHECK_INDICES
+                                                      : node->count);
+             i++)
+            control = control || varies[node->args[i]->id];
+        for (int dim = 0; node->kind == IR_LOOP && dim < node->loop->dims; dim++)
+            varies[ir_index(node, dim)->id] = varies[ir_lo(node, dim)->id];
+        for (int side = 0; side < ir_region_count(node); side++)
+            changed = mark_varying(node->regions[side], varies) || changed;
+        control = control || (ir_is_loop(node, LOOP_WHILE) && varies[vec_last(ir_body(node)->results)->id]);
+        for (int i = 0; i < node->result_count; i++) {
+            bool differs = control, is_state = node->kind == IR_LOOP && i < node->loop->states;
+            for (int side = 0; side < ir_region_count(node); side++)
+                differs = differs || varies[node->regions[side]->results.at[i]->id];
+            differs = differs || (is_state && varies[ir_initial(node, i)->id]);
+            changed = changed || differs != varies[node->results[i]->id];
+            varies[node->results[i]->id] = differs;
+            if (is_state)
+                varies[ir_state(node, i)->id] = differs;
+        }
+        varies[node->id] = control;
+        changed = changed || control != was;
+    }
+    return changed;
+}
+
+const bool *nest_dependents(const nest *n, int dim)
+{
+    enum { MOST_ROUNDS = 4 }; /* only an estimate rests on it */
+    bool *varies = NEW_ARRAY(n->memory, bool, n->rw->now->graph->node_count);
+    varies[ir_index(n->loop, dim)->id] = true;
+    for (int round = 0; round < MOST_ROUNDS && mark_varying(ir_body(n->loop), varies); round++)
+        continue;
+    return varies;
+}
+
+bool is_divergent(const nest *n, const ir_node *loop)
+{
+    return n->varies[loop->id] && (isnan(typical_count(NULL, loop, 0)) || ir_lo(loop, 0)->kind == IR_CONST);
+}
+
+static bool moves_with(const ir_node *value, const ir_node *index)
+{
+    return value && ir_coefficient(value, index);
+}
+
+bool has_stencil_along(const nest *n, int dim)
+{
+    const ir_node *index = ir_index(n->loop, dim);
+    for (int i = 0; i < n->all.count; i++) {
+        const access *one = &n->all.at[i];
+        for (const access *other = n->all.at; other < one; other++)
+            for (int axis = 0; one->array == other->array && axis < one->array->rank; axis++)
+                if (one->indices[axis] != other->indices[axis] && moves_with(one->indices[axis], index) &&
+                    moves_with(other->indices[axis], index))
+                    return true;
+    }
+    return false;
+}
+
+static bool is_reuse_dim(const nest *n, int dim)
+{
+    const bool *differs = dim == n->lane_dim ? NULL : nest_dependents(n, dim);
+    vec_each (each, n->all) {
+        bool is_same = differs && each->is_swept && access_slowness(each, ir_index(n->loop, n->lane_dim)) >= 0;
+        for (int axis = 0; is_same && axis < each->array->rank; axis++)
+            is_same = !each->indices[axis] || !differs[each->indices[axis]->id];
+        if (is_same)
+            return true;
+    }
+    return false;
+}
+
+/* Slowest outermost, then the dimensions that reuse what they read, then the lanes. */
+static void order_dims(nest *n)
+{
+    double keys[SCAN_MAX_RANK];
+    for (int dim = 0, at; dim < n->loop->loop->dims; dim++) {
+        bool reuses = is_reuse_dim(n, dim);
+        n->reusing += reuses;
+        keys[dim] = dim == n->lane_dim ? -2 * SCAN_MAX_RANK
+                                       : dim_slowness(&n->all, n->loop, dim) - (reuses ? SCAN_MAX_RANK : 0);
+        for (at = dim; at > 0 && keys[n->order[at - 1]] < keys[dim]; at--)
+            n->order[at] = n->order[at - 1];
+        n->order[at] = dim;
+    }
+}
+
+/* A stencil across planes keeps its planes apart, so that it can go a strip at a time. */
+static void find_collapsing(nest *n)
+{
+    for (int level = n->loop->loop->dims - 1; level > 0 && !n->reusing; level--, n->collapsing++)
+        if ((n->collapsing && !n->is_swept && has_stencil_along(n, n->order[level - 1])) ||
+            !dims_collapse_well(n->rw, &n->all, n->loop, n->order[level - 1], n->order[level]))
+            return;
+}
+
+nest nest_of(rewriter *rw, arena *memory, const ir_node *loop, int lane_dim)
+{
+    nest n = {rw, memory, loop, find_accesses(rw, memory, loop), .lane_dim = lane_dim < 0 ? 0 : lane_dim};
+    for (int dim = 1; lane_dim < 0 && dim < loop->loop->dims; dim++)
+        if (dim_slowness(&n.all, loop, dim) <= dim_slowness(&n.all, loop, n.lane_dim))
+            n.lane_dim = dim;
+    n.varies = nest_dependents(&n, n.lane_dim);
+    n.contiguous = is_contiguous_dim(&n.all, loop, n.lane_dim);
+    vec_each (each, n.all)
+        n.is_swept = n.is_swept || (each->is_swept && access_slowness(each, ir_index(loop, n.lane_dim)) >= 0 &&
+                                    (dtype_is_float(each->array->dtype) || each->array->rank > loop->loop->dims));
+    n.is_swept = n.is_swept && (!n.contiguous || has_long_loop(rw, loop));
+    order_dims(&n);
+    if (schedule_is_open(loop))
+        find_collapsing(&n);
+    return n;
+}
