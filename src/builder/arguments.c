@@ -43,7 +43,7 @@ static void run_size(scan_builder *b, step *self)
 
 scan_value scan_size(scan_builder *builder, const char *name)
 {
-    return record(builder, (step){.call = __func__, .run = run_size, .name = name});
+    return RECORD(builder, run_size, .name = name);
 }
 
 /* After what is known of a size or a scalar input has changed. A call shows that each extent equals a shape. */
@@ -146,12 +146,7 @@ static void run_input(scan_builder *b, step *self)
 
 scan_value scan_input(scan_builder *builder, const char *name, scan_dtype dtype, int rank, const scan_value *extents)
 {
-    return record(builder, (step){.call = __func__,
-                                  .run = run_input,
-                                  .name = name,
-                                  .numbers = {{dtype}},
-                                  .count = rank,
-                                  .operands = extents});
+    return RECORD(builder, run_input, .name = name, .numbers = {{dtype}}, .count = rank, .operands = extents);
 }
 
 /* An extent in i64, with each scalar input that gives a size spelled as that size. */
@@ -208,12 +203,7 @@ static void run_output(scan_builder *b, step *self)
 
 scan_value scan_output(scan_builder *builder, const char *name, scan_dtype dtype, int rank, const scan_value *extents)
 {
-    return record(builder, (step){.call = __func__,
-                                  .run = run_output,
-                                  .name = name,
-                                  .numbers = {{dtype}},
-                                  .count = rank,
-                                  .operands = extents});
+    return RECORD(builder, run_output, .name = name, .numbers = {{dtype}}, .count = rank, .operands = extents);
 }
 
 static void require_inside(scan_builder *b, value *bound, const ir_node *output)
@@ -257,5 +247,5 @@ static void run_bind(scan_builder *b, step *self)
 
 void scan_bind(scan_value output, scan_value value)
 {
-    record(NULL, (step){.call = __func__, .run = run_bind, .count = 2, .operands = (scan_value[]){output, value}});
+    RECORD(NULL, run_bind, OPERANDS(output, value));
 }

@@ -1,8 +1,6 @@
 /* Arrays made from their parts, and ranges. */
 #include "builder/builder.h"
 
-#include <inttypes.h>
-
 static void run_stack(scan_builder *b, step *self)
 {
     value *first = operand(b, self, 0);
@@ -30,7 +28,7 @@ static void run_stack(scan_builder *b, step *self)
 
 scan_value scan_stack(int count, const scan_value *elements)
 {
-    return record(NULL, (step){.call = __func__, .run = run_stack, .count = count, .operands = elements});
+    return RECORD(NULL, run_stack, .count = count, .operands = elements);
 }
 
 /* The operands are the array, the new element, and the indices. */
@@ -55,13 +53,7 @@ static void run_update(scan_builder *b, step *self)
     }
     args[1 + count] = node_of(b, convert(b, element, type));
     args[0] = node_of(b, convert(b, array, type));
-    ir_node model = {.kind = IR_UPDATE,
-                     .dtype = type.dtype,
-                     .rank = array->rank,
-                     .range = array->range,
-                     .count = 2 + count,
-                     .args = args};
-    self->result = value_of(b, ir_add(b->graph, &model), type.untyped);
+    self->result = value_of(b, ir_add_like_first(b->graph, IR_UPDATE, 2 + count, args), type.untyped);
 }
 
 scan_value scan_update(scan_value array, int count, const scan_value *indices, scan_value element)
@@ -71,7 +63,7 @@ scan_value scan_update(scan_value array, int count, const scan_value *indices, s
         return refuse(NULL, array, __func__, "an update needs from 1 to 8 indices");
     for (int i = 0; i < count; i++)
         operands[2 + i] = indices[i];
-    return record(NULL, (step){.call = __func__, .run = run_update, .count = 2 + count, .operands = operands});
+    return RECORD(NULL, run_update, .count = 2 + count, .operands = operands);
 }
 
 static void run_len(scan_builder *b, step *self)
@@ -82,37 +74,17 @@ static void run_len(scan_builder *b, step *self)
 
 scan_value scan_len(scan_value array)
 {
-    return record(NULL, (step){.call = __func__, .run = run_len, .count = 1, .operands = &array});
+    return RECORD(NULL, run_len, OPERANDS(array));
 }
 
 scan_range scan_upto(scan_value hi)
 {
-    scan_builder *b = hi ? hi->builder : NULL;
-    scan_range range = {scan_int(b, 0), hi};
-    return range;
+    return (scan_range){scan_int(hi ? hi->builder : NULL, 0), hi};
 }
 
 scan_range scan_between(scan_value lo, scan_value hi)
 {
     return (scan_range){lo, hi};
-}
-
-static void run_bound(scan_builder *b, step *self)
-{
-    value *array = array_operand(b, self, 0);
-    int64_t axis = self->numbers[0].i;
-    if (axis < 0 || axis >= array->rank)
-        type_error("%s has rank %d, so it has no axis %" PRId64, describe_array(b, array), array->rank, axis);
-    self->result = value_of(b, axis_range(array, (int)axis)[self->numbers[1].i], false);
-}
-
-scan_range scan_axis(scan_value array, int axis)
-{
-    scan_value bounds[2];
-    for (int i = 0; i < 2; i++)
-        bounds[i] = record(
-            NULL, (step){.call = __func__, .run = run_bound, .numbers = {{axis}, {i}}, .count = 1, .operands = &array});
-    return (scan_range){bounds[0], bounds[1]};
 }
 
 static void run_zip(scan_builder *b, step *self)
@@ -125,7 +97,6 @@ static void run_zip(scan_builder *b, step *self)
 
 scan_range scan_zip(scan_range a, scan_range b)
 {
-    record(NULL,
-           (step){.call = __func__, .run = run_zip, .count = 4, .operands = (scan_value[]){a.lo, a.hi, b.lo, b.hi}});
+    RECORD(NULL, run_zip, OPERANDS(a.lo, a.hi, b.lo, b.hi));
     return a;
 }

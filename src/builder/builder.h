@@ -57,7 +57,7 @@ struct scan_step {
     int count;
     step *const *operands; /* some may be NULL, where the call allows that */
     const char *name;
-    scalar numbers[SCAN_MAX_RANK];
+    scalar numbers[1 + SCAN_MAX_RANK];
 
     value *result;
     values results;    /* of a closed loop or branch */
@@ -93,7 +93,7 @@ typedef struct state {
 typedef struct scope {
     step *opener;
     bool is_branch;
-    loop_kind kind;
+    loop_kind kind; /* LOOP_MAP for a branch */
     bool backward;
     ir_region *outer;
     VEC(generator) generators;
@@ -134,6 +134,10 @@ struct scan_builder {
 
 /* Records and runs a step. `b` may be NULL if an operand has it. Gives NULL after any error. */
 step *record(scan_builder *b, step model);
+
+/* In a public call: records a step, given its `run` and any other fields. OPERANDS gives `count` and `operands`. */
+#define RECORD(b, ...) record(b, (step){.call = __func__, .run = __VA_ARGS__})
+#define OPERANDS(...) .count = SCAN_LIST(__VA_ARGS__)
 
 /* A step that fails with this message. */
 step *refuse(scan_builder *b, step *operand, const char *call, const char *message);
@@ -185,7 +189,6 @@ static inline ir_node **axis_range(value *array, int axis)
 value *view_of(scan_builder *b, value *base, element_locator *locate);
 void set_part(scan_builder *b, value *view, int which, value *part);
 ir_node *element_of(scan_builder *b, value *array, ir_node *const *indices);
-value *apply_op(scan_builder *b, ir_op op, value *const *operands);
 value *cast_value(scan_builder *b, value *from, element_type to);
 
 /* The part of a field that lies within the ranges of `array`. */

@@ -1,4 +1,4 @@
-/* For the parser, which inlines functions: what is built between these two belongs to one call. */
+/* What the parser needs for calls of functions, beyond the public builder. */
 #ifndef SCAN_BUILDER_CALLS_H
 #define SCAN_BUILDER_CALLS_H
 
@@ -6,8 +6,10 @@
 
 #include <scanjit/builder.h>
 
-/* The call is at the place that the builder was last given. Both give the innermost open call, or NULL; it lasts as
- * long as the program. */
+int builder_arity(scan_op op);
+
+/* What is built between these two belongs to one inlined call, at the place that the builder was last given. Both give
+ * the innermost open call, or NULL; it lasts as long as the program. */
 const source_call *builder_enter_call(scan_builder *builder, const char *function);
 const source_call *builder_leave_call(scan_builder *builder);
 

@@ -5,7 +5,7 @@
 
 static bool is_column_loop(const scope *open)
 {
-    return !open->is_branch && (open->kind == LOOP_SCAN || open->kind == LOOP_FOLD || open->kind == LOOP_WHILE);
+    return open->kind == LOOP_SCAN || open->kind == LOOP_FOLD || open->kind == LOOP_WHILE;
 }
 
 static void run_column_loop(scan_builder *b, step *self)
@@ -19,41 +19,31 @@ static void run_column_loop(scan_builder *b, step *self)
     ir_enter(b->graph, open->outer);
 }
 
-static scan_value open_column_loop(scan_builder *b, const char *call, loop_kind kind, const char *name,
-                                   scan_range range, scan_direction direction)
-{
-    return record(b, (step){.call = call,
-                            .run = run_column_loop,
-                            .name = name,
-                            .numbers = {{kind}, {direction}},
-                            .count = 2,
-                            .operands = (scan_value[]){range.lo, range.hi}});
-}
-
 scan_value scan_scan(scan_builder *builder, const char *name, scan_range range, scan_direction direction)
 {
-    return open_column_loop(builder, __func__, LOOP_SCAN, name, range, direction);
+    return RECORD(builder, run_column_loop, .name = name, .numbers = {{LOOP_SCAN}, {direction}},
+                  OPERANDS(range.lo, range.hi));
 }
 
 scan_value scan_fold(scan_builder *builder, const char *name, scan_range range, scan_direction direction)
 {
-    return open_column_loop(builder, __func__, LOOP_FOLD, name, range, direction);
+    return RECORD(builder, run_column_loop, .name = name, .numbers = {{LOOP_FOLD}, {direction}},
+                  OPERANDS(range.lo, range.hi));
 }
 
 static void run_while(scan_builder *b, step *self)
 {
     scope *open = open_scope(b, self);
     open->kind = LOOP_WHILE;
-    generator counter = {
-        .name = self->name, .lo = ir_int(b->graph, 0), .hi = ir_int(b->graph, INT64_MAX), .body = ir_open(b->graph)};
-    counter.index = ir_add_index(b->graph, counter.lo, counter.hi);
+    generator counter = {.name = self->name, .lo = ir_int(b->graph, 0), .hi = ir_int(b->graph, INT64_MAX)};
+    counter.index = ir_open_loop(b->graph, counter.lo, counter.hi);
+    counter.body = ir_close(b->graph);
     vec_push(b->memory, open->generators, counter);
-    ir_close(b->graph);
 }
 
 void scan_while(scan_builder *builder, const char *name)
 {
-    record(builder, (step){.call = __func__, .run = run_while, .name = name});
+    RECORD(builder, run_while, .name = name);
 }
 
 static void run_state(scan_builder *b, step *self)
@@ -78,7 +68,7 @@ static void run_state(scan_builder *b, step *self)
 
 scan_value scan_state(scan_builder *builder, const char *name, scan_value initial)
 {
-    return record(builder, (step){.call = __func__, .run = run_state, .name = name, .count = 1, .operands = &initial});
+    return RECORD(builder, run_state, .name = name, OPERANDS(initial));
 }
 
 /* Each pass is the taken side of a branch whose other side holds the passes after it. */
@@ -104,17 +94,17 @@ static void run_pass(scan_builder *b, step *self)
 
 void scan_prologue(scan_builder *builder)
 {
-    record(builder, (step){.call = __func__, .run = run_pass, .numbers = {{PASS_PROLOGUE}}});
+    RECORD(builder, run_pass, .numbers = {{PASS_PROLOGUE}});
 }
 
 void scan_body(scan_builder *builder)
 {
-    record(builder, (step){.call = __func__, .run = run_pass, .numbers = {{PASS_BODY}}});
+    RECORD(builder, run_pass, .numbers = {{PASS_BODY}});
 }
 
 void scan_epilogue(scan_builder *builder)
 {
-    record(builder, (step){.call = __func__, .run = run_pass, .numbers = {{PASS_EPILOGUE}}});
+    RECORD(builder, run_pass, .numbers = {{PASS_EPILOGUE}});
 }
 
 static void run_next(scan_builder *b, step *self)
@@ -129,7 +119,7 @@ static void run_next(scan_builder *b, step *self)
 
 void scan_next(scan_value state, scan_value value)
 {
-    record(NULL, (step){.call = __func__, .run = run_next, .count = 2, .operands = (scan_value[]){state, value}});
+    RECORD(NULL, run_next, OPERANDS(state, value));
 }
 
 static void run_final(scan_builder *b, step *self)
@@ -142,7 +132,7 @@ static void run_final(scan_builder *b, step *self)
 
 scan_value scan_final(scan_value state)
 {
-    return record(NULL, (step){.call = __func__, .run = run_final, .count = 1, .operands = &state});
+    return RECORD(NULL, run_final, OPERANDS(state));
 }
 
 static const char *describe_state(scan_builder *b, const step *held)
@@ -236,11 +226,9 @@ static void end_while_body(scan_builder *b, const scope *open)
     ir_graph *g = b->graph;
     ir_region *body = open->generators.at[0].body, *goes_on = open->passes.at[0].region;
     ir_enter(g, body);
-    ir_region *ends = ir_open(g);
-    vec_each (each, open->states)
-        ir_add_result(g, ends, each->step->result->node);
-    ir_close(g);
-    ir_node **results = ir_add_if(g, open->condition, goes_on, ends);
+    ir_open(g);
+    ir_node **results =
+        ir_add_if(g, open->condition, goes_on, ir_close_with(g, body->params.at + 1, open->states.count));
     for (int i = 0; i < open->states.count; i++)
         ir_add_result(g, body, results[i]);
     ir_add_result(g, body, open->condition);

@@ -34,10 +34,9 @@ static ir_node *read_either(scan_builder *b, ir_node *condition, const visit *si
 {
     ir_region *regions[2];
     for (int side = 0; side < 2; side++) {
-        regions[side] = ir_open(b->graph);
-        ir_add_result(b->graph, regions[side],
-                      sides[side].array ? element_of(b, sides[side].array, sides[side].indices) : otherwise);
-        ir_close(b->graph);
+        ir_open(b->graph);
+        ir_node *element = sides[side].array ? element_of(b, sides[side].array, sides[side].indices) : otherwise;
+        regions[side] = ir_close_with(b->graph, &element, 1);
     }
     return ir_add_if(b->graph, condition, regions[0], regions[1])[0];
 }
@@ -126,6 +125,5 @@ static void run_concat(scan_builder *b, step *self)
 
 scan_value scan_concat(scan_value first, scan_value second)
 {
-    return record(NULL,
-                  (step){.call = __func__, .run = run_concat, .count = 2, .operands = (scan_value[]){first, second}});
+    return RECORD(NULL, run_concat, OPERANDS(first, second));
 }

@@ -47,12 +47,9 @@ static ir_node *map_of(scan_builder *b, value *array)
         ir_node *index = ir_add_index(b->graph, axis_range(array, axis)[0], axis_range(array, axis)[1]);
         vec_push(b->memory, b->indices, ((generator){.index = index, .body = body}));
     }
-    ir_add_result(b->graph, body, element_of(b, array, body->params.at));
+    ir_node *element = element_of(b, array, body->params.at);
     b->indices.count -= array->rank;
-    ir_close(b->graph);
-    ir_node *made =
-        ir_add_loop(b->graph, &(ir_loop){.kind = LOOP_MAP, .dims = array->rank, .yields = 1}, array->range, body)
-            ->results[0];
+    ir_node *made = ir_close_loop(b->graph, (ir_loop){.kind = LOOP_MAP, .yields = 1}, array->range, &element)[0];
     made->name = array->name;
     return made;
 }
@@ -207,7 +204,7 @@ static void join_range(scan_builder *b, value *view, value *part, const char *wh
     view->is_field = true;
 }
 
-value *apply_op(scan_builder *b, ir_op op, value *const *operands)
+static value *apply_op(scan_builder *b, ir_op op, value *const *operands)
 {
     const char *what = op == OP_NEG ? "'-'" : arena_format(b->memory, "'%s'", op_table[op].spelling);
     element_type type = operand_type(op, operands, what);
@@ -240,17 +237,17 @@ static void run_constant(scan_builder *b, step *self)
 
 scan_value scan_int(scan_builder *builder, int64_t value)
 {
-    return record(builder, (step){.call = __func__, .run = run_constant, .numbers = {{value}, {SCAN_I64}}});
+    return RECORD(builder, run_constant, .numbers = {{value}, {SCAN_I64}});
 }
 
 scan_value scan_float(scan_builder *builder, double value)
 {
-    return record(builder, (step){.call = __func__, .run = run_constant, .numbers = {{.f64 = value}, {SCAN_F64}}});
+    return RECORD(builder, run_constant, .numbers = {{.f64 = value}, {SCAN_F64}});
 }
 
 scan_value scan_bool(scan_builder *builder, bool value)
 {
-    return record(builder, (step){.call = __func__, .run = run_constant, .numbers = {{value}, {SCAN_BOOL}}});
+    return RECORD(builder, run_constant, .numbers = {{value}, {SCAN_BOOL}});
 }
 
 static void run_cast(scan_builder *b, step *self)
@@ -263,8 +260,7 @@ static void run_cast(scan_builder *b, step *self)
 
 scan_value scan_cast(scan_value value, scan_dtype dtype)
 {
-    return record(NULL,
-                  (step){.call = __func__, .run = run_cast, .numbers = {{dtype}}, .count = 1, .operands = &value});
+    return RECORD(NULL, run_cast, .numbers = {{dtype}}, OPERANDS(value));
 }
 
 static void run_operation(scan_builder *b, step *self)

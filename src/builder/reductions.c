@@ -3,7 +3,7 @@
 
 static bool is_reduction(const scope *open)
 {
-    return !open->is_branch && (open->kind == LOOP_REDUCE || open->kind == LOOP_SCATTER);
+    return open->kind == LOOP_REDUCE || open->kind == LOOP_SCATTER;
 }
 
 static value *accumulator_of(scan_builder *b, const scope *open)
@@ -36,22 +36,14 @@ static void run_reduction(scan_builder *b, step *self)
 
 scan_value scan_reduce(scan_builder *builder, const char *name, scan_range range, scan_value initial)
 {
-    return record(builder, (step){.call = __func__,
-                                  .run = run_reduction,
-                                  .name = name,
-                                  .numbers = {{LOOP_REDUCE}},
-                                  .count = 3,
-                                  .operands = (scan_value[]){range.lo, range.hi, initial}});
+    return RECORD(builder, run_reduction, .name = name, .numbers = {{LOOP_REDUCE}},
+                  OPERANDS(range.lo, range.hi, initial));
 }
 
 scan_value scan_scatter(scan_builder *builder, const char *name, scan_range range, scan_value destination)
 {
-    return record(builder, (step){.call = __func__,
-                                  .run = run_reduction,
-                                  .name = name,
-                                  .numbers = {{LOOP_SCATTER}},
-                                  .count = 3,
-                                  .operands = (scan_value[]){range.lo, range.hi, destination}});
+    return RECORD(builder, run_reduction, .name = name, .numbers = {{LOOP_SCATTER}},
+                  OPERANDS(range.lo, range.hi, destination));
 }
 
 static void run_also(scan_builder *b, step *self)
@@ -68,17 +60,13 @@ static void run_also(scan_builder *b, step *self)
 
 scan_value scan_also(scan_builder *builder, const char *name, scan_range range)
 {
-    return record(builder, (step){.call = __func__,
-                                  .run = run_also,
-                                  .name = name,
-                                  .count = 2,
-                                  .operands = (scan_value[]){range.lo, range.hi}});
+    return RECORD(builder, run_also, .name = name, OPERANDS(range.lo, range.hi));
 }
 
 static void run_where(scan_builder *b, step *self)
 {
     scope *open = current_scope(b);
-    bool is_while = !open->is_branch && open->kind == LOOP_WHILE;
+    bool is_while = open->kind == LOOP_WHILE;
     if (open->condition || !(is_while ? open->passes.count == 1
                                       : is_reduction(open) && !open->passes.count && !open->element && !open->key))
         usage_error("it belongs once in a reduce, a scatter or the body of a while, before their values");
@@ -95,13 +83,13 @@ static void run_where(scan_builder *b, step *self)
 
 void scan_where(scan_builder *builder, scan_value condition)
 {
-    record(builder, (step){.call = __func__, .run = run_where, .count = 1, .operands = &condition});
+    RECORD(builder, run_where, OPERANDS(condition));
 }
 
 static void run_key(scan_builder *b, step *self)
 {
     scope *open = current_scope(b);
-    if (open->is_branch || open->kind != LOOP_SCATTER || open->key)
+    if (open->kind != LOOP_SCATTER || open->key)
         usage_error("it belongs once in a scatter");
     open->key = index_operand(b, self, 0, "a key");
     value *destination = accumulator_of(b, open);
@@ -111,7 +99,7 @@ static void run_key(scan_builder *b, step *self)
 
 void scan_key(scan_builder *builder, scan_value key)
 {
-    record(builder, (step){.call = __func__, .run = run_key, .count = 1, .operands = &key});
+    RECORD(builder, run_key, OPERANDS(key));
 }
 
 static void require_scalar_payload(const value *payload)
@@ -147,13 +135,7 @@ static void run_right_operand(scan_builder *b, step *self)
     if (!fits)
         return;
     ir_node *plain = node_of(b, element);
-    ir_node mark = {.kind = IR_OPERAND,
-                    .dtype = plain->dtype,
-                    .rank = plain->rank,
-                    .range = plain->range,
-                    .count = 1,
-                    .args = &plain};
-    self->result = value_of(b, ir_add(b->graph, &mark), element->type.untyped);
+    self->result = value_of(b, ir_add_like_first(b->graph, IR_OPERAND, 1, &plain), element->type.untyped);
     self->result->name = element->name;
     self->result->is_field = element->is_field;
 }
@@ -164,8 +146,8 @@ void scan_combine_by(scan_builder *builder, scan_value element, scan_value *left
         refuse(builder, element, __func__, "it needs a place for each operand");
         return;
     }
-    *left = record(builder, (step){.call = __func__, .run = run_left_operand, .count = 1, .operands = &element});
-    *right = record(builder, (step){.call = __func__, .run = run_right_operand, .count = 1, .operands = &element});
+    *left = RECORD(builder, run_left_operand, OPERANDS(element));
+    *right = RECORD(builder, run_right_operand, OPERANDS(element));
 }
 
 void scan_combine(scan_builder *builder, scan_op op, scan_value element)
@@ -173,8 +155,7 @@ void scan_combine(scan_builder *builder, scan_op op, scan_value element)
     if (op != SCAN_OP_ADD && op != SCAN_OP_MUL && op != SCAN_OP_MIN && op != SCAN_OP_MAX)
         refuse(builder, element, __func__,
                "the operator must be add, mul, min or max; scan_combine_by takes any other");
-    scan_value left =
-        record(builder, (step){.call = __func__, .run = run_left_operand, .count = 1, .operands = &element});
+    scan_value left = RECORD(builder, run_left_operand, OPERANDS(element));
     scan_yield(builder, scan_apply(op, SCAN_LIST(left, element)));
 }
 
@@ -187,13 +168,7 @@ static ir_node *next_accumulator(scan_builder *b, const scope *open, value *comb
         return node_of(b, combined);
     }
     require_scalar_payload(combined);
-    ir_node *args[] = {accumulator->node, open->key, combined->node};
-    return ir_add(b->graph, &(ir_node){.kind = IR_UPDATE,
-                                       .dtype = accumulator->type.dtype,
-                                       .rank = 1,
-                                       .range = accumulator->range,
-                                       .count = 3,
-                                       .args = args});
+    return ir_add_like_first(b->graph, IR_UPDATE, 3, (ir_node *[]){accumulator->node, open->key, combined->node});
 }
 
 bool close_reduction(scan_builder *b, scope *open, step *self)
@@ -210,21 +185,12 @@ bool close_reduction(scan_builder *b, scope *open, step *self)
     if (learn_type(open->opener, type, combined->type, what))
         return false;
     ir_node *next = next_accumulator(b, open, combined, what);
-    if (open->condition) {
-        ir_region *taken = g->current;
-        ir_add_result(g, taken, next);
-        ir_close(g);
-        ir_region *skipped = ir_open(g);
-        ir_add_result(g, skipped, vec_last(open->generators).accumulator);
-        ir_close(g);
-        next = ir_add_if(g, open->condition, taken, skipped)[0];
-    }
+    if (open->condition)
+        next = ir_close_if(g, open->condition, &next, &vec_last(open->generators).accumulator, 1)[0];
     for (int level = open->generators.count - 1; level >= 0; level--) {
         const generator *each = &open->generators.at[level];
-        ir_add_result(g, each->body, next);
-        ir_close(g);
-        ir_loop loop = {.kind = open->kind, .dims = 1, .states = 1, .names = {each->name}};
-        next = ir_add_loop(g, &loop, (ir_node *[]){each->lo, each->hi, each->initial}, each->body)->results[0];
+        ir_loop loop = {.kind = open->kind, .states = 1, .names = {each->name}};
+        next = ir_close_loop(g, loop, (ir_node *[]){each->lo, each->hi, each->initial}, &next)[0];
     }
     vec_push(b->memory, self->results, value_of(b, next, type.untyped));
     return true;

@@ -93,11 +93,7 @@ static void run_map(scan_builder *b, step *self)
 
 scan_value scan_map(scan_builder *builder, const char *name, scan_range range)
 {
-    return record(builder, (step){.call = __func__,
-                                  .run = run_map,
-                                  .name = name,
-                                  .count = 2,
-                                  .operands = (scan_value[]){range.lo, range.hi}});
+    return RECORD(builder, run_map, .name = name, OPERANDS(range.lo, range.hi));
 }
 
 static void close_map(scan_builder *b, scope *open, step *self)
@@ -113,11 +109,8 @@ static void close_map(scan_builder *b, scope *open, step *self)
     }
     for (int level = open->generators.count - 1; level >= 0; level--) {
         const generator *each = &open->generators.at[level];
-        for (int i = 0; i < yields->count; i++)
-            ir_add_result(b->graph, each->body, results[i]);
-        ir_close(b->graph);
-        ir_loop loop = {.kind = LOOP_MAP, .dims = 1, .yields = yields->count, .names = {each->name}};
-        results = ir_add_loop(b->graph, &loop, (ir_node *[]){each->lo, each->hi}, each->body)->results;
+        ir_loop loop = {.kind = LOOP_MAP, .yields = yields->count, .names = {each->name}};
+        results = ir_close_loop(b->graph, loop, (ir_node *[]){each->lo, each->hi}, results);
     }
     for (int i = 0; i < yields->count; i++)
         vec_push(b->memory, self->results, value_of(b, results[i], yields->at[i]->type.untyped));
@@ -134,7 +127,7 @@ static void run_if(scan_builder *b, step *self)
 
 void scan_if(scan_builder *builder, scan_value condition)
 {
-    record(builder, (step){.call = __func__, .run = run_if, .count = 1, .operands = &condition});
+    RECORD(builder, run_if, OPERANDS(condition));
 }
 
 static void run_else(scan_builder *b, step *self)
@@ -149,7 +142,7 @@ static void run_else(scan_builder *b, step *self)
 
 void scan_else(scan_builder *builder)
 {
-    record(builder, (step){.call = __func__, .run = run_else});
+    RECORD(builder, run_else);
 }
 
 static void close_branch(scan_builder *b, scope *open, step *self)
@@ -174,10 +167,9 @@ static void close_branch(scan_builder *b, scope *open, step *self)
 static void run_yield(scan_builder *b, step *self)
 {
     scope *open = current_scope(b);
-    bool has_passes = open->kind == LOOP_SCAN;
-    if (!open->is_branch && (open->kind == LOOP_FOLD || open->kind == LOOP_WHILE))
+    if (open->kind == LOOP_FOLD || open->kind == LOOP_WHILE)
         type_error("a %s keeps only its last state, so it cannot yield; a scan can", ir_loop_kind_name(open->kind));
-    if (!open->passes.count && has_passes)
+    if (!open->passes.count && open->kind == LOOP_SCAN)
         usage_error("a scan's pass must begin with scan_prologue, scan_body or scan_epilogue");
     if (!open->passes.count)
         add_pass(b, open, PASS_BODY, b->graph->current);
@@ -186,7 +178,7 @@ static void run_yield(scan_builder *b, step *self)
 
 void scan_yield(scan_builder *builder, scan_value value)
 {
-    record(builder, (step){.call = __func__, .run = run_yield, .count = 1, .operands = &value});
+    RECORD(builder, run_yield, OPERANDS(value));
 }
 
 static void run_end(scan_builder *b, step *self)
@@ -212,7 +204,7 @@ static void run_end(scan_builder *b, step *self)
 
 scan_value scan_end(scan_builder *builder)
 {
-    step *closed = record(builder, (step){.call = __func__, .run = run_end});
+    step *closed = RECORD(builder, run_end);
     return closed && closed->result ? closed : NULL;
 }
 
@@ -230,6 +222,5 @@ static void run_result(scan_builder *b, step *self)
 
 scan_value scan_result(scan_value first, int which)
 {
-    return record(NULL,
-                  (step){.call = __func__, .run = run_result, .numbers = {{which}}, .count = 1, .operands = &first});
+    return RECORD(NULL, run_result, .numbers = {{which}}, OPERANDS(first));
 }

@@ -68,26 +68,22 @@ void keep_error(scan_builder *b, scan_status status)
     b->status = status;
 }
 
-typedef struct new_source {
-    scan_builder *builder;
-    source file;
-} new_source;
-
+/* The program's file still points at the caller's text. */
 static void copy_source(void *context)
 {
-    new_source *given = context;
-    scan_program *program = given->builder->program;
-    arena *memory = program->memory;
-    program->file = (source){arena_string(memory, given->file.name ? given->file.name : "<text>"),
-                             given->file.text ? arena_substring(memory, given->file.text, given->file.length) : NULL,
-                             given->file.length};
-    given->builder->here.file = COPY_ARRAY(memory, &program->file, 1);
+    scan_builder *b = context;
+    source *file = &b->program->file;
+    file->name = arena_string(b->program->memory, file->name);
+    file->text = file->text ? arena_substring(b->program->memory, file->text, file->length) : NULL;
+    b->here.file = COPY_ARRAY(b->program->memory, file, 1);
 }
 
 void scan_builder_source(scan_builder *builder, const char *source_name, const char *text, size_t length)
 {
-    if (builder && !builder->status)
-        keep_error(builder, error_guard(copy_source, &(new_source){builder, {source_name, text, length}}));
+    if (!builder || builder->status)
+        return;
+    builder->program->file = (source){source_name ? source_name : "<text>", text, length};
+    keep_error(builder, error_guard(copy_source, builder));
 }
 
 void scan_builder_locate(scan_builder *builder, int line, int column)
@@ -112,6 +108,11 @@ const source_call *builder_enter_call(scan_builder *builder, const char *functio
 const source_call *builder_leave_call(scan_builder *builder)
 {
     return builder->here.call = builder->here.call->origin.call;
+}
+
+int builder_arity(scan_op op)
+{
+    return op_table[op].arity;
 }
 
 static const source_origin *present_origin(scan_builder *b)
@@ -170,7 +171,7 @@ static void run_refusal(scan_builder *b, step *self)
 
 step *refuse(scan_builder *b, step *operand, const char *call, const char *message)
 {
-    return record(b, (step){.call = call, .run = run_refusal, .name = message, .count = 1, .operands = &operand});
+    return record(b, (step){.call = call, .run = run_refusal, .name = message, OPERANDS(operand)});
 }
 
 value *operand(scan_builder *b, const step *self, int which)
@@ -224,9 +225,7 @@ static void run_named(scan_builder *b, step *self)
 
 scan_value scan_named(scan_value value, const char *name)
 {
-    return record(NULL, (step){.call = __func__, .run = run_named, .name = name, .count = 1, .operands = &value})
-               ? value
-               : NULL;
+    return RECORD(NULL, run_named, .name = name, OPERANDS(value)) ? value : NULL;
 }
 
 int scan_rank(scan_value value)

@@ -25,18 +25,24 @@ static void reshape_axes(value *view, int axis, int removed, int added)
     view->rank += added - removed;
 }
 
-static void copy_indices(ir_node **to, ir_node *const *from, int count)
-{
-    for (int i = 0; i < count; i++)
-        to[i] = from[i];
-}
-
 static int axis_number(scan_builder *b, const step *self, const value *array, int end)
 {
     if (self->numbers[0].i < 0 || self->numbers[0].i >= end)
         type_error("%s has rank %d, so it has no axis %" PRId64, describe_array(b, array), array->rank,
                    self->numbers[0].i);
     return (int)self->numbers[0].i;
+}
+
+static void run_bound(scan_builder *b, step *self)
+{
+    value *array = array_operand(b, self, 0);
+    self->result = value_of(b, axis_range(array, axis_number(b, self, array, array->rank))[self->numbers[1].i], false);
+}
+
+scan_range scan_axis(scan_value array, int axis)
+{
+    scan_value lo = RECORD(NULL, run_bound, .numbers = {{axis}, {0}}, OPERANDS(array));
+    return (scan_range){lo, RECORD(NULL, run_bound, .numbers = {{axis}, {1}}, OPERANDS(array))};
 }
 
 static void locate_part(scan_builder *b, value *view, ir_node *const *indices, ir_node **moved)
@@ -75,7 +81,7 @@ scan_value scan_index(scan_value array, int count, const scan_value *indices)
     count = count > SCAN_MAX_RANK ? SCAN_MAX_RANK + 1 : count;
     for (int i = 0; i < count; i++)
         operands[1 + i] = indices[i];
-    return record(NULL, (step){.call = __func__, .run = run_index, .count = 1 + count, .operands = operands});
+    return RECORD(NULL, run_index, .count = 1 + count, .operands = operands);
 }
 
 /* Along axis numbers[0], element i is the base's element nodes[0] + numbers[1] * i. */
@@ -125,11 +131,7 @@ static void run_slice(scan_builder *b, step *self)
 
 scan_value scan_slice(scan_value array, int axis, scan_value lo, scan_value hi, scan_value stride)
 {
-    return record(NULL, (step){.call = __func__,
-                               .run = run_slice,
-                               .numbers = {{axis}},
-                               .count = 4,
-                               .operands = (scan_value[]){array, lo, hi, stride}});
+    return RECORD(NULL, run_slice, .numbers = {{axis}}, OPERANDS(array, lo, hi, stride));
 }
 
 static void run_reverse(scan_builder *b, step *self)
@@ -141,7 +143,7 @@ static void run_reverse(scan_builder *b, step *self)
 
 scan_value scan_reverse(scan_value array)
 {
-    return record(NULL, (step){.call = __func__, .run = run_reverse, .count = 1, .operands = &array});
+    return RECORD(NULL, run_reverse, OPERANDS(array));
 }
 
 static void run_shift(scan_builder *b, step *self)
@@ -163,9 +165,7 @@ static void run_shift(scan_builder *b, step *self)
 
 scan_value scan_shift(scan_value field, int axis, int64_t offset)
 {
-    return record(
-        NULL,
-        (step){.call = __func__, .run = run_shift, .numbers = {{axis}, {offset}}, .count = 1, .operands = &field});
+    return RECORD(NULL, run_shift, .numbers = {{axis}, {offset}}, OPERANDS(field));
 }
 
 static void locate_broadcast(scan_builder *b, value *view, ir_node *const *indices, ir_node **moved)
@@ -186,11 +186,7 @@ static void run_broadcast(scan_builder *b, step *self)
 
 scan_value scan_broadcast(scan_value field, int axis, scan_range range)
 {
-    return record(NULL, (step){.call = __func__,
-                               .run = run_broadcast,
-                               .numbers = {{axis}},
-                               .count = 3,
-                               .operands = (scan_value[]){field, range.lo, range.hi}});
+    return RECORD(NULL, run_broadcast, .numbers = {{axis}}, OPERANDS(field, range.lo, range.hi));
 }
 
 static void locate_transposed(scan_builder *b, value *view, ir_node *const *indices, ir_node **moved)
@@ -200,7 +196,7 @@ static void locate_transposed(scan_builder *b, value *view, ir_node *const *indi
         moved[view->numbers[axis]] = indices[axis];
 }
 
-/* numbers[0] counts the axes that are named, and numbers[1] has a byte for each. */
+/* numbers[0] counts the axes that are named, and they follow it. */
 static void run_transpose(scan_builder *b, step *self)
 {
     value *array = array_operand(b, self, 0), *view = self->result = view_of(b, array, locate_transposed);
@@ -209,8 +205,8 @@ static void run_transpose(scan_builder *b, step *self)
         type_error("transpose needs %s, but %s has rank %d", swaps ? "two axes to swap" : "each axis named once",
                    describe_array(b, array), array->rank);
     for (int axis = 0, named = 0; axis < array->rank; axis++) {
-        int from = swaps ? axis ^ (axis < 2) : (int)((uint64_t)self->numbers[1].i >> 8 * axis & 0xFF);
-        if (from >= array->rank || (named >> from & 1))
+        int from = swaps ? axis ^ (axis < 2) : (int)self->numbers[1 + axis].i;
+        if (from < 0 || from >= array->rank || (named >> from & 1))
             type_error("transpose needs each of the axes 0 to %d named once", array->rank - 1);
         named |= 1 << from;
         view->numbers[axis] = from;
@@ -222,14 +218,10 @@ static void run_transpose(scan_builder *b, step *self)
 
 scan_value scan_transpose(scan_value array, int count, const int *axes)
 {
-    uint64_t packed = 0;
+    step model = {.call = __func__, .run = run_transpose, .numbers = {{count}}, OPERANDS(array)};
     for (int i = 0; i < count && i < SCAN_MAX_RANK; i++)
-        packed |= (uint64_t)(axes && axes[i] >= 0 && axes[i] < SCAN_MAX_RANK ? axes[i] : SCAN_MAX_RANK) << 8 * i;
-    return record(NULL, (step){.call = __func__,
-                               .run = run_transpose,
-                               .numbers = {{count}, {(int64_t)packed}},
-                               .count = 1,
-                               .operands = &array});
+        model.numbers[1 + i].i = axes ? axes[i] : -1;
+    return record(NULL, model);
 }
 
 static void locate_joined(scan_builder *b, value *view, ir_node *const *indices, ir_node **moved)
@@ -239,7 +231,7 @@ static void locate_joined(scan_builder *b, value *view, ir_node *const *indices,
     ir_node *width = extent_of(b, base, 1), *row = ir_binary(g, OP_FLOOR_DIV, indices[0], width);
     moved[0] = ir_plus(g, base->range[0], row);
     moved[1] = ir_plus(g, base->range[2], ir_minus(g, indices[0], ir_times(g, row, width)));
-    copy_indices(moved + 2, indices + 1, view->rank - 1);
+    memcpy(moved + 2, indices + 1, (size_t)(view->rank - 1) * sizeof *moved);
 }
 
 static void run_join(scan_builder *b, step *self)
@@ -254,7 +246,7 @@ static void run_join(scan_builder *b, step *self)
 
 scan_value scan_join(scan_value array)
 {
-    return record(NULL, (step){.call = __func__, .run = run_join, .count = 1, .operands = &array});
+    return RECORD(NULL, run_join, OPERANDS(array));
 }
 
 /* Row i starts at the base's element nodes[0] * i. */
@@ -262,7 +254,7 @@ static void locate_in_rows(scan_builder *b, value *view, ir_node *const *indices
 {
     ir_graph *g = b->graph;
     moved[0] = ir_plus(g, view->parts[0]->range[0], ir_plus(g, ir_times(g, indices[0], view->nodes[0]), indices[1]));
-    copy_indices(moved + 1, indices + 2, view->rank - 2);
+    memcpy(moved + 1, indices + 2, (size_t)(view->rank - 2) * sizeof *moved);
 }
 
 static void run_rows(scan_builder *b, step *self)
@@ -288,15 +280,10 @@ static void run_rows(scan_builder *b, step *self)
 
 scan_value scan_split(scan_value array, scan_value width)
 {
-    return record(NULL, (step){.call = __func__,
-                               .run = run_rows,
-                               .numbers = {{true}},
-                               .count = 2,
-                               .operands = (scan_value[]){array, width}});
+    return RECORD(NULL, run_rows, .numbers = {{true}}, OPERANDS(array, width));
 }
 
 scan_value scan_slide(scan_value array, scan_value width)
 {
-    return record(NULL,
-                  (step){.call = __func__, .run = run_rows, .count = 2, .operands = (scan_value[]){array, width}});
+    return RECORD(NULL, run_rows, OPERANDS(array, width));
 }

@@ -52,6 +52,30 @@ void ir_set_image(ir_cloner *cloner, const ir_node *node, ir_node *copy)
         copy->name = node->name;
 }
 
+void ir_set_live_results(ir_cloner *cloner, const ir_node *node, ir_node *const *copies)
+{
+    for (int i = 0; i < node->result_count; i++)
+        if (cloner->live[node->results[i]->id])
+            ir_set_image(cloner, node->results[i], *copies++);
+}
+
+ir_node **ir_images(const ir_cloner *cloner, ir_node *const *nodes, int count)
+{
+    ir_node **images = NEW_ARRAY(cloner->scratch, ir_node *, count);
+    for (int i = 0; i < count; i++)
+        images[i] = ir_image(cloner, nodes[i]);
+    return images;
+}
+
+ir_loop ir_loop_image(const ir_cloner *cloner, const ir_node *loop)
+{
+    ir_loop head = *loop->loop;
+    head.run.step = head.run.step ? ir_image(cloner, head.run.step) : NULL;
+    head.run.most = head.run.most ? ir_image(cloner, head.run.most) : NULL;
+    head.requests.tile = head.requests.tile ? ir_image(cloner, head.requests.tile) : NULL;
+    return head;
+}
+
 void ir_clone_nodes(ir_cloner *cloner, const ir_region *region)
 {
     vec_each (node, region->nodes)
@@ -86,11 +110,9 @@ ir_node *ir_remake(ir_cloner *cloner, const ir_node *node, ir_node **args)
     }
     if (node->kind == IR_READ && node->lanes == 1 && args[ACCESS_MEMORY]->kind == IR_TABLE)
         return ir_read(graph, args[ACCESS_MEMORY], args[ACCESS_OFFSET]);
-    ir_node model = *node, *range[2 * SCAN_MAX_RANK];
-    for (int bound = 0; bound < 2 * node->rank; bound++)
-        range[bound] = ir_image(cloner, node->range[bound]);
+    ir_node model = *node;
     model.args = args;
-    model.range = range;
+    model.range = node->rank ? ir_images(cloner, node->range, 2 * node->rank) : NULL;
     if (node->kind == IR_BUFFER) {
         model.buffer = COPY_ARRAY(graph->memory, node->buffer, 1);
         model.buffer->offset = node->buffer->offset ? ir_image(cloner, node->buffer->offset) : NULL;
@@ -117,10 +139,7 @@ static void clone_branch(ir_cloner *cloner, const ir_node *node)
                 ir_add_result(cloner->to, sides[side], ir_image(cloner, node->regions[side]->results.at[i]));
         ir_close(cloner->to);
     }
-    ir_node **results = ir_add_if(cloner->to, condition, sides[0], sides[1]);
-    for (int i = 0; i < node->result_count; i++)
-        if (cloner->live[node->results[i]->id])
-            ir_set_image(cloner, node->results[i], *results++);
+    ir_set_live_results(cloner, node, ir_add_if(cloner->to, condition, sides[0], sides[1]));
 }
 
 static bool is_plain_map(const ir_node *node)
@@ -152,11 +171,8 @@ static const ir_node *only_inner_map(const ir_cloner *cloner, const ir_node *nod
 static void clone_loop(ir_cloner *cloner, const ir_node *node)
 {
     ir_graph *graph = cloner->to;
-    ir_loop loop = *node->loop;
+    ir_loop loop = ir_loop_image(cloner, node);
     loop.dims = loop.states = loop.yields = 0;
-    loop.run.step = loop.run.step ? ir_image(cloner, loop.run.step) : NULL;
-    loop.run.most = loop.run.most ? ir_image(cloner, loop.run.most) : NULL;
-    loop.requests.tile = loop.requests.tile ? ir_image(cloner, loop.requests.tile) : NULL;
     ir_node **args = NEW_ARRAY(cloner->scratch, ir_node *, 2 * SCAN_MAX_RANK + node->count), **next_arg = args;
     ir_region *body = ir_open(graph);
     body->stops_hoisting = ir_body(node)->stops_hoisting;
@@ -191,11 +207,7 @@ static void clone_loop(ir_cloner *cloner, const ir_node *node)
         ir_add_result(graph, body, ir_image(cloner, result));
         loop.yields += i >= node->loop->states && i < node->result_count;
     }
-    ir_close(graph);
-    ir_node **results = ir_add_loop(graph, &loop, args, body)->results;
-    for (int i = 0; i < node->result_count; i++)
-        if (cloner->live[node->results[i]->id])
-            ir_set_image(cloner, node->results[i], *results++);
+    ir_set_live_results(cloner, node, ir_add_loop(graph, &loop, args, ir_close(graph))->results);
 }
 
 void ir_clone_plainly(ir_cloner *cloner, ir_node *node)

@@ -24,7 +24,7 @@ bool *ir_liveness(arena *memory, const ir_graph *graph);
 /* Visits what a node of the functional dialect needs directly. A loop's initial states are needed by its results. */
 void ir_visit_needs(const ir_node *node, ir_visitor *visit, void *context);
 
-/* Whether a loop or branch has a result that nothing needs. */
+/* Whether a loop or branch has a result that nothing needs; in the lowered dialect, any other dead node counts too. */
 bool ir_has_unread_results(const ir_graph *graph);
 
 /* Makes the new graph under `parent` and copies what is known at the start of a call. */
@@ -41,6 +41,12 @@ static inline ir_node *ir_image(const ir_cloner *cloner, const ir_node *node)
     return cloner->image[node->id];
 }
 
+/* A list of images, which lasts as long as the cloner. */
+ir_node **ir_images(const ir_cloner *cloner, ir_node *const *nodes, int count);
+
+/* A loop's head, with the images of the nodes in it. */
+ir_loop ir_loop_image(const ir_cloner *cloner, const ir_node *loop);
+
 /* Each copies into the current region of the new graph. */
 void ir_clone_nodes(ir_cloner *cloner, const ir_region *region);
 void ir_clone_node(ir_cloner *cloner, ir_node *node); /* through the hook */
@@ -51,5 +57,8 @@ ir_node *ir_remake(ir_cloner *cloner, const ir_node *node, ir_node **args);
 
 /* Records that `copy` stands for `node`, and passes the name on. */
 void ir_set_image(ir_cloner *cloner, const ir_node *node, ir_node *copy);
+
+/* The same for each result of a loop or branch that is live. */
+void ir_set_live_results(ir_cloner *cloner, const ir_node *node, ir_node *const *copies);
 
 #endif

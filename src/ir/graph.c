@@ -44,9 +44,16 @@ ir_region *ir_open(ir_graph *graph)
     return graph->current = region;
 }
 
-void ir_close(ir_graph *graph)
+ir_region *ir_close(ir_graph *graph)
 {
-    graph->current = graph->current->parent;
+    return ir_enter(graph, graph->current->parent);
+}
+
+ir_region *ir_close_with(ir_graph *graph, ir_node *const *results, int count)
+{
+    for (int i = 0; i < count; i++)
+        ir_add_result(graph, graph->current, results[i]);
+    return ir_close(graph);
 }
 
 void ir_add_result(ir_graph *graph, ir_region *region, ir_node *value)
@@ -273,11 +280,15 @@ ir_node *ir_read(ir_graph *graph, ir_node *memory, ir_node *offset)
     bool is_table = memory->kind == IR_TABLE;
     if (is_table && offset->kind == IR_CONST && (uint64_t)offset->value.i < (uint64_t)memory->value.i)
         return ir_const(graph, memory->dtype, memory->entries[offset->value.i]);
-    ir_node *args[] = {memory, offset, ir_bool(graph, true)};
-    return ir_add(
-        graph,
-        &(ir_node){
-            .kind = IR_READ, .dtype = memory->dtype, .read_only = is_table, .count = READ_OPERANDS, .args = args});
+    return ir_read_lanes(graph, memory, offset, ir_bool(graph, true), 1, is_table);
+}
+
+ir_node *ir_read_lanes(ir_graph *graph, ir_node *memory, ir_node *offset, ir_node *mask, int lanes, bool read_only)
+{
+    ir_node read = {.kind = IR_READ, .dtype = memory->dtype, .lanes = lanes, .read_only = read_only};
+    read.count = READ_OPERANDS;
+    read.args = (ir_node *[]){memory, offset, mask};
+    return ir_add(graph, &read);
 }
 
 void ir_write(ir_graph *graph, ir_node *memory, ir_node *offset, ir_node *value)
@@ -306,6 +317,14 @@ static ir_node typed_like(ir_kind kind, int number, const ir_node *like)
                      .lanes = like->lanes,
                      .rank = like->rank,
                      .range = like->range};
+}
+
+ir_node *ir_add_like_first(ir_graph *graph, ir_kind kind, int count, ir_node **args)
+{
+    ir_node model = typed_like(kind, 0, args[0]);
+    model.count = count;
+    model.args = args;
+    return ir_add(graph, &model);
 }
 
 static ir_node *add_param(ir_graph *graph, const ir_node *model)
@@ -365,6 +384,21 @@ ir_node *ir_add_loop(ir_graph *graph, const ir_loop *loop, ir_node *const *args,
     return node;
 }
 
+ir_node *ir_open_loop(ir_graph *graph, const ir_node *lo, const ir_node *hi)
+{
+    ir_open(graph);
+    return ir_add_index(graph, lo, hi);
+}
+
+ir_node **ir_close_loop(ir_graph *graph, ir_loop loop, ir_node *const *args, ir_node *const *next)
+{
+    ir_region *body = ir_close_with(graph, next, loop.states + loop.yields + (loop.kind == LOOP_WHILE));
+    loop.dims = body->params.count - loop.states;
+    if (graph->lowered && !loop.run.step)
+        loop.run.step = ir_int(graph, 1);
+    return ir_add_loop(graph, &loop, args, body)->results;
+}
+
 ir_node **ir_add_if(ir_graph *graph, ir_node *condition, ir_region *taken, ir_region *otherwise)
 {
     int count = taken->results.count;
@@ -381,4 +415,11 @@ ir_node **ir_add_if(ir_graph *graph, ir_node *condition, ir_region *taken, ir_re
     ir_node *node = taken->owner = otherwise->owner = append(graph, &model, graph->current);
     add_results(graph, node, count);
     return node->results;
+}
+
+ir_node **ir_close_if(ir_graph *graph, ir_node *condition, ir_node *const *values, ir_node *const *otherwise, int count)
+{
+    ir_region *taken = ir_close_with(graph, values, count);
+    ir_open(graph);
+    return ir_add_if(graph, condition, taken, ir_close_with(graph, otherwise, count));
 }

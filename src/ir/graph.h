@@ -14,9 +14,10 @@ void ir_graph_free(ir_graph *graph);
 /* Makes `region` current, and returns the one that was. */
 ir_region *ir_enter(ir_graph *graph, ir_region *region);
 
-/* Starts a region within the current one and enters it; ir_close goes back to its parent. */
+/* Starts a region within the current one and enters it; ir_close goes back to its parent. Both give that region. */
 ir_region *ir_open(ir_graph *graph);
-void ir_close(ir_graph *graph);
+ir_region *ir_close(ir_graph *graph);
+ir_region *ir_close_with(ir_graph *graph, ir_node *const *results, int count);
 void ir_add_result(ir_graph *graph, ir_region *region, ir_node *value);
 
 /* Adds a node like `model`, copying its lists. The general door, for kinds that have no constructor below. */
@@ -106,6 +107,9 @@ enum { SHORTEST_TABLE = 8 };
 ir_node *ir_load(ir_graph *graph, ir_node *array, ir_node *const *indices);
 ir_node *ir_transpose(ir_graph *graph, ir_node *array, const int64_t *axes);
 
+/* An update or an operand's mark, which has the type and ranges of args[0]. */
+ir_node *ir_add_like_first(ir_graph *graph, ir_kind kind, int count, ir_node **args);
+
 /* ---- Memory, in the lowered dialect ---- */
 
 ir_node *ir_buffer_node(ir_graph *graph, scan_dtype dtype, ir_node *count, const char *name);
@@ -113,6 +117,7 @@ ir_node *ir_buffer_node(ir_graph *graph, scan_dtype dtype, ir_node *count, const
 /* Scalar accesses that are neither masked nor streamed. A table at a constant offset gives its entry. */
 ir_node *ir_read(ir_graph *graph, ir_node *memory, ir_node *offset);
 void ir_write(ir_graph *graph, ir_node *memory, ir_node *offset, ir_node *value);
+ir_node *ir_read_lanes(ir_graph *graph, ir_node *memory, ir_node *offset, ir_node *mask, int lanes, bool read_only);
 
 /* ---- Control ---- */
 
@@ -126,7 +131,18 @@ ir_node *ir_add_state(ir_graph *graph, const ir_node *initial, const char *name)
 /* Adds a loop whose body is closed. `args` are the bounds and the initial states. */
 ir_node *ir_add_loop(ir_graph *graph, const ir_loop *loop, ir_node *const *args, ir_region *body);
 
+/* Opens the body of a loop over lo..hi, and gives its index. */
+ir_node *ir_open_loop(ir_graph *graph, const ir_node *lo, const ir_node *hi);
+
+/* Closes that body with the results `next`, adds the loop and gives its results. A lowered loop's step defaults to 1.
+ */
+ir_node **ir_close_loop(ir_graph *graph, ir_loop loop, ir_node *const *args, ir_node *const *next);
+
 /* Adds a branch whose regions are closed, and returns its results. One with nothing in it becomes selects. */
 ir_node **ir_add_if(ir_graph *graph, ir_node *condition, ir_region *taken, ir_region *otherwise);
+
+/* Closes the current region as one that runs if `condition` holds. The branch gives `values`, or else `otherwise`. */
+ir_node **ir_close_if(ir_graph *graph, ir_node *condition, ir_node *const *values, ir_node *const *otherwise,
+                      int count);
 
 #endif

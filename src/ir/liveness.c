@@ -93,23 +93,25 @@ bool *ir_liveness(arena *memory, const ir_graph *graph)
     return m.live;
 }
 
-static bool has_unread_results(const ir_region *region, const bool *live)
+static bool has_dead_result(const ir_node *node, const void *live)
 {
-    vec_each (each, region->nodes) {
-        for (int i = 0; i < (*each)->result_count; i++)
-            if (!live[(*each)->results[i]->id])
-                return true;
-        for (int side = 0; side < ir_region_count(*each); side++)
-            if (has_unread_results((*each)->regions[side], live))
-                return true;
-    }
+    const bool *is_live = live;
+    for (int i = 0; i < node->result_count; i++)
+        if (!is_live[node->results[i]->id])
+            return true;
     return false;
+}
+
+static bool has_dead_value(const ir_node *node, const void *live)
+{
+    return !((const bool *)live)[node->id] || has_dead_result(node, live);
 }
 
 bool ir_has_unread_results(const ir_graph *graph)
 {
     arena *memory = arena_new(graph->memory);
-    bool any = has_unread_results(graph->body, ir_liveness(memory, graph));
+    bool any =
+        ir_region_any(graph->body, graph->lowered ? has_dead_value : has_dead_result, ir_liveness(memory, graph));
     arena_free(memory);
     return any;
 }

@@ -227,7 +227,8 @@ struct ir_region {
 };
 
 /* `top` lists what is known at the start of a call, and a node's position there is its slot in the call's frame.
- * The results of `body` are the outputs' values, in argument order; once lowered, it has only the work estimate. */
+ * The results of `body` are the outputs' values, in argument order. Once lowered, its one result is a rough
+ * count of a call's operations for each time that it starts the threads. */
 typedef struct ir_graph {
     arena *memory;
     ir_region *top, *body, *current;
@@ -240,12 +241,6 @@ typedef struct ir_graph {
     ir_node **interned;
     size_t interned_count, interned_capacity;
 } ir_graph;
-
-/* Of a lowered graph: a rough count of a call's operations for each time that it starts the threads. */
-static inline ir_node *ir_work_estimate(const ir_graph *graph)
-{
-    return graph->body->results.at[0];
-}
 
 static inline bool ir_is_invariant(const ir_node *node)
 {
@@ -275,6 +270,11 @@ static inline bool ir_is_op(const ir_node *node, ir_op op)
 static inline bool ir_is_loop(const ir_node *node, loop_kind kind)
 {
     return node->kind == IR_LOOP && node->loop->kind == kind;
+}
+
+static inline bool ir_is_parallel_loop(const ir_node *node)
+{
+    return node->kind == IR_LOOP && node->loop->run.parallel;
 }
 
 static inline bool ir_has_trait(const ir_node *node, kind_trait trait)
@@ -309,6 +309,18 @@ static inline ir_node *ir_hi(const ir_node *node, int axis)
     return (node->kind == IR_LOOP ? node->args : node->range)[2 * (ptrdiff_t)axis + 1];
 }
 
+static inline bool ir_has_fixed_range(const ir_node *node, int axis)
+{
+    return ir_is_invariant(ir_lo(node, axis)) && ir_is_invariant(ir_hi(node, axis));
+}
+
+/* Whether it is a loop of one dimension whose iterations are known at the start of a call. */
+static inline bool ir_is_fixed_loop(const ir_node *node)
+{
+    return node->kind == IR_LOOP && node->loop->dims == 1 && node->loop->kind != LOOP_WHILE &&
+           ir_has_fixed_range(node, 0);
+}
+
 static inline bool ir_has_modest_range(const ir_node *node, int axis)
 {
     return ir_is_modest(ir_lo(node, axis)) && ir_is_modest(ir_hi(node, axis));
@@ -338,6 +350,17 @@ static inline ir_node *ir_initial(const ir_node *loop, int state)
 static inline ir_node *ir_statement(ir_node *node)
 {
     return node->kind == IR_RESULT ? node->args[0] : node;
+}
+
+/* The values that a statement makes: the results of a loop or branch, and otherwise the node itself. */
+static inline int ir_value_count(const ir_node *node)
+{
+    return ir_region_count(node) ? node->result_count : 1;
+}
+
+static inline ir_node *ir_value(const ir_node *node, int which)
+{
+    return ir_region_count(node) ? node->results[which] : (ir_node *)node;
 }
 
 static inline bool ir_is_index(const ir_node *node)

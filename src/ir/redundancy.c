@@ -58,16 +58,11 @@ static bool same_value(matching *m, ir_node *earlier, ir_node *later)
     return same;
 }
 
-static void add_cost(ir_node *node, void *total)
-{
-    *(int *)total += ir_node_cost(node);
-}
-
 static int cost_of(const ir_node *node)
 {
     int cost = node->kind == IR_OP ? ir_node_cost(node) : 0;
     for (int side = 0; node->kind == IR_IF && side < 2; side++)
-        ir_visit(node->regions[side], add_cost, &cost);
+        cost += ir_region_cost(node->regions[side]);
     return cost;
 }
 
@@ -105,12 +100,6 @@ static bool is_needed(const redundancies *all, const ir_use_list *uses, const ir
     return false;
 }
 
-static bool has_fixed_levels(const ir_node *node)
-{
-    return node->kind == IR_LOOP && node->loop->dims == 1 && node->loop->kind != LOOP_WHILE &&
-           ir_is_invariant(ir_lo(node, 0)) && ir_is_invariant(ir_hi(node, 0));
-}
-
 static void match_loops(arena *memory, const ir_node *earlier, const ir_node *later, const ir_nodes *wanted,
                         redundancies *found)
 {
@@ -129,12 +118,12 @@ redundancies ir_find_redundancies(arena *memory, const ir_use_list *uses, const 
 {
     redundancies found = {0}, needed = {0};
     ir_nodes wanted = {0};
-    if (has_fixed_levels(loop))
+    if (ir_is_fixed_loop(loop))
         find_candidates(memory, ir_body(loop), &wanted);
     for (int at = loop->position - 1, tried = 0; wanted.count && at >= 0 && tried < MOST_EARLIER_LOOPS; at--) {
         const ir_node *earlier = loop->region->nodes.at[at];
         tried += earlier->kind == IR_LOOP;
-        if (has_fixed_levels(earlier))
+        if (ir_is_fixed_loop(earlier))
             match_loops(memory, earlier, loop, &wanted, &found);
     }
     vec_each (each, found)

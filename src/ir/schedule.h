@@ -26,7 +26,7 @@ bool staging_is_same(const ir_staging *a, const ir_staging *b);
 /* The entry for the array of that name, which may be NULL; or NULL. */
 const ir_staging *staging_for(const ir_staging *list, const char *array);
 
-/* A level walks what is left of its axis in steps, and leaves one step to the axis's next level. The last level of
+/* A level covers what is left of its axis in steps, and leaves one step to the axis's next level. The last level of
  * each axis takes single steps. An axis is a dimension of the loop, or a pair of collapsed levels. */
 typedef struct ir_level {
     int tag;      /* tells it from the loop's other levels, wherever it moves */
@@ -72,7 +72,7 @@ int schedule_fastest_dim(const ir_schedule *schedule, int axis);
 /* The dimension after which a level is named. */
 int schedule_slowest_dim(const ir_schedule *schedule, int level);
 
-/* How many levels further out also walk `dim`; or the level's slowest dimension, whose name it has, with ".in" for
+/* How many levels further out also run over `dim`; or the level's slowest dimension, whose name it has, with ".in" for
  * each. */
 int schedule_dim_depth(const ir_schedule *schedule, int level, int dim);
 int schedule_depth(const ir_schedule *schedule, int level);

@@ -71,15 +71,10 @@ static bool add_way_to(search_writer *s, const ir_region *region)
 
 step_range steps_add_search(step_writer *w, const ir_node *check)
 {
-    enum { TESTED = 4 };
     search_writer s = {w, w->steps.count, 0, {NULL}};
     int terms = w->terms.count;
-    ir_node *operands[TESTED + CHECK_MOST_INDICES] = {check->args[CHECK_VALUE], check->args[CHECK_LO],
-                                                      check->args[CHECK_HI], check->args[CHECK_WHEN]};
-    for (int i = 0; i < check->site->index_count; i++)
-        operands[TESTED + i] = check->args[CHECK_INDICES + i];
     if (!add_way_to(&s, check->region) ||
-        add_step(&s, check, (call_step){.kind = STEP_CHECK}, TESTED + check->site->index_count, TESTED, operands) < 0) {
+        add_step(&s, check, (call_step){.kind = STEP_CHECK}, check->count, CHECK_INDICES, check->args) < 0) {
         w->steps.count = s.first;
         w->terms.count = terms;
     }

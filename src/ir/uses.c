@@ -1,7 +1,5 @@
 #include "ir/uses.h"
 
-#include <limits.h>
-
 typedef struct use_search {
     arena *memory;
     ir_use_list *uses;
@@ -109,16 +107,38 @@ int ir_region_size(const ir_region *region)
     return size;
 }
 
-bool ir_region_has(const ir_region *region, ir_kind kind)
+static void add_cost(ir_node *node, void *total)
+{
+    *(int *)total += ir_node_cost(node);
+}
+
+int ir_region_cost(const ir_region *region)
+{
+    int total = 0;
+    ir_visit(region, add_cost, &total);
+    return total;
+}
+
+bool ir_region_any(const ir_region *region, bool (*test)(const ir_node *node, const void *context), const void *context)
 {
     vec_each (each, region->nodes) {
-        if ((*each)->kind == kind)
+        if (test(*each, context))
             return true;
         for (int side = 0; side < ir_region_count(*each); side++)
-            if (ir_region_has((*each)->regions[side], kind))
+            if (ir_region_any((*each)->regions[side], test, context))
                 return true;
     }
     return false;
+}
+
+static bool is_of_kind(const ir_node *node, const void *kind)
+{
+    return node->kind == *(const ir_kind *)kind;
+}
+
+bool ir_region_has(const ir_region *region, ir_kind kind)
+{
+    return ir_region_any(region, is_of_kind, &kind);
 }
 
 int64_t ir_coefficient(const ir_node *value, const ir_node *atom)

@@ -36,8 +36,11 @@ void ir_visit(const ir_region *region, ir_visitor *visit, void *context);
 ir_node *ir_first(const ir_region *region);
 ir_node *ir_next(const ir_region *region, const ir_node *node);
 
-/* The count of those nodes. */
+/* The count of those nodes, their cost, and whether any passes a test or is of a kind. */
 int ir_region_size(const ir_region *region);
+int ir_region_cost(const ir_region *region);
+bool ir_region_any(const ir_region *region, bool (*test)(const ir_node *node, const void *context),
+                   const void *context);
 bool ir_region_has(const ir_region *region, ir_kind kind);
 
 /* Whether `value` is `atom`, or a sum with it as a term; then its coefficient, and otherwise 0. */

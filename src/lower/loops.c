@@ -40,22 +40,6 @@ modest_range make_modest(lowering *l, ir_node *lo, ir_node *hi, bool backward)
     return backward ? (modest_range){hi, ir_scaled(l->to, count, -1), zero} : (modest_range){lo, zero, count};
 }
 
-ir_node *begin_loop(lowering *l, ir_node *lo, ir_node *hi)
-{
-    ir_open(l->to);
-    return ir_add_index(l->to, lo, hi);
-}
-
-void end_loop(lowering *l, ir_loop how, ir_node *lo, ir_node *hi)
-{
-    ir_region *body = l->to->current;
-    ir_close(l->to);
-    how.dims = 1;
-    how.run.step = ir_int(l->to, 1);
-    how.requests.lanes = how.requests.lanes > 1 ? how.requests.lanes : 0;
-    ir_add_loop(l->to, &how, (ir_node *[]){lo, hi}, body);
-}
-
 /* Within a sunk loop a state lives in memory anyway, so one that is also yielded is read from the level before. */
 static ir_node *state_value(const nest *n, int state, ir_node *carried_value)
 {
@@ -75,9 +59,7 @@ static carried lower_body(nest *n, carried states)
     lowering *l = n->l;
     const ir_loop *loop = n->node->loop;
     const ir_region *body = ir_body(n->node);
-    ir_node *indices[SCAN_MAX_RANK];
-    for (int dim = 0; dim < loop->dims; dim++)
-        indices[dim] = lowered(l, ir_index(n->node, dim));
+    ir_node **indices = ir_images(&l->cloner, body->params.at, loop->dims);
     array_place **destinations = NEW_ARRAY(l->memory, array_place *, body->results.count);
     for (int i = 0; i < n->node->result_count; i++) {
         const ir_node *state = i < loop->states ? ir_state(n->node, i) : NULL;
@@ -183,13 +165,11 @@ static carried lower_versions(nest *n, int level, const axis_state *axes, ir_nod
     lowering *l = n->l;
     ir_region *sides[2];
     for (int side = 0; side < 2; side++) {
-        sides[side] = ir_open(l->to);
+        ir_open(l->to);
         facts_assume(&l->facts, condition, side == 0);
         carried next = ends[side] ? lower_iteration(n, level, axes, index, ends[side], states) : states;
         l->facts.list.count--;
-        for (int i = 0; i < n->scalar_states; i++)
-            ir_add_result(l->to, sides[side], next[i]);
-        ir_close(l->to);
+        sides[side] = ir_close_with(l->to, next, n->scalar_states);
     }
     return ir_add_if(l->to, condition, sides[0], sides[1]);
 }
@@ -226,7 +206,6 @@ static carried lower_counted(nest *n, int level, const axis_state *axes, ir_node
     const ir_level *own = &n->schedule.levels[level];
     const ir_loop *source = n->node->loop;
     ir_loop how = {.kind = source->kind,
-                   .dims = 1,
                    .states = n->scalar_states,
                    .backward = source->backward,
                    .run.step = step_of(n, own),
@@ -238,7 +217,7 @@ static carried lower_counted(nest *n, int level, const axis_state *axes, ir_node
                    .device.spread = own->spread,
                    .device.staging = level_lanes(own) == 1 ? own->staging : NULL,
                    .requests.tile = own->sunk && !l->sunk_body ? axes[own->axis].most : NULL};
-    ir_node **args = NEW_ARRAY(l->memory, ir_node *, 2 + how.states), *index = begin_loop(l, lo, hi);
+    ir_node **args = NEW_ARRAY(l->memory, ir_node *, 2 + how.states), *index = ir_open_loop(l->to, lo, hi);
     ir_region *body = l->to->current;
     args[0] = lo;
     args[1] = hi;
@@ -269,10 +248,7 @@ static carried lower_counted(nest *n, int level, const axis_state *axes, ir_node
     l->concurrent = was_concurrent;
     l->facts.list.count = known;
 
-    for (int i = 0; i < how.states + (how.kind == LOOP_WHILE); i++)
-        ir_add_result(l->to, body, next[i]);
-    ir_close(l->to);
-    return ir_add_loop(l->to, &how, args, body)->results;
+    return ir_close_loop(l->to, how, args, next);
 }
 
 /* Peeled levels are taken from the start first, so a short range runs each of its levels once. */

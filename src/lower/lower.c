@@ -69,21 +69,17 @@ static void lower_branch(lowering *l, const ir_node *node)
 
 static ir_node *lower_load(lowering *l, const ir_node *node)
 {
-    ir_node *staged = staged_read(l, node), *indices[SCAN_MAX_RANK];
+    ir_node *staged = staged_read(l, node);
     if (staged)
         return staged;
     const array_place *place = l->places[node->args[0]->id];
-    for (int axis = 0; axis < place->rank; axis++)
-        indices[axis] = lowered(l, node->args[1 + axis]);
+    ir_node **indices = ir_images(&l->cloner, node->args + 1, place->rank);
     if (is_table(l, node->args[0]))
         return ir_read(l->to, place->slot->memory, element_offset(l, place, indices));
     prefetch_ahead(l, place, node->args + 1, place->rank);
-    ir_node *memory = place->slot->memory, *args[] = {memory, element_offset(l, place, indices), ir_bool(l->to, true)};
+    ir_node *memory = place->slot->memory, *offset = element_offset(l, place, indices);
     bool read_only = memory->kind == IR_ARGUMENT && l->program->arguments.at[memory->value.i].role == SCAN_INPUT;
-    return ir_add(
-        l->to,
-        &(ir_node){
-            .kind = IR_READ, .dtype = node->dtype, .read_only = read_only, .count = READ_OPERANDS, .args = args});
+    return ir_read_lanes(l->to, memory, offset, ir_bool(l->to, true), 1, read_only);
 }
 
 static void store_part(lowering *l, const array_place *whole, ir_node *const *indices, int count, const ir_node *part)
@@ -99,18 +95,14 @@ static void lower_array(lowering *l, ir_node *node)
 {
     array_place *place = choose_place(l, node);
     place->slot->occupant = node;
-    ir_node *indices[SCAN_MAX_RANK];
     if (node->kind == IR_UPDATE) {
         copy_array(l, node, l->places[node->args[0]->id], place);
-        for (int i = 0; i < node->count - 2; i++)
-            indices[i] = lowered(l, node->args[1 + i]);
-        store_part(l, place, indices, node->count - 2, node->args[node->count - 1]);
+        int count = node->count - 2;
+        store_part(l, place, ir_images(&l->cloner, node->args + 1, count), count, node->args[1 + count]);
         return;
     }
-    for (int i = 0; i < node->count; i++) {
-        indices[0] = ir_int(l->to, i);
-        store_part(l, place, indices, 1, node->args[i]);
-    }
+    for (int i = 0; i < node->count; i++)
+        store_part(l, place, (ir_node *[]){ir_int(l->to, i)}, 1, node->args[i]);
 }
 
 /* Strength reduction: the shift is divided once for a call, and then the sum passes the period at most once. */
@@ -258,12 +250,10 @@ static array_place *output_place(lowering *l, int number, const array_layout *la
 ir_graph *lower(arena *parent, const scan_program *program, const ir_graph *graph, const array_layout *layouts,
                 const target *machine, named_arrays *in_outputs)
 {
-    lowering state = {.program = program,
-                      .lasting = parent,
-                      .table_bytes_left = machine->constant_bytes ? machine->constant_bytes : HUGE_VAL},
-             *l = &state;
+    lowering state = {.cloner.hook = lower_node, .program = program, .lasting = parent, .in_outputs = in_outputs};
+    lowering *l = &state;
+    l->table_bytes_left = machine->constant_bytes ? machine->constant_bytes : HUGE_VAL;
     ir_clone_begin(&l->cloner, parent, graph, true);
-    l->cloner.hook = lower_node;
     l->to = l->cloner.to;
     l->memory = l->facts.memory = l->staged_rows.memory = l->tables.memory = l->cloner.scratch;
     l->uses = ir_find_uses(l->memory, graph);
@@ -294,8 +284,6 @@ ir_graph *lower(arena *parent, const scan_program *program, const ir_graph *grap
             store_element(l, outputs[i], lowered(l, graph->body->results.at[i]));
     ir_node *launches = ir_binary(l->to, OP_MAX, estimate(l, graph->body, true), ir_float(l->to, SCAN_F64, 1));
     ir_add_result(l->to, l->to->body, ir_binary(l->to, OP_DIV, estimate(l, graph->body, false), launches));
-    vec_each (array, l->in_outputs)
-        vec_push(parent, *in_outputs, *array);
     arena_free(l->memory);
     return l->to;
 }

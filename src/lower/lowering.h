@@ -59,7 +59,7 @@ typedef struct lowering {
     ir_use_list *uses;
     array_place **places, **requests; /* by id: where an array is, and where it should be made */
     ir_facts facts;
-    named_arrays in_outputs;
+    named_arrays *in_outputs;
     table staged_rows, tables;
     double table_bytes_left;
     ring **ring_of; /* by id of a read */
@@ -103,10 +103,6 @@ typedef struct modest_range {
 
 /* The range itself if it is modest. Otherwise it is moved so that the loop begins at 0. */
 modest_range make_modest(lowering *l, ir_node *lo, ir_node *hi, bool backward);
-
-/* Opens a counted loop's body and gives its index; end_loop closes it. For loops that carry nothing. */
-ir_node *begin_loop(lowering *l, ir_node *lo, ir_node *hi);
-void end_loop(lowering *l, ir_loop how, ir_node *lo, ir_node *hi);
 
 /* ---- places.c ---- */
 
@@ -158,9 +154,6 @@ bool take_repeated(lowering *l, const ir_node *node);
 /* Asks for `array`, a result of `region`, to be made at `destination`. */
 void request_place(lowering *l, const ir_region *region, ir_node *array, array_place *destination);
 
-/* The array that a state, an update or a branch's result starts from, or NULL. */
-ir_node *source_array(ir_node *array);
-
 /* Decides where `array` is made: in its source's memory if that is dead, else where it was asked for if nothing there
  * is still needed, else in a new buffer. */
 array_place *choose_place(lowering *l, ir_node *array);
@@ -182,8 +175,8 @@ ir_node *find_row(lowering *l, const ir_node *load, const ir_region *region, ir_
 ir_node *rows_ahead(lowering *l, const ir_node *load, const array_place *place);
 
 /* Each copies `count` elements along the unit axis. */
-void transfer_in(lowering *l, const array_place *row, ir_node *when, const array_place *tile, ir_node *first,
-                 ir_node *count, ir_node *ahead);
+void add_transfer(lowering *l, bool outward, const array_place *row, ir_node *when, const array_place *tile,
+                  ir_node *first, ir_node *count, ir_node *ahead);
 void transfer_out(lowering *l, const array_place *tile, const array_place *row, ir_node *first, ir_node *count);
 
 /* ---- tables.c ---- */

@@ -157,12 +157,12 @@ static void copy_axes(lowering *l, const copying *copy, int depth, const array_p
     ir_loop how = {.run.parallel = depth == 0 && l->uses_threads && !l->concurrent};
     if (count->kind == IR_CONST && count->value.i <= LONGEST_UNROLLED_COPY && to->rank <= 2)
         how = (ir_loop){.requests.unroll = LONGEST_UNROLLED_COPY};
-    else if (to->rank == 1 && !l->lanes && unit_axis(from) == 0 && unit_axis(to) == 0)
+    else if (to->rank == 1 && !l->lanes && l->widest_lanes > 1 && unit_axis(from) == 0 && unit_axis(to) == 0)
         how.requests.lanes = l->widest_lanes;
     modest_range range = make_modest(l, lo, hi, false);
-    ir_node *index = ir_plus(l->to, range.origin, begin_loop(l, range.lo, range.hi));
+    ir_node *index = ir_plus(l->to, range.origin, ir_open_loop(l->to, range.lo, range.hi));
     copy_axes(l, copy, depth + 1, inner_place(l, from, &index, 1), inner_place(l, to, &index, 1));
-    end_loop(l, how, range.lo, range.hi);
+    ir_close_loop(l->to, how, (ir_node *[]){range.lo, range.hi}, NULL);
 }
 
 void copy_array(lowering *l, const ir_node *array, const array_place *from, const array_place *to)

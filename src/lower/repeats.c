@@ -17,16 +17,6 @@ static repeat *repeat_of(lowering *l, const ir_node *node)
     return l->repeats[node->id];
 }
 
-static int value_count(const ir_node *node)
-{
-    return node->kind == IR_IF ? node->result_count : 1;
-}
-
-static const ir_node *value_at(const ir_node *node, int which)
-{
-    return node->kind == IR_IF ? node->results[which] : node;
-}
-
 void note_redundancies(ir_node *loop, void *context)
 {
     lowering *l = context;
@@ -38,7 +28,7 @@ void note_redundancies(ir_node *loop, void *context)
         repeat *earlier = repeat_of(l, each->earlier);
         if (!earlier->buffers)
             vec_push(l->memory, l->kept[enclosing_loop(each->earlier)->id], (ir_node *)each->earlier);
-        earlier->buffers = NEW_ARRAY(l->memory, ir_node *, value_count(each->earlier));
+        earlier->buffers = NEW_ARRAY(l->memory, ir_node *, ir_value_count(each->earlier));
     }
 }
 
@@ -48,8 +38,8 @@ void begin_keeping(lowering *l, const ir_node *loop)
         repeat *kept = l->repeats[(*node)->id];
         ir_node *levels = ir_extent(l->to, lowered(l, ir_lo(loop, 0)), lowered(l, ir_hi(loop, 0)));
         kept->lo = kept->hi = NULL;
-        for (int i = 0; i < value_count(*node); i++)
-            kept->buffers[i] = ir_buffer_node(l->to, value_at(*node, i)->dtype, levels, value_at(*node, i)->name);
+        for (int i = 0; i < ir_value_count(*node); i++)
+            kept->buffers[i] = ir_buffer_node(l->to, ir_value(*node, i)->dtype, levels, ir_value(*node, i)->name);
     }
 }
 
@@ -62,8 +52,8 @@ void keep_for_later_loop(lowering *l, const ir_node *node)
     kept->lo = l->innermost.lo;
     kept->hi = l->innermost.hi;
     ir_node *level = ir_minus(l->to, lowered(l, ir_index(loop, 0)), lowered(l, ir_lo(loop, 0)));
-    for (int i = 0; i < value_count(node); i++)
-        ir_write(l->to, kept->buffers[i], level, lowered(l, value_at(node, i)));
+    for (int i = 0; i < ir_value_count(node); i++)
+        ir_write(l->to, kept->buffers[i], level, lowered(l, ir_value(node, i)));
 }
 
 static bool take_from_earlier_loop(lowering *l, const ir_node *node, const redundancy *pair)
@@ -75,8 +65,8 @@ static bool take_from_earlier_loop(lowering *l, const ir_node *node, const redun
         !facts_prove(&l->facts, ir_binary(g, OP_LT, index, kept->hi), true))
         return false;
     ir_node *level = ir_minus(g, index, lowered(l, ir_lo(enclosing_loop(pair->earlier), 0)));
-    for (int i = 0; i < value_count(node); i++)
-        ir_set_image(&l->cloner, value_at(node, i), ir_read(g, kept->buffers[i], level));
+    for (int i = 0; i < ir_value_count(node); i++)
+        ir_set_image(&l->cloner, ir_value(node, i), ir_read(g, kept->buffers[i], level));
     return true;
 }
 

@@ -23,7 +23,8 @@ static ir_node *trace_source(ir_node *array, int *steps)
     return NULL;
 }
 
-ir_node *source_array(ir_node *array)
+/* The array that a state, an update or a branch's result starts from, or NULL. */
+static ir_node *source_array(ir_node *array)
 {
     return trace_source(array, &(int){LONGEST_TRACE});
 }
@@ -138,6 +139,6 @@ array_place *choose_place(lowering *l, ir_node *array)
     ir_node *memory = chosen->slot->memory;
     memory->name = memory->name ? memory->name : array->name;
     if (memory->kind == IR_ARGUMENT && enclosing_loop(array))
-        vec_push(l->memory, l->in_outputs, ((named_array){array->name ? array->name : memory->name, array}));
+        vec_push(l->lasting, *l->in_outputs, ((named_array){array->name ? array->name : memory->name, array}));
     return l->places[array->id] = chosen;
 }

@@ -104,8 +104,8 @@ static void fill_slot(lowering *l, const ir_node *loop, const ring *r, ir_node *
     ir_node *exists = ir_binary(g, OP_LT, distance, ir_minus(g, hi, lo));
     first = ir_binary(g, OP_MAX, first, lowered(l, ir_lo(array, unit)));
     end = ir_binary(g, OP_MIN, end, lowered(l, ir_hi(array, unit)));
-    transfer_in(l, &r->row, ir_binary(g, OP_AND, r->in_range, exists), &tile, first, ir_extent(g, first, end),
-                ir_int(g, 0));
+    add_transfer(l, false, &r->row, ir_binary(g, OP_AND, r->in_range, exists), &tile, first, ir_extent(g, first, end),
+                 ir_int(g, 0));
 }
 
 /* A ring needs the iterations one after another, and the same ones in every lane. */
@@ -115,8 +115,7 @@ static bool runs_in_order(const ir_node *loop)
     for (int i = 0; i < schedule.count; i++)
         if (schedule.levels[i].sunk)
             return false;
-    return loop->loop->dims == 1 && loop->loop->kind != LOOP_WHILE && ir_is_invariant(ir_lo(loop, 0)) &&
-           ir_is_invariant(ir_hi(loop, 0)) && ir_has_modest_range(loop, 0);
+    return ir_is_fixed_loop(loop) && ir_has_modest_range(loop, 0);
 }
 
 rings begin_rings(lowering *l, const ir_node *loop)
@@ -135,8 +134,8 @@ rings begin_rings(lowering *l, const ir_node *loop)
         ir_node *bounds[] = {ir_int(g, 0), ir_int(g, r->how->slots - 1)};
         if (r->how->slots == 1)
             continue;
-        fill_slot(l, loop, r, begin_loop(l, bounds[0], bounds[1]));
-        end_loop(l, (ir_loop){0}, bounds[0], bounds[1]);
+        fill_slot(l, loop, r, ir_open_loop(g, bounds[0], bounds[1]));
+        ir_close_loop(g, (ir_loop){0}, bounds, NULL);
     }
     return s.found;
 }
@@ -170,13 +169,10 @@ void advance_rings(lowering *l, const ir_node *loop, const rings *all)
         int levels = all->at[first]->how->levels;
         ir_node *progress = progress_of(l, loop), *step = by_number(l, OP_FLOOR_DIV, progress, levels);
         ir_node *starts_step = by_number(l, OP_EQ, by_number(l, OP_MOD, progress, levels), 0);
-        ir_region *sides[2] = {ir_open(g)};
+        ir_open(g);
         for (end = first; end < all->count && all->at[end]->how->levels == levels; end++)
             fill_slot(l, loop, all->at[end], ir_offset(g, step, all->at[end]->how->slots - 1));
-        ir_close(g);
-        sides[1] = ir_open(g);
-        ir_close(g);
-        ir_add_if(g, starts_step, sides[0], sides[1]);
+        ir_close_if(g, starts_step, NULL, NULL, 0);
     }
     vec_each (each, *all)
         if ((*each)->prefetches)

@@ -59,7 +59,7 @@ static bool covered_range(lowering *l, ir_node *index, ir_node **lo, ir_node **h
         return false;
     const ir_node *loop = sum.atoms[0]->region->owner;
     int dim = (int)sum.atoms[0]->value.i;
-    if (!ir_is_invariant(ir_lo(loop, dim)) || !ir_is_invariant(ir_hi(loop, dim)) || !ir_has_modest_range(loop, dim))
+    if (!ir_has_fixed_range(loop, dim) || !ir_has_modest_range(loop, dim))
         return false;
     *lo = ir_offset(l->to, lowered(l, ir_lo(loop, dim)), sum.constant);
     *hi = ir_offset(l->to, lowered(l, ir_hi(loop, dim)), sum.constant);
@@ -113,7 +113,7 @@ static bool is_short_axis(const ir_node *array, int axis)
            ir_hi(array, axis)->value.i < SHORTEST_ROW;
 }
 
-/* Short rows make poor copies, so their tile also takes in the next longer axis, if a loop inside the lanes walks it.
+/* Short rows make poor copies, so their tile also takes in the next longer axis, if a loop inside the lanes indexes it.
  * Gives that loop's depth and the short axes, or 0. */
 static int depth_beyond_short_rows(const lowering *l, const ir_node *load, int unit, unsigned *short_axes)
 {
@@ -134,7 +134,7 @@ static int depth_beyond_short_rows(const lowering *l, const ir_node *load, int u
     return inner_index->region->depth;
 }
 
-/* False unless a loop inside the lanes walks the unit axis, and the lanes differ in another. */
+/* False unless a loop inside the lanes runs along the unit axis, and the lanes differ in another. */
 static bool find_slab(lowering *l, const ir_node *load, int unit, slab *part)
 {
     const ir_region *lane_body = ir_body(l->lanes->loop);
@@ -180,8 +180,8 @@ ir_node *find_row(lowering *l, const ir_node *load, const ir_region *region, ir_
     return part.in_range;
 }
 
-static void add_transfer(lowering *l, bool outward, const array_place *row, ir_node *when, const array_place *tile,
-                         ir_node *first, ir_node *count, ir_node *ahead)
+void add_transfer(lowering *l, bool outward, const array_place *row, ir_node *when, const array_place *tile,
+                  ir_node *first, ir_node *count, ir_node *ahead)
 {
     ir_graph *g = l->to;
     ir_node *args[TRANSFER_OPERANDS] = {[TRANSFER_MEMORY] = row->slot->memory,
@@ -195,12 +195,6 @@ static void add_transfer(lowering *l, bool outward, const array_place *row, ir_n
                                         [TRANSFER_AHEAD] = ahead,
                                         [TRANSFER_LANE_STRIDE] = ir_int(g, 0)};
     ir_add(g, &(ir_node){.kind = IR_TRANSFER, .outward = outward, .count = TRANSFER_OPERANDS, .args = args});
-}
-
-void transfer_in(lowering *l, const array_place *row, ir_node *when, const array_place *tile, ir_node *first,
-                 ir_node *count, ir_node *ahead)
-{
-    add_transfer(l, false, row, when, tile, first, count, ahead);
 }
 
 /* A layout is applied only when there are vectors, so the finished tile can still be given one. */
@@ -254,13 +248,13 @@ static array_place *fill_tile(lowering *l, const ir_node *load, slab *part, ir_n
         length = ir_times(g, ir_extent(g, part->lo[axis], part->hi[axis]), row.strides[axis]);
     }
     for (int i = count - 1; i >= joined; i--) {
-        ir_node *index = begin_loop(l, part->lo[order[i]], part->hi[order[i]]);
+        ir_node *index = ir_open_loop(g, part->lo[order[i]], part->hi[order[i]]);
         row.offset = ir_plus(g, row.offset, ir_times(g, index, row.strides[order[i]]));
         tile_row.offset = ir_plus(g, tile_row.offset, ir_times(g, index, tile->strides[order[i]]));
     }
-    transfer_in(l, &row, part->in_range, &tile_row, first, length, rows_ahead(l, load, &row));
+    add_transfer(l, false, &row, part->in_range, &tile_row, first, length, rows_ahead(l, load, &row));
     for (int i = joined; i < count; i++)
-        end_loop(l, (ir_loop){0}, part->lo[order[i]], part->hi[order[i]]);
+        ir_close_loop(g, (ir_loop){0}, (ir_node *[]){part->lo[order[i]], part->hi[order[i]]}, NULL);
     return tile;
 }
 

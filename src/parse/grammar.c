@@ -85,32 +85,24 @@ void grammar_ascend(grammar *g)
     g->nesting_left++;
 }
 
-static token_kind closing_of(token_kind opening)
-{
-    return opening == TOKEN_OPEN_PAREN     ? TOKEN_CLOSE_PAREN
-           : opening == TOKEN_OPEN_BRACKET ? TOKEN_CLOSE_BRACKET
-                                           : TOKEN_CLOSE_BRACE;
-}
-
 bracket grammar_open(grammar *g, token_kind kind)
 {
-    bracket open = {kind, grammar_expect(g, kind).at, g->lines_end_statements};
+    bracket open = {kind, kind + 1, grammar_expect(g, kind).at, g->lines_end_statements};
     g->lines_end_statements = kind == TOKEN_OPEN_BRACE;
     return open;
 }
 
 void grammar_close(grammar *g, bracket open)
 {
-    token_kind closing = closing_of(open.kind);
-    if (!grammar_accept(g, closing))
-        grammar_unexpected(g, arena_format(g->memory, "'%s' to close the '%s' at line %d", token_spelling(closing),
+    if (!grammar_accept(g, open.closing))
+        grammar_unexpected(g, arena_format(g->memory, "'%s' to close the '%s' at line %d", token_spelling(open.closing),
                                            token_spelling(open.kind), open.at.line));
     g->lines_end_statements = open.lines_ended_statements;
 }
 
 bool grammar_more_items(grammar *g, bracket open, int count)
 {
-    if ((count == 0 || grammar_accept(g, TOKEN_COMMA)) && g->next.kind != closing_of(open.kind))
+    if ((count == 0 || grammar_accept(g, TOKEN_COMMA)) && g->next.kind != open.closing)
         return true;
     grammar_close(g, open);
     return false;

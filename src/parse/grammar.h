@@ -18,7 +18,7 @@ typedef struct grammar {
 
 /* An open bracket, and what its closing restores. */
 typedef struct bracket {
-    token_kind kind;
+    token_kind kind, closing;
     place at;
     bool lines_ended_statements;
 } bracket;

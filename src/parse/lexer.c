@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define TOKEN_SPELLING(name, spelling) [TOKEN_##name] = (spelling),
@@ -138,15 +139,6 @@ static ptrdiff_t past_word(const lexer *reader, ptrdiff_t from)
     return from;
 }
 
-static uint64_t saturating_integer(const char *digits, size_t length)
-{
-    uint64_t value = 0;
-    for (size_t i = 0; i < length; i++)
-        if (__builtin_mul_overflow(value, 10, &value) || __builtin_add_overflow(value, digits[i] - '0', &value))
-            return UINT64_MAX;
-    return value;
-}
-
 static void read_number(const lexer *reader, token *out)
 {
     ptrdiff_t whole = past_digits(reader, 0), length = whole;
@@ -162,11 +154,11 @@ static void read_number(const lexer *reader, token *out)
                     out->start);
     out->length = (size_t)length;
     out->kind = length == whole ? TOKEN_INTEGER : TOKEN_FLOAT;
-    if (out->kind == TOKEN_INTEGER) {
-        out->integer = saturating_integer(out->start, out->length);
-        return;
-    }
-    out->number = text_parse_float(arena_substring(reader->memory, out->start, out->length), NULL);
+    const char *digits = arena_substring(reader->memory, out->start, out->length);
+    if (out->kind == TOKEN_INTEGER)
+        out->integer = strtoull(digits, NULL, 10);
+    else
+        out->number = text_parse_float(digits, NULL);
     if (isinf(out->number))
         source_fail(reader->file, out->at, SCAN_ERROR_SYNTAX, "this number is too large for f64; infinity is 'inf'");
 }

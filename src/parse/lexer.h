@@ -7,7 +7,7 @@
 
 #include <scanjit/builder.h>
 
-/* A mark comes before any shorter one that it starts with. */
+/* A mark comes before any shorter one that it starts with, and a closing bracket right after its opening one. */
 #define TOKEN_MARKS(X)    \
     X(ARROW, "->")        \
     X(DOTS, "..")         \

@@ -36,11 +36,6 @@ static void read_text(arena *memory, parse_request *request, size_t most)
     request->file.length = contents.length;
 }
 
-static void translate_guarded(void *context)
-{
-    translate_program(context);
-}
-
 static void parse_guarded(arena *memory, void *context)
 {
     parse_request *request = context;
@@ -54,7 +49,7 @@ static void parse_guarded(arena *memory, void *context)
     t.builder = scan_builder_new(t.tree->name.symbol->name);
     if (!t.builder)
         fail(SCAN_ERROR_MEMORY, "out of memory: the program's builder could not be allocated");
-    scan_status status = error_guard(translate_guarded, &t);
+    scan_status status = error_guard(translate_program, &t);
     if (status == SCAN_OK) {
         status = scan_builder_finish(t.builder, request->out);
     } else {

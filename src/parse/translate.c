@@ -95,8 +95,9 @@ static void bind_output(translator *t, syntax_name name, scan_value output)
     BUILD_VOID(t, t->variables.at[bound->variable - 1].at, scan_bind(output, value));
 }
 
-void translate_program(translator *t)
+void translate_program(void *context)
 {
+    translator *t = context;
     t->nesting_left = limit_value(LIMIT_NESTING);
     if (__builtin_mul_overflow(limit_value(LIMIT_NODES), STEPS_FOR_A_NODE, &t->steps_left))
         t->steps_left = INT64_MAX;

@@ -44,8 +44,8 @@ typedef struct translator {
 
 /* ---- translate.c ---- */
 
-/* The caller sets the first four fields, and finishes or frees the builder. */
-void translate_program(translator *t);
+/* Takes a translator, whose first four fields the caller sets. The caller also finishes or frees the builder. */
+void translate_program(void *context);
 
 /* Counts work, which inlining can make exponential even where it builds nothing. */
 void translate_step(translator *t);
@@ -99,11 +99,10 @@ void translate_singles(translator *t, syntax_list nodes);
 
 /* In the current scope. */
 int translate_block(translator *t, const syntax_block *block);
-int translate_if(translator *t, const syntax *node);
-int translate_call(translator *t, const syntax *node);
 
-/* Takes `count` arguments off the stack. */
-int translate_inline(translator *t, syntax_name call, int count);
+/* Gives the arms' values, or for a statement those of the names that outlast it. */
+int translate_branches(translator *t, const syntax_branch *branch, syntax_names carried);
+int translate_call(translator *t, const syntax *node);
 
 /* Combines `element` into the open reduce or scatter with the operator of that name. */
 void translate_combine(translator *t, syntax_name combiner, place element_at, scan_value element);

@@ -66,7 +66,8 @@ static void check_argument_count(const translator *t, syntax_name function, int 
                        translate_plural(wanted), given);
 }
 
-int translate_inline(translator *t, syntax_name call, int count)
+/* Takes `count` arguments off the stack. */
+static int translate_inline(translator *t, syntax_name call, int count)
 {
     syntax_function *function = call.symbol->function;
     check_argument_count(t, call, count, function->parameters.count);
@@ -120,23 +121,6 @@ static scan_value viewed(translator *t, const syntax *call, const struct view *v
     return BUILD(t, call->at, view->of_one ? view->of_one(operands[0]) : view->of_two(operands[0], operands[1]));
 }
 
-static int operand_count(scan_op op)
-{
-    switch (op) {
-    case SCAN_OP_SELECT:
-    case SCAN_OP_FMA: return 3;
-    case SCAN_OP_ADD:
-    case SCAN_OP_MUL:
-    case SCAN_OP_MIN:
-    case SCAN_OP_MAX:
-    case SCAN_OP_POW:
-    case SCAN_OP_ATAN2:
-    case SCAN_OP_COPYSIGN:
-    case SCAN_OP_FMOD: return 2;
-    default: return 1;
-    }
-}
-
 static scan_value built_in(translator *t, const syntax *call)
 {
     const symbol *name = call->name;
@@ -152,8 +136,8 @@ static scan_value built_in(translator *t, const syntax *call)
     scan_op op;
     if (!find_op(name->name, &op))
         refuse_unknown(t, call);
-    const scan_value *operands = exactly(t, call, operand_count(op));
-    return BUILD(t, call->at, scan_apply(op, operand_count(op), operands));
+    const scan_value *operands = exactly(t, call, builder_arity(op));
+    return BUILD(t, call->at, scan_apply(op, builder_arity(op), operands));
 }
 
 int translate_call(translator *t, const syntax *node)

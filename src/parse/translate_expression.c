@@ -113,7 +113,7 @@ static int by_kind(translator *t, const syntax *node)
     case SYNTAX_IF:
         if (node->branch->is_statement)
             translate_fail(t, node->at, "this 'if' has no value, since its branches do not end in one");
-        return translate_if(t, node);
+        return translate_branches(t, node->branch, (syntax_names){0});
     case SYNTAX_MERGE: return translate_merge(t, node->merge);
     case SYNTAX_MAP:
     case SYNTAX_REDUCE:

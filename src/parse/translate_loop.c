@@ -17,12 +17,6 @@ typedef struct loop_state {
 } loop_state;
 typedef VEC(loop_state) loop_states;
 
-static scan_range checked_range(translator *t, scan_range range)
-{
-    translate_checked(t, NULL);
-    return range;
-}
-
 static traversal evaluate_range(translator *t, const syntax_generator *generator)
 {
     syntax_name first = generator->names.at[0];
@@ -30,8 +24,7 @@ static traversal evaluate_range(translator *t, const syntax_generator *generator
     if (generator->lo) {
         scan_value lo = translate_single(t, generator->lo);
         scan_value hi = translate_single(t, generator->hi);
-        translate_locate(t, generator->lo->at);
-        out.range = checked_range(t, scan_between(lo, hi));
+        out.range = scan_between(lo, hi);
         return out;
     }
     int count = generator->sources.count;
@@ -42,7 +35,8 @@ static traversal evaluate_range(translator *t, const syntax_generator *generator
     for (int i = 0; i < count; i++) {
         translate_locate(t, generator->sources.at[i]->at);
         scan_range range = out.arrays ? scan_axis(sources[i], 0) : scan_upto(sources[i]);
-        out.range = checked_range(t, i ? scan_zip(out.range, range) : range);
+        out.range = i ? scan_zip(out.range, range) : range;
+        translate_checked(t, NULL);
     }
     return out;
 }

@@ -53,7 +53,7 @@ static int arm_results(translator *t, const syntax_branch *branch, const syntax_
 
 /* Each `else if` is a branch inside the one before. They are opened in one loop and closed in another, so a long chain
  * takes no stack. */
-static int branches(translator *t, const syntax_branch *branch, syntax_names carried)
+int translate_branches(translator *t, const syntax_branch *branch, syntax_names carried)
 {
     int count = 0;
     vec_each (arm, branch->arms) {
@@ -77,17 +77,12 @@ static int branches(translator *t, const syntax_branch *branch, syntax_names car
     return count;
 }
 
-int translate_if(translator *t, const syntax *node)
-{
-    return branches(t, node->branch, (syntax_names){0});
-}
-
 static void statement_if(translator *t, const syntax *node)
 {
     if (--t->nesting_left < 0)
         syntax_too_deep(t->file, node->at);
     syntax_names carried = carried_names(t, node->branch);
-    const scan_value *results = translate_pop(t, branches(t, node->branch, carried));
+    const scan_value *results = translate_pop(t, translate_branches(t, node->branch, carried));
     for (int i = 0; i < carried.count; i++)
         names_bind(t, carried.at[i], results[i]);
     vec_each (name, node->branch->rebound)

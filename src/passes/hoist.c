@@ -149,11 +149,9 @@ static void make_tables(hoisting *h, const ir_region *region, ir_node *entries)
         ir_node *node = *each;
         if (!h->cloner.live[node->id])
             continue;
-        for (int i = -1; i < node->result_count; i++) {
-            ir_node *value = i < 0 ? node : node->results[i];
-            if (!ir_region_count(value) && wants_table(h, value))
-                add_field(h, value, entries);
-        }
+        for (int i = 0; i < ir_value_count(node); i++)
+            if (wants_table(h, ir_value(node, i)))
+                add_field(h, ir_value(node, i), entries);
         for (int side = 0; h->mixed[node->id] && !h->varies[node->id] && side < ir_region_count(node); side++)
             make_tables(h, node->regions[side],
                         node->kind == IR_LOOP ? ir_times(g, entries, trips_of(h, node)) : entries);
@@ -184,13 +182,9 @@ static void fetch(hoisting *h, ir_node *value)
     ir_graph *g = h->cloner.to;
     if (!h->tables[value->id] || (h->fetched_in[value->id] && ir_encloses(h->fetched_in[value->id], g->current)))
         return;
-    ir_node *args[] = {h->tables[value->id]->memory, offset_for(h, value), ir_bool(g, true)};
+    ir_node *offset = offset_for(h, value);
     ir_set_image(&h->cloner, value,
-                 ir_add(g, &(ir_node){.kind = IR_READ,
-                                      .dtype = value->dtype,
-                                      .lanes = value->lanes,
-                                      .count = READ_OPERANDS,
-                                      .args = args}));
+                 ir_read_lanes(g, h->tables[value->id]->memory, offset, ir_bool(g, true), value->lanes, false));
     h->fetched_in[value->id] = g->current;
 }
 
@@ -213,9 +207,8 @@ static void copy_node(hoisting *h, ir_node *node)
     for (int i = 0; !h->filling && i < node->count; i++)
         fetch(h, node->args[i]);
     ir_clone_plainly(&h->cloner, node);
-    after_definition(h, node);
-    for (int i = 0; i < node->result_count; i++)
-        after_definition(h, node->results[i]);
+    for (int i = 0; i < ir_value_count(node); i++)
+        after_definition(h, ir_value(node, i));
 }
 
 /* The common checks report the loop's lowest index. */
@@ -226,19 +219,17 @@ static void fill_tables(hoisting *h)
     c->image[ir_index(h->loop, 0)->id] = lo;
     for (int i = 0; i < h->loop->loop->states; i++)
         c->image[ir_state(h->loop, i)->id] = ir_image(c, ir_initial(h->loop, i));
-    ir_region *sides[2] = {ir_open(c->to)};
+    ir_open(c->to);
     h->filling = true;
     ir_clone_nodes(c, ir_body(h->loop));
     h->filling = false;
-    ir_close(c->to);
-    sides[1] = ir_open(c->to);
-    ir_close(c->to);
-    ir_add_if(c->to, runs, sides[0], sides[1]);
+    ir_close_if(c->to, runs, NULL, NULL, 0);
 }
 
-static void note_lanes(ir_node *node, void *any)
+static bool waits_for_vectors(const ir_node *node, const void *unused)
 {
-    *(bool *)any = *(bool *)any || (node->kind == IR_LOOP && node->loop->requests.lanes);
+    (void)unused;
+    return node->kind == IR_LOOP && node->loop->requests.lanes;
 }
 
 static bool hoist_node(ir_cloner *c, ir_node *node)
@@ -248,10 +239,7 @@ static bool hoist_node(ir_cloner *c, ir_node *node)
         copy_node(h, node);
         return true;
     }
-    bool waits_for_vectors = false;
-    if (node->kind == IR_LOOP && node->loop->requests.hoists)
-        ir_visit(ir_body(node), note_lanes, &waits_for_vectors);
-    if (node->kind != IR_LOOP || !node->loop->requests.hoists || waits_for_vectors)
+    if (node->kind != IR_LOOP || !node->loop->requests.hoists || ir_region_any(ir_body(node), waits_for_vectors, NULL))
         return false;
     h->loop = node;
     for (int i = 0; i < node->loop->states; i++)
@@ -276,9 +264,8 @@ static bool hoist_node(ir_cloner *c, ir_node *node)
 ir_graph *pass_hoist(arena *parent, const ir_graph *graph, const target *machine)
 {
     (void)machine;
-    hoisting h = {0};
+    hoisting h = {.cloner.hook = hoist_node};
     ir_clone_begin(&h.cloner, parent, graph, true);
-    h.cloner.hook = hoist_node;
     arena *memory = h.cloner.scratch;
     h.uses = ir_find_uses(memory, graph);
     h.varies = NEW_ARRAY(memory, bool, graph->node_count);

@@ -35,11 +35,6 @@ int64_t outline_slot_bytes(const ir_node *value)
     return bytes;
 }
 
-static bool is_parallel_loop(const ir_node *node)
-{
-    return node->kind == IR_LOOP && node->loop->run.parallel;
-}
-
 static bool is_too_long(int64_t weight)
 {
     return weight > 2 * (int64_t)outline_part_weight;
@@ -82,7 +77,7 @@ static int64_t measure(outlining *o, ir_region *region)
             note_use(o, node->args[i], (ir_use){node, region});
         for (int side = 0; side < ir_region_count(node); side++) {
             int64_t within = measure(o, node->regions[side]);
-            weight += is_parallel_loop(node) ? 0 : within;
+            weight += ir_is_parallel_loop(node) ? 0 : within;
         }
         total += o->plan.homes[node->id].weight = weight;
         o->plan.streams |= node->kind == IR_WRITE && node->lanes > 1 && !ir_is_const(node->args[WRITE_STREAMS], 0);
@@ -97,8 +92,8 @@ static int64_t *count_live(const outlining *o, const ir_region *region)
 {
     int64_t *live = NEW_ARRAY(o->memory, int64_t, region->nodes.count + 1);
     vec_each (each, region->nodes) {
-        for (int i = -1; i < (*each)->result_count; i++) {
-            const ir_node *value = i < 0 ? *each : (*each)->results[i];
+        for (int i = 0; i < ir_value_count(*each); i++) {
+            const ir_node *value = ir_value(*each, i);
             int last_use = o->plan.homes[value->id].last_use;
             if (last_use > value->position && !outline_recomputes(value)) {
                 live[value->position + 1] += outline_slot_bytes(value);
@@ -160,7 +155,7 @@ static void place_node(outlining *o, const ir_node *node, int function)
         need(o, node->args[i], function);
     for (int i = 0; i < node->result_count; i++)
         homes[node->results[i]->id].function = function;
-    if (is_parallel_loop(node)) {
+    if (ir_is_parallel_loop(node)) {
         function = homes[node->id].callee = add_function(o, ROLE_PARALLEL_LOOP, function, ir_body(node), 0, 0);
         need(o, ir_lo(node, 0), function);
     }

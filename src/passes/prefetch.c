@@ -20,19 +20,12 @@ typedef struct spreading {
     int lanes;
 } spreading;
 
-static void add_cost(ir_node *node, void *context)
-{
-    *(int *)context += ir_node_cost(node);
-}
-
-/* The time for one level; 0 for a node that does not walk the levels. */
+/* The time for one level; 0 for a node that does not run over the levels. */
 static int cost_of(const ir_node *node)
 {
-    int cost = node->kind == IR_TRANSFER ? TRANSFER_COST : 0;
-    if (node->kind == IR_LOOP && node->loop->kind != LOOP_WHILE && ir_is_invariant(ir_lo(node, 0)) &&
-        ir_is_invariant(ir_hi(node, 0)) && ir_hi(node, 0)->kind != IR_CONST)
-        ir_visit(ir_body(node), add_cost, &cost);
-    return cost;
+    if (ir_is_fixed_loop(node) && ir_hi(node, 0)->kind != IR_CONST)
+        return ir_region_cost(ir_body(node));
+    return node->kind == IR_TRANSFER ? TRANSFER_COST : 0;
 }
 
 static int line_elements(const ir_node *transfer)
@@ -149,27 +142,22 @@ static void prefetch_run(spreading *s, const ir_node *loop, run part)
     }
 }
 
-static void prefetch_in_loop(spreading *s, const ir_node *loop)
-{
-    vec_each (part, s->given[loop->id])
-        prefetch_run(s, loop, *part);
-    s->given[loop->id].count = 0;
-}
-
 static bool spread_node(ir_cloner *c, ir_node *node)
 {
     spreading *s = (spreading *)c;
-    if (node->region->owner && node->region->owner->kind == IR_LOOP)
-        prefetch_in_loop(s, node->region->owner);
+    const ir_node *around = node->region->owner;
+    if (around && around->kind == IR_LOOP) {
+        vec_each (part, s->given[around->id])
+            prefetch_run(s, around, *part);
+        s->given[around->id].count = 0;
+    }
     if (node->kind == IR_LOOP && node->loop->requests.lanes) {
         s->lanes = node->loop->requests.lanes;
         share_out(s, ir_body(node), (runs){0});
     }
     if (node->kind != IR_TRANSFER)
         return false;
-    ir_node *args[TRANSFER_OPERANDS];
-    for (int i = 0; i < TRANSFER_OPERANDS; i++)
-        args[i] = ir_image(c, node->args[i]);
+    ir_node **args = ir_images(c, node->args, node->count);
     vec_each (part, s->given[node->id]) {
         args[TRANSFER_AHEAD_MEMORY] = ir_image(c, part->transfer->args[TRANSFER_MEMORY]);
         args[TRANSFER_AHEAD] = start_of(s, *part);
@@ -181,9 +169,8 @@ static bool spread_node(ir_cloner *c, ir_node *node)
 ir_graph *pass_spread_prefetches(arena *parent, const ir_graph *graph, const target *machine)
 {
     (void)machine;
-    spreading s = {0};
+    spreading s = {.cloner.hook = spread_node};
     ir_clone_begin(&s.cloner, parent, graph, true);
-    s.cloner.hook = spread_node;
     s.given = NEW_ARRAY(s.cloner.scratch, runs, graph->node_count);
     return ir_clone_finish(&s.cloner);
 }

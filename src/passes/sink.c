@@ -184,9 +184,7 @@ static void emit_piece(sinking *s, const ir_nodes *nodes, const handovers *store
     ir_cloner *c = &s->cloner;
     if (nodes->count + stores->count == 0)
         return;
-    ir_node *bounds[] = {ir_image(c, ir_lo(s->loop, 0)), ir_image(c, ir_hi(s->loop, 0))};
-    ir_region *body = ir_open(c->to);
-    ir_node *index = ir_add_index(c->to, bounds[0], bounds[1]);
+    ir_node **bounds = ir_images(c, s->loop->args, 2), *index = ir_open_loop(c->to, bounds[0], bounds[1]);
     ir_set_image(c, ir_index(s->loop, 0), index);
     s->loaded_in[ir_index(s->loop, 0)->id] = ++s->piece;
     s->position = ir_minus(c->to, index, bounds[0]);
@@ -195,20 +193,16 @@ static void emit_piece(sinking *s, const ir_nodes *nodes, const handovers *store
         for (int side = 0; side < ir_region_count(*each); side++)
             ir_visit((*each)->regions[side], fetch_operands, s);
         ir_clone_node(c, *each);
-        keep_if_crossing(s, *each);
-        for (int i = 0; i < (*each)->result_count; i++)
-            keep_if_crossing(s, (*each)->results[i]);
+        for (int i = 0; i < ir_value_count(*each); i++)
+            keep_if_crossing(s, ir_value(*each, i));
     }
     vec_each (store, *stores)
         fetch(s, store->value);
     vec_each (store, *stores)
         ir_write(c->to, store->array, s->position, ir_image(c, store->value));
-    ir_close(c->to);
-    ir_loop how = *s->loop->loop;
-    how.requests.tile = NULL;
-    how.run.most = how.run.most ? ir_image(c, how.run.most) : NULL;
-    how.run.step = ir_int(c->to, 1);
-    ir_add_loop(c->to, &how, bounds, body);
+    ir_loop how = ir_loop_image(c, s->loop);
+    how.requests.tile = how.run.step = NULL;
+    ir_close_loop(c->to, how, bounds, NULL);
 }
 
 /* A check that the whole tile shares reports the tile's first iteration. */
@@ -223,47 +217,41 @@ static void emit_shared(sinking *s, ir_node *node)
     ir_clone_plainly(&s->cloner, node);
 }
 
-static void sink_region(sinking *s, const ir_region *region, const ir_node *owner, ir_region *copy);
+static void sink_region(sinking *s, const ir_region *region, const ir_node *owner);
 
-static void sink_loop(sinking *s, const ir_node *node)
+/* Whether a result of a cut is one of its copy too. The others that are live go through arrays. */
+static bool stays_result(const sinking *s, const ir_node *result)
+{
+    return s->cloner.live[result->id] && !s->varies[result->id];
+}
+
+static ir_node **sink_loop(sinking *s, const ir_node *node)
 {
     ir_cloner *c = &s->cloner;
-    ir_loop how = *node->loop;
-    how.run.step = ir_image(c, how.run.step);
+    ir_loop how = ir_loop_image(c, node);
     how.states = 0;
-    how.run.most = how.run.most ? ir_image(c, how.run.most) : NULL;
-    ir_node **args = NEW_ARRAY(c->scratch, ir_node *, node->count);
-    args[0] = ir_image(c, ir_lo(node, 0));
-    args[1] = ir_image(c, ir_hi(node, 0));
-    ir_region *body = ir_open(c->to);
-    ir_set_image(c, ir_index(node, 0), ir_add_index(c->to, args[0], args[1]));
+    ir_node **args = ir_images(c, node->args, node->count);
+    ir_set_image(c, ir_index(node, 0), ir_open_loop(c->to, args[0], args[1]));
     for (int i = 0; i < node->result_count; i++) {
-        if (c->live[node->results[i]->id] && !s->varies[node->results[i]->id]) {
-            args[2 + how.states] = ir_image(c, ir_initial(node, i));
+        if (stays_result(s, node->results[i])) {
+            args[2 + how.states] = args[2 + i];
             ir_set_image(c, ir_state(node, i), ir_add_state(c->to, args[2 + how.states++], NULL));
         }
     }
-    sink_region(s, ir_body(node), node, body);
-    ir_close(c->to);
-    ir_node **results = ir_add_loop(c->to, &how, args, body)->results;
-    for (int i = 0; i < node->result_count; i++)
-        if (c->live[node->results[i]->id] && !s->varies[node->results[i]->id])
-            ir_set_image(c, node->results[i], *results++);
+    sink_region(s, ir_body(node), node);
+    return ir_add_loop(c->to, &how, args, ir_close(c->to))->results;
 }
 
-static void sink_branch(sinking *s, const ir_node *node)
+static ir_node **sink_branch(sinking *s, const ir_node *node)
 {
     ir_cloner *c = &s->cloner;
     ir_region *sides[2];
     for (int side = 0; side < 2; side++) {
-        sides[side] = ir_open(c->to);
-        sink_region(s, node->regions[side], node, sides[side]);
-        ir_close(c->to);
+        ir_open(c->to);
+        sink_region(s, node->regions[side], node);
+        sides[side] = ir_close(c->to);
     }
-    ir_node **results = ir_add_if(c->to, ir_image(c, node->args[0]), sides[0], sides[1]);
-    for (int i = 0; i < node->result_count; i++)
-        if (c->live[node->results[i]->id] && !s->varies[node->results[i]->id])
-            ir_set_image(c, node->results[i], *results++);
+    return ir_add_if(c->to, ir_image(c, node->args[0]), sides[0], sides[1]);
 }
 
 /* Gives the varying results of a cut their arrays. A state's array starts with its initial value. */
@@ -291,16 +279,14 @@ static void add_to_piece(sinking *s, ir_nodes *piece, ir_node *node)
         ir_set_image(c, node, new_array(s, node, ir_image(c, node->args[0])));
         return;
     }
-    for (int i = -1; i < node->result_count; i++) {
-        const ir_node *value = i < 0 ? node : node->results[i];
-        if (s->crosses[value->id] && c->live[value->id])
-            new_array(s, value, ir_int(c->to, 1));
-    }
+    for (int i = 0; i < ir_value_count(node); i++)
+        if (s->crosses[ir_value(node, i)->id] && c->live[ir_value(node, i)->id])
+            new_array(s, ir_value(node, i), ir_int(c->to, 1));
     if (!s->recomputed[node->id])
         vec_push(c->scratch, *piece, node);
 }
 
-static void sink_region(sinking *s, const ir_region *region, const ir_node *owner, ir_region *copy)
+static void sink_region(sinking *s, const ir_region *region, const ir_node *owner)
 {
     ir_cloner *c = &s->cloner;
     ir_nodes piece = {0};
@@ -315,7 +301,10 @@ static void sink_region(sinking *s, const ir_region *region, const ir_node *owne
             handovers stores = carry_into(s, *each);
             emit_piece(s, &piece, &stores);
             piece.count = 0;
-            ((*each)->kind == IR_LOOP ? sink_loop : sink_branch)(s, *each);
+            ir_node **results = (*each)->kind == IR_LOOP ? sink_loop(s, *each) : sink_branch(s, *each);
+            for (int i = 0; i < (*each)->result_count; i++)
+                if (stays_result(s, (*each)->results[i]))
+                    ir_set_image(c, (*each)->results[i], *results++);
         } else if (is_shared(s, *each)) {
             emit_shared(s, *each);
         } else {
@@ -328,7 +317,7 @@ static void sink_region(sinking *s, const ir_region *region, const ir_node *owne
         if (c->live[result->id] && s->varies[result->id])
             vec_push(c->scratch, stores, ((handover){value, s->arrays[result->id]}));
         else if (c->live[result->id])
-            ir_add_result(c->to, copy, ir_image(c, value));
+            ir_add_result(c->to, c->to->current, ir_image(c, value));
     }
     emit_piece(s, &piece, &stores);
 }
@@ -339,9 +328,7 @@ static bool sink_node(ir_cloner *c, ir_node *node)
     bool accesses = node->kind == IR_READ || node->kind == IR_WRITE;
     if (s->loop && accesses && node->args[ACCESS_MEMORY]->kind == IR_BUFFER &&
         s->arrays[node->args[ACCESS_MEMORY]->id]) {
-        ir_node *args[WRITE_OPERANDS] = {0};
-        for (int i = 0; i < node->count; i++)
-            args[i] = ir_image(c, node->args[i]);
+        ir_node **args = ir_images(c, node->args, node->count);
         args[ACCESS_OFFSET] = ir_plus(c->to, ir_times(c->to, args[ACCESS_OFFSET], s->width), s->position);
         ir_set_image(c, node, ir_remake(c, node, args));
         return true;
@@ -357,15 +344,10 @@ static bool sink_node(ir_cloner *c, ir_node *node)
     s->piece++;
     find_crossings(s, ir_body(node));
     /* Work that is shared by a tile's iterations must not run when there are none. */
-    ir_region *sides[2];
-    for (int side = 0; side < 2; side++) {
-        sides[side] = ir_open(c->to);
-        if (side == 0)
-            sink_region(s, ir_body(node), NULL, NULL);
-        ir_close(c->to);
-    }
-    ir_add_if(c->to, ir_binary(c->to, OP_LT, ir_image(c, ir_lo(node, 0)), ir_image(c, ir_hi(node, 0))), sides[0],
-              sides[1]);
+    ir_open(c->to);
+    sink_region(s, ir_body(node), NULL);
+    ir_close_if(c->to, ir_binary(c->to, OP_LT, ir_image(c, ir_lo(node, 0)), ir_image(c, ir_hi(node, 0))), NULL, NULL,
+                0);
     s->loop = NULL;
     return true;
 }
@@ -373,9 +355,8 @@ static bool sink_node(ir_cloner *c, ir_node *node)
 ir_graph *pass_sink(arena *parent, const ir_graph *graph, const target *machine)
 {
     (void)machine;
-    sinking s = {0};
+    sinking s = {.cloner.hook = sink_node};
     ir_clone_begin(&s.cloner, parent, graph, true);
-    s.cloner.hook = sink_node;
     arena *memory = s.cloner.scratch;
     s.varies = NEW_ARRAY(memory, bool, graph->node_count);
     s.crosses = NEW_ARRAY(memory, bool, graph->node_count);

@@ -68,7 +68,7 @@ static void plan_counted_tiles(assignment *a, const ir_node *count, ir_node *byt
 
 static void plan_tile(assignment *a, const ir_node *loop, ir_node *bytes)
 {
-    bool fixed = ir_is_invariant(ir_lo(loop, 0)) && ir_is_invariant(ir_hi(loop, 0));
+    bool fixed = ir_has_fixed_range(loop, 0);
     plan_steps(a, loop->loop->run.step, fixed ? ir_extent(a->graph, ir_lo(loop, 0), ir_hi(loop, 0)) : NULL, bytes,
                loop->loop->run.parallel);
     if (fixed)
@@ -79,7 +79,7 @@ static void plan_tile(assignment *a, const ir_node *loop, ir_node *bytes)
 static ir_node *assign_within(assignment *a, const ir_node *node, buffer_home home, ir_node *start)
 {
     ir_graph *g = a->graph;
-    bool parallel = node->kind == IR_LOOP && node->loop->run.parallel;
+    bool parallel = ir_is_parallel_loop(node);
     ir_node *first = parallel ? ir_int(g, 0) : start, *end = first;
     for (int side = 0; side < ir_region_count(node); side++) {
         ir_node *own = assign_region(a, node->regions[side], parallel ? HOME_THREAD : home, first);
@@ -138,7 +138,7 @@ storage_plan pass_assign_storage(ir_graph *graph, const target *machine)
     a.uses = ir_find_uses(a.memory, graph);
     a.plan.shared_bytes = assign_region(&a, graph->body, HOME_SHARED, ir_int(graph, 0));
     a.plan.thread_bytes = a.thread_bytes;
-    a.plan.work = ir_work_estimate(graph);
+    a.plan.work = graph->body->results.at[0];
     arena_free(a.memory);
     return a.plan;
 }

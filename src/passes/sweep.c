@@ -31,10 +31,7 @@ static void copy_long_loop(sweeping *s, ir_node *node)
                 ir_add_result(c->to, sides[side], ir_image(c, side ? ir_initial(node, i) : node->results[i]));
         ir_close(c->to);
     }
-    ir_node **results = ir_add_if(c->to, runs, sides[0], sides[1]);
-    for (int i = 0; i < node->result_count; i++)
-        if (c->live[node->results[i]->id])
-            ir_set_image(c, node->results[i], *results++);
+    ir_set_live_results(c, node, ir_add_if(c->to, runs, sides[0], sides[1]));
     s->in = outer;
 }
 
@@ -67,8 +64,7 @@ static bool sweep_node(ir_cloner *c, ir_node *node)
 
 ir_graph *pass_sweep(arena *parent, const ir_graph *graph, const target *machine)
 {
-    sweeping s = {0};
+    sweeping s = {.cloner.hook = machine->group_size ? NULL : sweep_node};
     ir_clone_begin(&s.cloner, parent, graph, true);
-    s.cloner.hook = machine->group_size ? NULL : sweep_node;
     return ir_clone_finish(&s.cloner);
 }

@@ -25,21 +25,16 @@ static void copy_bodies(ir_cloner *c, const ir_node *node, ir_node *first, int64
 /* `args` are the bounds and the live states, which are replaced by the results. */
 static void add_unrolled_loop(ir_cloner *c, const ir_node *node, int copies, ir_node **args, int live_states)
 {
-    ir_loop how = *node->loop;
+    ir_loop how = ir_loop_image(c, node);
     how.requests.unroll = 0;
-    how.run.most = how.run.most ? ir_image(c, how.run.most) : NULL;
     how.states = live_states;
-    how.run.step = ir_scaled(c->to, ir_image(c, how.run.step), copies);
-    ir_region *body = ir_open(c->to);
-    body->stops_hoisting = how.run.parallel;
-    ir_node *index = ir_add_index(c->to, args[0], args[1]), **states = NEW_ARRAY(c->scratch, ir_node *, live_states);
+    how.run.step = ir_scaled(c->to, how.run.step, copies);
+    ir_node *index = ir_open_loop(c->to, args[0], args[1]), **states = NEW_ARRAY(c->scratch, ir_node *, live_states);
+    c->to->current->stops_hoisting = how.run.parallel;
     for (int i = 0; i < live_states; i++)
         states[i] = ir_add_state(c->to, args[2 + i], NULL);
     copy_bodies(c, node, index, copies, states);
-    for (int i = 0; i < live_states; i++)
-        ir_add_result(c->to, body, states[i]);
-    ir_close(c->to);
-    ir_node **results = ir_add_loop(c->to, &how, args, body)->results;
+    ir_node **results = ir_close_loop(c->to, how, args, states);
     for (int i = 0; i < live_states; i++)
         args[2 + i] = results[i];
 }
@@ -69,17 +64,14 @@ static bool unroll_node(ir_cloner *c, ir_node *node)
             add_unrolled_loop(c, node, is_rest ? 1 : copies, args, live_states);
         }
     }
-    for (int i = 0, live = 0; i < node->loop->states; i++)
-        if (c->live[node->results[i]->id])
-            ir_set_image(c, node->results[i], args[2 + live++]);
+    ir_set_live_results(c, node, args + 2);
     return true;
 }
 
 ir_graph *pass_unroll(arena *parent, const ir_graph *graph, const target *machine)
 {
     (void)machine;
-    ir_cloner cloner = {0};
+    ir_cloner cloner = {.hook = unroll_node};
     ir_clone_begin(&cloner, parent, graph, true);
-    cloner.hook = unroll_node;
     return ir_clone_finish(&cloner);
 }

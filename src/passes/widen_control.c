@@ -32,15 +32,6 @@ static ir_node **widen_side(widening *w, const ir_node *node, int side, const nu
     return values;
 }
 
-static ir_region *close_with(widening *w, ir_node *const *values, int count)
-{
-    ir_region *region = w->to->current;
-    for (int i = 0; i < count; i++)
-        ir_add_result(w->to, region, values[i]);
-    ir_close(w->to);
-    return region;
-}
-
 static void set_results(widening *w, const ir_node *node, const numbers *live, ir_node *const *values)
 {
     for (int i = 0; i < live->count; i++)
@@ -81,11 +72,11 @@ static ir_node **widen_masked_side(widening *w, const ir_node *node, int side, c
     ir_node *any = widen_any(w, w->mask);
     ir_open(w->to);
     ir_node **values = widen_side(w, node, side, live);
-    ir_region *taken = close_with(w, values, live->count);
+    ir_region *taken = ir_close_with(w->to, values, live->count);
     ir_open(w->to);
     for (int i = 0; i < live->count; i++)
         values[i] = widen_splat(w, ir_const(w->to, values[i]->dtype, (scalar){0}));
-    return ir_add_if(w->to, any, taken, close_with(w, values, live->count));
+    return ir_add_if(w->to, any, taken, ir_close_with(w->to, values, live->count));
 }
 
 static void widen_branch(widening *w, const ir_node *node)
@@ -95,7 +86,7 @@ static void widen_branch(widening *w, const ir_node *node)
         ir_region *sides[2];
         for (int side = 0; side < 2; side++) {
             ir_open(w->to);
-            sides[side] = close_with(w, widen_side(w, node, side, &live), live.count);
+            sides[side] = ir_close_with(w->to, widen_side(w, node, side, &live), live.count);
         }
         set_results(w, node, &live, ir_add_if(w->to, ir_image(&w->cloner, node->args[0]), sides[0], sides[1]));
         return;
@@ -124,8 +115,7 @@ static ir_node **loop_operands(widening *w, const ir_node *node, const numbers *
 /* Opens the body and gives its index. */
 static ir_node *open_body(widening *w, const ir_node *node, const numbers *live, ir_node *const *args)
 {
-    ir_open(w->to);
-    ir_node *index = ir_add_index(w->to, args[0], args[1]);
+    ir_node *index = ir_open_loop(w->to, args[0], args[1]);
     for (int i = 0; i < live->count; i++)
         widen_set(w, ir_state(node, live->at[i]), ir_add_state(w->to, args[2 + i], NULL));
     return index;
@@ -137,14 +127,11 @@ static void widen_uniform_loop(widening *w, const ir_node *node)
     ir_node **args = loop_operands(w, node, &live);
     widen_set(w, ir_index(node, 0), open_body(w, node, &live, args));
     ir_node **next = widen_side(w, node, 0, &live);
-    ir_loop how = *node->loop;
+    ir_loop how = ir_loop_image(&w->cloner, node);
     how.states = live.count;
-    how.run.most = how.run.most ? ir_image(&w->cloner, how.run.most) : NULL;
-    how.run.step = ir_image(&w->cloner, how.run.step);
     if (how.kind == LOOP_WHILE)
         next[live.count] = ir_image(&w->cloner, vec_last(ir_body(node)->results));
-    ir_region *body = close_with(w, next, live.count + (how.kind == LOOP_WHILE));
-    set_results(w, node, &live, ir_add_loop(w->to, &how, args, body)->results);
+    set_results(w, node, &live, ir_close_loop(w->to, how, args, next));
 }
 
 static ir_node *bound_of(widening *w, const ir_node *bound)
@@ -198,30 +185,23 @@ static void widen_divergent_loop(widening *w, const ir_node *node)
         next[i] = ir_select(g, active, next[i], ir_image(&w->cloner, ir_state(node, live.at[i])));
     next[live.count] = ir_binary(g, OP_AND, active, widen_splat(w, goes_on));
     next[live.count + 1] = widen_any(w, next[live.count]);
-    ir_region *body = close_with(w, next, live.count + 2);
     w->mask = outer_mask;
-    ir_loop how = {.kind = LOOP_WHILE, .dims = 1, .states = live.count + 1, .run.step = ir_int(g, 1)};
-    ir_region *runs = close_with(w, ir_add_loop(g, &how, args, body)->results, live.count);
-    ir_open(g);
-    set_results(w, node, &live, ir_add_if(g, any, runs, close_with(w, args + 2, live.count)));
+    ir_node **results = ir_close_loop(g, (ir_loop){.kind = LOOP_WHILE, .states = live.count + 1}, args, next);
+    set_results(w, node, &live, ir_close_if(g, any, results, args + 2, live.count));
 }
 
-static void note_masked_access(ir_node *node, void *context)
+static bool is_masked_access(const ir_node *node, const void *context)
 {
-    widening *w = context;
-    if ((node->kind == IR_READ || node->kind == IR_WRITE) && !w->varies[node->args[ACCESS_MEMORY]->id] &&
-        w->varies[node->args[ACCESS_OFFSET]->id])
-        w->mask = NULL;
+    const widening *w = context;
+    return (node->kind == IR_READ || node->kind == IR_WRITE) && !w->varies[node->args[ACCESS_MEMORY]->id] &&
+           w->varies[node->args[ACCESS_OFFSET]->id];
 }
 
 /* Whole vectors get a copy of the body without masks, unless the body is large for what that saves. */
-static bool wants_unmasked_copy(widening *w, const ir_region *body)
+static bool wants_unmasked_copy(const widening *w, const ir_region *body)
 {
-    if (ir_region_size(body) > LARGEST_DOUBLED_BODY / (w->machine->cheap_masks ? 3 : 1))
-        return false;
-    w->mask = ir_bool(w->to, true);
-    ir_visit(body, note_masked_access, w);
-    return !w->mask;
+    return ir_region_size(body) <= LARGEST_DOUBLED_BODY / (w->machine->cheap_masks ? 3 : 1) &&
+           ir_region_any(body, is_masked_access, w);
 }
 
 /* `left` counts the iterations from the first lane on, and `early`, if any, the lanes before the loop's start. */
@@ -252,7 +232,7 @@ static void widen_lane_loop(widening *w, const ir_node *node)
         for (int side = 0; side < 2; side++) {
             ir_open(g);
             widen_body(w, node, early, left, side == 0);
-            sides[side] = close_with(w, NULL, 0);
+            sides[side] = ir_close(g);
         }
         ir_node *whole = ir_binary(g, OP_GE, left, ir_int(g, w->lanes));
         ir_add_if(g, skew ? ir_binary(g, OP_AND, whole, ir_binary(g, OP_GE, first, lo)) : whole, sides[0], sides[1]);
@@ -263,7 +243,7 @@ static void widen_lane_loop(widening *w, const ir_node *node)
     how.run.step = ir_int(g, w->lanes);
     how.run.most = how.run.most ? ir_offset(g, ir_image(&w->cloner, how.run.most), skew ? w->lanes - 1 : 0) : NULL;
     how.requests.lanes = w->lanes = 0;
-    ir_add_loop(g, &how, bounds, close_with(w, NULL, 0));
+    ir_close_loop(g, how, bounds, NULL);
 }
 
 static bool widen_node(ir_cloner *c, ir_node *node)
@@ -284,9 +264,8 @@ static bool widen_node(ir_cloner *c, ir_node *node)
 
 ir_graph *pass_widen(arena *parent, const ir_graph *graph, const target *machine)
 {
-    widening w = {.machine = machine};
+    widening w = {.cloner.hook = widen_node, .machine = machine};
     ir_clone_begin(&w.cloner, parent, graph, true);
-    w.cloner.hook = widen_node;
     w.to = w.cloner.to;
     w.varies = NEW_ARRAY(w.cloner.scratch, bool, graph->node_count);
     w.strides = NEW_ARRAY(w.cloner.scratch, ir_node *, graph->node_count);

@@ -26,13 +26,8 @@ static access access_of(widening *w, const ir_node *memory, const ir_node *offse
 
 ir_node *widen_read(widening *w, access from, bool read_only)
 {
-    ir_node *args[] = {from.memory, from.offset, from.by_lane ? ir_bool(w->to, true) : from.mask};
-    return ir_add(w->to, &(ir_node){.kind = IR_READ,
-                                    .dtype = from.memory->dtype,
-                                    .lanes = w->lanes,
-                                    .read_only = read_only,
-                                    .count = READ_OPERANDS,
-                                    .args = args});
+    ir_node *mask = from.by_lane ? ir_bool(w->to, true) : from.mask;
+    return ir_read_lanes(w->to, from.memory, from.offset, mask, w->lanes, read_only);
 }
 
 /* The lanes' offsets as first + the lane's number + row * stride, where only `row` is a vector. */
@@ -97,11 +92,11 @@ static ir_node *read_nearby(widening *w, const ir_node *node, rows near)
     ir_node *least = least_row(w, &near), *above = ir_binary(g, OP_SUB, near.row, widen_splat(w, least));
     ir_node *far = ir_binary(g, OP_AND, w->mask, ir_binary(g, OP_GE, above, widen_splat(w, ir_int(g, near.span)))),
             *any_far = widen_any(w, far);
-    ir_region *sides[2] = {ir_open(g)};
-    ir_add_result(g, sides[0],
-                  widen_read(w, access_of(w, node->args[ACCESS_MEMORY], node->args[ACCESS_OFFSET]), node->read_only));
-    ir_close(g);
-    sides[1] = ir_open(g);
+    ir_open(g);
+    ir_node *gathered =
+        widen_read(w, access_of(w, node->args[ACCESS_MEMORY], node->args[ACCESS_OFFSET]), node->read_only);
+    ir_region *gathers = ir_close_with(g, &gathered, 1);
+    ir_open(g);
     ir_node *value = NULL;
     for (int i = 0; i < near.span; i++) {
         ir_node *here = near.span == 1
@@ -112,9 +107,7 @@ static ir_node *read_nearby(widening *w, const ir_node *node, rows near)
                                   node->read_only);
         value = value ? ir_select(g, here, own, value) : own;
     }
-    ir_add_result(g, sides[1], value);
-    ir_close(g);
-    return ir_add_if(g, any_far, sides[0], sides[1])[0];
+    return ir_add_if(g, any_far, gathers, ir_close_with(g, &value, 1))[0];
 }
 
 /* One masked load beats a gather wherever there is such an instruction, and several need cheap masks. A search waits
@@ -185,8 +178,7 @@ ir_node *widen_stream_skew(widening *w, const ir_node *loop)
 
 static void widen_prefetch(widening *w, const ir_node *node)
 {
-    ir_node *args[] = {ir_image(&w->cloner, node->args[ACCESS_MEMORY]),
-                       ir_image(&w->cloner, node->args[ACCESS_OFFSET])};
+    ir_node **args = ir_images(&w->cloner, node->args, node->count);
     const ir_node *stride = w->strides[node->args[ACCESS_OFFSET]->id];
     bool contiguous = stride && ir_is_const(stride, 1);
     rows near = {0};

@@ -1,30 +1,17 @@
 /* Copies between the lanes' rows and their tiles. */
 #include "passes/widening.h"
 
-static ir_node *open_loop(widening *w, ir_node *const *bounds)
-{
-    ir_open(w->to);
-    return ir_add_index(w->to, bounds[0], bounds[1]);
-}
-
-static void close_loop(widening *w, ir_node *const *bounds)
-{
-    ir_region *body = w->to->current;
-    ir_close(w->to);
-    ir_add_loop(w->to, &(ir_loop){.dims = 1, .run.step = ir_int(w->to, 1)}, bounds, body);
-}
-
 /* Rows that are not evenly spaced are moved a level at a time. */
 static void transfer_by_levels(widening *w, const ir_node *node, ir_node *const *args)
 {
     ir_graph *g = w->to;
     ir_node *bounds[] = {ir_int(g, 0), args[TRANSFER_COUNT]}, *rows = widen_vector(w, node->args[TRANSFER_OFFSET]);
-    ir_node *level = open_loop(w, bounds);
+    ir_node *level = ir_open_loop(g, bounds[0], bounds[1]);
     access row = {args[TRANSFER_MEMORY], ir_combine(g, OP_ADD, rows, level), args[TRANSFER_WHEN], false};
     access tile = widen_own_element(w, node->args[TRANSFER_TILE], ir_plus(g, args[TRANSFER_TILE_OFFSET], level));
     widen_write(w, node->args[TRANSFER_TILE], node->outward ? row : tile,
                 widen_read(w, node->outward ? tile : row, false), ir_bool(g, false));
-    close_loop(w, bounds);
+    ir_close_loop(g, (ir_loop){0}, bounds, NULL);
 }
 
 /* A tile that keeps its rows is copied along them. The vectors are the tile's own groups, which no layout takes apart,
@@ -35,12 +22,12 @@ static void transfer_by_groups(widening *w, const ir_node *node, ir_node *const 
     int lanes = w->lanes;
     ir_node *vec = ir_int(g, layout->vec), *first = args[TRANSFER_TILE_OFFSET],
             *end = ir_plus(g, first, args[TRANSFER_COUNT]);
-    ir_node *every_lane[] = {ir_int(g, 0), ir_int(g, lanes)}, *lane = open_loop(w, every_lane);
+    ir_node *every_lane[] = {ir_int(g, 0), ir_int(g, lanes)}, *lane = ir_open_loop(g, every_lane[0], every_lane[1]);
     ir_node *is_lane = ir_combine(g, OP_EQ, widen_ramp(w, ir_int(g, 0), ir_int(g, 1)), lane);
     ir_node *active = widen_any(w, ir_binary(g, OP_AND, args[TRANSFER_WHEN], is_lane));
     ir_node *groups[] = {ir_binary(g, OP_FLOOR_DIV, first, vec),
                          ir_select(g, active, ir_ceil_div(g, end, vec), ir_int(g, INT32_MIN))};
-    ir_node *column = ir_times(g, open_loop(w, groups), vec), *mask = ir_bool(g, true);
+    ir_node *column = ir_times(g, ir_open_loop(g, groups[0], groups[1]), vec), *mask = ir_bool(g, true);
     w->lanes = layout->vec;
     if (w->lanes > 1) {
         ir_node *columns = widen_ramp(w, column, ir_int(g, 1));
@@ -53,16 +40,14 @@ static void transfer_by_groups(widening *w, const ir_node *node, ir_node *const 
     widen_write(w, node->args[TRANSFER_TILE], node->outward ? row : tile,
                 widen_read(w, node->outward ? tile : row, false), ir_bool(g, false));
     w->lanes = lanes;
-    close_loop(w, groups);
-    close_loop(w, every_lane);
+    ir_close_loop(g, (ir_loop){0}, groups, NULL);
+    ir_close_loop(g, (ir_loop){0}, every_lane, NULL);
 }
 
 void widen_transfer(widening *w, const ir_node *node)
 {
     ir_graph *g = w->to;
-    ir_node *args[TRANSFER_OPERANDS];
-    for (int i = 0; i < TRANSFER_OPERANDS; i++)
-        args[i] = ir_image(&w->cloner, node->args[i]);
+    ir_node **args = ir_images(&w->cloner, node->args, node->count);
     args[TRANSFER_WHEN] =
         ir_binary(g, OP_AND, w->mask,
                   ir_is_const(args[TRANSFER_WHEN], 1) ? args[TRANSFER_WHEN] : widen_splat(w, args[TRANSFER_WHEN]));

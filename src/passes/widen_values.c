@@ -104,15 +104,12 @@ static void widen_check(widening *w, const ir_node *node)
                          : ir_binary(g, OP_AND, args[CHECK_WHEN], outside);
     fails = uniform ? fails : ir_binary(g, OP_AND, w->mask, fails);
     ir_node *any = widen_any(w, fails);
-    ir_region *failed = ir_open(g);
+    ir_open(g);
     for (int i = 0; i < node->count; i++)
         args[i] = widen_vector(w, node->args[i]);
     args[CHECK_WHEN] = widen_splat(w, uniform ? w->mask : fails);
     ir_check(g, node->site, args);
-    ir_close(g);
-    ir_region *passed = ir_open(g);
-    ir_close(g);
-    ir_add_if(g, any, failed, passed);
+    ir_close_if(g, any, NULL, NULL, 0);
 }
 
 static bool has_uniform_operands(const widening *w, const ir_node *node)

@@ -15,9 +15,8 @@ enum {
 
 bool rows_is_uniform_loop(const ir_node *node)
 {
-    return node->kind == IR_LOOP && node->loop->kind != LOOP_WHILE && node->loop->device.spread.kind == SPREAD_GRID &&
-           ir_is_const(node->loop->run.step, 1) && ir_is_invariant(ir_lo(node, 0)) && ir_is_invariant(ir_hi(node, 0)) &&
-           ir_has_modest_range(node, 0);
+    return ir_is_fixed_loop(node) && ir_has_modest_range(node, 0) && node->loop->device.spread.kind == SPREAD_GRID &&
+           ir_is_const(node->loop->run.step, 1);
 }
 
 typedef struct derivation {

@@ -1,4 +1,4 @@
-/* Which of a loop's accesses walk along the work-items' rows, and so can go through a tile. */
+/* Which of a loop's accesses run along the work-items' rows, and so can go through a tile. */
 #ifndef SCAN_PASSES_DEVICE_ROWS_H
 #define SCAN_PASSES_DEVICE_ROWS_H
 

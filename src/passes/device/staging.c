@@ -41,22 +41,9 @@ static ir_node *by_number(stager *s, ir_op op, ir_node *a, int64_t number)
 
 static ir_node *open_loop(stager *s, ir_node *lo, ir_node *hi, const char *name)
 {
-    ir_open(s->to);
-    ir_node *index = ir_add_index(s->to, lo, hi);
+    ir_node *index = ir_open_loop(s->to, lo, hi);
     index->name = name;
     return index;
-}
-
-/* `args` are the bounds and the initial states. Gives the results. */
-static ir_node **close_loop(stager *s, ir_loop how, ir_node *const *args, ir_node *const *next)
-{
-    ir_region *body = s->to->current;
-    for (int i = 0; i < how.states; i++)
-        ir_add_result(s->to, body, next[i]);
-    ir_close(s->to);
-    how.dims = 1;
-    how.run.step = how.run.step ? how.run.step : ir_int(s->to, 1);
-    return ir_add_loop(s->to, &how, args, body)->results;
 }
 
 /* Bounds, followed by `count` of `states`. */
@@ -79,14 +66,6 @@ static ir_node **add_states(stager *s, ir_node *const *initial, int count)
     return states;
 }
 
-static ir_node **images_of(stager *s, ir_node *const *nodes, int count)
-{
-    ir_node **images = NEW_ARRAY(s->cloner.scratch, ir_node *, count);
-    for (int i = 0; i < count; i++)
-        images[i] = ir_image(&s->cloner, nodes[i]);
-    return images;
-}
-
 static void set_images(stager *s, ir_node *const *nodes, ir_node *const *images, int count)
 {
     for (int i = 0; i < count; i++)
@@ -106,18 +85,18 @@ static ir_node **close_own_block(stager *s, ir_node *const *initial, ir_node *co
                    .states = count,
                    .device.spread.kind = SPREAD_ITEMS,
                    .device.staging = s->kernel->loop->device.staging};
-    return close_loop(s, how, loop_args(s, s->first, s->end, initial, count), values);
+    return ir_close_loop(s->to, how, loop_args(s, s->first, s->end, initial, count), values);
 }
 
 /* Images for use outside the own blocks. An item's column exists only within those, so one must hand it on. */
 static ir_node **group_images_of(stager *s, ir_node *const *nodes, int count)
 {
-    ir_node *column = ir_index(s->kernel, 0), *zero = ir_int(s->to, 0), **images = images_of(s, nodes, count);
+    ir_node *column = ir_index(s->kernel, 0), *zero = ir_int(s->to, 0), **images = ir_images(&s->cloner, nodes, count);
     for (int i = 0; i < count; i++) {
         if (nodes[i] != column)
             continue;
         open_own_block(s, &zero, 1);
-        images[i] = close_own_block(s, &zero, images_of(s, &column, 1), 1)[0];
+        images[i] = close_own_block(s, &zero, ir_images(&s->cloner, &column, 1), 1)[0];
     }
     return images;
 }
@@ -145,8 +124,8 @@ static void stage_statements(stager *s, const ir_region *region, int first, int 
             continue;
         }
         has_code = true;
-        for (int i = 0; i < (ir_region_count(node) ? node->result_count : 1); i++) {
-            ir_node *made = ir_region_count(node) ? node->results[i] : node;
+        for (int i = 0; i < ir_value_count(node); i++) {
+            ir_node *made = ir_value(node, i);
             if (!is_used_from(s, made, end))
                 continue;
             vec_push(memory, handed, made);
@@ -161,7 +140,7 @@ static void stage_statements(stager *s, const ir_region *region, int first, int 
     for (int position = first; position < end; position++)
         if (region->nodes.at[position]->kind != IR_BUFFER)
             ir_clone_node(&s->cloner, region->nodes.at[position]);
-    ir_node **results = close_own_block(s, zeros.at, images_of(s, handed.at, handed.count), handed.count);
+    ir_node **results = close_own_block(s, zeros.at, ir_images(&s->cloner, handed.at, handed.count), handed.count);
     set_images(s, handed.at, results, handed.count);
 }
 
@@ -208,7 +187,7 @@ static void copy_element(stager *s, const row_stream *stream, ir_node *const *bo
     ir_node *exists = ir_binary(g, OP_AND, ir_binary(g, OP_LT, row, s->count), ir_binary(g, OP_LT, column, filled));
     if (stream->span > stream->stride)
         exists = ir_binary(g, OP_AND, exists, by_number(s, OP_GT, levels, 0));
-    ir_region *copies = ir_open(g);
+    ir_open(g);
     ir_sum offset = {.constant = stream->start.constant};
     for (int i = 0; i < stream->start.count; i++)
         ir_sum_add(g, &offset, stream->start.coefficients[i], for_column(s, stream->start.atoms[i], own));
@@ -217,10 +196,7 @@ static void copy_element(stager *s, const row_stream *stream, ir_node *const *bo
     ir_node *memories[] = {ir_image(&s->cloner, stream->memory), stream->tile};
     ir_node *offsets[] = {ir_sum_node(g, &offset), place_in_tile(s, stream, slot, row, column)};
     ir_write(g, memories[!outward], offsets[!outward], ir_read(g, memories[outward], offsets[outward]));
-    ir_close(g);
-    ir_region *skips = ir_open(g);
-    ir_close(g);
-    ir_add_if(g, exists, copies, skips);
+    ir_close_if(g, exists, NULL, NULL, 0);
 }
 
 static void copy_chunk(stager *s, const ir_node *loop, ir_node *chunk, bool outward)
@@ -240,8 +216,8 @@ static void copy_chunk(stager *s, const ir_node *loop, ir_node *chunk, bool outw
     vec_each (stream, s->rows.streams)
         if (outward ? stream->is_written : stream->is_read)
             copy_element(s, stream, bounds, slot, row, column, outward);
-    close_loop(s, (ir_loop){.device.spread.kind = SPREAD_ITEMS, .device.slots = outward ? 0 : s->rows.slots}, args,
-               NULL);
+    ir_close_loop(s->to, (ir_loop){.device.spread.kind = SPREAD_ITEMS, .device.slots = outward ? 0 : s->rows.slots},
+                  args, NULL);
 }
 
 static bool access_tile(stager *s, const ir_node *node)
@@ -277,8 +253,8 @@ static ir_node **run_chunk(stager *s, const ir_node *loop, ir_node *chunk, ir_no
         if (!access_tile(s, *node))
             ir_clone_node(&s->cloner, *node);
     ir_loop how = {.kind = loop->loop->kind, .states = count, .backward = loop->loop->backward};
-    ir_node **last =
-        close_loop(s, how, loop_args(s, bounds[0], bounds[1], own, count), images_of(s, body->results.at, count));
+    ir_node **last = ir_close_loop(s->to, how, loop_args(s, bounds[0], bounds[1], own, count),
+                                   ir_images(&s->cloner, body->results.at, count));
     return close_own_block(s, states, last, count);
 }
 
@@ -344,7 +320,8 @@ static void stage_rows(stager *s, const ir_node *loop)
     copy_chunk(s, loop, ir_offset(g, chunk, s->rows.slots - 1), false);
     states = run_chunk(s, loop, chunk, states);
     copy_chunk(s, loop, chunk, true);
-    set_images(s, loop->results, close_loop(s, (ir_loop){.kind = LOOP_FOLD, .states = count}, args, states), count);
+    set_images(s, loop->results, ir_close_loop(s->to, (ir_loop){.kind = LOOP_FOLD, .states = count}, args, states),
+               count);
 }
 
 static void stage_region(stager *s, const ir_region *region);
@@ -359,7 +336,7 @@ static void stage_within(stager *s, const ir_node *loop)
     set_images(s, body->params.at + 1, add_states(s, args + 2, count), count);
     stage_region(s, body);
     ir_loop how = {.kind = loop->loop->kind, .states = count, .backward = loop->loop->backward};
-    set_images(s, loop->results, close_loop(s, how, args, group_images_of(s, body->results.at, count)), count);
+    set_images(s, loop->results, ir_close_loop(s->to, how, args, group_images_of(s, body->results.at, count)), count);
 }
 
 static bool find_rows(stager *s, const ir_node *loop)
@@ -402,7 +379,7 @@ static bool stage_kernel(ir_cloner *cloner, ir_node *node)
     s->items = device_group_size(node, s->machine);
     if (!has_rows(s, ir_body(node)))
         return false;
-    ir_node **args = images_of(s, node->args, 2);
+    ir_node **args = ir_images(&s->cloner, node->args, 2);
     s->first = open_loop(s, args[0], args[1], ir_index(node, 0)->name);
     s->group_body = s->to->current;
     s->group_body->stops_hoisting = true;
@@ -411,36 +388,22 @@ static bool stage_kernel(ir_cloner *cloner, ir_node *node)
     s->tiles.count = 0;
     s->local_bytes = 0;
     stage_region(s, ir_body(node));
-    close_loop(s,
-               (ir_loop){.run.step = ir_int(s->to, s->items),
-                         .run.parallel = true,
-                         .device.spread = {SPREAD_GROUPS, s->items}},
-               args, NULL);
+    ir_close_loop(s->to,
+                  (ir_loop){.run.step = ir_int(s->to, s->items),
+                            .run.parallel = true,
+                            .device.spread = {SPREAD_GROUPS, s->items}},
+                  args, NULL);
     return true;
-}
-
-static bool has_dead_code(const ir_region *region, const bool *live)
-{
-    bool any = false;
-    vec_each (each, region->nodes) {
-        any = any || !live[(*each)->id];
-        for (int i = 0; i < (*each)->result_count; i++)
-            any = any || !live[(*each)->results[i]->id];
-        for (int side = 0; side < ir_region_count(*each); side++)
-            any = any || has_dead_code((*each)->regions[side], live);
-    }
-    return any;
 }
 
 /* Loops are taken apart with all their states, so those must all be needed. */
 ir_graph *pass_stage_on_device(arena *parent, const ir_graph *graph, const target *machine)
 {
     arena *copies = arena_new(parent);
-    while (has_dead_code(graph->body, ir_liveness(copies, graph)))
+    while (ir_has_unread_results(graph))
         graph = ir_simplified(copies, graph);
-    stager s = {.machine = machine};
+    stager s = {.cloner.hook = stage_kernel, .machine = machine};
     ir_clone_begin(&s.cloner, parent, graph, true);
-    s.cloner.hook = stage_kernel;
     s.to = s.cloner.to;
     s.uses = ir_find_uses(s.cloner.scratch, graph);
     ir_graph *staged = ir_clone_finish(&s.cloner);

@@ -1,7 +1,6 @@
 /* A kernel's buffers go to registers or local memory while the device's budgets last, and otherwise to scratch.
  * There the work-items' elements alternate, so a range of it is reused only for elements of the same size. */
 #include "ir/graph.h"
-#include "ir/uses.h"
 #include "passes/device/device.h"
 
 enum { WORD_BYTES = 8 };
@@ -18,30 +17,26 @@ typedef struct placing {
     const target *machine;
     storage_plan plan;
 
-    /* Of the kernel that the walk is in. */
+    /* Of the kernel that is being placed. */
     const ir_node *kernel, *item_loop;
     VEC(range) ranges;
     ir_node *item_bytes;
     int64_t private_bytes, local_bytes;
 } placing;
 
-static void note_parallel(ir_node *node, void *found)
-{
-    *(bool *)found = *(bool *)found || (node->kind == IR_LOOP && node->loop->run.parallel);
-}
-
 bool device_starts_kernels(const ir_node *node)
 {
-    bool found = node->kind == IR_LOOP && node->loop->run.parallel;
-    for (int side = 0; !found && side < ir_region_count(node); side++)
-        ir_visit(node->regions[side], note_parallel, &found);
+    bool found = ir_is_parallel_loop(node);
+    for (int side = 0; side < ir_region_count(node); side++)
+        vec_each (each, node->regions[side]->nodes)
+            found = found || device_starts_kernels(*each);
     return found;
 }
 
 bool device_runs_on_host(const ir_region *region)
 {
     const ir_node *owner = region->owner;
-    return !owner || (!(owner->kind == IR_LOOP && owner->loop->run.parallel) && device_starts_kernels(owner));
+    return !owner || (!ir_is_parallel_loop(owner) && device_starts_kernels(owner));
 }
 
 /* Gives `count` elements from `*end`, which moves on by whole words. */
@@ -112,8 +107,7 @@ static void place_region(placing *p, const ir_region *region);
 
 static void place_within(placing *p, const ir_node *node)
 {
-    bool is_kernel = node->kind == IR_LOOP && node->loop->run.parallel,
-         takes_items = device_is_spread(node, SPREAD_ITEMS);
+    bool is_kernel = ir_is_parallel_loop(node), takes_items = device_is_spread(node, SPREAD_ITEMS);
     if (takes_items && (!p->kernel || !device_is_spread(p->kernel, SPREAD_GROUPS) || p->item_loop))
         fail(SCAN_ERROR_STRATEGY, "mapLocal has given loop '%s' a group's work-items, but %s",
              ir_index(node, 0)->name ? ir_index(node, 0)->name : "",
