@@ -184,12 +184,11 @@ entry_function *cache_entry_point(const cached_code *code)
     return code->loaded.entry;
 }
 
-void cache_release(cached_code *code)
+void cache_release(void *code)
 {
-    if (!code)
-        return;
+    cached_code *entry = code;
     pthread_mutex_lock(&lock);
-    idle_bytes += --code->users ? 0 : code->bytes;
+    idle_bytes += --entry->users ? 0 : entry->bytes;
     evict_down_to(most_idle_bytes);
     pthread_mutex_unlock(&lock);
 }

@@ -2,7 +2,8 @@
 #ifndef SCAN_JIT_CACHE_H
 #define SCAN_JIT_CACHE_H
 
-#include "jit/loader.h"
+#include "jit/codegen.h"
+#include "runtime/launch.h"
 
 /* ---- cache.c ---- */
 
@@ -11,7 +12,7 @@ typedef struct cached_code cached_code;
 /* The code for a job. It stays mapped until it is released. */
 cached_code *cache_acquire(jit_request *job);
 entry_function *cache_entry_point(const cached_code *code);
-void cache_release(cached_code *code);
+void cache_release(void *code);
 
 /* Unloads the code that no kernel uses. */
 void cache_evict_idle(void);
@@ -28,6 +29,7 @@ typedef struct cache_key {
     char digest[33]; /* in hexadecimal */
 } cache_key;
 
+cache_key cache_key_from(const text *contents);
 cache_key cache_key_of(const jit_request *job);
 
 /* The name of the entry point, which gdb and perf show. */
@@ -42,5 +44,16 @@ void disk_cache_describe(text *out, const char *path);
 
 /* Fails if an entry cannot be removed. */
 void disk_cache_clear(arena *memory, const char *path);
+
+/* ---- loader.c links object files into this process. No two calls may run at once. ---- */
+
+typedef struct loaded_object {
+    void *tracker;
+    entry_function *entry;
+} loaded_object;
+
+/* The object must be whole and meant for this processor: the linker checks neither. */
+loaded_object loader_add(bytes object, const char *symbol, const target *host);
+void loader_remove(loaded_object loaded);
 
 #endif

@@ -82,6 +82,14 @@ static void read_build_stamp(void)
     dl_iterate_phdr(find_build_stamp, &build_stamp);
 }
 
+cache_key cache_key_from(const text *contents)
+{
+    cache_key key = {.contents = {contents->bytes, contents->length}};
+    XXH128_hash_t hash = XXH3_128bits(contents->bytes, contents->length);
+    snprintf(key.digest, sizeof key.digest, "%016" PRIx64 "%016" PRIx64, hash.high64, hash.low64);
+    return key;
+}
+
 cache_key cache_key_of(const jit_request *job)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -96,10 +104,7 @@ cache_key cache_key_of(const jit_request *job)
     add_number(&contents, job->loops->top->nodes.count);
     ir_visit(job->loops->top, add_node, &contents);
     ir_visit(job->loops->body, add_node, &contents);
-    cache_key key = {.contents = {contents.bytes, contents.length}};
-    XXH128_hash_t hash = XXH3_128bits(contents.bytes, contents.length);
-    snprintf(key.digest, sizeof key.digest, "%016" PRIx64 "%016" PRIx64, hash.high64, hash.low64);
-    return key;
+    return cache_key_from(&contents);
 }
 
 const char *cache_symbol(const jit_request *job, const cache_key *key)

@@ -80,8 +80,7 @@ static void clear_message(session *s)
     s->message = NULL;
 }
 
-/* LLVM tells a frame's size only as a warning that it is over a limit, so the copy that becomes text has a limit of 0.
- */
+/* LLVM tells a frame's size only as a warning that it is over a limit, so the listing's copy has a limit of 0. */
 static void note_frame(LLVMDiagnosticInfoRef diagnostic, void *context)
 {
     session *s = context;
@@ -97,13 +96,11 @@ static void note_frame(LLVMDiagnosticInfoRef diagnostic, void *context)
 
 static LLVMModuleRef copy_for_listing(session *s)
 {
-    static const char limit[] = "warn-stack-size";
     LLVMModuleRef copy = LLVMCloneModule(s->e.module);
     LLVMSetTargetMachineAsmVerbosity(s->machine, true);
     LLVMContextSetDiagnosticHandler(s->e.context, note_frame, s);
     for (LLVMValueRef function = LLVMGetFirstFunction(copy); function; function = LLVMGetNextFunction(function))
-        LLVMAddAttributeAtIndex(function, (LLVMAttributeIndex)LLVMAttributeFunctionIndex,
-                                LLVMCreateStringAttribute(s->e.context, limit, sizeof limit - 1, "0", 1));
+        LLVMAddTargetDependentFunctionAttr(function, "warn-stack-size", "0");
     return copy;
 }
 
@@ -220,8 +217,7 @@ static void *work_through(void *context)
     return NULL;
 }
 
-/* A thread starts on its creator's processors, which are one place if OpenMP binds threads. These get all the places.
- */
+/* A thread starts on its creator's processors, which are one place if OpenMP binds threads. These get them all. */
 static void allow_every_place(pthread_attr_t *attributes)
 {
     cpu_set_t allowed = {0};

@@ -1,14 +1,10 @@
 #ifndef SCAN_JIT_CODEGEN_H
 #define SCAN_JIT_CODEGEN_H
 
+#include "base/file.h"
 #include "base/text.h"
 #include "ir/layout.h"
 #include "ir/node.h"
-
-typedef struct bytes {
-    const void *data;
-    size_t size;
-} bytes;
 
 /* Lowered code to compile, and what is wanted of it besides machine code. */
 typedef struct jit_request {

@@ -12,7 +12,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -36,8 +35,6 @@ typedef struct listed_file {
 } listed_file;
 
 typedef struct listing {
-    arena *memory;
-    DIR *folder;
     VEC(listed_file) files;
     int64_t bytes;
 } listing;
@@ -48,19 +45,15 @@ static bool is_private(const struct stat *file)
     return (file->st_uid == geteuid() || file->st_uid == 0) && !(file->st_mode & (S_IWGRP | S_IWOTH));
 }
 
-/* A descriptor; or -1, with the reason in `why`. */
-static int open_folder(const char *path, const char **why)
+/* A descriptor, which `memory` closes; or -1, with the reason in `why`. */
+static int open_folder(arena *memory, const char *path, const char **why)
 {
     struct stat status;
-    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int folder = file_close_with(memory, open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     *why = folder >= 0       ? "others can write to it"
            : errno == ENOENT ? "it does not exist yet"
                              : "it cannot be opened as a folder";
-    if (folder >= 0 && (fstat(folder, &status) != 0 || !is_private(&status))) {
-        close(folder);
-        return -1;
-    }
-    return folder;
+    return folder >= 0 && fstat(folder, &status) == 0 && is_private(&status) ? folder : -1;
 }
 
 static void make_folders(char *path)
@@ -90,20 +83,6 @@ static bytes object_in(const char *entry, size_t size, bytes key)
     return whole && memcmp(entry + sizeof header, key.data, key.size) == 0 ? object : (bytes){0};
 }
 
-static bool transfer_all(int file, char *at, size_t size, bool writing)
-{
-    while (size > 0) {
-        ssize_t done = writing ? write(file, at, size) : read(file, at, size);
-        if (done < 0 && errno == EINTR)
-            continue;
-        if (done <= 0)
-            return false;
-        at += done;
-        size -= (size_t)done;
-    }
-    return true;
-}
-
 typedef struct reading {
     arena *memory;
     int file;
@@ -117,9 +96,8 @@ static void read_entry(void *context)
     if (fstat(r->file, &status) != 0 || !S_ISREG(status.st_mode) || !is_private(&status) ||
         status.st_size > LARGEST_ENTRY)
         return;
-    char *entry = arena_alloc(r->memory, (size_t)status.st_size, 1);
-    if (transfer_all(r->file, entry, (size_t)status.st_size, false))
-        r->object = object_in(entry, (size_t)status.st_size, r->key);
+    bytes entry = file_read_all(r->memory, r->file);
+    r->object = object_in(entry.data, entry.size, r->key);
     /* The time of the last use orders eviction. Refreshing it seldom spares a shared file system. */
     if (r->object.data && time(NULL) - status.st_mtime > STALE_SECONDS)
         futimens(r->file, NULL);
@@ -128,13 +106,12 @@ static void read_entry(void *context)
 bytes disk_cache_load(arena *memory, const char *path, const cache_key *key)
 {
     const char *name = arena_format(memory, "%s%s", key->digest, suffix), *why;
-    int folder = open_folder(path, &why);
+    int folder = open_folder(memory, path, &why);
     if (folder < 0) {
         log_line("the cache folder %s is not used: %s", path, why);
         return (bytes){0};
     }
     reading r = {memory, openat(folder, name, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC), key->contents, {0}};
-    close(folder);
     if (r.file < 0)
         return (bytes){0};
     error_guard(read_entry, &r);
@@ -146,34 +123,33 @@ bytes disk_cache_load(arena *memory, const char *path, const cache_key *key)
     return r.object;
 }
 
-static void list_files(void *context)
+static void close_folder(void *folder)
 {
-    listing *list = context;
-    int folder = dirfd(list->folder);
-    for (const struct dirent *each; folder >= 0 && (each = readdir(list->folder));) {
+    closedir(folder);
+}
+
+/* The cache's own files in a folder; nothing else there is ever touched. */
+static listing list_folder(arena *memory, const char *path)
+{
+    listing list = {0};
+    DIR *folder = opendir(path);
+    if (folder)
+        arena_defer(memory, close_folder, folder);
+    for (const struct dirent *each; folder && (each = readdir(folder));) {
         const char *name = each->d_name;
         struct stat status;
         if (strspn(name, "0123456789abcdef") != DIGEST_LENGTH ||
             strncmp(name + DIGEST_LENGTH, suffix, strlen(suffix)) != 0 || strlen(name) >= NAME_BYTES ||
-            fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) != 0 || S_ISDIR(status.st_mode))
+            fstatat(dirfd(folder), name, &status, AT_SYMLINK_NOFOLLOW) != 0 || S_ISDIR(status.st_mode))
             continue;
         listed_file file = {.bytes = status.st_size,
                             .used = status.st_mtim,
                             .is_temporary = name[DIGEST_LENGTH + strlen(suffix)] != '\0'};
         memcpy(file.name, name, strlen(name) + 1);
-        vec_push(list->memory, list->files, file);
-        list->bytes += file.bytes;
+        vec_push(memory, list.files, file);
+        list.bytes += file.bytes;
     }
-}
-
-/* The cache's own files in a folder; nothing else there is ever touched. */
-static scan_status list_folder(listing *list, const char *path)
-{
-    if (!(list->folder = opendir(path)))
-        return SCAN_OK;
-    scan_status status = error_guard(list_files, list);
-    closedir(list->folder);
-    return status;
+    return list;
 }
 
 static int by_last_use(const void *a, const void *b)
@@ -185,8 +161,8 @@ static int by_last_use(const void *a, const void *b)
 
 static void trim(arena *memory, const char *path, int folder, int64_t allowed)
 {
-    listing list = {.memory = memory};
-    if (list_folder(&list, path) != SCAN_OK || !list.files.count)
+    listing list = list_folder(memory, path);
+    if (!list.files.count)
         return;
     qsort(list.files.at, (size_t)list.files.count, sizeof *list.files.at, by_last_use);
     vec_each (file, list.files) {
@@ -199,12 +175,9 @@ static void trim(arena *memory, const char *path, int folder, int64_t allowed)
     }
 }
 
-static bool publish(int folder, const cache_key *key, char *entry, size_t size)
+static bool publish(int folder, const cache_key *key, bytes entry)
 {
     static atomic_uint serial;
-    struct rlimit most;
-    if (getrlimit(RLIMIT_FSIZE, &most) == 0 && size > most.rlim_cur) /* the write would end the process */
-        return false;
     char name[NAME_BYTES], temporary[NAME_BYTES];
     snprintf(name, sizeof name, "%s%s", key->digest, suffix);
     /* The clock tells apart processes of one number on machines that share the folder. */
@@ -213,7 +186,7 @@ static bool publish(int folder, const cache_key *key, char *entry, size_t size)
     int file = openat(folder, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (file < 0)
         return false;
-    bool written = transfer_all(file, entry, size, true);
+    bool written = file_write_all(file, entry);
     if (close(file) == 0 && written && renameat(folder, temporary, folder, name) == 0)
         return true;
     unlinkat(folder, temporary, 0);
@@ -233,16 +206,14 @@ void disk_cache_store(arena *memory, const char *path, const cache_key *key, byt
 
     const char *why;
     make_folders(arena_string(memory, path));
-    int folder = open_folder(path, &why);
-    bool stored = folder >= 0 && publish(folder, key, entry.bytes, entry.length);
+    int folder = open_folder(memory, path, &why);
+    bool stored = folder >= 0 && publish(folder, key, (bytes){entry.bytes, entry.length});
     cache_count(stored ? SCAN_COUNT_DISK_WRITES : SCAN_COUNT_DISK_FAULTS);
     if (!stored)
         log_line("the kernel could not be stored in %s", path);
     /* Listing a large folder is slow, so it is done about once for each 64th of the limit that is written. */
     if (stored && header.checksum.low64 % (uint64_t)(allowed / TRIMS_PER_LIMIT + 1) < entry.length)
         trim(memory, path, folder, allowed);
-    if (folder >= 0)
-        close(folder);
 }
 
 void disk_cache_describe(text *out, const char *path)
@@ -252,11 +223,8 @@ void disk_cache_describe(text *out, const char *path)
         return;
     }
     const char *why;
-    int folder = open_folder(path, &why), entries = 0;
-    if (folder >= 0)
-        close(folder);
-    listing list = {.memory = out->memory};
-    fail_unless_ok(list_folder(&list, path));
+    int folder = open_folder(out->memory, path, &why), entries = 0;
+    listing list = list_folder(out->memory, path);
     vec_each (file, list.files)
         entries += !file->is_temporary;
     text_printf(out, "folder:  %s\nstate:   %s%s\nentries: %d\nbytes:   %" PRId64 " of at most %" PRId64 "\n", path,
@@ -266,8 +234,7 @@ void disk_cache_describe(text *out, const char *path)
 
 void disk_cache_clear(arena *memory, const char *path)
 {
-    listing list = {.memory = memory};
-    fail_unless_ok(list_folder(&list, path));
+    listing list = list_folder(memory, path);
     vec_each (file, list.files)
         if (unlink(arena_format(memory, "%s/%s", path, file->name)) != 0 && errno != ENOENT)
             fail(SCAN_ERROR_IO, "cannot remove %s/%s: %s", path, file->name, strerror(errno));

@@ -33,11 +33,11 @@ LLVMValueRef emit_intrinsic(emitter *e, const char *name, LLVMTypeRef *overloads
     return LLVMBuildCall2(e->builder, LLVMGlobalGetValueType(function), function, args, (unsigned)count, "");
 }
 
-static void add_attribute(const emitter *e, LLVMValueRef function, const char *name)
+void emit_attribute(LLVMValueRef function, int at, const char *name, uint64_t value)
 {
+    LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(function));
     unsigned kind = LLVMGetEnumAttributeKindForName(name, strlen(name));
-    LLVMAddAttributeAtIndex(function, (LLVMAttributeIndex)LLVMAttributeFunctionIndex,
-                            LLVMCreateEnumAttribute(e->context, kind, 0));
+    LLVMAddAttributeAtIndex(function, (LLVMAttributeIndex)at, LLVMCreateEnumAttribute(context, kind, value));
 }
 
 LLVMValueRef emit_call(emitter *e, const char *name, LLVMTypeRef result, LLVMValueRef *args, int count, bool pure)
@@ -48,10 +48,10 @@ LLVMValueRef emit_call(emitter *e, const char *name, LLVMTypeRef result, LLVMVal
         for (int i = 0; i < count; i++)
             types[i] = LLVMTypeOf(args[i]);
         function = LLVMAddFunction(e->module, name, LLVMFunctionType(result, types, (unsigned)count, false));
-        add_attribute(e, function, "nounwind");
-        add_attribute(e, function, "willreturn");
+        emit_attribute(function, LLVMAttributeFunctionIndex, "nounwind", 0);
+        emit_attribute(function, LLVMAttributeFunctionIndex, "willreturn", 0);
         if (pure)
-            add_attribute(e, function, "memory"); /* with the value 0: it touches none */
+            emit_attribute(function, LLVMAttributeFunctionIndex, "memory", 0); /* with the value 0: it touches none */
     }
     return LLVMBuildCall2(e->builder, LLVMGlobalGetValueType(function), function, args, (unsigned)count, "");
 }

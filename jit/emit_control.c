@@ -180,20 +180,6 @@ static void emit_iterations(emitter *e, const ir_node *node, LLVMValueRef lo, LL
     }
 }
 
-static void add_function_attribute(const emitter *e, const char *name, const char *value)
-{
-    LLVMAddAttributeAtIndex(
-        e->in.function, (LLVMAttributeIndex)LLVMAttributeFunctionIndex,
-        LLVMCreateStringAttribute(e->context, name, (unsigned)strlen(name), value, (unsigned)strlen(value)));
-}
-
-static void add_enum_attribute(const emitter *e, LLVMAttributeIndex at, const char *name, uint64_t value)
-{
-    LLVMAddAttributeAtIndex(
-        e->in.function, at,
-        LLVMCreateEnumAttribute(e->context, LLVMGetEnumAttributeKindForName(name, strlen(name)), value));
-}
-
 /* The entry and a parallel loop have the launcher's types. A part has its caller's first five pointers, and then the
  * parallel loop's record. */
 enum { LAUNCH, FRAME, SHARED_SCRATCH, OWN_SCRATCH, ENTRY_RECORD, LOOP_RECORD, FIRST_ITERATION = LOOP_RECORD };
@@ -263,8 +249,8 @@ static void emit_region(emitter *e, const ir_region *region)
 static LLVMValueRef readable_parameter(const emitter *e, unsigned number, int64_t bytes, uint64_t alignment)
 {
     if (bytes) {
-        add_enum_attribute(e, 1 + number, "dereferenceable", (uint64_t)bytes);
-        add_enum_attribute(e, 1 + number, "align", alignment);
+        emit_attribute(e->in.function, 1 + (int)number, "dereferenceable", (uint64_t)bytes);
+        emit_attribute(e->in.function, 1 + (int)number, "align", alignment);
     }
     return LLVMGetParam(e->in.function, number);
 }
@@ -297,10 +283,10 @@ static void begin_function(emitter *e, int number)
                            .inputs = f->role == ROLE_PART ? e->builder : e->entry_builder};
     e->in.frame = readable_parameter(e, FRAME, (int64_t)sizeof(scalar) * e->graph->top->nodes.count, sizeof(scalar));
     LLVMSetVisibility(function, LLVMProtectedVisibility);
-    add_enum_attribute(e, (LLVMAttributeIndex)LLVMAttributeFunctionIndex, "nounwind", 0);
-    add_enum_attribute(e, (LLVMAttributeIndex)LLVMAttributeFunctionIndex, "uwtable", ASYNCHRONOUS_TABLES);
-    add_function_attribute(e, "no-builtins", "");
-    add_function_attribute(e, "probe-stack", "inline-asm");
+    emit_attribute(function, LLVMAttributeFunctionIndex, "nounwind", 0);
+    emit_attribute(function, LLVMAttributeFunctionIndex, "uwtable", ASYNCHRONOUS_TABLES);
+    LLVMAddTargetDependentFunctionAttr(function, "no-builtins", "");
+    LLVMAddTargetDependentFunctionAttr(function, "probe-stack", "inline-asm");
     e->in.entry = emit_block(e, "entry");
     LLVMPositionBuilderAtEnd(e->entry_builder, e->in.entry);
     LLVMPositionBuilderAtEnd(e->builder, emit_block(e, "start"));

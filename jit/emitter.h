@@ -48,6 +48,9 @@ LLVMValueRef emit_intrinsic(emitter *e, const char *name, LLVMTypeRef *overloads
                             LLVMValueRef *args, int count);
 LLVMValueRef emit_call(emitter *e, const char *name, LLVMTypeRef result, LLVMValueRef *args, int count, bool pure);
 
+/* `at` is LLVMAttributeFunctionIndex, or 1 + a parameter's number. */
+void emit_attribute(LLVMValueRef function, int at, const char *name, uint64_t value);
+
 /* A vector of bools as an i64 with a bit for each lane. */
 LLVMValueRef emit_lane_bits(emitter *e, LLVMValueRef mask);
 

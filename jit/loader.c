@@ -1,13 +1,12 @@
-#include "jit/loader.h"
-
 #include "base/log.h"
 #include "ir/recipes.h"
-#include "jit/emitter.h"
+#include "jit/cache.h"
 #include "runtime/transfer.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <llvm-c/Core.h>
 #include <llvm-c/LLJIT.h>
 #include <llvm-c/LLJITUtils.h>
 #include <llvm-c/Object.h>

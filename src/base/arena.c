@@ -4,7 +4,6 @@
 
 #include <limits.h>
 #include <stdalign.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,8 +15,14 @@ typedef struct block {
     alignas(ALIGNMENT) char bytes[];
 } block;
 
+typedef struct deferred {
+    struct deferred *older;
+    void (*release)(void *resource), *resource;
+} deferred;
+
 struct arena {
     block *newest;
+    deferred *latest;
     char *free_at;
     size_t free_bytes, next_block_bytes;
     arena *first_child, *next_sibling;
@@ -44,6 +49,11 @@ static void free_tree(arena *memory)
         next = child->next_sibling;
         free_tree(child);
     }
+    for (deferred *each = memory->latest, *older; each; each = older) {
+        older = each->older;
+        each->release(each->resource);
+        free(each);
+    }
     for (block *each = memory->newest, *older; each; each = older) {
         older = each->older;
         free(each);
@@ -67,6 +77,17 @@ void arena_free(arena *memory)
         arena_detach(memory);
         free_tree(memory);
     }
+}
+
+void arena_defer(arena *memory, void (*release)(void *resource), void *resource)
+{
+    deferred *added = memory_try(sizeof *added);
+    if (!added) {
+        release(resource);
+        fail(SCAN_ERROR_MEMORY, "out of memory: %zu bytes could not be allocated", sizeof *added);
+    }
+    *added = (deferred){memory->latest, release, resource};
+    memory->latest = added;
 }
 
 typedef struct guarded_work {
@@ -142,15 +163,22 @@ char *arena_string(arena *memory, const char *string)
     return string ? arena_substring(memory, string, strlen(string)) : NULL;
 }
 
+char *arena_vformat(arena *memory, const char *format, va_list arguments)
+{
+    va_list again;
+    va_copy(again, arguments);
+    size_t bytes = (size_t)vsnprintf(NULL, 0, format, again) + 1;
+    va_end(again);
+    char *string = take(memory, bytes, 1);
+    vsnprintf(string, bytes, format, arguments);
+    return string;
+}
+
 char *arena_format(arena *memory, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    size_t bytes = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
-    va_end(arguments);
-    char *string = take(memory, bytes, 1);
-    va_start(arguments, format);
-    vsnprintf(string, bytes, format, arguments);
+    char *string = arena_vformat(memory, format, arguments);
     va_end(arguments);
     return string;
 }

@@ -1,9 +1,10 @@
-/* Memory owned by a lifetime, and lists that grow in it. Allocation fails with SCAN_ERROR_MEMORY; it never gives NULL.
- */
+/* Memory owned by a lifetime, and lists that grow in it. Allocation fails with SCAN_ERROR_MEMORY, never with NULL. */
 #ifndef SCAN_BASE_ARENA_H
 #define SCAN_BASE_ARENA_H
 
 #include "base/error.h"
+
+#include <stdarg.h>
 
 typedef struct arena arena;
 
@@ -14,6 +15,9 @@ void arena_free(arena *memory);
 /* Lets an arena outlive its parent. */
 void arena_detach(arena *memory);
 
+/* Has the arena release a resource when it is freed, the latest first. If this fails, it releases it at once. */
+void arena_defer(arena *memory, void (*release)(void *resource), void *resource);
+
 /* Runs `work` under a guard, with an arena that lasts as long. */
 scan_status arena_guard(void (*work)(arena *memory, void *context), void *context);
 
@@ -23,6 +27,7 @@ void *arena_copy(arena *memory, const void *items, size_t count, size_t size);
 char *arena_string(arena *memory, const char *string);
 char *arena_substring(arena *memory, const char *start, size_t length);
 char *arena_format(arena *memory, const char *format, ...) PRINTF_LIKE(2, 3);
+char *arena_vformat(arena *memory, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
 
 #define NEW(memory, type) ((type *)arena_alloc(memory, 1, sizeof(type)))
 #define NEW_ARRAY(memory, type, count) ((type *)arena_alloc(memory, (size_t)(count), sizeof(type)))

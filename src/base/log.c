@@ -14,8 +14,7 @@ const char *variable_or(const char *name, const char *otherwise)
 
 bool variable_is_on(const char *name)
 {
-    const char *setting = getenv(name);
-    return setting && *setting && strcmp(setting, "0") != 0;
+    return strcmp(variable_or(name, "0"), "0") != 0;
 }
 
 void log_line(const char *format, ...)
@@ -30,12 +29,12 @@ void log_line(const char *format, ...)
     fprintf(stderr, "scanjit: %s\n", line);
 }
 
-bool dump_wanted(const char *stage)
+bool dump_wanted(const char *form)
 {
     const char *list = getenv("SCAN_DUMP");
     while (list && *list) {
         size_t length = strcspn(list, ", ");
-        if ((length == strlen(stage) && strncmp(list, stage, length) == 0) ||
+        if ((length == strlen(form) && strncmp(list, form, length) == 0) ||
             (length == 3 && strncmp(list, "all", length) == 0))
             return true;
         list += length + strspn(list + length, ", ");
@@ -43,9 +42,9 @@ bool dump_wanted(const char *stage)
     return false;
 }
 
-void dump_text(const char *program_name, const char *stage, const char *contents)
+void dump_text(const char *program_name, const char *form, const char *contents)
 {
-    fprintf(stderr, "scanjit: %s at stage '%s'\n%s\n", program_name, stage, contents);
+    fprintf(stderr, "scanjit: %s at stage '%s'\n%s\n", program_name, form, contents);
 }
 
 double seconds_now(void)

@@ -13,9 +13,9 @@ const char *variable_or(const char *name, const char *otherwise);
 /* One line, if SCAN_LOG is on. */
 void log_line(const char *format, ...) PRINTF_LIKE(1, 2);
 
-/* Whether SCAN_DUMP, a list of stages or "all", names this one. */
-bool dump_wanted(const char *stage);
-void dump_text(const char *program_name, const char *stage, const char *contents);
+/* Whether SCAN_DUMP, a list of forms or "all", names this one. */
+bool dump_wanted(const char *form);
+void dump_text(const char *program_name, const char *form, const char *contents);
 
 /* From a steady clock. */
 double seconds_now(void);

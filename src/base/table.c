@@ -48,6 +48,13 @@ void **table_place(table *map, const void *key, size_t length)
     return &(*slot)->value;
 }
 
+bool table_add(table *map, const void *key, size_t length)
+{
+    size_t before = map->count;
+    table_place(map, key, length);
+    return map->count > before;
+}
+
 void *table_find(const table *map, const void *key, size_t length)
 {
     table_entry *entry = map->count ? *probe(map, (uint32_t)XXH3_64bits(key, length), key, length) : NULL;

@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <fenv.h>
 #include <locale.h>
-#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -52,19 +51,10 @@ const char *text_string(const text *out)
     return out->length ? out->bytes : "";
 }
 
-static locale_t c_locale;
-
-static void make_c_locale(void)
-{
-    c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-}
-
-/* Returns the locale to go back to. */
+/* Returns the locale to go back to. The C library has this one ready, so asking for it allocates nothing. */
 static locale_t use_c_locale(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, make_c_locale);
-    return uselocale(c_locale);
+    return uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
 }
 
 double text_parse_float(const char *start, char **end)
@@ -74,7 +64,7 @@ double text_parse_float(const char *start, char **end)
     fesetround(FE_TONEAREST);
     double value = strtod(start, end);
     fesetround(rounding);
-    uselocale(before);
+    freelocale(uselocale(before));
     return value;
 }
 
@@ -87,7 +77,7 @@ void text_float(text *out, double value)
         if (strtod(digits, NULL) == value)
             break;
     }
-    uselocale(before);
+    freelocale(uselocale(before));
     text_printf(out, "%s%s", digits, strpbrk(digits, ".en") ? "" : ".0");
 }
 

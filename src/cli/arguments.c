@@ -1,6 +1,6 @@
-#include "cli/arguments.h"
-
+/* From a command line's values, files and sizes to the arguments of a call. */
 #include "base/text.h"
+#include "cli/job.h"
 #include "cli/json.h"
 #include "cli/npy.h"
 #include "cli/sizes.h"

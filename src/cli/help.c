@@ -1,4 +1,4 @@
-#include "cli/help.h"
+#include "cli/request.h"
 
 #include <stdio.h>
 

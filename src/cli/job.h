@@ -3,8 +3,15 @@
 #define SCAN_CLI_JOB_H
 
 #include "cli/netcdf_files.h"
-#include "cli/pending.h"
 #include "cli/request.h"
+
+#include <stdio.h>
+
+typedef struct replacement {
+    const char *name;       /* as the user gave it */
+    char *path, *temporary; /* absolute */
+    FILE *stream;           /* open on `temporary` */
+} replacement;
 
 typedef struct job {
     arena *memory;
@@ -16,7 +23,20 @@ typedef struct job {
     field *arguments;  /* in call order */
     scan_array *views; /* of `arguments` */
     netcdf_inputs netcdf;
-    pending_files pending;
+    VEC(replacement) replacements;
 } job;
+
+typedef enum absent_inputs { ABSENT_INPUTS_FAIL, ABSENT_INPUTS_ARE_MADE_UP } absent_inputs;
+
+/* Fills in the job's arguments, and gives their layout to its options. */
+void arguments_bind(job *work, absent_inputs absent);
+
+/* Prints or saves the outputs, as the command line asks. */
+void results_deliver(job *work);
+
+/* Starts to replace the file `name`, keeping its permissions and following a symbolic link. What has not been committed
+ * is removed when the job's memory is freed. */
+replacement replace_begin(job *work, const char *name);
+void replace_commit(const job *work);
 
 #endif

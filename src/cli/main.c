@@ -1,10 +1,119 @@
-#include "cli/commands.h"
+/* What each subcommand does. */
+#include "cli/job.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
+
+/* Prints a text from the library as whole lines, and frees it. */
+static void print_and_free(char *text)
+{
+    printf("%s%s", text, !*text || ends_with(text, "\n") ? "" : "\n");
+    scan_text_free(text);
+}
+
+static void load_program(job *work)
+{
+    const request *asked = &work->asked;
+    fail_unless_ok(scan_program_parse_file(asked->operand, &work->program));
+    fail_unless_ok(scan_options_new(&work->options));
+    fail_unless_ok(scan_options_set_backend(work->options, asked->backend));
+    fail_unless_ok(scan_options_set_threads(work->options, asked->threads));
+    fail_unless_ok(scan_options_set_order(work->options, asked->order));
+    if (asked->strategy)
+        fail_unless_ok(scan_options_force_strategy(work->options, asked->strategy));
+    if (asked->target)
+        fail_unless_ok(scan_options_set_target(work->options, asked->target));
+}
+
+static void run(job *work)
+{
+    load_program(work);
+    arguments_bind(work, ABSENT_INPUTS_FAIL);
+    fail_unless_ok(scan_jit_compile(work->program, work->options, &work->kernel));
+    fail_unless_ok(scan_kernel_run(work->kernel, work->views, work->argument_count));
+    results_deliver(work);
+}
+
+static void check(job *work)
+{
+    static const char *const roles[] = {[SCAN_INPUT] = "input", [SCAN_OUTPUT] = "output", [SCAN_IN_PLACE] = "in place"};
+    load_program(work);
+    printf("program %s\n", scan_program_name(work->program));
+    for (size_t i = 0; i < scan_argument_count(work->program); i++) {
+        parameter declared = parameter_of(work->program, i);
+        printf("  %-8s  %s: %s\n", roles[declared.role], declared.name, parameter_type(work->memory, &declared));
+    }
+}
+
+static void explain_or_emit(job *work)
+{
+    load_program(work);
+    if (work->asked.assignments.count > 0 || work->asked.inputs.count > 0)
+        arguments_bind(work, ABSENT_INPUTS_ARE_MADE_UP);
+    char *text;
+    if (work->asked.command == COMMAND_EMIT)
+        fail_unless_ok(scan_emit(work->program, work->options, work->asked.language, &text));
+    else
+        fail_unless_ok(scan_explain(work->program, work->options, &text));
+    print_and_free(text);
+}
+
+static void rules(void)
+{
+    char *text;
+    fail_unless_ok(scan_list_rules(&text));
+    print_and_free(text);
+}
+
+static void draw_progress(double done, void *terminal)
+{
+    static const char full[] = "########################################";
+    const int width = sizeof full - 1;
+    fprintf(terminal, "\rtuning [%-*.*s] %3.0f%%", width, (int)(done * width), full, 100 * done);
+}
+
+static void print_for_shell(const char *program_name, const char *strategy)
+{
+    printf("\nSCAN_STRATEGY_%s='", program_name);
+    for (const char *at = strategy; *at; at++) {
+        if (*at == '\'')
+            fputs("'\\''", stdout);
+        else
+            putchar(*at == '\n' ? ' ' : *at);
+    }
+    puts("'");
+}
+
+static void tune(job *work)
+{
+    load_program(work);
+    arguments_bind(work, ABSENT_INPUTS_ARE_MADE_UP);
+    bool on_terminal = isatty(STDERR_FILENO);
+    if (on_terminal)
+        draw_progress(0, stderr);
+    char *strategy, *table;
+    scan_status status = scan_tune(work->program, work->options, work->views, work->argument_count, work->asked.seconds,
+                                   on_terminal ? draw_progress : NULL, stderr, &strategy, &table);
+    if (on_terminal)
+        fputs("\r\033[K", stderr);
+    fail_unless_ok(status);
+    print_and_free(table);
+    print_for_shell(scan_program_name(work->program), strategy);
+    scan_text_free(strategy);
+}
+
+static void cache(const char *action)
+{
+    if (strcmp(action, "clear") == 0)
+        fail_unless_ok(scan_cache_clear(NULL));
+    char *text;
+    fail_unless_ok(scan_cache_info(NULL, &text));
+    print_and_free(text);
+}
 
 typedef struct invocation {
     int argc;
@@ -19,16 +128,25 @@ static void read_command_line(void *context)
     call->work.asked = request_parse(call->work.memory, call->argc, call->argv);
 }
 
-static void perform(void *work)
+static void perform(void *context)
 {
-    command_perform(work);
+    job *work = context;
+    switch (work->asked.command) {
+    case COMMAND_RUN: run(work); break;
+    case COMMAND_CHECK: check(work); break;
+    case COMMAND_EXPLAIN:
+    case COMMAND_EMIT: explain_or_emit(work); break;
+    case COMMAND_RULES: rules(); break;
+    case COMMAND_TUNE: tune(work); break;
+    case COMMAND_CACHE: cache(work->asked.operand); break;
+    case COMMAND_NONE: break;
+    }
     if (fflush(stdout) != 0 || ferror(stdout))
         fail(SCAN_ERROR_IO, "cannot write to standard output: %s", strerror(errno));
 }
 
 static void release(job *work)
 {
-    pending_discard(&work->pending);
     netcdf_close(&work->netcdf);
     scan_kernel_free(work->kernel);
     scan_options_free(work->options);

@@ -1,11 +1,10 @@
 npy_sources = files('field.c', 'npy.c', 'stored.c')
 cli_sources = npy_sources + files(
   'arguments.c',
-  'commands.c',
   'help.c',
   'json.c',
   'main.c',
-  'pending.c',
+  'replace.c',
   'request.c',
   'results.c',
   'sizes.c',

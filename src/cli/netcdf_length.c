@@ -1,5 +1,3 @@
-#include "cli/netcdf_length.h"
-
 #include "cli/netcdf_variable.h"
 
 #include <string.h>

@@ -1,6 +1,5 @@
 #include "base/text.h"
 #include "cli/netcdf_files.h"
-#include "cli/netcdf_length.h"
 #include "cli/netcdf_variable.h"
 
 #include <errno.h>

@@ -18,6 +18,9 @@ typedef struct netcdf_variable {
 /* Fails with the library's message unless `code` is NC_NOERR. */
 void netcdf_check(int code, const char *label);
 
+/* Fails if a classic file is shorter than its header says. The library would read what is absent as zeros. */
+void netcdf_check_length(int file, const char *path);
+
 netcdf_variable netcdf_describe(int group, int id, const char *label);
 const char *netcdf_dimension_name(arena *memory, int group, int dimension);
 

@@ -1,7 +1,6 @@
 #include "cli/request.h"
 
 #include "base/text.h"
-#include "cli/help.h"
 
 #include <getopt.h>
 #include <limits.h>

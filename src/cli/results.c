@@ -1,5 +1,4 @@
-#include "cli/results.h"
-
+#include "cli/job.h"
 #include "cli/json.h"
 #include "cli/npy.h"
 
@@ -60,7 +59,7 @@ static void write_folder(job *work, const char *folder, outputs results)
         fail(SCAN_ERROR_IO, "cannot make the folder %s: %s", folder, strerror(errno));
     vec_each (result, results) {
         const char *path = arena_format(work->memory, "%s/%s.npy", folder, result->name);
-        npy_write(work->memory, pending_add(work->memory, &work->pending, path).stream, result->array);
+        npy_write(work->memory, replace_begin(work, path).stream, result->array);
     }
 }
 
@@ -68,18 +67,18 @@ static void save(job *work, const char *path, outputs results)
 {
     arena *memory = work->memory;
     if (ends_with(path, ".nc") || ends_with(path, ".nc4") || ends_with(path, ".cdf")) {
-        netcdf_write(memory, pending_add(memory, &work->pending, path).temporary, path, work->program, work->arguments);
+        netcdf_write(memory, replace_begin(work, path).temporary, path, work->program, work->arguments);
     } else if (ends_with(path, ".json")) {
-        write_object(memory, pending_add(memory, &work->pending, path).stream, results);
+        write_object(memory, replace_begin(work, path).stream, results);
     } else if (!ends_with(path, ".npy")) {
         write_folder(work, path, results);
     } else if (results.count == 1) {
-        npy_write(memory, pending_add(memory, &work->pending, path).stream, results.at[0].array);
+        npy_write(memory, replace_begin(work, path).stream, results.at[0].array);
     } else {
         fail(SCAN_ERROR_IO, "%s can hold one array, and the program has %d outputs; give -o a folder or FILE.nc", path,
              results.count);
     }
-    pending_commit(&work->pending);
+    replace_commit(work);
 }
 
 void results_deliver(job *work)

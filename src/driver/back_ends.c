@@ -66,11 +66,7 @@ static scan_status run_machine_code(const checked_call *call, const variant *cho
 static void compile_with_llvm(variant *made, compilation *job)
 {
     made->machine_code = pipeline_machine_code(job);
-}
-
-static void release_machine_code(variant *made)
-{
-    cache_release(made->machine_code);
+    arena_defer(made->memory, cache_release, made->machine_code);
 }
 
 static void interpret_call(arena *memory, void *context)
@@ -86,26 +82,12 @@ static scan_status run_interpreter(const checked_call *call, const variant *chos
     return arena_guard(interpret_call, (void *)call);
 }
 
-static void build_source(variant *made, compilation *job, const dialect *language)
+static void build_source(variant *made, compilation *job)
 {
+    const dialect *language = job->settings->backend == SCAN_BACKEND_C ? &c_dialect : &opencl_dialect;
     emit_request request = pipeline_emit_request(job, language);
     jit_request caches = pipeline_jit_request(job);
     made->source = built_source_acquire(made->memory, &request, &caches);
-}
-
-static void build_c(variant *made, compilation *job)
-{
-    build_source(made, job, &c_dialect);
-}
-
-static void build_opencl(variant *made, compilation *job)
-{
-    build_source(made, job, &opencl_dialect);
-}
-
-static void release_source(variant *made)
-{
-    built_source_release(made->source);
 }
 
 static scan_status run_source(const checked_call *call, const variant *chosen)
@@ -117,10 +99,10 @@ static scan_status run_source(const checked_call *call, const variant *chosen)
 const back_end *back_end_of(scan_backend backend)
 {
     static const back_end back_ends[] = {
-        [SCAN_BACKEND_JIT] = {NULL, compile_with_llvm, release_machine_code, run_machine_code},
-        [SCAN_BACKEND_INTERPRETER] = {NULL, NULL, NULL, run_interpreter},
-        [SCAN_BACKEND_C] = {NULL, build_c, release_source, run_source},
-        [SCAN_BACKEND_OPENCL] = {"opencl", build_opencl, release_source, run_source},
+        [SCAN_BACKEND_JIT] = {NULL, compile_with_llvm, run_machine_code},
+        [SCAN_BACKEND_INTERPRETER] = {NULL, NULL, run_interpreter},
+        [SCAN_BACKEND_C] = {NULL, build_source, run_source},
+        [SCAN_BACKEND_OPENCL] = {"opencl", build_source, run_source},
     };
     return &back_ends[backend];
 }

@@ -68,7 +68,6 @@ void scan_kernel_free(scan_kernel *kernel)
         return;
     for (variant *each = kernel->oldest, *newer; each; each = newer) {
         newer = each->newer;
-        kernel->back_end->release(each);
         arena_free(each->memory);
     }
     scan_program_free(kernel->program);

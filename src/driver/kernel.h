@@ -15,7 +15,7 @@ typedef struct shape_entry {
 /* Once it is in its kernel's list it changes only as the lists grow, so calls read it without a lock. */
 typedef struct variant {
     _Atomic(struct variant *) newer;
-    arena *memory;
+    arena *memory; /* which releases its code too */
     const array_layout *layouts; /* that it was asked for; the code may serve more */
     const char *steps;           /* of its strategy; NULL if sizes cannot change them */
     bool is_for_shapes;          /* so it is reached only through another's entries */
@@ -37,9 +37,8 @@ typedef struct checked_call {
 typedef struct back_end {
     const char *target; /* that it always compiles for; NULL if it runs on this processor */
 
-    /* Fills in a variant from a job that has been through the pipeline. Both are NULL if it needs no code. */
+    /* Fills in a variant from a job that has been through the pipeline. It is NULL if it needs no code. */
     void (*compile)(variant *made, compilation *job);
-    void (*release)(variant *made);
 
     scan_status (*run)(const checked_call *call, const variant *chosen);
 } back_end;

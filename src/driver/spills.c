@@ -17,10 +17,8 @@ typedef struct report {
 /* Code that has a version for tails, or is unrolled, has the same array several times over. */
 static void write_once(report *r, const text *line)
 {
-    void **seen = table_place(&r->lines, text_string(line), line->length);
-    if (!*seen)
+    if (table_add(&r->lines, text_string(line), line->length))
         text_printf(r->out, "  %s\n", text_string(line));
-    *seen = r;
 }
 
 static text begin_line(const report *r, const char *name, const char *place)
@@ -95,12 +93,7 @@ static void write_value(report *r, named_array value, const char *place, const c
 
 static bool is_new_name(report *r, const ir_node *value)
 {
-    if (!value->rank || !value->name)
-        return false;
-    void **seen = table_place(&r->names, value->name, strlen(value->name));
-    bool is_new = !*seen;
-    *seen = r;
-    return is_new;
+    return value->rank && value->name && table_add(&r->names, value->name, strlen(value->name));
 }
 
 static void note_kept_names(ir_node *node, void *context)

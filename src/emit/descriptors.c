@@ -49,10 +49,8 @@ static void print_application(text *out, printer *p, table *printed, const call_
     if (!is_cast && (step->kind != STEP_OPERATION || step->op == OP_SELECT || !dtype_is_float(step->from)))
         return;
     int key[] = {is_cast ? -1 : (int)step->op, step->from, step->dtype};
-    void **place = table_place(printed, key, sizeof key);
-    if (*place)
+    if (!table_add(printed, key, sizeof key))
         return;
-    *place = p;
     ir_node operand = {.dtype = step->from, .lanes = 1}, *args[] = {&operand, &operand, &operand};
     ir_node node = {is_cast ? IR_CAST : IR_OP, .op = (int)step->op, .dtype = step->dtype, .lanes = 1,
                     .count = step->term_count, .args = args};

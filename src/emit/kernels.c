@@ -39,7 +39,7 @@ static void end_kernel(printer *p, printed_function *caller, const char *name, i
         text_printf(out, "\n%s(%schar *shared_, %schar *scratch_, %si64 *report_, u64 turns_", name, global, global,
                     global);
     else
-        text_printf(out, " %s(scan_caller *caller_, char *shared_, char *scratch_, u64 first_, u64 end_", name);
+        text_printf(out, " %s(launch *caller_, char *shared_, char *scratch_, u64 first_, u64 end_", name);
     vec_each (each, in->captured) {
         if (!is_parameter(p, *each))
             continue;

@@ -6,12 +6,8 @@
 #include "jit/cache.h"
 
 #include <dlfcn.h>
-#include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-#include <xxhash.h>
 
 typedef scan_status run_function(const scan_array *args, size_t count, int threads);
 typedef const char *error_function(void);
@@ -19,7 +15,7 @@ typedef const char *error_function(void);
 struct built_source {
     const scan_program *program;
     int file; /* what was built; it stays open, since the loader tells objects apart by their paths */
-    char path[48];
+    const char *path;
     void *library; /* NULL for a program */
     run_function *run;
     error_function *last_error;
@@ -36,21 +32,14 @@ static const char *processor_flag(arena *memory, const target *machine)
 #endif
 }
 
-static cache_key key_of(arena *memory, const target *host, const char *command, const char *source)
-{
-    const char *contents = arena_format(memory, "%s\n%s %s\n%s", command, host->cpu, host->features, source);
-    cache_key key = {.contents = {contents, strlen(contents)}};
-    XXH128_hash_t hash = XXH3_128bits(contents, key.contents.size);
-    snprintf(key.digest, sizeof key.digest, "%016" PRIx64 "%016" PRIx64, hash.high64, hash.low64);
-    return key;
-}
-
 static bytes built(const jit_request *job, const char *flags, const char *libraries, const char *source)
 {
     const char *command = arena_format(job->memory, "%s %s %s", variable_or("SCAN_CC", "cc"), flags,
                                        variable_or("SCAN_CFLAGS", "")),
                *printed;
-    cache_key key = key_of(job->memory, job->host, command, source);
+    text inputs = {.memory = job->memory};
+    text_printf(&inputs, "%s\n%s %s\n%s", command, job->host->cpu, job->host->features, source);
+    cache_key key = cache_key_from(&inputs);
     bytes result = job->cache_dir ? disk_cache_load(job->memory, job->cache_dir, &key) : (bytes){0};
     if (result.data) {
         cache_count(SCAN_COUNT_DISK_HITS);
@@ -68,18 +57,29 @@ static bytes built(const jit_request *job, const char *flags, const char *librar
     return result;
 }
 
-static void load_library(built_source *code, const char *run_name, const char *error_name)
+static void load_library(built_source *code, arena *memory)
 {
+    const char *prefix = emit_prefix(memory, code->program);
     code->library = dlopen(code->path, RTLD_NOW | RTLD_LOCAL);
-    void *run = code->library ? dlsym(code->library, run_name) : NULL;
-    void *last_error = run ? dlsym(code->library, error_name) : NULL;
-    if (!last_error) {
-        error_set(SCAN_ERROR_INTERNAL, "cannot load the C for '%s': %s", code->program->name, dlerror());
-        built_source_release(code);
-        fail_unless_ok(SCAN_ERROR_INTERNAL);
-    }
+    void *run = code->library ? dlsym(code->library, arena_format(memory, "%s_run_with", prefix)) : NULL;
+    void *last_error = run ? dlsym(code->library, arena_format(memory, "%s_last_error", prefix)) : NULL;
+    if (!last_error)
+        fail(SCAN_ERROR_INTERNAL, "cannot load the C for '%s': %s", code->program->name, dlerror());
     memcpy(&code->run, &run, sizeof run);
     memcpy(&code->last_error, &last_error, sizeof last_error);
+}
+
+/* An object that the loader has kept must keep its path too, or the next one to get that path would not be loaded. */
+static void unload(void *context)
+{
+    const built_source *code = context;
+    if (code->library)
+        dlclose(code->library);
+    void *still_loaded = code->library ? dlopen(code->path, RTLD_NOW | RTLD_NOLOAD) : NULL;
+    if (still_loaded)
+        dlclose(still_loaded);
+    else
+        close(code->file);
 }
 
 built_source *built_source_acquire(arena *kept, const emit_request *request, const jit_request *job)
@@ -94,26 +94,13 @@ built_source *built_source_acquire(arena *kept, const emit_request *request, con
                               : arena_format(memory, "-O2 %s -fno-math-errno -fopenmp -fPIC -shared",
                                              processor_flag(memory, request->machine));
     bytes contents = built(job, flags, is_c ? "-lsleef -lm" : "-lOpenCL -lm -pthread", text_string(&source));
-    const char *prefix = emit_prefix(memory, request->program), *run_name = arena_format(memory, "%s_run_with", prefix);
-    const char *error_name = arena_format(memory, "%s_last_error", prefix);
     built_source *code = NEW(kept, built_source);
     *code = (built_source){.program = request->program, .file = tool_memory_file(contents)};
-    snprintf(code->path, sizeof code->path, "/proc/self/fd/%d", code->file);
+    arena_defer(kept, unload, code);
+    code->path = arena_format(kept, "/proc/self/fd/%d", code->file);
     if (is_c)
-        load_library(code, run_name, error_name);
+        load_library(code, memory);
     return code;
-}
-
-/* An object that the loader has kept must keep its path too, or the next one to get that path would not be loaded. */
-void built_source_release(built_source *code)
-{
-    if (code->library)
-        dlclose(code->library);
-    void *still_loaded = code->library ? dlopen(code->path, RTLD_NOW | RTLD_NOLOAD) : NULL;
-    if (still_loaded)
-        dlclose(still_loaded);
-    else
-        close(code->file);
 }
 
 typedef struct worker_request {

@@ -9,9 +9,8 @@
 
 typedef struct built_source built_source;
 
-/* Builds the request's source, or finds that in the disk cache that `job` names. The result is in `kept`. */
+/* Builds the request's source, or finds that in the disk cache that `job` names. It lasts as long as `kept`. */
 built_source *built_source_acquire(arena *kept, const emit_request *request, const jit_request *job);
-void built_source_release(built_source *code);
 
 /* Calls the emitted entry point, which makes its own checks. */
 scan_status built_source_call(const built_source *code, const scan_array *args, size_t count, int threads);
@@ -34,9 +33,6 @@ bytes tool_build(arena *memory, const char *before, const char *after, const cha
 
 /* A file that is only in memory and is closed on exec. Fails if there can be none. */
 int tool_memory_file(bytes contents);
-
-/* What is in a file. Gives "" if it cannot be read. */
-bytes tool_read_all(arena *memory, int file);
 
 /* ---- ptxas.c ---- */
 

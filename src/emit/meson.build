@@ -28,7 +28,7 @@ library_sources += custom_target(
     'templates/vectors.in',
     'templates/worker.in',
   ),
-  depend_files: [runtime_files, files('../base/floats.h', 'worker_job.h')],
+  depfile: 'templates.d',
   output: 'templates.c',
-  command: [find_program('python3'), files('embed.py'), '@OUTPUT@', '@INPUT@'],
+  command: [find_program('python3'), files('embed.py'), '@OUTPUT@', '@DEPFILE@', '@INPUT@'],
 )

@@ -1,5 +1,6 @@
-/* A template file is a list of pieces, and a source gets only those that it names. A piece starts with a line of four
- * slashes and the names that it defines. A name that ends in $T or $V is a template for any scalar or vector type:
+/* A template file is a list of pieces, and a source gets only those that it names. A function after a blank line is a
+ * piece of its own name. Any other piece starts with a line of four slashes and the names that it defines. A name that
+ * ends in $T or $V is a template for any scalar or vector type:
  *
  *   $T  the element type, such as f32      $V  the whole type, such as f32x8     $N  the lanes
  *   $I  the signed integer of that size    $U  the unsigned one                  $B  the bytes of an element
@@ -139,21 +140,13 @@ static const piece *find_template(const library *l, const char *name, instance *
 
 static void require_all(library *l, const char *code);
 
-static bool is_first_time(library *l, const void *key, size_t length)
-{
-    void **place = table_place(&l->printed, key, length);
-    bool first = !*place;
-    *place = l;
-    return first;
-}
-
 static void require(library *l, const char *start, size_t length)
 {
-    if (!is_first_time(l, start, length))
+    if (!table_add(&l->printed, start, length))
         return;
     instance of = {0};
     const piece *found = table_find(&l->pieces, start, length);
-    if (found ? !is_first_time(l, &found, sizeof found)
+    if (found ? !table_add(&l->printed, &found, sizeof found)
               : !(found = find_template(l, arena_substring(l->memory, start, length), &of)))
         return;
     text own = {.memory = l->memory};

@@ -1,8 +1,6 @@
 /* Lines, variables and types; and which values are spelt where they are used instead of getting a variable. */
 #include "emit/printer.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 enum { INDENT = 4, DEEPEST_EXPRESSION = 4 };
@@ -121,15 +119,11 @@ void put_line(printer *p, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    size_t length = (size_t)vsnprintf(NULL, 0, format, arguments);
-    va_end(arguments);
-    char *contents = arena_alloc(p->memory, length + 1, 1);
-    va_start(arguments, format);
-    vsnprintf(contents, length + 1, format, arguments);
+    const char *contents = arena_vformat(p->memory, format, arguments);
     va_end(arguments);
     p->in->indent -= contents[0] == '}';
     text_printf(&p->in->body, "%*s%s\n", INDENT * p->in->indent, "", contents);
-    p->in->indent += length && contents[length - 1] == '{';
+    p->in->indent += *contents && contents[strlen(contents) - 1] == '{';
 }
 
 const char *fresh_name(printer *p, const char *wanted)

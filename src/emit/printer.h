@@ -144,9 +144,6 @@ const char *pointer_type(const printer *p, const ir_node *memory);
 void print_statement(printer *p, const ir_node *node);
 void print_region(printer *p, const ir_region *region);
 
-/* Declares the variable of a pure node or a read. */
-void print_definition(printer *p, const ir_node *node);
-
 /* How many iterations a loop has, and the index of one of them. */
 const char *trip_count(printer *p, const ir_node *loop);
 void print_index(printer *p, const ir_node *loop, const char *turn);

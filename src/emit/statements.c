@@ -24,11 +24,6 @@ static void declare(printer *p, const char *qualifier, const char *name, const i
         put_line(p, "};");
 }
 
-void print_definition(printer *p, const ir_node *node)
-{
-    declare(p, "const ", declared_name(p, node), node, true);
-}
-
 /* `copy`, unless NULL, is a variable that has the source's value. */
 static void assign(printer *p, const ir_node *variable, const ir_node *source, const char *copy)
 {
@@ -253,7 +248,7 @@ void print_statement(printer *p, const ir_node *node)
     case IR_TRANSFER: print_access(p, node); break;
     default:
         if (!notes->is_inlined && (notes->uses || ir_has_trait(node, EFFECT))) /* which refuses what it does not know */
-            print_definition(p, node);
+            declare(p, "const ", declared_name(p, node), node, true);
     }
 }
 

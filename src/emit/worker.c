@@ -8,15 +8,16 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-typedef struct worker_process {
-    arena *memory;
-    const char *path;
-    const scan_program *program;
-    const scan_array *args;
-    int file, log;
-    worker_job *job;
-    size_t bytes;
-} worker_process;
+typedef struct mapping {
+    char *start;
+    size_t size;
+} mapping;
+
+static void unmap(void *context)
+{
+    const mapping *shared = context;
+    munmap(shared->start, shared->size);
+}
 
 /* Describes an array that starts at `*end`, and moves that past it. */
 static void describe(const scan_array *array, worker_array *out, size_t *end)
@@ -32,57 +33,42 @@ static void describe(const scan_array *array, worker_array *out, size_t *end)
     *end += (size_t)(above - below + CACHE_LINE_BYTES - 1) / CACHE_LINE_BYTES * CACHE_LINE_BYTES;
 }
 
-static void run_worker(worker_process *e)
+static void run_worker(arena *memory, const char *path, const char *name, int file, const worker_job *job)
 {
-    e->log = tool_memory_file((bytes){0});
-    int status = tool_run((char *[]){arena_string(e->memory, e->path), NULL}, e->file, e->log);
+    int log = file_close_with(memory, tool_memory_file((bytes){0}));
+    int status = tool_run((char *[]){arena_string(memory, path), NULL}, file, log);
     if (status == -1)
-        fail(SCAN_ERROR_IO, "cannot start the OpenCL process for '%s': %s", e->program->name, strerror(errno));
-    if (!e->job->is_done)
-        fail(SCAN_ERROR_INTERNAL, "the OpenCL process for '%s' ended with %s: %.1500s", e->program->name,
+        fail(SCAN_ERROR_IO, "cannot start the OpenCL process for '%s': %s", name, strerror(errno));
+    if (!job->is_done)
+        fail(SCAN_ERROR_INTERNAL, "the OpenCL process for '%s' ended with %s: %.1500s", name,
              WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "no answer",
-             (const char *)tool_read_all(e->memory, e->log).data);
-    if (e->job->status != SCAN_OK)
-        fail(e->job->status, "%.*s", (int)sizeof e->job->message, e->job->message);
-}
-
-static void run_on_copies(void *context)
-{
-    worker_process *e = context;
-    int count = e->program->arguments.count;
-    worker_array *arrays = NEW_ARRAY(e->memory, worker_array, count);
-    e->bytes = sizeof(worker_job) + (size_t)count * sizeof *arrays;
-    for (int i = 0; i < count; i++)
-        describe(&e->args[i], &arrays[i], &e->bytes);
-    e->file = tool_memory_file((bytes){0});
-    char *shared = ftruncate(e->file, (off_t)e->bytes)
-                       ? MAP_FAILED
-                       : mmap(NULL, e->bytes, PROT_READ | PROT_WRITE, MAP_SHARED, e->file, 0);
-    if (shared == MAP_FAILED)
-        fail(SCAN_ERROR_MEMORY, "out of memory: '%s' needs %zu bytes for copies of its arguments", e->program->name,
-             e->bytes);
-    e->job = (worker_job *)shared;
-    scan_array *copies = COPY_ARRAY(e->memory, e->args, count);
-    for (int i = 0; i < count; i++) {
-        e->job->arrays[i] = arrays[i];
-        copies[i].data = shared + arrays[i].offset;
-        array_copy(&copies[i], &e->args[i]);
-    }
-    run_worker(e);
-    for (int i = 0; i < count; i++)
-        if (e->program->arguments.at[i].role != SCAN_INPUT)
-            array_copy(&e->args[i], &copies[i]);
+             (const char *)file_read_all(memory, log).data);
+    if (job->status != SCAN_OK)
+        fail(job->status, "%.*s", (int)sizeof job->message, job->message);
 }
 
 void worker_call(arena *memory, const char *path, const scan_program *program, const scan_array *args)
 {
-    worker_process e = {memory, path, program, args, .file = -1, .log = -1};
-    scan_status status = error_guard(run_on_copies, &e);
-    if (e.job)
-        munmap(e.job, e.bytes);
-    if (e.file >= 0)
-        close(e.file);
-    if (e.log >= 0)
-        close(e.log);
-    fail_unless_ok(status);
+    int count = program->arguments.count, file = file_close_with(memory, tool_memory_file((bytes){0}));
+    worker_array *arrays = NEW_ARRAY(memory, worker_array, count);
+    mapping *shared = NEW(memory, mapping);
+    shared->size = sizeof(worker_job) + (size_t)count * sizeof *arrays;
+    for (int i = 0; i < count; i++)
+        describe(&args[i], &arrays[i], &shared->size);
+    if (!file_may_have_size(shared->size) || ftruncate(file, (off_t)shared->size) != 0 ||
+        (shared->start = mmap(NULL, shared->size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)) == MAP_FAILED)
+        fail(SCAN_ERROR_MEMORY, "out of memory: '%s' needs %zu bytes for copies of its arguments", program->name,
+             shared->size);
+    arena_defer(memory, unmap, shared);
+    worker_job *job = (worker_job *)shared->start;
+    scan_array *copies = COPY_ARRAY(memory, args, count);
+    for (int i = 0; i < count; i++) {
+        job->arrays[i] = arrays[i];
+        copies[i].data = shared->start + arrays[i].offset;
+        array_copy(&copies[i], &args[i]);
+    }
+    run_worker(memory, path, program->name, file, job);
+    for (int i = 0; i < count; i++)
+        if (program->arguments.at[i].role != SCAN_INPUT)
+            array_copy(&args[i], &copies[i]);
 }

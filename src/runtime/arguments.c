@@ -1,6 +1,5 @@
 #include "base/error.h"
 #include "runtime/call.h"
-#include "runtime/steps.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "runtime/probe.h"
-#include "runtime/steps.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -3,7 +3,6 @@
 #include "runtime/search.h"
 
 #include "runtime/interval.h"
-#include "runtime/steps.h"
 
 enum { MOST_BOXES = 4096, MOST_HALVINGS = 256 };
 enum { TERM_VALUE, TERM_LO, TERM_HI, TERM_WHEN, TERM_INDICES };

@@ -1,4 +1,4 @@
-#include "runtime/steps.h"
+#include "runtime/descriptor.h"
 
 scalar step_compute(const step_table *table, const call_step *step, const scalar *frame)
 {

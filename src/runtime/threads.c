@@ -29,8 +29,7 @@ static bool openmp_came_first(void)
 }
 #endif
 
-/* Linux has a flag for a process that has forked and not called exec. The flags are the seventh field after its name.
- */
+/* Linux has a flag for a process that has forked and not called exec. Its flags are the 7th field after its name. */
 static bool process_is_forked(void)
 {
     enum { FORKED_WITHOUT_EXEC = 0x40, FLAGS_FIELD = 7 };

@@ -182,6 +182,24 @@ Test(folders, a_full_folder_still_gives_hits)
     cr_assert_eq(folder_list("*").files, 1);
 }
 
+static bool build_source_with_little_room(void *room)
+{
+    scan_options *options = NULL;
+    scan_kernel *kernel = NULL;
+    bool refused = setrlimit(RLIMIT_FSIZE, room) == 0 && scan_options_new(&options) == SCAN_OK &&
+                   scan_options_set_backend(options, SCAN_BACKEND_C) == SCAN_OK &&
+                   sums_compile(1, options, &kernel) == SCAN_ERROR_IO && strstr(scan_last_error(), "program.c");
+    scan_options_free(options);
+    return refused;
+}
+
+Test(folders, source_past_the_limit_on_files_is_an_error_and_leaves_nothing_behind)
+{
+    setenv("TMPDIR", folder_path(), 1);
+    cr_assert(child_succeeded(child_start(build_source_with_little_room, &(struct rlimit){500, 500})));
+    cr_assert_eq(folder_list("*").files, 0);
+}
+
 Test(folders, clearing_removes_entries_and_nothing_else)
 {
     file_write(folder_below("notes.kernel"), "mine", 4);

@@ -1,4 +1,6 @@
-#include "cli/pending.h"
+/* Replaces files all or nothing: each is written under a temporary name, and renamed when all are complete. */
+#include "base/file.h"
+#include "cli/job.h"
 
 #include <errno.h>
 #include <libgen.h>
@@ -28,44 +30,38 @@ static mode_t permissions_for(const char *name)
     return 0666 & ~mask;
 }
 
-pending_file pending_add(arena *memory, pending_files *files, const char *name)
+static void close_stream(void *stream)
 {
+    fclose(stream);
+}
+
+replacement replace_begin(job *work, const char *name)
+{
+    arena *memory = work->memory;
     mode_t permissions = permissions_for(name);
     char resolved[PATH_MAX], folder[PATH_MAX];
     const char *target = realpath(name, resolved) ? resolved : name;
     check(realpath(dirname(arena_string(memory, target)), folder) != NULL, name);
-    const char *path = arena_format(memory, "%s/%s", folder, basename(arena_string(memory, target)));
-    char *temporary = arena_format(memory, "%s/.scanjit-XXXXXX", folder);
-    vec_push(memory, *files, (pending_file){.name = name, .path = path});
-
-    pending_file *file = &vec_last(*files);
-    int descriptor = mkstemp(temporary);
+    replacement file = {.name = name,
+                        .path = arena_format(memory, "%s/%s", folder, basename(arena_string(memory, target))),
+                        .temporary = arena_format(memory, "%s/.scanjit-XXXXXX", folder)};
+    int descriptor = mkstemp(file.temporary);
     check(descriptor >= 0, name);
-    file->temporary = temporary;
-    file->stream = fdopen(descriptor, "wb");
-    check(file->stream != NULL, name);
+    file_remove_with(memory, file.temporary);
+    check((file.stream = fdopen(descriptor, "wb")) != NULL, name);
+    arena_defer(memory, close_stream, file.stream);
     /* Some file systems have no permissions, and that is no reason to lose the results. */
     (void)fchmod(descriptor, permissions);
-    return *file;
+    vec_push(memory, work->replacements, file);
+    return file;
 }
 
-void pending_commit(pending_files *files)
+void replace_commit(const job *work)
 {
-    vec_each (file, *files)
+    vec_each (file, work->replacements)
         check(fflush(file->stream) == 0 && !ferror(file->stream) && fsync(fileno(file->stream)) == 0, file->name);
-    vec_each (file, *files) {
+    vec_each (file, work->replacements) {
         check(rename(file->temporary, file->path) == 0, file->name);
-        file->temporary = NULL;
+        *file->temporary = '\0'; /* nothing is left to remove */
     }
-}
-
-void pending_discard(pending_files *files)
-{
-    vec_each (file, *files) {
-        if (file->stream)
-            fclose(file->stream);
-        if (file->temporary)
-            unlink(file->temporary);
-    }
-    files->count = 0;
 }
