@@ -263,11 +263,12 @@ bytes codegen_object(jit_request *job, const char *symbol)
     session_queue queue = {.count = job->llvm || job->assembly ? 1 : plan.module_ends.count};
     queue.sessions = NEW_ARRAY(job->memory, session, queue.count);
     LLVMValueRef *values = NEW_ARRAY(job->memory, LLVMValueRef, job->loops->node_count);
+    scan_dtype mask_dtype = emit_mask_dtype(job->loops, job->machine);
     int64_t *frame_bytes = NEW_ARRAY(job->memory, int64_t, plan.functions.count);
     for (int i = 0; i < queue.count; i++) {
         session *s = &queue.sessions[i];
         *s = (session){job,
-                       {arena_new(job->memory), job->loops, &plan, job->machine, .values = values},
+                       {arena_new(job->memory), job->loops, &plan, job->machine, mask_dtype, .values = values},
                        i ? plan.module_ends.at[i - 1] : 0,
                        i + 1 < queue.count ? plan.module_ends.at[i] : plan.functions.count,
                        .frame_bytes = frame_bytes};

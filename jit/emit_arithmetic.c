@@ -56,12 +56,6 @@ LLVMValueRef emit_call(emitter *e, const char *name, LLVMTypeRef result, LLVMVal
     return LLVMBuildCall2(e->builder, LLVMGlobalGetValueType(function), function, args, (unsigned)count, "");
 }
 
-LLVMValueRef emit_lane_bits(emitter *e, LLVMValueRef mask)
-{
-    LLVMTypeRef bits = LLVMIntTypeInContext(e->context, LLVMGetVectorSize(LLVMTypeOf(mask)));
-    return LLVMBuildZExtOrBitCast(e->builder, LLVMBuildBitCast(e->builder, mask, bits, ""), e->i64, "");
-}
-
 LLVMValueRef emit_lanes(emitter *e, LLVMValueRef a, LLVMValueRef b, int first, int count, int last)
 {
     LLVMValueRef numbers[2 * MOST_LANES];
@@ -280,7 +274,7 @@ LLVMValueRef emit_arithmetic(emitter *e, const ir_node *node)
         LLVMValueRef vector = emit_value(e, node->args[0]);
         return emit_intrinsic(e, "llvm.vector.reduce.smin", (LLVMTypeRef[]){LLVMTypeOf(vector)}, 1, &vector, 1);
     }
-    case IR_ANY: return compare(e, OP_NE, false, emit_lane_bits(e, emit_value(e, node->args[0])), emit_int(e, 0));
+    case IR_ANY: return emit_vote(e, node->args[0], false);
     case IR_IOTA:
         for (int lane = 0; lane < node->lanes; lane++)
             numbers[lane] = emit_int(e, lane);

@@ -9,24 +9,31 @@ static void emit_region(emitter *e, const ir_region *region);
 
 static LLVMValueRef emit_operation(emitter *e, const ir_node *node)
 {
-    return (ir_has_trait(node, USES_MEMORY) ? emit_access : emit_arithmetic)(e, node);
+    LLVMValueRef mask = emit_mask_logic(e, node);
+    return mask ? mask
+                : emit_to_keep(e, node, (ir_has_trait(node, USES_MEMORY) ? emit_access : emit_arithmetic)(e, node));
 }
 
 /* What is fetched twice is merged by LLVM. */
-LLVMValueRef emit_value(emitter *e, const ir_node *node)
+LLVMValueRef emit_kept(emitter *e, const ir_node *node)
 {
     if (ir_is_invariant(node))
         return node->kind == IR_CONST ? emit_constant(e, node->dtype, node->value) : emit_invariant(e, node);
     if (e->plan->homes[node->id].function == e->in.number)
         return e->values[node->id];
-    return outline_recomputes(node) ? emit_operation(e, node) : emit_import(e, node);
+    return outline_recomputes(node) ? emit_operation(e, node) : emit_to_keep(e, node, emit_import(e, node));
+}
+
+LLVMValueRef emit_value(emitter *e, const ir_node *node)
+{
+    return emit_to_use(e, node, emit_kept(e, node));
 }
 
 static LLVMValueRef *emit_values(emitter *e, ir_node *const *nodes, int count)
 {
     LLVMValueRef *values = NEW_ARRAY(e->memory, LLVMValueRef, count);
     for (int i = 0; i < count; i++)
-        values[i] = emit_value(e, nodes[i]);
+        values[i] = emit_kept(e, nodes[i]);
     return values;
 }
 

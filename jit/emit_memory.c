@@ -75,7 +75,7 @@ void emit_export(emitter *e, const ir_node *node)
 {
     if (!e->plan->homes[node->id].has_slot || node->kind == IR_BUFFER)
         return;
-    LLVMValueRef value = e->values[node->id];
+    LLVMValueRef value = emit_value(e, node);
     if (node->dtype == SCAN_BOOL)
         value = LLVMBuildSExt(e->builder, value, emit_type(e, SCAN_I32, node->lanes), "");
     aligned_for(node, LLVMBuildStore(e->builder, value, slot_of(e, e->builder, node)));
@@ -162,32 +162,38 @@ static bool is_plain(const ir_node *node)
     return node->args[ACCESS_OFFSET]->lanes == 1 && node->args[ACCESS_MASK]->lanes == 1;
 }
 
-/* Idle lanes read the frame instead. The addresses go through the stack, which is quicker than taking the vector apart;
- * the accesses are volatile so that LLVM leaves it so. */
-static LLVMValueRef gather_by_lane(emitter *e, const ir_node *node, LLVMValueRef addresses)
+/* A gather, or a scatter of `value`, as an access for each lane. Idle lanes use a spare word instead. The addresses go
+ * through the stack, which is quicker than taking the vector apart; those accesses are volatile so that LLVM leaves it
+ * so. */
+static LLVMValueRef access_by_lane(emitter *e, const ir_node *node, LLVMValueRef addresses, LLVMValueRef value)
 {
     LLVMBuilderRef b = e->builder;
-    LLVMValueRef frames = LLVMBuildGEP2(b, e->i8, e->in.frame,
-                                        (LLVMValueRef[]){LLVMConstNull(emit_type(e, SCAN_I64, node->lanes))}, 1, "");
+    scan_dtype dtype = node->args[ACCESS_MEMORY]->dtype;
     if (!e->in.addresses) {
-        e->in.addresses = LLVMBuildAlloca(e->entry_builder, LLVMArrayType2(e->pointer, MOST_LANES), "addresses");
+        e->in.addresses = LLVMBuildAlloca(e->entry_builder, LLVMArrayType2(e->pointer, MOST_LANES + 1), "addresses");
         LLVMSetAlignment(e->in.addresses, CACHE_LINE_BYTES);
     }
-    LLVMValueRef store =
-        LLVMBuildStore(b, LLVMBuildSelect(b, mask_of(e, node->args[ACCESS_MASK], node->lanes), addresses, frames, ""),
-                       e->in.addresses);
+    LLVMValueRef spare =
+        !value ? e->in.frame
+               : LLVMBuildGEP2(b, e->pointer, e->in.addresses, (LLVMValueRef[]){emit_int(e, MOST_LANES)}, 1, "");
+    spare = LLVMBuildGEP2(b, e->i8, spare, (LLVMValueRef[]){LLVMConstNull(emit_type(e, SCAN_I64, node->lanes))}, 1, "");
+    LLVMValueRef store = LLVMBuildStore(
+        b, LLVMBuildSelect(b, mask_of(e, node->args[ACCESS_MASK], node->lanes), addresses, spare, ""), e->in.addresses);
     LLVMSetAlignment(store, CACHE_LINE_BYTES);
     LLVMSetVolatile(store, true);
-    LLVMValueRef value = LLVMGetPoison(stored_type(e, node->dtype, node->lanes));
+    LLVMValueRef gathered = LLVMGetPoison(stored_type(e, dtype, node->lanes));
     for (int lane = 0; lane < node->lanes; lane++) {
         LLVMValueRef number = emit_int(e, lane),
                      own = LLVMBuildLoad2(b, e->pointer, LLVMBuildGEP2(b, e->pointer, e->in.addresses, &number, 1, ""),
                                           "");
         LLVMSetVolatile(own, true);
-        value =
-            LLVMBuildInsertElement(b, value, LLVMBuildLoad2(b, stored_type(e, node->dtype, 1), own, ""), number, "");
+        if (value)
+            LLVMBuildStore(b, LLVMBuildExtractElement(b, value, number, ""), own);
+        else
+            gathered =
+                LLVMBuildInsertElement(b, gathered, LLVMBuildLoad2(b, stored_type(e, dtype, 1), own, ""), number, "");
     }
-    return value;
+    return gathered;
 }
 
 /* A gather instruction would wait until earlier stores past the caches have arrived. */
@@ -200,18 +206,12 @@ static LLVMValueRef read_memory(emitter *e, const ir_node *node)
         if (node->read_only)
             mark(e, value, "invariant.load", NULL);
     } else if (node->args[ACCESS_OFFSET]->lanes > 1 && (e->machine->slow_gathers || e->plan->streams)) {
-        value = gather_by_lane(e, node, at);
+        value = access_by_lane(e, node, at, NULL);
     } else {
         value = masked_access(e, node, at, NULL);
     }
     return node->dtype == SCAN_BOOL ? LLVMBuildICmp(e->builder, LLVMIntNE, value, LLVMConstNull(LLVMTypeOf(value)), "")
                                     : value;
-}
-
-static LLVMValueRef all_lanes(emitter *e, const ir_node *mask)
-{
-    return LLVMBuildICmp(e->builder, LLVMIntEQ, emit_lane_bits(e, emit_value(e, mask)),
-                         emit_int(e, (int64_t)(UINT64_MAX >> (64 - mask->lanes))), "");
 }
 
 /* Stores plainly if `condition` holds and then goes to `done`. Leaves the builder on the other path. */
@@ -248,13 +248,15 @@ static void write_memory(emitter *e, const ir_node *node)
         LLVMValueRef excess = LLVMBuildAnd(b, LLVMBuildPtrToInt(b, at, e->i64, ""), emit_int(e, boundary - 1), "");
         LLVMValueRef streams =
             LLVMBuildAnd(b, emit_value(e, node->args[WRITE_STREAMS]), LLVMBuildIsNull(b, excess, ""), "");
-        streams = mask->lanes > 1 ? LLVMBuildAnd(b, streams, all_lanes(e, mask), "") : streams;
+        streams = mask->lanes > 1 ? LLVMBuildAnd(b, streams, emit_vote(e, mask, true), "") : streams;
         mark(e, store_if(e, streams, value, at, (size_t)boundary, done), "nontemporal", LLVMConstInt(e->i32, 1, false));
     }
     if (avoids_mask)
-        store_if(e, all_lanes(e, mask), value, at, size, done);
+        store_if(e, emit_vote(e, mask, true), value, at, size, done);
     if (is_plain(node))
         LLVMSetAlignment(LLVMBuildStore(b, value, at), (unsigned)size);
+    else if (!contiguous && (e->machine->slow_gathers || !e->machine->cheap_masks))
+        access_by_lane(e, node, at, value);
     else
         masked_access(e, node, at, value);
     if (done) {

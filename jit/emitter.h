@@ -22,6 +22,7 @@ typedef struct emitter {
     const ir_graph *graph;
     const outline *plan;
     const target *machine;
+    scan_dtype mask_dtype;
     LLVMContextRef context;
     LLVMModuleRef module;
     LLVMBuilderRef builder, entry_builder;
@@ -35,7 +36,9 @@ typedef struct emitter {
 /* Fills the module with the outline's functions first..end. */
 void emit_module(emitter *e, int first, int end);
 
-/* It may add instructions, so a phi's operands must be fetched in the blocks that they come from. */
+/* A value to use, or as it is kept. Both may add instructions, so a phi's operands must be fetched in the blocks that
+ * they come from. */
+LLVMValueRef emit_kept(emitter *e, const ir_node *node);
 LLVMValueRef emit_value(emitter *e, const ir_node *node);
 LLVMBasicBlockRef emit_block(emitter *e, const char *name);
 
@@ -51,14 +54,29 @@ LLVMValueRef emit_call(emitter *e, const char *name, LLVMTypeRef result, LLVMVal
 /* `at` is LLVMAttributeFunctionIndex, or 1 + a parameter's number. */
 void emit_attribute(LLVMValueRef function, int at, const char *name, uint64_t value);
 
-/* A vector of bools as an i64 with a bit for each lane. */
-LLVMValueRef emit_lane_bits(emitter *e, LLVMValueRef mask);
-
 /* Lane i of the result is lane first + i of `a` followed by `b`, or lane `last` where that is further on. */
 LLVMValueRef emit_lanes(emitter *e, LLVMValueRef a, LLVMValueRef b, int first, int count, int last);
 
 /* A node that only computes. */
 LLVMValueRef emit_arithmetic(emitter *e, const ir_node *node);
+
+/* ---- emit_masks.c ---- */
+
+/* The type of a mask's lanes between basic blocks. */
+scan_dtype emit_mask_dtype(const ir_graph *graph, const target *machine);
+
+/* Convert a node's value to and from the form in which it is kept. Only masks change. */
+LLVMValueRef emit_to_keep(emitter *e, const ir_node *node, LLVMValueRef value);
+LLVMValueRef emit_to_use(emitter *e, const ir_node *node, LLVMValueRef kept);
+
+/* An operation on masks, in their kept form; NULL for any other node. */
+LLVMValueRef emit_mask_logic(emitter *e, const ir_node *node);
+
+/* A vector of bools as an i64 with a bit for each lane. */
+LLVMValueRef emit_lane_bits(emitter *e, LLVMValueRef mask);
+
+/* Whether any lane is true, or every lane. */
+LLVMValueRef emit_vote(emitter *e, const ir_node *mask, bool unanimous);
 
 /* ---- emit_memory.c ---- */
 

@@ -42,6 +42,9 @@ ir_node *ir_cast(ir_graph *graph, ir_node *value, scan_dtype dtype);
 /* A scalar in every lane; a vector stays as it is. */
 ir_node *ir_splat(ir_graph *graph, ir_node *value, int lanes);
 
+/* Whether any lane is true; a scalar stays as it is. */
+ir_node *ir_any(ir_graph *graph, ir_node *mask);
+
 /* A binary operation in as many lanes as its wider operand has. */
 ir_node *ir_combine(ir_graph *graph, ir_op op, ir_node *a, ir_node *b);
 

@@ -132,11 +132,14 @@ typedef struct loop_run {
     ir_node *step; /* the index takes every step-th value */
     ir_node *most; /* at least hi - lo; may be NULL */
     bool parallel;
+    bool packed; /* it runs over a list of some iterations, whose elements are seldom neighbours */
 } loop_run;
 
 /* What passes still have to do to a lowered loop. Each clears its own field. */
 typedef struct loop_requests {
     ir_node *tile; /* sink it into the loops of its body; it has at most this many iterations */
+    int packs;     /* the least cost of a branch that such a tile packs; within one, whether it packs this loop */
+    bool scalar;   /* within such a tile, it runs for one iteration at a time */
     bool hoists;   /* move out what its iterations have in common */
     int lanes;     /* run this many consecutive iterations as one vector */
     int unroll;    /* make this many copies of the body */
@@ -173,6 +176,7 @@ typedef struct ir_buffer {
     buffer_home home;
     bool by_lane;       /* each lane has its own copy */
     tile_layout layout; /* of those copies; transposed is interleaved by lane */
+    bool padded;        /* a loop's last vector fits it whole */
     bool by_item;       /* each work-item has its own copy, although the whole group runs the code that it is in */
     ir_node *offset;    /* in bytes, within the shared or the thread's scratch */
 } ir_buffer;

@@ -181,6 +181,10 @@ void ir_print_level(text *out, const ir_level *level)
         text_printf(out, ", collapsed");
     if (level->sunk)
         text_printf(out, ", inside the loops of its body");
+    if (level->packs)
+        text_printf(out, level->sunk ? ", packing costly branches" : ", packed");
+    if (level->scalar)
+        text_printf(out, ", without lanes");
     if (level->width)
         text_printf(out, ", vectors of %d lanes", level->width);
     if (level->interleave)
@@ -220,6 +224,7 @@ static void print_modes(text *out, const ir_node *node)
         ir_print_value(out, loop->run.step);
     }
     text_printf(out, "%s%s", loop->run.parallel ? " <parallel>" : "", loop->requests.tile ? " <innermost>" : "");
+    text_printf(out, "%s", loop->run.packed ? " <packed>" : "");
     if (loop->device.spread.kind != SPREAD_GRID)
         text_printf(out, " <work-%s>", loop->device.spread.kind == SPREAD_GROUPS ? "groups" : "items");
     if (loop->requests.lanes)

@@ -238,6 +238,8 @@ static ir_node *fold_select(ir_graph *graph, ir_node *condition, ir_node *a, ir_
 {
     if (condition->kind == IR_CONST || a == b)
         return ir_is_const(condition, 0) ? b : a;
+    if (condition->lanes > 1 && ir_is_op(a, OP_SELECT) && a->args[0]->lanes > 1 && a->args[2] == b)
+        return ir_select(graph, ir_binary(graph, OP_AND, condition, a->args[0]), a->args[1], b);
     if (a->dtype == SCAN_BOOL && ir_is_const(b, 0))
         return ir_binary(graph, OP_AND, condition, a);
     if (a->dtype == SCAN_BOOL && ir_is_const(a, 1))
@@ -320,6 +322,12 @@ ir_node *ir_splat(ir_graph *graph, ir_node *value, int lanes)
         return value;
     return ir_add(graph,
                   &(ir_node){.kind = IR_SPLAT, .dtype = value->dtype, .lanes = lanes, .count = 1, .args = &value});
+}
+
+ir_node *ir_any(ir_graph *graph, ir_node *mask)
+{
+    return mask->lanes == 1 ? mask
+                            : ir_add(graph, &(ir_node){.kind = IR_ANY, .dtype = SCAN_BOOL, .count = 1, .args = &mask});
 }
 
 ir_node *ir_combine(ir_graph *graph, ir_op op, ir_node *a, ir_node *b)

@@ -21,7 +21,7 @@ bool schedule_is_only_split(const ir_node *loop)
         const ir_level *level = &schedule->levels[i];
         open = (i == 0 || level->axis >= level[-1].axis) && level->mode == MODE_UNDECIDED && !level->unroll &&
                !level->width && !level->interleave && !level->prefetch && !level->stream && !level->sunk &&
-               !level->hoists;
+               !level->hoists && !level->packs && !level->scalar;
     }
     return open;
 }

@@ -44,6 +44,8 @@ typedef struct ir_level {
     const ir_staging *staging; /* of the rows that run across the lanes; NULL if none */
     bool hoists;
     bool sunk; /* it runs inside the loops of its body */
+    int packs; /* this and the next, as in loop_requests; PACK_BY_ESTIMATE weighs each branch */
+    bool scalar;
 } ir_level;
 
 struct ir_schedule {

@@ -159,6 +159,14 @@ ir_node *ir_choice(const ir_node *node, ir_node **sides)
     return (branch ? branch : node)->args[0];
 }
 
+ir_node *ir_next_state(const ir_node *loop, int state)
+{
+    const ir_region *body = ir_body(loop);
+    ir_node *next = body->results.at[state], *sides[2];
+    bool is_own_choice = loop->loop->kind == LOOP_WHILE && ir_choice(next, sides) == vec_last(body->results);
+    return is_own_choice && sides[1] == ir_state(loop, state) && ir_encloses(sides[0]->region, body) ? sides[0] : next;
+}
+
 int ir_node_cost(const ir_node *node)
 {
     switch (node->kind) {
@@ -169,4 +177,51 @@ int ir_node_cost(const ir_node *node)
     case IR_TRANSPOSE: return 0;
     default: return 1;
     }
+}
+
+typedef struct side_walk {
+    const ir_region *side;
+    const ir_node *taken[32];
+    int taken_count;
+    double cost, exchanged;
+} side_walk;
+
+static void note_operand(side_walk *walk, const ir_node *operand)
+{
+    bool is_new = dtype_is_float(operand->dtype) && !operand->rank && !ir_is_invariant(operand) &&
+                  operand->kind != IR_BUFFER && !ir_encloses(walk->side, operand->region);
+    for (int i = 0; is_new && i < walk->taken_count; i++)
+        is_new = walk->taken[i] != operand;
+    if (is_new && walk->taken_count < COUNT_OF(walk->taken))
+        walk->taken[walk->taken_count++] = operand;
+}
+
+static void walk_side(side_walk *walk, const ir_region *region, double runs)
+{
+    enum { TRIPS = 3 };
+    vec_each (each, region->nodes) {
+        const ir_node *node = *each;
+        bool accesses = node->kind == IR_LOAD || node->kind == IR_READ || node->kind == IR_WRITE;
+        walk->cost += runs * ir_node_cost(node);
+        walk->exchanged += accesses && !ir_encloses(walk->side, node->args[0]->region) ? runs : 0;
+        for (int i = 0; i < node->count; i++)
+            note_operand(walk, node->args[i]);
+        for (int side = 0; side < ir_region_count(node); side++)
+            walk_side(walk, node->regions[side], node->kind == IR_LOOP && runs < 100 ? TRIPS * runs : runs);
+    }
+}
+
+side_measure ir_measure_side(const ir_region *side)
+{
+    side_walk walk = {.side = side};
+    walk_side(&walk, side, 1);
+    return (side_measure){(int)walk.cost, (int)walk.exchanged + walk.taken_count + side->results.count};
+}
+
+bool ir_is_worth_packing(const ir_region *side, int least)
+{
+    enum { CHEAPEST = 60, FOR_EACH_EXCHANGED = 10 };
+    side_measure found = ir_measure_side(side);
+    return least == PACK_BY_ESTIMATE ? found.cost >= CHEAPEST && found.cost >= FOR_EACH_EXCHANGED * found.exchanged
+                                     : found.cost >= least;
 }

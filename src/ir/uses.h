@@ -49,6 +49,21 @@ int64_t ir_coefficient(const ir_node *value, const ir_node *atom);
 /* The condition of a select, or of the branch that a result comes from, with its two values in `sides`; or NULL. */
 ir_node *ir_choice(const ir_node *node, ir_node **sides);
 
+/* A state's value in the next iteration, if there is one. A while loop's last iteration leaves it as it is. */
+ir_node *ir_next_state(const ir_node *loop, int state);
+
+/* Whether a side of a branch costs at least `least` instructions; or, for PACK_BY_ESTIMATE, enough to pay for gathering
+ * its operands and scattering its results. */
+enum { PACK_BY_ESTIMATE = -1 };
+bool ir_is_worth_packing(const ir_region *side, int least);
+
+/* The instructions of a side, with a few trips for each loop, and the values that it takes from outside or gives. */
+typedef struct side_measure {
+    int cost, exchanged;
+} side_measure;
+
+side_measure ir_measure_side(const ir_region *side);
+
 /* A rough count of vector instructions for one node, without what is within it. */
 int ir_node_cost(const ir_node *node);
 

@@ -212,6 +212,8 @@ static carried lower_counted(nest *n, int level, const axis_state *axes, ir_node
                    .requests.lanes = level_lanes(own) > 1 && !l->lanes ? level_lanes(own) : 0,
                    .requests.unroll = own->unroll,
                    .requests.hoists = own->hoists,
+                   .requests.packs = own->packs,
+                   .requests.scalar = own->scalar,
                    .run.most = axes[own->axis].most,
                    .run.parallel = own->mode == MODE_PARALLEL && !l->concurrent,
                    .device.spread = own->spread,

@@ -5,6 +5,7 @@ library_sources += files(
   'device/storage.c',
   'hoist.c',
   'outline.c',
+  'pack.c',
   'prefetch.c',
   'sink.c',
   'storage.c',

@@ -34,8 +34,8 @@ static void analyse_loop(analysis *a, const ir_node *node)
     a->changed = changed_before;
     analyse_region(a, ir_body(node));
     for (int i = 0; i < loop->states; i++) {
-        note(a, ir_state(node, i), pass_diverges(node, a->varies) || a->varies[ir_body(node)->results.at[i]->id]);
-        note(a, node->results[i], a->varies[ir_state(node, i)->id]);
+        note(a, ir_state(node, i), a->varies[ir_next_state(node, i)->id]);
+        note(a, node->results[i], pass_diverges(node, a->varies) || a->varies[ir_state(node, i)->id]);
     }
 }
 

@@ -25,7 +25,7 @@ static ir_node *shaped_for(widening *w, const ir_node *result, const ir_node *va
 
 static ir_node **widen_side(widening *w, const ir_node *node, int side, const numbers *live)
 {
-    ir_node **values = NEW_ARRAY(w->cloner.scratch, ir_node *, live->count + 2);
+    ir_node **values = NEW_ARRAY(w->cloner.scratch, ir_node *, 2 * live->count + 2);
     ir_clone_nodes(&w->cloner, node->regions[side]);
     for (int i = 0; i < live->count; i++)
         values[i] = shaped_for(w, node->results[live->at[i]], node->regions[side]->results.at[live->at[i]]);
@@ -69,7 +69,7 @@ static ir_node **widen_masked_side(widening *w, const ir_node *node, int side, c
 {
     if (!must_be_skipped(w, node->regions[side]))
         return widen_side(w, node, side, live);
-    ir_node *any = widen_any(w, w->mask);
+    ir_node *any = ir_any(w->to, w->mask);
     ir_open(w->to);
     ir_node **values = widen_side(w, node, side, live);
     ir_region *taken = ir_close_with(w->to, values, live->count);
@@ -101,10 +101,10 @@ static void widen_branch(widening *w, const ir_node *node)
         widen_set(w, node->results[live.at[i]], ir_select(w->to, condition, values[0][i], values[1][i]));
 }
 
-/* The bounds, the live states' initial values, and room for one more. */
+/* The bounds, the live states' initial values, and room for as many more and a mask. */
 static ir_node **loop_operands(widening *w, const ir_node *node, const numbers *live)
 {
-    ir_node **args = NEW_ARRAY(w->cloner.scratch, ir_node *, 3 + live->count);
+    ir_node **args = NEW_ARRAY(w->cloner.scratch, ir_node *, 3 + 2 * live->count);
     args[0] = ir_image(&w->cloner, ir_lo(node, 0));
     args[1] = ir_image(&w->cloner, ir_hi(node, 0));
     for (int i = 0; i < live->count; i++)
@@ -159,22 +159,32 @@ static ir_node *count_iteration(widening *w, const ir_node *node, ir_node *count
     return ir_combine(g, OP_GT, index, lo);
 }
 
-/* Becomes a while loop that also carries the lanes that are still going. */
+/* Becomes a while loop that also carries the lanes that are still going. Those may agree on a state, such as a search's
+ * level, which then stays a scalar beside the vector of what each lane has ended with. */
 static void widen_divergent_loop(widening *w, const ir_node *node)
 {
     ir_graph *g = w->to;
-    numbers live = live_results(w, node);
+    ir_cloner *c = &w->cloner;
+    numbers live = live_results(w, node), agreed = {0};
+    vec_each (each, live)
+        if (!w->varies[ir_state(node, *each)->id])
+            vec_push(c->scratch, agreed, *each);
     bool is_while = node->loop->kind == LOOP_WHILE;
+    int states = live.count + 1 + agreed.count;
     ir_node **args = loop_operands(w, node, &live), *outer_mask = w->mask;
     ir_node *starts =
         is_while ? ir_bool(g, true) : ir_combine(g, OP_LT, bound_of(w, ir_lo(node, 0)), bound_of(w, ir_hi(node, 0)));
     args[0] = ir_int(g, 0);
     args[1] = ir_int(g, INT64_MAX);
     args[2 + live.count] = widen_splat(w, ir_binary(g, OP_AND, outer_mask, starts));
-    ir_node *any = is_while ? starts : widen_any(w, args[2 + live.count]);
+    ir_node *any = is_while ? starts : ir_any(g, args[2 + live.count]);
 
     ir_open(g);
     ir_node *count = open_body(w, node, &live, args), *active = w->mask = ir_add_state(g, args[2 + live.count], NULL);
+    for (int i = 0; i < agreed.count; i++) {
+        args[3 + live.count + i] = ir_image(c, ir_initial(node, agreed.at[i]));
+        widen_set(w, ir_state(node, agreed.at[i]), ir_add_state(g, args[3 + live.count + i], NULL));
+    }
     bool was_searching = w->searching;
     w->searching = true;
     ir_node *goes_on = count_iteration(w, node, count), **next = widen_side(w, node, 0, &live);
@@ -182,11 +192,13 @@ static void widen_divergent_loop(widening *w, const ir_node *node)
     if (is_while)
         goes_on = widen_vector(w, vec_last(ir_body(node)->results));
     for (int i = 0; i < live.count; i++)
-        next[i] = ir_select(g, active, next[i], ir_image(&w->cloner, ir_state(node, live.at[i])));
+        next[i] = ir_select(g, active, next[i], g->current->params.at[1 + i]);
     next[live.count] = ir_binary(g, OP_AND, active, widen_splat(w, goes_on));
-    next[live.count + 1] = widen_any(w, next[live.count]);
+    for (int i = 0; i < agreed.count; i++)
+        next[live.count + 1 + i] = ir_image(c, ir_next_state(node, agreed.at[i]));
+    next[states] = ir_any(g, next[live.count]);
     w->mask = outer_mask;
-    ir_node **results = ir_close_loop(g, (ir_loop){.kind = LOOP_WHILE, .states = live.count + 1}, args, next);
+    ir_node **results = ir_close_loop(g, (ir_loop){.kind = LOOP_WHILE, .states = states}, args, next);
     set_results(w, node, &live, ir_close_if(g, any, results, args + 2, live.count));
 }
 
@@ -194,7 +206,8 @@ static bool is_masked_access(const ir_node *node, const void *context)
 {
     const widening *w = context;
     return (node->kind == IR_READ || node->kind == IR_WRITE) && !w->varies[node->args[ACCESS_MEMORY]->id] &&
-           w->varies[node->args[ACCESS_OFFSET]->id];
+           w->varies[node->args[ACCESS_OFFSET]->id] && !w->packed &&
+           !(node->args[ACCESS_MEMORY]->kind == IR_BUFFER && node->args[ACCESS_MEMORY]->buffer->padded);
 }
 
 /* Whole vectors get a copy of the body without masks, unless the body is large for what that saves. */
@@ -212,6 +225,7 @@ static void widen_body(widening *w, const ir_node *node, ir_node *early, ir_node
     w->mask = whole ? ir_bool(g, true) : ir_binary(g, OP_LT, numbers, widen_splat(w, left));
     if (early && !whole)
         w->mask = ir_binary(g, OP_AND, w->mask, ir_binary(g, OP_GE, numbers, widen_splat(w, early)));
+    w->in_range = early ? NULL : w->mask;
     ir_clone_nodes(&w->cloner, ir_body(node));
 }
 
@@ -220,6 +234,7 @@ static void widen_lane_loop(widening *w, const ir_node *node)
     ir_graph *g = w->to;
     pass_find_varying(node, w->varies);
     w->lanes = node->loop->requests.lanes;
+    w->packed = node->loop->run.packed;
     ir_node *lo = ir_image(&w->cloner, ir_lo(node, 0)), *skew = widen_stream_skew(w, node);
     ir_node *bounds[] = {skew ? ir_minus(g, lo, skew) : lo, ir_image(&w->cloner, ir_hi(node, 0))};
     ir_open(g)->stops_hoisting = node->loop->run.parallel;

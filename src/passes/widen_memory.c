@@ -24,9 +24,16 @@ static access access_of(widening *w, const ir_node *memory, const ir_node *offse
     return (access){ir_image(&w->cloner, memory), contiguous ? first : widen_vector(w, offset), w->mask, false};
 }
 
+static bool is_padded(access at)
+{
+    return at.memory->kind == IR_BUFFER && at.memory->buffer->padded && at.offset->lanes == 1;
+}
+
+/* No processor masks a load of bytes cheaply. */
 ir_node *widen_read(widening *w, access from, bool read_only)
 {
-    ir_node *mask = from.by_lane ? ir_bool(w->to, true) : from.mask;
+    bool is_whole = from.by_lane || (from.memory->dtype == SCAN_BOOL && is_padded(from) && from.mask == w->in_range);
+    ir_node *mask = is_whole ? ir_bool(w->to, true) : from.mask;
     return ir_read_lanes(w->to, from.memory, from.offset, mask, w->lanes, read_only);
 }
 
@@ -91,7 +98,7 @@ static ir_node *read_nearby(widening *w, const ir_node *node, rows near)
     ir_graph *g = w->to;
     ir_node *least = least_row(w, &near), *above = ir_binary(g, OP_SUB, near.row, widen_splat(w, least));
     ir_node *far = ir_binary(g, OP_AND, w->mask, ir_binary(g, OP_GE, above, widen_splat(w, ir_int(g, near.span)))),
-            *any_far = widen_any(w, far);
+            *any_far = ir_any(w->to, far);
     ir_open(g);
     ir_node *gathered =
         widen_read(w, access_of(w, node->args[ACCESS_MEMORY], node->args[ACCESS_OFFSET]), node->read_only);
@@ -115,7 +122,8 @@ static ir_node *read_nearby(widening *w, const ir_node *node, rows near)
 static ir_node *read_element(widening *w, const ir_node *node)
 {
     rows near = {0};
-    if (dtype_is_float(node->dtype) && find_rows(w, node->args[ACCESS_MEMORY], node->args[ACCESS_OFFSET], &near) &&
+    if (dtype_is_float(node->dtype) && !w->packed &&
+        find_rows(w, node->args[ACCESS_MEMORY], node->args[ACCESS_OFFSET], &near) &&
         (near.span == 1 ? w->machine->masked_loads : w->machine->cheap_masks && !w->searching))
         return read_nearby(w, node, near);
     return widen_read(w, access_of(w, node->args[ACCESS_MEMORY], node->args[ACCESS_OFFSET]), node->read_only);
@@ -128,6 +136,8 @@ void widen_write(widening *w, const ir_node *memory, access to, ir_node *value, 
     if (to.by_lane) {
         if (to.mask != w->masks_at_birth[memory->id])
             value = ir_select(w->to, to.mask, value, widen_read(w, to, false));
+        to.mask = ir_bool(w->to, true);
+    } else if (is_padded(to) && to.mask == w->in_range) {
         to.mask = ir_bool(w->to, true);
     }
     ir_node *args[] = {to.memory, to.offset, to.mask, value, stream};

@@ -24,7 +24,7 @@ static void transfer_by_groups(widening *w, const ir_node *node, ir_node *const 
             *end = ir_plus(g, first, args[TRANSFER_COUNT]);
     ir_node *every_lane[] = {ir_int(g, 0), ir_int(g, lanes)}, *lane = ir_open_loop(g, every_lane[0], every_lane[1]);
     ir_node *is_lane = ir_combine(g, OP_EQ, widen_ramp(w, ir_int(g, 0), ir_int(g, 1)), lane);
-    ir_node *active = widen_any(w, ir_binary(g, OP_AND, args[TRANSFER_WHEN], is_lane));
+    ir_node *active = ir_any(w->to, ir_binary(g, OP_AND, args[TRANSFER_WHEN], is_lane));
     ir_node *groups[] = {ir_binary(g, OP_FLOOR_DIV, first, vec),
                          ir_select(g, active, ir_ceil_div(g, end, vec), ir_int(g, INT32_MIN))};
     ir_node *column = ir_times(g, ir_open_loop(g, groups[0], groups[1]), vec), *mask = ir_bool(g, true);

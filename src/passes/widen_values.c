@@ -23,12 +23,6 @@ ir_node *widen_vector(widening *w, const ir_node *value)
     return w->strides[value->id] ? widen_ramp(w, image, w->strides[value->id]) : widen_splat(w, image);
 }
 
-ir_node *widen_any(widening *w, ir_node *mask)
-{
-    return mask->lanes == 1 ? mask
-                            : ir_add(w->to, &(ir_node){.kind = IR_ANY, .dtype = SCAN_BOOL, .count = 1, .args = &mask});
-}
-
 void widen_set(widening *w, const ir_node *node, ir_node *image)
 {
     ir_set_image(&w->cloner, node, image);
@@ -103,7 +97,7 @@ static void widen_check(widening *w, const ir_node *node)
                          ? outside
                          : ir_binary(g, OP_AND, args[CHECK_WHEN], outside);
     fails = uniform ? fails : ir_binary(g, OP_AND, w->mask, fails);
-    ir_node *any = widen_any(w, fails);
+    ir_node *any = ir_any(w->to, fails);
     ir_open(g);
     for (int i = 0; i < node->count; i++)
         args[i] = widen_vector(w, node->args[i]);

@@ -13,8 +13,10 @@ typedef struct widening {
     ir_cloner cloner;
     ir_graph *to;
     const target *machine;
-    int lanes;      /* 0 outside a loop that has them */
-    ir_node *mask;  /* the active lanes */
+    int lanes;         /* 0 outside a loop that has them */
+    ir_node *mask;     /* the active lanes */
+    ir_node *in_range; /* the mask of a loop's last vector, if only lanes past its end are idle there */
+    bool packed;
     bool searching; /* inside a loop that the lanes leave at different times */
     bool *varies;
     ir_node **strides;        /* by id; NULL unless the value is linear */
@@ -29,7 +31,6 @@ bool widen_is_uniform(const widening *w, const ir_node *value);
 
 /* The value in every lane. */
 ir_node *widen_vector(widening *w, const ir_node *value);
-ir_node *widen_any(widening *w, ir_node *mask);
 void widen_set(widening *w, const ir_node *node, ir_node *image);
 
 /* Any node but a loop or branch. */

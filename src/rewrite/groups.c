@@ -99,7 +99,7 @@ static bool same_level(const ir_level *a, const ir_level *b)
            a->unroll == b->unroll && a->width == b->width && a->interleave == b->interleave &&
            a->prefetch == b->prefetch && a->stream == b->stream && same_staging(a->staging, b->staging) &&
            a->spread.kind == b->spread.kind && a->spread.group_size == b->spread.group_size && a->sunk == b->sunk &&
-           a->hoists == b->hoists;
+           a->hoists == b->hoists && a->packs == b->packs && a->scalar == b->scalar;
 }
 
 static bool same_schedule(const ir_schedule *a, const ir_schedule *b)

@@ -96,7 +96,9 @@ def attempt(options: argparse.Namespace, path: Path, run: Run) -> str | None:
     # Oclgrind only logs what it finds.
     with tempfile.NamedTemporaryFile("r", encoding="utf-8") as log:
         if options.oclgrind:
-            command = [options.oclgrind, "--data-races", "--log", log.name, *command, "--backend=opencl"]
+            # Oclgrind lacks some of the intrinsics that its own optimiser makes.
+            checks = ["--data-races", "--build-options", "-cl-opt-disable", "--log", log.name]
+            command = [options.oclgrind, *checks, *command, "--backend=opencl"]
         try:
             result = subprocess.run(command, capture_output=True, text=True, timeout=120)
         except subprocess.TimeoutExpired as error:

@@ -7,7 +7,7 @@ from command import CommandTest
 
 SIZES = {
     "chemistry": 800,
-    "reductions": 300,
+    "reductions": 600,
     "concats": 120,
     "physics": 4,
     "scans": 60,

@@ -52,6 +52,9 @@ static const char *const rules[] = {
     "hoist",
     "share",
     "carry",
+    "pack",
+    "pack($n)",
+    "scalarize",
     "foldToMap",
     "stage(all, $y, $n, $t)",
 };
@@ -99,6 +102,10 @@ static const char *const combinations[] = {
     "(vectorize($w); stage(all, $y, $k, $t))",
     "(vectorize($w); stage($a, $y, $k))",
     "(vectorize($w); stage(all, swizzled, $k, $t, $k, $k, $w))",
+    "(vectorize($w); tryAll(pack($n)))",
+    "(tryAll(split($t); vectorize($w); one(pack($n))); tryAll(pack))",
+    "(tryAll(pack <+ scalarize); tryAll(vectorize($w)))",
+    "(tryAll(scalarize); tryAll(vectorize($w)); tryAll(pack($n) <+ interchange))",
     "tryAll(foldToMap <+ carry <+ share <+ hoist)",
 };
 

@@ -1,6 +1,7 @@
 /* The rules that reshape a nest of loops. */
 #include "rewrite/rules/rules.h"
 
+#include <limits.h>
 #include <string.h>
 
 static const int64_t longest_step = INT64_C(1) << 36;
@@ -120,10 +121,10 @@ static bool collapse(rewriter *rw, position *where, const strategy *call)
     return commit(rw, &at);
 }
 
-static bool has_counted_loop(const rewriter *rw, const ir_node *loop)
+static bool has_loop_to_enter(const rewriter *rw, const ir_node *loop)
 {
     vec_each (child, rw->now->children[loop->loop->marks.identity])
-        if ((*child)->loop->kind != LOOP_WHILE)
+        if ((*child)->loop->kind != LOOP_WHILE || !schedule_is_open(*child))
             return true;
     return false;
 }
@@ -133,7 +134,7 @@ static bool sink(rewriter *rw, site *at)
     ir_level *level = site_level(at);
     if (!require_real_loop(rw, at) || !require_map(rw, at))
         return false;
-    if (!has_counted_loop(rw, at->loop))
+    if (!level->packs && !has_loop_to_enter(rw, at->loop))
         return decline(rw, "there is no loop in its body to change places with");
     const char *other = find_related_level(rw, at, level_is_sunk);
     if (other)
@@ -158,6 +159,56 @@ static bool interchange(rewriter *rw, position *where, const strategy *call)
     return commit(rw, &at);
 }
 
+/* A loop with a range of its own in each iteration of the maps around it, or no range at all. */
+static bool require_divergent_loop(rewriter *rw, const site *at)
+{
+    if (!require_real_loop(rw, at))
+        return false;
+    if (!is_in_map(enclosing_loop(at->loop)) || (at->loop->loop->kind != LOOP_WHILE && ir_has_fixed_range(at->loop, 0)))
+        return pass_over(rw, "it is no loop within a map whose length depends on the data");
+    const ir_level *level = &at->schedule.levels[at->level];
+    return !(level->packs || level->scalar) ||
+           decline(rw, "it is already %s", level->packs ? "packed" : "without lanes");
+}
+
+static bool pack(rewriter *rw, position *where, const strategy *call)
+{
+    site at = site_at(rw, *where);
+    if (at.loop->loop->kind != LOOP_MAP) {
+        if (!require_divergent_loop(rw, &at))
+            return false;
+        site_level(&at)->packs = PACK_BY_ESTIMATE;
+        return commit(rw, &at);
+    }
+    if (at.level + 1 < at.schedule.count)
+        return pass_over(rw, "it is not the innermost loop of its nest");
+    if (site_level(&at)->packs)
+        return decline(rw, "it already packs");
+    if (!ir_region_has(ir_body(at.loop), IR_IF))
+        return decline(rw, "there is no branch in it");
+    site_level(&at)->packs = !call->count                 ? PACK_BY_ESTIMATE
+                             : call->numbers[0] < INT_MAX ? (int)call->numbers[0]
+                                                          : INT_MAX;
+    return site_level(&at)->sunk ? commit(rw, &at) : sink(rw, &at);
+}
+
+static bool scalarize(rewriter *rw, position *where, const strategy *call)
+{
+    (void)call;
+    site at = site_at(rw, *where);
+    if (!require_divergent_loop(rw, &at))
+        return false;
+    site_level(&at)->scalar = true;
+    return commit(rw, &at);
+}
+
+const rule pack_rule = {
+    "pack",         "N",
+    "pack[(cost)]", "Run a map's costly branches, or a loop that columns leave at different times, in full vectors",
+    .apply = pack,  .gives_way = true};
+const rule scalarize_rule = {"scalarize",        "",
+                             "scalarize",        "Run a search for one column at a time, between work in lanes",
+                             .apply = scalarize, .gives_way = true};
 const rule split_rule = {"split", "a", "split(n|auto)", "Make tiles of n iterations, or of a width chosen at the call",
                          .apply = split};
 const rule tile_rule = {"tile", "aa", "tile(n, m)", "Split two nested maps and put both tile loops outside",
