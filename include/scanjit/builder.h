@@ -53,6 +53,9 @@ SCAN_API scan_value scan_size(scan_builder *builder, const char *name);
 SCAN_API scan_value scan_input(scan_builder *builder, const char *name, scan_dtype dtype, int rank,
                                const scan_value *extents);
 
+/* A scalar input that a call may leave out. Its default is made of constants alone. */
+SCAN_API scan_value scan_parameter(scan_builder *builder, const char *name, scan_dtype dtype, scan_value default_value);
+
 /* Declares an output, to be given to scan_bind. With an input's name and type, it updates that input in place. */
 SCAN_API scan_value scan_output(scan_builder *builder, const char *name, scan_dtype dtype, int rank,
                                 const scan_value *extents);

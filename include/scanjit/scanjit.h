@@ -15,6 +15,7 @@
 SCAN_BEGIN_DECLARATIONS
 
 typedef struct scan_options scan_options;
+typedef struct scan_parse_options scan_parse_options;
 typedef struct scan_kernel scan_kernel;
 
 /* The library's version, such as "0.1.0". */
@@ -52,9 +53,41 @@ SCAN_API scan_status scan_program_parse_named(const char *source_name, const cha
 SCAN_API scan_status scan_program_parse_file(const char *path, scan_program **out);
 SCAN_API void scan_program_free(scan_program *program);
 
+/* The same with defines and more places to import from. `options` may be NULL. A file can import any file, while text
+ * can import only the options' modules and the files within their folders. */
+SCAN_API scan_status scan_program_parse_with(const scan_parse_options *options, const char *source_name,
+                                             const char *text, size_t length, scan_program **out);
+SCAN_API scan_status scan_program_parse_file_with(const scan_parse_options *options, const char *path,
+                                                  scan_program **out);
+
+SCAN_API scan_status scan_parse_options_new(scan_parse_options **out);
+SCAN_API void scan_parse_options_free(scan_parse_options *options);
+
+/* Replaces the value of the constant `name` with an expression, such as "false" or "2 * 9.81". The latest for a name
+ * wins. Parsing fails if there is no such constant. */
+SCAN_API scan_status scan_parse_options_define(scan_parse_options *options, const char *name, const char *value);
+
+/* An import looks beside the importing file, then among these modules by its path, then in these folders in order. */
+SCAN_API scan_status scan_parse_options_add_module(scan_parse_options *options, const char *name, const char *text,
+                                                   size_t length);
+SCAN_API scan_status scan_parse_options_add_folder(scan_parse_options *options, const char *path);
+
+/* One of the texts of a program. Together they stand alone: the defines are written into them, and their imports use
+ * these names. So parsing the first, with the others as modules, gives the same program without any file. */
+typedef struct scan_source {
+    const char *name; /* has no folder, and differs from the others */
+    const char *path; /* of the file that was read, or NULL */
+    const char *text;
+} scan_source;
+
+/* Number 0 is the program's own text, and its modules follow. NULL past the last, and for a program that was not
+ * parsed. The result belongs to the program. */
+SCAN_API const scan_source *scan_program_source(const scan_program *program, size_t number);
+
 typedef enum scan_role { SCAN_INPUT = 1, SCAN_OUTPUT = 2, SCAN_IN_PLACE = 3 } scan_role;
 
-/* Arguments are numbered in call order: the inputs, then the outputs that are not updated in place.
+/* Arguments are numbered in call order: the inputs, the outputs that are not updated in place, and the parameters.
+ * A record is one argument for each field, with a name such as "state.t".
  * These queries cannot fail: past the last argument or axis they give NULL, 0 or a rank of -1.
  * The strings belong to the program. */
 SCAN_API const char *scan_program_name(const scan_program *program);
@@ -66,6 +99,9 @@ SCAN_API int scan_argument_rank(const scan_program *program, size_t argument);
 
 /* An axis's declared extent, such as "nz", "nz + 1" or "3". */
 SCAN_API const char *scan_argument_extent(const scan_program *program, size_t argument, int axis);
+
+/* A parameter's default, as one element of its type; NULL for any other argument. A parameter's role is SCAN_INPUT. */
+SCAN_API const void *scan_argument_default(const scan_program *program, size_t argument);
 
 /* The number of the argument called `name`. The message for an unknown name suggests the nearest. */
 SCAN_API scan_status scan_argument_find(const scan_program *program, const char *name, size_t *argument);
@@ -136,11 +172,12 @@ SCAN_API void scan_kernel_free(scan_kernel *kernel);
 /* The kernel's program, for the argument queries. It belongs to the kernel. */
 SCAN_API const scan_program *scan_kernel_program(const scan_kernel *kernel);
 
-/* Runs on `args`, in call order. SCAN_ERROR_ARGUMENT leaves the outputs untouched. After SCAN_ERROR_RUN their
- * contents are unspecified inside the ranges that the program writes. */
+/* Runs on `args`, in call order. The list may end before any parameter, and the rest then have their defaults.
+ * SCAN_ERROR_ARGUMENT leaves the outputs untouched. After SCAN_ERROR_RUN their contents are unspecified inside the
+ * ranges that the program writes. */
 SCAN_API scan_status scan_kernel_run(scan_kernel *kernel, const scan_array *args, size_t count);
 
-/* The same with the arguments in any order: args[i] is the one called names[i]. */
+/* The same with the arguments in any order: args[i] is the one called names[i]. Any parameter may be left out. */
 SCAN_API scan_status scan_kernel_run_named(scan_kernel *kernel, const char *const *names, const scan_array *args,
                                            size_t count);
 

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { SHOWN_BEFORE = 100, SHOWN_COLUMNS = 160, BYTES_PER_CHARACTER = 4, SHOWN_CALLS = 4 };
+enum { SHOWN_BEFORE = 100, SHOWN_COLUMNS = 160, BYTES_PER_CHARACTER = 4, SHOWN_LINKS = 4 };
 
 static const char *line_start(const source *file, int line)
 {
@@ -35,25 +35,49 @@ static int excerpt(const source *file, place at, char *shown, size_t room)
     return at.column > first ? at.column - first : 0;
 }
 
+/* A long chain shows its first links and its last. This adds the mark for the rest to the message. */
+static bool is_shown(int link, bool is_last)
+{
+    if (link == SHOWN_LINKS && !is_last)
+        error_set(SCAN_OK, "%s\n  ...", error_message());
+    return link < SHOWN_LINKS || is_last;
+}
+
 scan_status source_error(const source *file, place at, scan_status status, const char *message)
 {
     if (!file->text)
         return error_set(status, "%s:%d:%d: %s", file->name, at.line, at.column, message);
     char shown[SHOWN_COLUMNS * BYTES_PER_CHARACTER];
     int caret = excerpt(file, at, shown, sizeof shown);
-    return error_set(status, "%s:%d:%d: %s\n  %s\n  %*s^", file->name, at.line, at.column, message, shown, caret, "");
+    error_set(status, "%s:%d:%d: %s\n  %s\n  %*s^", file->name, at.line, at.column, message, shown, caret, "");
+    int count = 0;
+    for (const source_origin *import = file->import; import; import = import->file->import)
+        if (is_shown(count++, !import->file->import))
+            error_set(status, "%s\n  in a module imported at %s:%d", error_message(), import->file->name,
+                      import->at.line);
+    return status;
 }
 
-scan_status source_add_calls(const source_call *call, scan_status status)
+scan_status source_add_calls(const source *file, const source_call *call, scan_status status)
 {
-    for (int shown = 0; call; call = call->origin.call, shown++) {
-        if (shown < SHOWN_CALLS || !call->origin.call)
-            error_set(status, "%s\n  in the call of '%s' at line %d", error_message(), call->function,
-                      call->origin.at.line);
-        else if (shown == SHOWN_CALLS)
-            error_set(status, "%s\n  ...", error_message());
+    for (int count = 0; call; call = call->origin.call) {
+        const char *other = strcmp(call->origin.file->name, file->name) != 0 ? call->origin.file->name : NULL;
+        if (is_shown(count++, !call->origin.call))
+            error_set(status, "%s\n  in the call of '%s' at %s%s%d", error_message(), call->function,
+                      other ? other : "line ", other ? ":" : "", call->origin.at.line);
     }
     return status;
+}
+
+static void exceed(void *which)
+{
+    limit_exceeded(*(const limit *)which);
+}
+
+void source_exceed(const source *file, place at, limit which)
+{
+    scan_status status = error_guard(exceed, &which);
+    source_fail(file, at, status, "%s", error_message());
 }
 
 void source_fail(const source *file, place at, scan_status status, const char *format, ...)

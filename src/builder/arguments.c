@@ -134,6 +134,9 @@ static value *adopt_size(scan_builder *b, value *size, argument *input)
 static void run_input(scan_builder *b, step *self)
 {
     declaration *known = declaration_of(b, self);
+    if (known->argument && b->arguments.at[known->argument - 1].declared.is_parameter)
+        type_error("there is already a parameter '%s'; a call names the parameters of all modules without a prefix",
+                   self->name);
     if (known->argument)
         type_error("there is already an argument '%s'; an input must be declared before an output of its name",
                    self->name);
@@ -147,6 +150,55 @@ static void run_input(scan_builder *b, step *self)
 scan_value scan_input(scan_builder *builder, const char *name, scan_dtype dtype, int rank, const scan_value *extents)
 {
     return RECORD(builder, run_input, .name = name, .numbers = {{dtype}}, .count = rank, .operands = extents);
+}
+
+/* Elementary functions are not folded until the target is known, so a default may still have them. */
+static bool evaluate_constant(scan_builder *b, const ir_node *node, scalar *out)
+{
+    if (node->kind == IR_CONST || !ir_is_invariant(node)) {
+        *out = node->value;
+        return node->kind == IR_CONST;
+    }
+    const ir_nodes *top = &b->graph->top->nodes;
+    arena *scratch = arena_new(b->memory);
+    scalar *frame = NEW_ARRAY(scratch, scalar, top->count);
+    bool *is_known = NEW_ARRAY(scratch, bool, top->count);
+    for (int slot = 0; slot <= node->position; slot++) {
+        const ir_node *each = top->at[slot];
+        is_known[slot] = each->kind == IR_CONST || ir_is_pure(each);
+        for (int i = 0; i < each->count; i++)
+            is_known[slot] = is_known[slot] && is_known[each->args[i]->position];
+        if (is_known[slot])
+            frame[slot] = each->kind == IR_CONST ? each->value : ir_evaluate(each, frame, true);
+    }
+    bool is_constant = is_known[node->position];
+    *out = frame[node->position];
+    arena_free(scratch);
+    return is_constant;
+}
+
+static void run_parameter(scan_builder *b, step *self)
+{
+    value *given = operand(b, self, 0);
+    step input = {.name = self->name, .origin = self->origin, .numbers = {self->numbers[0]}};
+    run_input(b, &input);
+    program_argument *declared = &vec_last(b->arguments).declared;
+    element_type type = {(scan_dtype)self->numbers[0].i, false};
+    if (given->rank || !can_become(given->type, type.dtype))
+        type_error("parameter '%s' is %s, but its default is %s", self->name, describe_type(type),
+                   given->rank ? "an array" : describe_type(given->type));
+    scalar number;
+    if (!evaluate_constant(b, convert(b, given, type)->node, &number))
+        type_error("the default of parameter '%s' can only be made of numbers, scalar constants and functions of them",
+                   self->name);
+    declared->is_parameter = true;
+    scalar_store(&declared->fallback, 0, type.dtype, number);
+    self->result = input.result;
+}
+
+scan_value scan_parameter(scan_builder *builder, const char *name, scan_dtype dtype, scan_value default_value)
+{
+    return RECORD(builder, run_parameter, .name = name, .numbers = {{dtype}}, OPERANDS(default_value));
 }
 
 /* An extent in i64, with each scalar input that gives a size spelled as that size. */
@@ -176,6 +228,8 @@ static ir_node *in_terms_of_sizes(scan_builder *b, ir_node *extent, int depth)
 
 static void update_in_place(scan_builder *b, argument *input, const ir_node *type)
 {
+    if (input->declared.is_parameter)
+        type_error("'%s' is a parameter, so it cannot be an output", input->declared.name);
     if (input->declared.role != SCAN_INPUT)
         type_error("there is already an output '%s'", input->declared.name);
     bool same = type->dtype == input->node->dtype && type->rank == input->node->rank;

@@ -1,12 +1,22 @@
-/* What the parser needs for calls of functions, beyond the public builder. */
+/* What the parser needs for its files and its calls of functions, beyond the public builder. */
 #ifndef SCAN_BUILDER_CALLS_H
 #define SCAN_BUILDER_CALLS_H
 
 #include "base/source.h"
 
-#include <scanjit/builder.h>
+#include <scanjit/scanjit.h>
 
 int builder_arity(scan_op op);
+
+/* Gives a copy of `file` that lasts as long as the program, or NULL after an error. `importer` is such a copy of the
+ * file that imports it. */
+const source *builder_keep_file(scan_builder *builder, const source *file, const source *importer);
+
+/* The places that the builder is given next are in this copy. */
+void builder_use_file(scan_builder *builder, const source *kept);
+
+/* Adds to what scan_program_source gives. */
+void builder_list_source(scan_builder *builder, scan_source listed);
 
 /* What is built between these two belongs to one inlined call, at the place that the builder was last given. Both give
  * the innermost open call, or NULL; it lasts as long as the program. */

@@ -32,9 +32,12 @@ static void list_arguments(scan_builder *b)
 {
     scan_program *program = b->program;
     int *number = NEW_ARRAY(b->memory, int, b->arguments.count);
-    for (int outputs = 0; outputs < 2; outputs++) {
+    enum { INPUTS, OUTPUTS, PARAMETERS };
+    for (int group = INPUTS; group <= PARAMETERS; group++) {
         vec_each (each, b->arguments) {
-            if ((each->declared.role == SCAN_OUTPUT) != outputs)
+            if (group != (each->declared.is_parameter          ? PARAMETERS
+                          : each->declared.role == SCAN_OUTPUT ? OUTPUTS
+                                                               : INPUTS))
                 continue;
             if (each->declared.role != SCAN_INPUT && !each->bound)
                 argument_error(each, arena_format(b->memory, "output '%s' is never bound", each->declared.name));

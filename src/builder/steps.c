@@ -59,31 +59,69 @@ void keep_error(scan_builder *b, scan_status status)
     if (status == SCAN_OK || b->status)
         return;
     const step *cause = b->running;
-    if (cause && cause->origin)
+    if (cause && cause->origin) {
         source_error(cause->origin->file, cause->origin->at, status, error_message());
-    else if (cause)
+        source_add_calls(cause->origin->file, cause->origin->call, status);
+    } else if (cause) {
         error_set(status, "%s (builder call %d of '%s'): %s", cause->call, cause->call_number, b->program->name,
                   error_message());
+    }
     snprintf(b->message, sizeof b->message, "%s", error_message());
     b->status = status;
 }
 
-/* The program's file still points at the caller's text. */
-static void copy_source(void *context)
+typedef struct file_copy {
+    scan_builder *builder;
+    const source *file, *importer;
+    scan_source listed;
+} file_copy;
+
+static void keep_file(void *context)
 {
-    scan_builder *b = context;
-    source *file = &b->program->file;
-    file->name = arena_string(b->program->memory, file->name);
-    file->text = file->text ? arena_substring(b->program->memory, file->text, file->length) : NULL;
-    b->here.file = COPY_ARRAY(b->program->memory, file, 1);
+    file_copy *copy = context;
+    scan_program *program = copy->builder->program;
+    source *kept = COPY_ARRAY(program->memory, copy->file, 1);
+    kept->name = arena_string(program->memory, kept->name);
+    kept->text = kept->text ? arena_substring(program->memory, kept->text, kept->length) : NULL;
+    if (kept->import)
+        kept->import = COPY_ARRAY(program->memory, (&(source_origin){copy->importer, kept->import->at, NULL}), 1);
+    if (!program->file.name)
+        program->file = *kept;
+    copy->file = kept;
+}
+
+const source *builder_keep_file(scan_builder *builder, const source *file, const source *importer)
+{
+    file_copy copy = {builder, file, .importer = importer};
+    if (builder && !builder->status)
+        keep_error(builder, error_guard(keep_file, &copy));
+    return builder && !builder->status ? copy.file : NULL;
+}
+
+void builder_use_file(scan_builder *builder, const source *kept)
+{
+    if (builder)
+        builder->here.file = kept;
+}
+
+static void list_source(void *context)
+{
+    const file_copy *copy = context;
+    arena *kept = copy->builder->program->memory;
+    vec_push(kept, copy->builder->program->sources,
+             (scan_source){arena_string(kept, copy->listed.name), arena_string(kept, copy->listed.path),
+                           arena_string(kept, copy->listed.text)});
+}
+
+void builder_list_source(scan_builder *builder, scan_source listed)
+{
+    keep_error(builder, error_guard(list_source, &(file_copy){builder, .listed = listed}));
 }
 
 void scan_builder_source(scan_builder *builder, const char *source_name, const char *text, size_t length)
 {
-    if (!builder || builder->status)
-        return;
-    builder->program->file = (source){source_name ? source_name : "<text>", text, length};
-    keep_error(builder, error_guard(copy_source, builder));
+    source file = {source_name ? source_name : "<text>", text, length, NULL};
+    builder_use_file(builder, builder_keep_file(builder, &file, NULL));
 }
 
 void scan_builder_locate(scan_builder *builder, int line, int column)

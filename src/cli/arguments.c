@@ -54,6 +54,18 @@ static void read_input_files(job *work)
     }
 }
 
+static void take_defaults(job *work)
+{
+    for (size_t i = 0; i < work->argument_count; i++) {
+        const void *fallback = scan_argument_default(work->program, i);
+        field *array = &work->arguments[i];
+        if (!fallback || array->data)
+            continue;
+        *array = field_new(work->memory, scan_argument_dtype(work->program, i), 0, (int64_t[]){0}, SCAN_ORDER_C);
+        memcpy(array->data, fallback, scan_dtype_size(array->dtype));
+    }
+}
+
 static void require_inputs(const job *work, absent_inputs absent)
 {
     text names = {.memory = work->memory};
@@ -134,6 +146,7 @@ void arguments_bind(job *work, absent_inputs absent)
     vec_each (given, work->asked.assignments)
         read_assignment(work, given, &known);
     read_input_files(work);
+    take_defaults(work);
     require_inputs(work, absent);
     settle_sizes(work, &known);
 

@@ -3,11 +3,14 @@
 #include <stdio.h>
 
 #define WITH(name) (1U << FLAG_##name)
-#define WITH_COMPILER_FLAGS (WITH(INPUT) | WITH(STRATEGY) | WITH(ORDER) | WITH(TARGET))
+#define WITH_PARSER_FLAGS (WITH(DEFINE) | WITH(FOLDER))
+#define WITH_COMPILER_FLAGS (WITH_PARSER_FLAGS | WITH(INPUT) | WITH(STRATEGY) | WITH(ORDER) | WITH(TARGET))
 
 const flag_about flags[FLAG_COUNT] = {
     [FLAG_INPUT] = {"input", 'i', "FILE.nc", "take inputs from the variables of their names; may be repeated"},
     [FLAG_OUTPUT] = {"output", 'o', "OUT", "write FILE.nc, FILE.json, FILE.npy or a folder of .npy files"},
+    [FLAG_DEFINE] = {"define", 'D', "NAME=VALUE", "replace the value of a constant; may be repeated"},
+    [FLAG_FOLDER] = {"import-path", 'I', "FOLDER", "look there too for imported modules; may be repeated"},
     [FLAG_JSON] = {"json", 0, NULL, "print one object of outputs, with floats that read back exactly"},
     [FLAG_LANG] = {"lang", 0, "c|opencl|cuda|c-header|opencl-header|cuda-header|ir|rewritten|loops|lanes|llvm|asm",
                    "the source, header or stage to print"},
@@ -40,7 +43,7 @@ const command_about commands[COMMAND_NONE] = {
             "check",
             "FILE",
             false,
-            0,
+            WITH_PARSER_FLAGS,
             "Check a program's syntax and types, and list its arguments",
             "",
             "scanjit check examples/kessler.scan",
@@ -71,7 +74,7 @@ const command_about commands[COMMAND_NONE] = {
             "tune",
             "FILE",
             true,
-            WITH(INPUT) | WITH(ORDER) | WITH(TARGET) | WITH(THREADS) | WITH(SECONDS),
+            WITH_PARSER_FLAGS | WITH(INPUT) | WITH(ORDER) | WITH(TARGET) | WITH(THREADS) | WITH(SECONDS),
             "Search for the fastest strategy for given sizes and layout",
             "Give sizes as NAME=N, or values as for 'run'. Inputs without a value are made up: floats between 0.5 and\n"
             "1.5, and ones in integer arrays. Give real values where the work depends on the data.\n",

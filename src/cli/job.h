@@ -16,6 +16,7 @@ typedef struct replacement {
 typedef struct job {
     arena *memory;
     request asked;
+    scan_parse_options *parse_options;
     scan_program *program;
     scan_options *options;
     scan_kernel *kernel;

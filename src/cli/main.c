@@ -18,7 +18,12 @@ static void print_and_free(char *text)
 static void load_program(job *work)
 {
     const request *asked = &work->asked;
-    fail_unless_ok(scan_program_parse_file(asked->operand, &work->program));
+    fail_unless_ok(scan_parse_options_new(&work->parse_options));
+    vec_each (define, asked->defines)
+        fail_unless_ok(scan_parse_options_define(work->parse_options, define->name, define->value));
+    vec_each (folder, asked->folders)
+        fail_unless_ok(scan_parse_options_add_folder(work->parse_options, *folder));
+    fail_unless_ok(scan_program_parse_file_with(work->parse_options, asked->operand, &work->program));
     fail_unless_ok(scan_options_new(&work->options));
     fail_unless_ok(scan_options_set_backend(work->options, asked->backend));
     fail_unless_ok(scan_options_set_threads(work->options, asked->threads));
@@ -151,6 +156,7 @@ static void release(job *work)
     scan_kernel_free(work->kernel);
     scan_options_free(work->options);
     scan_program_free(work->program);
+    scan_parse_options_free(work->parse_options);
     arena_free(work->memory);
 }
 

@@ -50,6 +50,14 @@ static scan_backend backend_named(const char *name)
     return backend;
 }
 
+static assignment read_assignment(arena *memory, const char *word)
+{
+    const char *equals = strchr(word, '=');
+    if (!equals || equals == word)
+        fail(SCAN_ERROR_USAGE, "expected NAME=VALUE, not '%s'; put quotes around a value that has spaces", word);
+    return (assignment){arena_substring(memory, word, strcspn(word, "= \t")), equals + 1 + strspn(equals + 1, " \t")};
+}
+
 static void set_flag(arena *memory, request *asked, flag which, const char *value)
 {
     const char *what = arena_format(memory, "--%s", flags[which].name);
@@ -57,11 +65,13 @@ static void set_flag(arena *memory, request *asked, flag which, const char *valu
         fail(SCAN_ERROR_USAGE, "'%s' does not take %s", commands[asked->command].name, what);
     if (flags[which].value && strchr(flags[which].value, '|'))
         value = choose(memory, what, flags[which].value, value);
-    if ((which == FLAG_INPUT || which == FLAG_OUTPUT) && !*value)
+    if ((which == FLAG_INPUT || which == FLAG_OUTPUT || which == FLAG_FOLDER) && !*value)
         fail(SCAN_ERROR_USAGE, "%s needs a value", what);
     switch (which) {
     case FLAG_INPUT: vec_push(memory, asked->inputs, value); break;
     case FLAG_OUTPUT: asked->output = value; break;
+    case FLAG_DEFINE: vec_push(memory, asked->defines, read_assignment(memory, value)); break;
+    case FLAG_FOLDER: vec_push(memory, asked->folders, value); break;
     case FLAG_JSON: asked->json = true; break;
     case FLAG_LANG: asked->language = value; break;
     case FLAG_SECONDS: asked->seconds = positive_number(what, value, false); break;
@@ -84,13 +94,9 @@ static void add_operand(arena *memory, request *asked, const char *word)
         asked->operand = strchr(about->operand, '|') ? choose(memory, about->name, about->operand, word) : word;
         return;
     }
-    const char *equals = strchr(word, '=');
     if (!about->takes_values)
         fail(SCAN_ERROR_USAGE, "'%s' does not take '%s'", about->name, word);
-    if (!equals || equals == word)
-        fail(SCAN_ERROR_USAGE, "expected NAME=VALUE, not '%s'; put quotes around a value that has spaces", word);
-    size_t name_length = strcspn(word, "= \t");
-    assignment given = {arena_substring(memory, word, name_length), equals + 1 + strspn(equals + 1, " \t")};
+    assignment given = read_assignment(memory, word);
     vec_each (earlier, asked->assignments)
         if (strcmp(earlier->name, given.name) == 0)
             fail(SCAN_ERROR_USAGE, "'%s' is given twice", given.name);

@@ -24,8 +24,8 @@ typedef struct assignment {
 typedef struct request {
     command command;
     const char *operand; /* the program's file, or what to do with the cache */
-    VEC(assignment) assignments;
-    VEC(const char *) inputs;
+    VEC(assignment) assignments, defines;
+    VEC(const char *) inputs, folders;
     const char *strategy, *target, *language, *output; /* NULL if not given */
     scan_backend backend;
     scan_order order;
@@ -44,6 +44,8 @@ bool ends_with(const char *path, const char *suffix);
 typedef enum flag {
     FLAG_INPUT,
     FLAG_OUTPUT,
+    FLAG_DEFINE,
+    FLAG_FOLDER,
     FLAG_JSON,
     FLAG_LANG,
     FLAG_SECONDS,

@@ -128,9 +128,16 @@ static scan_status run_member(const group_link *link, int local, void *context)
 {
     const run_call *call = context;
     size_t wanted = scan_argument_count(call->kernel->program);
-    const scan_array *args = call->args && call->count == wanted ? call->args + (size_t)local * wanted : call->args;
+    member *own = &call->kernel->members.at[local];
+    size_t count = call->count;
+    const scan_array *args = call->args && count == wanted ? call->args + (size_t)local * wanted : call->args;
+    if (args && program_lacks_parameters(call->kernel->program, count)) {
+        program_add_defaults(call->kernel->program, args + (size_t)local * count, count, own->with_defaults);
+        args = own->with_defaults;
+        count = wanted;
+    }
     math_family callers = math_use(call->kernel->math);
-    scan_status status = member_run(&call->kernel->members.at[local], link, args, call->count);
+    scan_status status = member_run(own, link, args, count);
     math_use(callers);
     return status;
 }

@@ -18,6 +18,7 @@ void member_init(member *m, arena *memory, const split_plan *plan, int members)
                   .whole_shapes = NEW_ARRAY(memory, int64_t, words),
                   .scalars = NEW_ARRAY(memory, scalar, count),
                   .whole_args = NEW_ARRAY(memory, scan_array, count),
+                  .with_defaults = NEW_ARRAY(memory, scan_array, count),
                   .facts = program_facts(memory, program),
                   .frame = NEW_ARRAY(memory, scalar, plan->graph->top->nodes.count),
                   .blocks = NEW_ARRAY(memory, block, plan->fields.count),

@@ -83,6 +83,7 @@ typedef struct member {
     int64_t *cuts[MOST_SPLITS]; /* where each part starts */
     scalar *scalars;            /* by argument */
     scan_array *whole_args;
+    scan_array *with_defaults; /* room for the arguments of a call that leaves parameters out */
     call_facts facts;
     scalar *frame;       /* of the plan's graph */
     bool is_ready;       /* all of this is right for `own_shapes` and `scalars` */

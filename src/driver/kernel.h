@@ -15,7 +15,7 @@ typedef struct shape_entry {
 /* Once it is in its kernel's list it changes only as the lists grow, so calls read it without a lock. */
 typedef struct variant {
     _Atomic(struct variant *) newer;
-    arena *memory; /* which releases its code too */
+    arena *memory;               /* which releases its code too */
     const array_layout *layouts; /* that it was asked for; the code may serve more */
     const char *steps;           /* of its strategy; NULL if sizes cannot change them */
     bool is_for_shapes;          /* so it is reached only through another's entries */
@@ -95,7 +95,7 @@ typedef enum workspace_part {
     WORKSPACE_SCRATCH,
     WORKSPACE_BLOCK,
     WORKSPACE_COPIES,
-    WORKSPACE_NAMED_ARGUMENTS,
+    WORKSPACE_ALL_ARGUMENTS,
     WORKSPACE_FACTS,
     WORKSPACE_PLANS,
     WORKSPACE_PARTS = WORKSPACE_PLANS + WORKSPACE_KERNELS * PLANS_A_KERNEL

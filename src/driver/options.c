@@ -226,13 +226,14 @@ static void choose_strategy(arena *memory, settings *chosen, const scan_options 
 static void choose_layouts(arena *memory, settings *chosen, const scan_options *options, const scan_program *program)
 {
     size_t count = scan_argument_count(program);
-    if (options->examples && options->example_count != count)
+    if (options->examples && options->example_count != count &&
+        !program_lacks_parameters(program, options->example_count))
         fail(SCAN_ERROR_ARGUMENT, "'%s' takes %zu arguments, but the options have the layouts of %zu", program->name,
              count, options->example_count);
     chosen->layouts = NEW_ARRAY(memory, array_layout, count);
     for (size_t i = 0; i < count; i++) {
         int rank = scan_argument_rank(program, i);
-        const struct example *given = options->examples ? &options->examples[i] : NULL;
+        const struct example *given = options->examples && i < options->example_count ? &options->examples[i] : NULL;
         if (given && given->rank != rank)
             fail(SCAN_ERROR_ARGUMENT, "argument '%s' must have rank %d, but has rank %d",
                  scan_argument_name(program, i), rank, given->rank);

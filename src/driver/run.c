@@ -23,6 +23,14 @@ scan_status scan_kernel_run(scan_kernel *kernel, const scan_array *args, size_t 
     if (!kernel)
         return error_set(SCAN_ERROR_USAGE, "scan_kernel_run needs a kernel");
     const call_signature *signature = &kernel->program->signature;
+    if (count < (size_t)signature->parameter_count && args && program_lacks_parameters(kernel->program, count)) {
+        scan_array *all = workspace_get(WORKSPACE_ALL_ARGUMENTS, (size_t)signature->parameter_count * sizeof *all);
+        if (!all)
+            return workspace_is_full(kernel);
+        program_add_defaults(kernel->program, args, count, all);
+        args = all;
+        count = (size_t)signature->parameter_count;
+    }
     scan_status status = call_check_types(signature, args, count);
     if (status != SCAN_OK)
         return status;
@@ -46,7 +54,7 @@ scan_status scan_kernel_run_named(scan_kernel *kernel, const char *const *names,
         return error_set(SCAN_ERROR_USAGE, "scan_kernel_run_named needs a kernel, names and arrays");
     const scan_program *program = kernel->program;
     size_t wanted = scan_argument_count(program), number;
-    scan_array *ordered = workspace_get(WORKSPACE_NAMED_ARGUMENTS, wanted * (sizeof *ordered + sizeof(bool)));
+    scan_array *ordered = workspace_get(WORKSPACE_ALL_ARGUMENTS, wanted * (sizeof *ordered + sizeof(bool)));
     if (!ordered)
         return workspace_is_full(kernel);
     bool *given = memset(ordered + wanted, 0, wanted * sizeof(bool));
@@ -60,7 +68,7 @@ scan_status scan_kernel_run_named(scan_kernel *kernel, const char *const *names,
         ordered[number] = args[i];
     }
     for (number = 0; number < wanted; number++)
-        if (!given[number])
+        if (!given[number] && !(ordered[number] = program_default(program, number)).data)
             return error_set(SCAN_ERROR_ARGUMENT, "argument '%s' of '%s' is missing",
                              scan_argument_name(program, number), program->name);
     return scan_kernel_run(kernel, ordered, wanted);

@@ -297,6 +297,12 @@ static void prepare(tuning *t)
 {
     const scan_program *program = t->program;
     call_facts facts = program_facts(t->memory, program);
+    if (t->given && program_lacks_parameters(program, t->count)) {
+        scan_array *all = NEW_ARRAY(t->memory, scan_array, program->arguments.count);
+        program_add_defaults(program, t->given, t->count, all);
+        t->given = all;
+        t->count = scan_argument_count(program);
+    }
     fail_unless_ok(call_check_types(&program->signature, t->given, t->count));
     fail_unless_ok(call_check_shapes(&program->signature, t->given, &facts));
     t->spans = facts.spans;

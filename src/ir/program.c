@@ -56,6 +56,34 @@ const char *scan_argument_extent(const scan_program *program, size_t argument, i
     return exists ? program->arguments.at[argument].extents[axis] : NULL;
 }
 
+const void *scan_argument_default(const scan_program *program, size_t argument)
+{
+    bool has_one = argument < scan_argument_count(program) && program->arguments.at[argument].is_parameter;
+    return has_one ? &program->arguments.at[argument].fallback : NULL;
+}
+
+scan_array program_default(const scan_program *program, size_t argument)
+{
+    return (scan_array){(void *)scan_argument_default(program, argument),
+                        .dtype = scan_argument_dtype(program, argument)};
+}
+
+bool program_lacks_parameters(const scan_program *program, size_t count)
+{
+    return scan_argument_default(program, count) != NULL;
+}
+
+void program_add_defaults(const scan_program *program, const scan_array *args, size_t count, scan_array *all)
+{
+    for (size_t i = 0; i < scan_argument_count(program); i++)
+        all[i] = i < count ? args[i] : program_default(program, i);
+}
+
+const scan_source *scan_program_source(const scan_program *program, size_t number)
+{
+    return program && number < (size_t)program->sources.count ? &program->sources.at[number] : NULL;
+}
+
 scan_status scan_argument_find(const scan_program *program, const char *name, size_t *argument)
 {
     if (!program || !name || !argument)

@@ -13,6 +13,8 @@ typedef struct program_argument {
     scan_role role;
     bool bounds_loop; /* an i64 scalar whose magnitude each call checks like a size's */
     const char *extents[SCAN_MAX_RANK];
+    bool is_parameter; /* these come after all other arguments */
+    int64_t fallback;  /* holds a parameter's default, as an element of its type */
 } program_argument;
 
 typedef struct program_size {
@@ -25,6 +27,7 @@ struct scan_program {
     atomic_int owners;
     const char *name;
     source file; /* the name is NULL if there is no text */
+    VEC(scan_source) sources;
     ir_graph *graph;
     VEC(program_argument) arguments;
     VEC(program_size) sizes;
@@ -35,6 +38,15 @@ struct scan_program {
 
 /* One more owner, who calls scan_program_free. */
 scan_program *program_share(const scan_program *program);
+
+/* Whether a list of `count` arguments lacks some parameters, and nothing else. */
+bool program_lacks_parameters(const scan_program *program, size_t count);
+
+/* Copies such a list to `all`, and adds the defaults. */
+void program_add_defaults(const scan_program *program, const scan_array *args, size_t count, scan_array *all);
+
+/* A parameter's default. */
+scan_array program_default(const scan_program *program, size_t argument);
 
 /* Takes the checks out of the graph that are proved, or that the sizes alone decide; those become violations. */
 void program_settle_checks(scan_program *program);

@@ -107,6 +107,9 @@ static void answer(arena *memory, void *context)
         else if (i < scan_argument_count(program))
             learn_from_array(q, i);
     }
+    for (size_t i = 0; i < scan_argument_count(program); i++)
+        if (scan_argument_default(program, i) && !q->scalar_known[i])
+            know_scalar(q, i, scalar_load(scan_argument_default(program, i), 0, scan_argument_dtype(program, i)));
     ir_evaluate_top(program->graph, NULL, q->sizes, q->frame);
     const char **unknown = find_unknowns(memory, q);
     const ir_node *declared = program->graph->arguments.at[q->argument];

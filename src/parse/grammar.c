@@ -1,4 +1,4 @@
-/* The token cursor, and the declarations of a file. */
+/* The token cursor, names and brackets. */
 #include "parse/grammar.h"
 
 #include "base/limit.h"
@@ -11,6 +11,7 @@ enum { SHOWN_TOKEN_BYTES = 60 };
 token grammar_take(grammar *g)
 {
     token taken = g->next;
+    g->taken_end = g->reader.next;
     g->next = lexer_next(&g->reader);
     return taken;
 }
@@ -21,6 +22,16 @@ bool grammar_accept(grammar *g, token_kind kind)
         return false;
     grammar_take(g);
     return true;
+}
+
+bool grammar_is_word(token given, const char *word)
+{
+    return given.kind == TOKEN_NAME && strcmp(given.name->name, word) == 0;
+}
+
+bool grammar_accept_word(grammar *g, const char *word)
+{
+    return grammar_is_word(g->next, word) && grammar_accept(g, TOKEN_NAME);
 }
 
 bool grammar_continues_with(const grammar *g, token_kind kind)
@@ -62,22 +73,38 @@ syntax_names grammar_names(grammar *g, const char *wanted)
     return names;
 }
 
-static void exceed_nesting(void *unused)
+const char *symbols_suggest(const module *text, declaration_kind kind, const char *wanted)
 {
-    (void)unused;
-    limit_exceeded(LIMIT_NESTING);
+    suggestion nearest = {.wanted = wanted};
+    vec_each (known, text->symbols.all)
+        if ((*known)->declared[kind])
+            suggestion_offer(&nearest, (*known)->name);
+    return suggestion_phrase(&nearest);
 }
 
-void syntax_too_deep(const source *file, place at)
+syntax_name grammar_qualify(const grammar *g, syntax_name prefix, syntax_name name)
 {
-    scan_status status = error_guard(exceed_nesting, NULL);
-    source_fail(file, at, status, "%s", error_message());
+    module *named = prefix.symbol->module;
+    if (named)
+        return (syntax_name){symbols_place(&named->symbols, name.symbol->name, strlen(name.symbol->name)), prefix.at};
+    suggestion nearest = {.wanted = prefix.symbol->name};
+    vec_each (known, g->text->symbols.all)
+        if ((*known)->module)
+            suggestion_offer(&nearest, (*known)->name);
+    source_fail(g->file, prefix.at, SCAN_ERROR_TYPE, "no module has been imported as '%s'%s", nearest.wanted,
+                suggestion_phrase(&nearest));
+}
+
+syntax_name grammar_qualified_name(grammar *g, const char *wanted)
+{
+    syntax_name first = grammar_name(g, wanted);
+    return grammar_accept(g, TOKEN_DOT) ? grammar_qualify(g, first, grammar_name(g, wanted)) : first;
 }
 
 void grammar_descend(grammar *g)
 {
     if (--g->nesting_left < 0)
-        syntax_too_deep(g->file, g->next.at);
+        source_exceed(g->file, g->next.at, LIMIT_NESTING);
 }
 
 void grammar_ascend(grammar *g)
@@ -116,124 +143,8 @@ syntax *grammar_node(grammar *g, syntax_kind kind, place at)
     return node;
 }
 
-static scan_dtype element_type(grammar *g)
-{
-    syntax_name name = grammar_name(g, "an element type");
-    if (name.symbol->is_type)
-        return name.symbol->dtype;
-    suggestion nearest = {.wanted = name.symbol->name};
-    vec_each (known, g->reader.symbols)
-        if ((*known)->is_type)
-            suggestion_offer(&nearest, (*known)->name);
-    source_fail(g->file, name.at, SCAN_ERROR_TYPE, "unknown type '%s'%s", name.symbol->name,
-                nearest.best ? suggestion_phrase(&nearest) : "; the element types are bool, i32, i64, f32 and f64");
-}
-
-static void refuse_second(const grammar *g, syntax_name name, bool is_taken, const char *as)
-{
-    if (is_taken)
-        source_fail(g->file, name.at, SCAN_ERROR_TYPE, "'%s' is already %s", name.symbol->name, as);
-}
-
-static void constant_declaration(grammar *g, syntax_file *tree)
-{
-    syntax_name name = grammar_name(g, "the constant's name");
-    refuse_second(g, name, name.symbol->constant, "a constant");
-    grammar_expect(g, TOKEN_ASSIGN);
-    name.symbol->constant = grammar_expression(g);
-    vec_push(g->memory, tree->constants, name);
-}
-
-static void type_declaration(grammar *g)
-{
-    syntax_name name = grammar_name(g, "the type's name");
-    refuse_second(g, name, name.symbol->is_type, "a type");
-    grammar_expect(g, TOKEN_ASSIGN);
-    name.symbol->dtype = element_type(g);
-    name.symbol->is_type = true;
-}
-
-static void function_declaration(grammar *g)
-{
-    syntax_function *function = NEW(g->memory, syntax_function);
-    syntax_name name = function->name = grammar_name(g, "the function's name");
-    refuse_second(g, name, name.symbol->function, "a function");
-    bracket open = grammar_open(g, TOKEN_OPEN_PAREN);
-    while (grammar_more_items(g, open, function->parameters.count))
-        vec_push(g->memory, function->parameters, grammar_name(g, "a parameter's name"));
-    function->body = grammar_block(g, BLOCK_OF_VALUE);
-    name.symbol->function = function;
-}
-
-static syntax_signature signature(grammar *g, scan_role role)
-{
-    syntax_signature groups = {0};
-    bracket open = grammar_open(g, TOKEN_OPEN_PAREN);
-    while (grammar_more_items(g, open, groups.count)) {
-        syntax_arguments group = {.names = grammar_names(g, "an argument's name")};
-        vec_each (name, group.names) {
-            bool *declared = role == SCAN_INPUT ? &name->symbol->is_input : &name->symbol->is_output;
-            refuse_second(g, *name, *declared, role == SCAN_INPUT ? "an input" : "an output");
-            *declared = true;
-        }
-        if (!grammar_accept(g, TOKEN_COLON))
-            grammar_unexpected(g, "':' and a type");
-        group.dtype = element_type(g);
-        if (g->next.kind == TOKEN_OPEN_BRACKET)
-            group.extents = grammar_bracketed_list(g, TOKEN_OPEN_BRACKET);
-        vec_push(g->memory, groups, group);
-    }
-    return groups;
-}
-
 void grammar_skip_semicolons(grammar *g)
 {
     while (g->next.kind == TOKEN_SEMICOLON)
         grammar_take(g);
-}
-
-static void declarations(grammar *g, syntax_file *tree)
-{
-    for (grammar_skip_semicolons(g); !grammar_accept(g, TOKEN_PROGRAM); grammar_skip_semicolons(g)) {
-        if (grammar_accept(g, TOKEN_CONST))
-            constant_declaration(g, tree);
-        else if (grammar_accept(g, TOKEN_TYPE))
-            type_declaration(g);
-        else if (grammar_accept(g, TOKEN_FN))
-            function_declaration(g);
-        else
-            grammar_unexpected(g, "'program', 'fn', 'const' or 'type'");
-    }
-}
-
-static void program(grammar *g, syntax_file *tree)
-{
-    tree->name = grammar_name(g, "the program's name");
-    tree->inputs = signature(g, SCAN_INPUT);
-    if (!grammar_accept(g, TOKEN_ARROW))
-        grammar_unexpected(g, "'->' and the outputs");
-    tree->outputs = signature(g, SCAN_OUTPUT);
-    tree->body = grammar_block(g, BLOCK_OF_BINDINGS);
-    grammar_skip_semicolons(g);
-    if (g->next.kind != TOKEN_END)
-        grammar_unexpected(g, "the end of the text, since a file's one program comes last");
-}
-
-const syntax_file *syntax_read(arena *memory, const source *file)
-{
-    grammar g = {.memory = memory, .file = file, .lines_end_statements = true};
-    g.nesting_left = limit_value(LIMIT_NESTING);
-    lexer_start(&g.reader, memory, file);
-    for (scan_dtype dtype = SCAN_BOOL; dtype <= SCAN_F64; dtype++) {
-        symbol *type = lexer_symbol(&g.reader, scan_dtype_name(dtype), strlen(scan_dtype_name(dtype)));
-        type->is_type = true;
-        type->dtype = dtype;
-    }
-    grammar_take(&g);
-    syntax_file *tree = NEW(memory, syntax_file);
-    declarations(&g, tree);
-    program(&g, tree);
-    tree->symbols.at = g.reader.symbols.at;
-    tree->symbols.count = g.reader.symbols.count;
-    return tree;
 }

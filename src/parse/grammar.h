@@ -9,9 +9,12 @@
 
 typedef struct grammar {
     arena *memory;
-    const source *file;
+    syntax_file *tree;
+    module *text;
+    const source *file; /* that of `text`, or the value of a define */
     lexer reader;
     token next;
+    const char *taken_end; /* of the token before that */
     bool lines_end_statements;
     int64_t nesting_left;
 } grammar;
@@ -30,9 +33,18 @@ typedef enum block_role { BLOCK_OF_VALUE, BLOCK_OF_BRANCH, BLOCK_OF_SCAN, BLOCK_
 
 token grammar_take(grammar *g);
 bool grammar_accept(grammar *g, token_kind kind);
+
+/* For the keywords that are not reserved. */
+bool grammar_is_word(token given, const char *word);
+bool grammar_accept_word(grammar *g, const char *word);
+
 token grammar_expect(grammar *g, token_kind kind);
 void grammar_skip_semicolons(grammar *g);
 syntax_name grammar_name(grammar *g, const char *wanted);
+
+/* `name`, or `module.name`, which gives the symbol in that module. */
+syntax_name grammar_qualified_name(grammar *g, const char *wanted);
+syntax_name grammar_qualify(const grammar *g, syntax_name prefix, syntax_name name);
 syntax_names grammar_names(grammar *g, const char *wanted);
 _Noreturn void grammar_unexpected(const grammar *g, const char *wanted);
 

@@ -61,14 +61,22 @@ static const syntax *truth(grammar *g, bool value)
     return node;
 }
 
+static const syntax *call(grammar *g, syntax_name function, const syntax *prefix)
+{
+    syntax *node = grammar_node(g, SYNTAX_CALL, function.at);
+    node->name = function.symbol;
+    node->operand = prefix;
+    node->items = grammar_bracketed_list(g, TOKEN_OPEN_PAREN);
+    return node;
+}
+
 static const syntax *name_or_call(grammar *g)
 {
-    syntax *node = grammar_node(g, SYNTAX_NAME, g->next.at);
-    node->name = grammar_take(g).name;
-    if (grammar_continues_with(g, TOKEN_OPEN_PAREN)) {
-        node->kind = SYNTAX_CALL;
-        node->items = grammar_bracketed_list(g, TOKEN_OPEN_PAREN);
-    }
+    syntax_name name = grammar_name(g, "a name");
+    if (grammar_continues_with(g, TOKEN_OPEN_PAREN))
+        return call(g, name, NULL);
+    syntax *node = grammar_node(g, SYNTAX_NAME, name.at);
+    node->name = name.symbol;
     return node;
 }
 
@@ -138,8 +146,6 @@ static syntax_subscript subscript(grammar *g)
 
 static const syntax *indexed(grammar *g, const syntax *operand)
 {
-    if (!grammar_continues_with(g, TOKEN_OPEN_BRACKET))
-        return operand;
     syntax *node = grammar_node(g, SYNTAX_INDEX, operand->at);
     node->operand = operand;
     bracket open = grammar_open(g, TOKEN_OPEN_BRACKET);
@@ -147,8 +153,30 @@ static const syntax *indexed(grammar *g, const syntax *operand)
         vec_push(g->memory, node->subscripts, subscript(g));
     if (!node->subscripts.count)
         grammar_fail(g, open.at, "expected an index or a slice between the brackets");
+    return node;
+}
+
+/* A field, a constant of a module, or a call of a module's function. */
+static const syntax *dotted(grammar *g, const syntax *operand)
+{
+    grammar_take(g);
+    syntax_name name = grammar_name(g, "a name after the '.'");
+    if (operand->kind == SYNTAX_NAME && grammar_continues_with(g, TOKEN_OPEN_PAREN))
+        return call(g, grammar_qualify(g, (syntax_name){operand->name, operand->at}, name), operand);
+    syntax *node = grammar_node(g, SYNTAX_FIELD, operand->at);
+    node->operand = operand;
+    node->name = name.symbol;
+    return node;
+}
+
+static const syntax *suffixed(grammar *g, const syntax *operand)
+{
+    bool is_dotted = grammar_continues_with(g, TOKEN_DOT);
+    if (!is_dotted && !grammar_continues_with(g, TOKEN_OPEN_BRACKET))
+        return operand;
+    const syntax *node = (is_dotted ? dotted : indexed)(g, operand);
     grammar_descend(g);
-    const syntax *whole = indexed(g, node);
+    const syntax *whole = suffixed(g, node);
     grammar_ascend(g);
     return whole;
 }
@@ -170,7 +198,7 @@ static const syntax *prefixed(grammar *g, precedence loosest)
         return unary(g, at, SCAN_OP_NOT, NEGATION);
     if (grammar_accept(g, TOKEN_MINUS))
         return g->next.kind == TOKEN_INTEGER ? integer(g, at, true) : unary(g, at, SCAN_OP_NEG, SIGN);
-    return indexed(g, primary(g));
+    return suffixed(g, primary(g));
 }
 
 static precedence next_precedence(const grammar *g)

@@ -1,8 +1,6 @@
 /* Generators, and the loops that take them. */
 #include "parse/grammar.h"
 
-#include <string.h>
-
 static syntax_generator zip_generator(grammar *g)
 {
     syntax_generator out = {.is_zip = true};
@@ -10,7 +8,7 @@ static syntax_generator zip_generator(grammar *g)
     out.names = grammar_names(g, "a name for an element");
     grammar_close(g, open);
     grammar_expect(g, TOKEN_IN);
-    if (g->next.kind != TOKEN_NAME || strcmp(g->next.name->name, "zip") != 0)
+    if (!grammar_is_word(g->next, "zip"))
         grammar_unexpected(g, "'zip'");
     place at = grammar_take(g).at;
     out.sources = grammar_bracketed_list(g, TOKEN_OPEN_PAREN);
@@ -42,13 +40,13 @@ static void combiner_and_start(grammar *g, syntax_kind kind, syntax_loop *loop)
     static const char combiner[] = "add, mul, min, max or the name of a function";
     bracket open = grammar_open(g, TOKEN_OPEN_PAREN);
     if (kind == SYNTAX_REDUCE) {
-        loop->combiner = grammar_name(g, combiner);
+        loop->combiner = grammar_qualified_name(g, combiner);
         if (!grammar_accept(g, TOKEN_COMMA))
             grammar_unexpected(g, "',' and the initial value");
     }
     loop->start = grammar_expression(g);
     if (kind == SYNTAX_SCATTER && grammar_accept(g, TOKEN_COMMA))
-        loop->combiner = grammar_name(g, combiner);
+        loop->combiner = grammar_qualified_name(g, combiner);
     grammar_close(g, open);
 }
 

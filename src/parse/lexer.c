@@ -83,33 +83,33 @@ static void check_encoding(lexer reader)
                 peek(&reader, 0));
 }
 
-symbol *lexer_symbol(lexer *reader, const char *start, size_t length)
+symbol *symbols_place(symbol_table *symbols, const char *start, size_t length)
 {
-    void **known = table_place(&reader->symbol_table, start, length);
+    arena *memory = symbols->by_name.memory;
+    void **known = table_place(&symbols->by_name, start, length);
     if (!*known) {
-        symbol *fresh = NEW(reader->memory, symbol);
-        fresh->name = arena_substring(reader->memory, start, length);
-        vec_push(reader->memory, reader->symbols, fresh);
+        symbol *fresh = NEW(memory, symbol);
+        fresh->name = arena_substring(memory, start, length);
+        fresh->home = symbols->home;
+        vec_push(memory, symbols->all, fresh);
         *known = fresh;
     }
     return *known;
 }
 
-void lexer_start(lexer *reader, arena *memory, const source *file)
+void symbols_start(symbol_table *symbols, arena *memory, module *home)
 {
-    *reader = (lexer){
-        .memory = memory,
-        .file = file,
-        .next = file->text,
-        .end = file->text + file->length,
-        .at = {1, 1},
-        .symbol_table = {.memory = memory},
-    };
+    *symbols = (symbol_table){home, .by_name.memory = memory};
+    for (int kind = FIRST_KEYWORD; kind < TOKEN_KINDS; kind++)
+        symbols_place(symbols, spellings[kind], strlen(spellings[kind]))->token = (token_kind)kind;
+}
+
+void lexer_start(lexer *reader, symbol_table *symbols, const source *file)
+{
+    *reader = (lexer){symbols->by_name.memory, file, file->text, file->text + file->length, {1, 1}, symbols};
     if (file->length >= 3 && memcmp(file->text, "\xEF\xBB\xBF", 3) == 0)
         reader->next += 3;
     check_encoding(*reader);
-    for (int kind = FIRST_KEYWORD; kind < TOKEN_KINDS; kind++)
-        lexer_symbol(reader, spellings[kind], strlen(spellings[kind]))->token = (token_kind)kind;
 }
 
 static void skip_blanks(lexer *reader)
@@ -163,6 +163,30 @@ static void read_number(const lexer *reader, token *out)
         source_fail(reader->file, out->at, SCAN_ERROR_SYNTAX, "this number is too large for f64; infinity is 'inf'");
 }
 
+/* Moves past the text, whose characters may be wider than a byte. */
+static void read_text(lexer *reader, token *out)
+{
+    text contents = {.memory = reader->memory};
+    for (skip_character(reader); peek(reader, 0) != '"'; skip_character(reader)) {
+        int c = peek(reader, 0);
+        if (!c || at_line_end(reader))
+            source_fail(reader->file, out->at, SCAN_ERROR_SYNTAX, "this text needs a closing '\"' on the same line");
+        if (c < ' ' || c == 0x7F)
+            source_fail(reader->file, reader->at, SCAN_ERROR_SYNTAX, "unexpected control character 0x%02X", c);
+        if (c == '\\' && peek(reader, 1) != '"' && peek(reader, 1) != '\\')
+            source_fail(
+                reader->file, reader->at, SCAN_ERROR_SYNTAX,
+                "a backslash can only stand before '\"' or another backslash; a path has '/' between its parts");
+        if (c == '\\')
+            skip_character(reader);
+        text_append(&contents, reader->next, (size_t)character_bytes(reader));
+    }
+    skip_character(reader);
+    out->kind = TOKEN_TEXT;
+    out->text = text_string(&contents);
+    out->length = (size_t)(reader->next - out->start);
+}
+
 /* For the habits that people bring from other languages. */
 static const char *advice_for(int c)
 {
@@ -204,10 +228,13 @@ token lexer_next(lexer *reader)
         out.at = previous_end;
     } else if (is_letter(c)) {
         out.length = (size_t)past_word(reader, 0);
-        out.name = lexer_symbol(reader, out.start, out.length);
+        out.name = symbols_place(reader->symbols, out.start, out.length);
         out.kind = out.name->token;
     } else if (is_digit(c) || (c == '.' && is_digit(peek(reader, 1)))) {
         read_number(reader, &out);
+    } else if (c == '"') {
+        read_text(reader, &out);
+        return out;
     } else {
         read_mark(reader, &out);
     }

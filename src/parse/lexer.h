@@ -24,6 +24,7 @@
     X(STAR, "*")          \
     X(SLASH, "/")         \
     X(PERCENT, "%")       \
+    X(DOT, ".")           \
     X(COMMA, ",")         \
     X(COLON, ":")         \
     X(SEMICOLON, ";")     \
@@ -71,28 +72,55 @@ typedef enum token_kind {
     TOKEN_NAME,
     TOKEN_INTEGER,
     TOKEN_FLOAT,
+    TOKEN_TEXT,
     TOKEN_END,
     TOKEN_MARKS(TOKEN_ENUMERATOR) TOKEN_KEYWORDS(TOKEN_ENUMERATOR) TOKEN_KINDS
 } token_kind;
 
-/* Everything that one name stands for. Variables, functions and types do not hide each other. */
+typedef struct declaration declaration;
+typedef struct module module;
+typedef enum declaration_kind {
+    DECLARED_CONSTANT,
+    DECLARED_FUNCTION,
+    DECLARED_TYPE,
+    DECLARATION_KINDS
+} declaration_kind;
+
+/* Everything that one name stands for in one text. Variables, functions and types do not hide each other. */
 typedef struct symbol {
     const char *name;
     token_kind token;
+    module *home;
 
     /* Set by the grammar. */
-    const struct syntax *constant;
-    struct syntax_function *function;
-    bool is_type, is_input, is_output;
-    scan_dtype dtype;
+    union {
+        declaration *declared[DECLARATION_KINDS]; /* here, or in a module that is imported without `as` */
+        struct {
+            declaration *constant, *function, *type;
+        };
+    };
+    module *module; /* that is imported as this name */
+    bool is_input, is_output;
     const struct syntax *listed_by; /* the latest `if` to list this name as rebound, and where in its list */
     int listed_at;
 
     /* Set by the translator. */
-    scan_value constant_value, size_value;
+    scan_value size_value;
     int variable;     /* the newest variable of this name, from 1; 0 if there is none */
     int lost_at_line; /* of an `if` that bound it in only some branches */
 } symbol;
+
+typedef struct symbol_table {
+    module *home;
+    table by_name;
+    VEC(symbol *) all;
+} symbol_table;
+
+/* Starts a table with the keywords. */
+void symbols_start(symbol_table *symbols, arena *memory, module *home);
+
+/* The symbol of that name, which may be new. */
+symbol *symbols_place(symbol_table *symbols, const char *start, size_t length);
 
 typedef struct token {
     token_kind kind;
@@ -103,6 +131,7 @@ typedef struct token {
     symbol *name;
     uint64_t integer; /* UINT64_MAX for any that is larger */
     double number;
+    const char *text; /* without its quotes and escapes */
 } token;
 
 typedef struct lexer {
@@ -110,14 +139,12 @@ typedef struct lexer {
     const source *file;
     const char *next, *end;
     place at;
-    table symbol_table;
-    VEC(symbol *) symbols;
+    symbol_table *symbols;
 } lexer;
 
 /* Fails unless the whole text is UTF-8 without NUL, so that any line of it can be shown in a message. */
-void lexer_start(lexer *reader, arena *memory, const source *file);
+void lexer_start(lexer *reader, symbol_table *symbols, const source *file);
 token lexer_next(lexer *reader);
-symbol *lexer_symbol(lexer *reader, const char *start, size_t length);
 
 /* The text of a mark or keyword. */
 const char *token_spelling(token_kind kind);

@@ -1,9 +1,11 @@
 library_sources += files(
   'grammar.c',
+  'grammar_declaration.c',
   'grammar_expression.c',
   'grammar_loop.c',
   'grammar_statement.c',
   'lexer.c',
+  'module.c',
   'names.c',
   'parse.c',
   'translate.c',

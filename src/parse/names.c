@@ -68,6 +68,8 @@ static _Noreturn void refuse_unknown(const translator *t, syntax_name name)
         translate_fail(t, name.at, "'_' keeps no value, so it cannot be read");
     if (unknown->constant)
         translate_fail(t, name.at, "the constant '%s' is used before it is defined", unknown->name);
+    if (unknown->module)
+        translate_fail(t, name.at, "'%s' is a module; put a dot and one of its names after it", unknown->name);
     if (unknown->variable)
         translate_fail(t, name.at, "unknown name '%s'; a function sees only its parameters and the constants",
                        unknown->name);
@@ -80,8 +82,9 @@ static _Noreturn void refuse_unknown(const translator *t, syntax_name name)
     suggestion nearest = {.wanted = unknown->name};
     for (int i = t->variables.count - 1; i >= t->scope.first_visible; i--)
         suggestion_offer(&nearest, t->variables.at[i].name->name);
-    vec_each (constant, t->tree->constants)
-        suggestion_offer(&nearest, constant->symbol->name);
+    vec_each (known, unknown->home->symbols.all)
+        if ((*known)->constant || (*known)->module)
+            suggestion_offer(&nearest, (*known)->name);
     translate_fail(t, name.at, "unknown name '%s'%s", unknown->name, suggestion_phrase(&nearest));
 }
 
@@ -89,6 +92,9 @@ scan_value names_read(translator *t, syntax_name name)
 {
     symbol *wanted = name.symbol;
     bool in_signature = t->declares_sizes && !t->call && !names_is_blank(wanted);
+    /* The sizes in a module's type are the program's. */
+    if (in_signature && !wanted->constant)
+        name.symbol = wanted = symbols_place(&t->tree->name.symbol->home->symbols, wanted->name, strlen(wanted->name));
     /* A size may turn out to be an input that is declared later. All extents keep to the size, so that they match. */
     if (in_signature && wanted->size_value)
         return wanted->size_value;
@@ -100,7 +106,21 @@ scan_value names_read(translator *t, syntax_name name)
         add_variable(t, name, wanted->size_value);
         return wanted->size_value;
     }
-    if (!wanted->constant_value)
+    if (!wanted->constant || !wanted->constant->held)
         refuse_unknown(t, name);
-    return wanted->constant_value;
+    return wanted->constant->held;
+}
+
+scan_value names_read_qualified(translator *t, const syntax *field)
+{
+    const symbol *prefix = field->operand->name;
+    if (field->operand->kind != SYNTAX_NAME || !prefix->module || names_find(t, prefix))
+        return NULL;
+    symbol *wanted = symbols_place(&prefix->module->symbols, field->name->name, strlen(field->name->name));
+    if (!wanted->constant)
+        translate_fail(t, field->at, "the module '%s' has no constant '%s'%s", prefix->name, wanted->name,
+                       symbols_suggest(prefix->module, DECLARED_CONSTANT, wanted->name));
+    if (!wanted->constant->held)
+        refuse_unknown(t, (syntax_name){wanted, field->at});
+    return wanted->constant->held;
 }

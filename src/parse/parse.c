@@ -1,51 +1,85 @@
 /* The public calls that make a program from text. */
-#include "base/limit.h"
-#include "base/text.h"
 #include "parse/translate.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
 
-enum { READ_BYTES = 16384 };
+static void allocate_options(arena *outer, void *out)
+{
+    arena *memory = arena_new(outer);
+    scan_parse_options *options = NEW(memory, scan_parse_options);
+    options->memory = memory;
+    arena_detach(memory);
+    *(scan_parse_options **)out = options;
+}
+
+scan_status scan_parse_options_new(scan_parse_options **out)
+{
+    if (!out)
+        return error_set(SCAN_ERROR_USAGE, "%s: out is NULL", __func__);
+    *out = NULL;
+    return arena_guard(allocate_options, (void *)out);
+}
+
+void scan_parse_options_free(scan_parse_options *options)
+{
+    if (options)
+        arena_free(options->memory);
+}
+
+typedef struct addition {
+    scan_parse_options *options;
+    enum { ADD_DEFINE, ADD_FOLDER, ADD_MODULE } kind;
+    named_text given;
+} addition;
+
+static void add_to_options(void *context)
+{
+    const addition *a = context;
+    arena *memory = a->options->memory;
+    named_text copy = {a->kind == ADD_MODULE ? path_normal(memory, a->given.name) : arena_string(memory, a->given.name),
+                       arena_substring(memory, a->given.text, a->given.length), a->given.length};
+    if (a->kind == ADD_DEFINE)
+        vec_push(memory, a->options->defines, copy);
+    else if (a->kind == ADD_MODULE)
+        vec_push(memory, a->options->modules, copy);
+    else
+        vec_push(memory, a->options->folders, copy.name);
+}
+
+static scan_status add(const char *call, const char *needs, addition a)
+{
+    if (!a.options || !a.given.name || !*a.given.name || !a.given.text)
+        return error_set(SCAN_ERROR_USAGE, "%s needs options and %s", call, needs);
+    return error_guard(add_to_options, &a);
+}
+
+scan_status scan_parse_options_define(scan_parse_options *options, const char *name, const char *value)
+{
+    return add(__func__, "a name with a value",
+               (addition){options, ADD_DEFINE, {name, value, value ? strlen(value) : 0}});
+}
+
+scan_status scan_parse_options_add_folder(scan_parse_options *options, const char *path)
+{
+    return add(__func__, "a path", (addition){options, ADD_FOLDER, {path, "", 0}});
+}
+
+scan_status scan_parse_options_add_module(scan_parse_options *options, const char *name, const char *text,
+                                          size_t length)
+{
+    return add(__func__, "a name with a text", (addition){options, ADD_MODULE, {name, text, length}});
+}
 
 typedef struct parse_request {
-    source file;
-    int descriptor; /* to read the text from, if `file` has none */
+    const scan_parse_options *options;
+    named_text own;
     scan_program **out;
 } parse_request;
 
-static scan_status refuse_file(const char *path)
-{
-    return error_set(SCAN_ERROR_IO, "cannot read '%s': %s", path, strerror(errno));
-}
-
-/* Reads to the end rather than asking for the size, so that pipes work. Stops soon after `most` bytes. */
-static void read_text(arena *memory, parse_request *request, size_t most)
-{
-    text contents = {.memory = memory};
-    char *chunk = arena_alloc(memory, READ_BYTES, 1);
-    for (ssize_t got; contents.length <= most && (got = read(request->descriptor, chunk, READ_BYTES));) {
-        if (got > 0)
-            text_append(&contents, chunk, (size_t)got);
-        else if (errno != EINTR)
-            fail_unless_ok(refuse_file(request->file.name));
-    }
-    request->file.text = text_string(&contents);
-    request->file.length = contents.length;
-}
-
 static void parse_guarded(arena *memory, void *context)
 {
-    parse_request *request = context;
-    size_t most = (size_t)limit_value(LIMIT_TEXT);
-    if (!request->file.text)
-        read_text(memory, request, most);
-    if (request->file.length > most)
-        limit_exceeded(LIMIT_TEXT);
-
-    translator t = {.memory = memory, .file = &request->file, .tree = syntax_read(memory, &request->file)};
+    const parse_request *request = context;
+    translator t = {.memory = memory, .tree = syntax_read(modules_start(memory, request->options, request->own))};
     t.builder = scan_builder_new(t.tree->name.symbol->name);
     if (!t.builder)
         fail(SCAN_ERROR_MEMORY, "out of memory: the program's builder could not be allocated");
@@ -53,43 +87,46 @@ static void parse_guarded(arena *memory, void *context)
     if (status == SCAN_OK) {
         status = scan_builder_finish(t.builder, request->out);
     } else {
-        source_add_calls(t.call, status);
+        if (scan_builder_status(t.builder) == SCAN_OK)
+            source_add_calls(t.file, t.call, status);
         scan_builder_free(t.builder);
     }
     fail_unless_ok(status);
 }
 
-static scan_status check_pointers(const char *call, const char *what, const void *input, scan_program **out)
+/* `input` is the text or the path, and `what` says which. */
+static scan_status parse(const char *call, const char *what, const char *input, parse_request request)
 {
-    if (out)
-        *out = NULL;
-    if (!input || !out)
+    if (request.out)
+        *request.out = NULL;
+    if (!input || !request.out)
         return error_set(SCAN_ERROR_USAGE, "%s: %s is NULL", call, input ? "out" : what);
-    return SCAN_OK;
-}
-
-scan_status scan_program_parse_named(const char *source_name, const char *text, size_t length, scan_program **out)
-{
-    scan_status status = check_pointers(__func__, "the text", text, out);
-    parse_request request = {.file = {source_name ? source_name : "<text>", text, length}, .out = out};
-    return status ? status : arena_guard(parse_guarded, &request);
+    request.own.name = request.own.name ? request.own.name : "<text>";
+    return arena_guard(parse_guarded, &request);
 }
 
 scan_status scan_program_parse(const char *text, scan_program **out)
 {
-    scan_status status = check_pointers(__func__, "the text", text, out);
-    return status ? status : scan_program_parse_named(NULL, text, strlen(text), out);
+    return parse(__func__, "the text", text, (parse_request){NULL, {NULL, text, text ? strlen(text) : 0}, out});
+}
+
+scan_status scan_program_parse_named(const char *source_name, const char *text, size_t length, scan_program **out)
+{
+    return parse(__func__, "the text", text, (parse_request){NULL, {source_name, text, length}, out});
+}
+
+scan_status scan_program_parse_with(const scan_parse_options *options, const char *source_name, const char *text,
+                                    size_t length, scan_program **out)
+{
+    return parse(__func__, "the text", text, (parse_request){options, {source_name, text, length}, out});
 }
 
 scan_status scan_program_parse_file(const char *path, scan_program **out)
 {
-    scan_status status = check_pointers(__func__, "the path", path, out);
-    if (status)
-        return status;
-    parse_request request = {.file = {.name = path}, .descriptor = open(path, O_RDONLY | O_CLOEXEC), .out = out};
-    if (request.descriptor < 0)
-        return refuse_file(path);
-    status = arena_guard(parse_guarded, &request);
-    close(request.descriptor);
-    return status;
+    return parse(__func__, "the path", path, (parse_request){NULL, {.name = path}, out});
+}
+
+scan_status scan_program_parse_file_with(const scan_parse_options *options, const char *path, scan_program **out)
+{
+    return parse(__func__, "the path", path, (parse_request){options, {.name = path}, out});
 }

@@ -3,9 +3,7 @@
 #ifndef SCAN_PARSE_SYNTAX_H
 #define SCAN_PARSE_SYNTAX_H
 
-#include "parse/lexer.h"
-
-#include <scanjit/scanjit.h>
+#include "parse/module.h"
 
 typedef struct syntax syntax;
 typedef VEC(const syntax *) syntax_list;
@@ -110,6 +108,7 @@ typedef enum syntax_kind {
     SYNTAX_CHAIN,
     SYNTAX_CALL,
     SYNTAX_INDEX,
+    SYNTAX_FIELD,
     SYNTAX_IF,
     SYNTAX_MAP,
     SYNTAX_REDUCE,
@@ -123,10 +122,10 @@ struct syntax {
     union {
         int64_t integer; /* INTEGER, BOOL */
         double number;   /* FLOAT */
-        symbol *name;    /* NAME, CALL */
+        symbol *name;    /* NAME, CALL, FIELD */
         scan_op op;      /* UNARY */
     };
-    const syntax *operand; /* GROUP, UNARY, INDEX; the first of a CHAIN */
+    const syntax *operand; /* GROUP, UNARY, INDEX, FIELD; the first of a CHAIN; the module of a CALL */
     union {
         syntax_list items; /* ARRAY, CALL */
         VEC(syntax_link) links;
@@ -137,33 +136,62 @@ struct syntax {
     };
 };
 
-typedef struct syntax_function {
+typedef struct syntax_type syntax_type;
+
+/* An argument, or a field of a record type. */
+typedef struct syntax_field {
     syntax_name name;
+    const syntax_type *type;
+} syntax_field;
+typedef VEC(syntax_field) syntax_fields;
+
+/* A record if it has fields, an array if it has an element, and otherwise a scalar. */
+struct syntax_type {
+    scan_dtype dtype;
+    syntax_fields fields;
+    const syntax_type *element;
+    syntax_list extents;
+    module *home; /* of the extents */
+};
+
+static inline bool syntax_is_scalar(const syntax_type *type)
+{
+    return !type->element && !type->fields.count;
+}
+
+/* A constant, a parameter, a function or a type. */
+struct declaration {
+    syntax_name name;
+    const syntax_type *type; /* of a type or a parameter */
+
+    const syntax *value; /* of a constant, or a parameter's default */
+    bool is_parameter;
+    text_span *span;
+    const source *define; /* the text of the value, if a define has replaced it */
+    scan_value held;      /* set by the translator */
+
     syntax_names parameters;
     syntax_block body;
     bool is_being_inlined;
-} syntax_function;
+};
 
-/* Arguments that share a type. */
-typedef struct syntax_arguments {
-    syntax_names names;
-    scan_dtype dtype;
-    syntax_list extents;
-} syntax_arguments;
-typedef VEC(syntax_arguments) syntax_signature;
+/* The builder counts the nodes themselves. Making one takes a few steps: its operands, its place, its name. */
+enum { STEPS_FOR_A_NODE = 4 };
 
 typedef struct syntax_file {
-    VEC(symbol *) symbols;
-    syntax_names constants;
+    module_set *modules;
+    declaration element_types[SCAN_F64 + 1];
+    VEC(declaration *) constants; /* and parameters, of every module, in the order they were read */
+    int64_t steps_left;           /* for importing names, and then for translating */
     syntax_name name;
-    syntax_signature inputs, outputs;
+    syntax_fields inputs, outputs;
     syntax_block body;
 } syntax_file;
 
-/* The tree lives in `memory` and does not point into the text. */
-const syntax_file *syntax_read(arena *memory, const source *file);
+/* Reads the set's first text and what it imports, and applies the defines. */
+const syntax_file *syntax_read(module_set *modules);
 
-/* Fails with SCAN_ERROR_LIMIT at a place. */
-_Noreturn void syntax_too_deep(const source *file, place at);
+/* A suggestion_phrase from what a text declares and imports. */
+const char *symbols_suggest(const module *text, declaration_kind kind, const char *wanted);
 
 #endif

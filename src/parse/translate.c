@@ -2,9 +2,7 @@
 #include "parse/translate.h"
 
 #include "base/limit.h"
-
-/* The builder counts the nodes themselves. Making one takes a few steps: its operands, its place, its name. */
-enum { STEPS_FOR_A_NODE = 4 };
+#include "builder/calls.h"
 
 void translate_step(translator *t)
 {
@@ -54,33 +52,68 @@ const char *translate_plural(int count)
     return count == 1 ? "" : "s";
 }
 
+const source *translate_in(translator *t, const source *file)
+{
+    const source *outer = t->file;
+    builder_use_file(t->builder, t->file = file);
+    return outer;
+}
+
+static const source *kept_copy(translator *t, const source *file, const source *importer)
+{
+    const source *kept = builder_keep_file(t->builder, file, importer);
+    translate_checked(t, NULL);
+    return kept;
+}
+
+static void keep_texts(translator *t)
+{
+    vec_each (each, t->tree->modules->all) {
+        module *text = *each;
+        const module *importer = text->file.import ? (const module *)text->file.import->file : NULL;
+        text->kept = kept_copy(t, &text->file, importer ? importer->kept : NULL);
+        builder_list_source(t->builder, (scan_source){text->short_name, text->is_file ? text->file.name : NULL,
+                                                      module_standalone_text(t->memory, text)});
+    }
+}
+
 /* All of them come first, because a value made inside a loop or branch would end with it. */
 static void define_constants(translator *t)
 {
-    vec_each (constant, t->tree->constants) {
-        symbol *name = constant->symbol;
-        scan_value value = translate_single(t, name->constant);
-        name->constant_value = BUILD(t, constant->at, scan_named(value, name->name));
+    vec_each (each, t->tree->constants) {
+        declaration *constant = *each;
+        const symbol *name = constant->name.symbol;
+        translate_in(t, constant->define ? kept_copy(t, constant->define, NULL) : name->home->kept);
+        scan_value value = translate_single(t, constant->value);
+        translate_in(t, name->home->kept);
+        constant->held =
+            BUILD(t, constant->name.at,
+                  constant->is_parameter ? scan_parameter(t->builder, name->name, constant->type->dtype, value)
+                                         : scan_named(value, name->name));
     }
 }
 
 /* Inputs become variables. Outputs are pushed, in order. */
-static void declare_arguments(translator *t, const syntax_arguments *group, scan_role role)
+static void declare_argument(translator *t, const syntax_field *argument, scan_role role)
 {
-    int rank = group->extents.count;
-    t->declares_sizes = true;
-    translate_singles(t, group->extents);
-    t->declares_sizes = false;
-    const scan_value *extents = COPY_ARRAY(t->memory, translate_pop(t, rank), rank);
-    vec_each (name, group->names) {
-        const char *spelling = name->symbol->name;
-        if (names_is_blank(name->symbol))
-            translate_fail(t, name->at, "an argument needs a name other than '_'");
-        if (role == SCAN_INPUT)
-            names_bind(t, *name, BUILD(t, name->at, scan_input(t->builder, spelling, group->dtype, rank, extents)));
-        else
-            translate_push(t, BUILD(t, name->at, scan_output(t->builder, spelling, group->dtype, rank, extents)));
+    const syntax_type *type = argument->type;
+    int rank = 0;
+    for (t->declares_sizes = true; type->element; type = type->element) {
+        const source *outer = translate_in(t, type->home->kept);
+        translate_singles(t, type->extents);
+        translate_in(t, outer);
+        rank += type->extents.count;
     }
+    t->declares_sizes = false;
+    const scan_value *extents = translate_pop(t, rank);
+    syntax_name name = argument->name;
+    const char *spelling = name.symbol->name;
+    if (names_is_blank(name.symbol) || type->fields.count)
+        translate_fail(t, name.at, "an argument needs a name other than '_', and the type of a scalar or an array");
+    if (role == SCAN_INPUT)
+        names_bind(t, name, BUILD(t, name.at, scan_input(t->builder, spelling, type->dtype, rank, extents)));
+    else
+        translate_push(t, BUILD(t, name.at, scan_output(t->builder, spelling, type->dtype, rank, extents)));
 }
 
 static void bind_output(translator *t, syntax_name name, scan_value output)
@@ -99,20 +132,16 @@ void translate_program(void *context)
 {
     translator *t = context;
     t->nesting_left = limit_value(LIMIT_NESTING);
-    if (__builtin_mul_overflow(limit_value(LIMIT_NODES), STEPS_FOR_A_NODE, &t->steps_left))
-        t->steps_left = INT64_MAX;
-    scan_builder_source(t->builder, t->file->name, t->file->text, t->file->length);
-    translate_checked(t, NULL);
-
+    t->steps_left = t->tree->steps_left;
+    keep_texts(t);
     define_constants(t);
-    vec_each (group, t->tree->inputs)
-        declare_arguments(t, group, SCAN_INPUT);
-    vec_each (group, t->tree->outputs)
-        declare_arguments(t, group, SCAN_OUTPUT);
+    translate_in(t, t->tree->name.symbol->home->kept);
+    vec_each (argument, t->tree->inputs)
+        declare_argument(t, argument, SCAN_INPUT);
+    vec_each (argument, t->tree->outputs)
+        declare_argument(t, argument, SCAN_OUTPUT);
     translate_block(t, &t->tree->body);
-    int output = 0;
-    vec_each (group, t->tree->outputs)
-        vec_each (name, group->names)
-            bind_output(t, *name, t->values.at[output++]);
+    for (int i = 0; i < t->tree->outputs.count; i++)
+        bind_output(t, t->tree->outputs.at[i].name, t->values.at[i]);
     translate_locate(t, t->tree->name.at);
 }

@@ -25,9 +25,9 @@ typedef enum scope_kind { SCOPE_OF_STATEMENT_IF, SCOPE_OF_BLOCK, SCOPE_OF_FUNCTI
 
 typedef struct translator {
     arena *memory;
-    const source *file;
     const syntax_file *tree;
     scan_builder *builder;
+    const source *file; /* the builder's copy of the text that is being translated */
     VEC(scan_value) values;
     VEC(variable) variables;
     name_scope scope;
@@ -44,11 +44,14 @@ typedef struct translator {
 
 /* ---- translate.c ---- */
 
-/* Takes a translator, whose first four fields the caller sets. The caller also finishes or frees the builder. */
+/* Takes a translator, whose first three fields the caller sets. The caller also finishes or frees the builder. */
 void translate_program(void *context);
 
 /* Counts work, which inlining can make exponential even where it builds nothing. */
 void translate_step(translator *t);
+
+/* Makes `file`, a copy that the builder keeps, the one that places refer to. Returns the one that was. */
+const source *translate_in(translator *t, const source *file);
 void translate_locate(translator *t, place at);
 scan_value translate_checked(translator *t, scan_value value);
 void translate_push(translator *t, scan_value value);
@@ -79,6 +82,9 @@ scan_value names_find(const translator *t, const symbol *name);
 
 /* The value of a variable or constant. */
 scan_value names_read(translator *t, syntax_name name);
+
+/* The value of `module.name`; NULL if what stands before the dot is no module. */
+scan_value names_read_qualified(translator *t, const syntax *field);
 
 /* Starts a variable whatever the name means outside the current scope. */
 void names_declare(translator *t, syntax_name name, scan_value value);

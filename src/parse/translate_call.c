@@ -31,9 +31,9 @@ static bool find_op(const char *name, scan_op *op)
     return false;
 }
 
-static void offer_user_functions(const translator *t, suggestion *nearest)
+static void offer_user_functions(const symbol *unknown, suggestion *nearest)
 {
-    vec_each (known, t->tree->symbols)
+    vec_each (known, unknown->home->symbols.all)
         if ((*known)->function)
             suggestion_offer(nearest, (*known)->name);
 }
@@ -46,15 +46,15 @@ static _Noreturn void refuse_unknown(const translator *t, const syntax *call)
     if (names_find(t, call->name))
         translate_fail(t, call->at, "'%s' is not a function; an array is indexed with [ ]", name);
     suggestion nearest = {.wanted = name};
-    offer_user_functions(t, &nearest);
+    offer_user_functions(call->name, &nearest);
     for (scan_op op = SCAN_OP_ADD; function_name(op); op++)
         if (*function_name(op))
             suggestion_offer(&nearest, function_name(op));
     for (int i = 0; i < COUNT_OF(views); i++)
         suggestion_offer(&nearest, views[i].name);
     suggestion_offer(&nearest, "transpose");
-    vec_each (known, t->tree->symbols)
-        if ((*known)->is_type)
+    vec_each (known, call->name->home->symbols.all)
+        if ((*known)->type)
             suggestion_offer(&nearest, (*known)->name);
     translate_fail(t, call->at, "unknown function '%s'%s", name, suggestion_phrase(&nearest));
 }
@@ -69,19 +69,21 @@ static void check_argument_count(const translator *t, syntax_name function, int 
 /* Takes `count` arguments off the stack. */
 static int translate_inline(translator *t, syntax_name call, int count)
 {
-    syntax_function *function = call.symbol->function;
+    declaration *function = call.symbol->function;
     check_argument_count(t, call, count, function->parameters.count);
     if (function->is_being_inlined)
         translate_fail(t, call.at, "this call of '%s' is recursive, but functions are inlined; use a loop",
                        call.symbol->name);
     function->is_being_inlined = true;
     BUILD_VOID(t, call.at, t->call = builder_enter_call(t->builder, call.symbol->name));
+    const source *caller = translate_in(t, function->name.symbol->home->kept);
     name_scope outer = names_enter(t, SCOPE_OF_FUNCTION);
     const scan_value *arguments = translate_pop(t, count);
     for (int i = 0; i < count; i++)
         names_declare(t, function->parameters.at[i], arguments[i]);
     int results = translate_block(t, &function->body);
     names_leave(t, outer);
+    translate_in(t, caller);
     t->call = builder_leave_call(t->builder);
     function->is_being_inlined = false;
     return results;
@@ -90,8 +92,9 @@ static int translate_inline(translator *t, syntax_name call, int count)
 static int axis_number(const translator *t, const syntax *node)
 {
     const syntax *literal = node;
-    if (node->kind == SYNTAX_NAME && !names_find(t, node->name) && node->name->constant)
-        literal = node->name->constant;
+    if (node->kind == SYNTAX_NAME && !names_find(t, node->name) && node->name->constant &&
+        !node->name->constant->is_parameter)
+        literal = node->name->constant->value;
     if (literal->kind != SYNTAX_INTEGER || literal->integer < 0 || literal->integer >= SCAN_MAX_RANK)
         translate_fail(t, node->at, "an axis of transpose is written as a number from 0 to %d", SCAN_MAX_RANK - 1);
     return (int)literal->integer;
@@ -124,10 +127,13 @@ static scan_value viewed(translator *t, const syntax *call, const struct view *v
 static scan_value built_in(translator *t, const syntax *call)
 {
     const symbol *name = call->name;
-    if (name->is_type) {
+    if (name->type && syntax_is_scalar(name->type->type)) {
         scan_value operand = *exactly(t, call, 1);
-        return BUILD(t, call->at, scan_cast(operand, name->dtype));
+        return BUILD(t, call->at, scan_cast(operand, name->type->type->dtype));
     }
+    if (call->operand)
+        translate_fail(t, call->at, "the module '%s' has no function '%s'%s", call->operand->name->name, name->name,
+                       symbols_suggest(name->home, DECLARED_FUNCTION, name->name));
     if (strcmp(name->name, "transpose") == 0)
         return transposed(t, call);
     for (int i = 0; i < COUNT_OF(views); i++)
@@ -178,7 +184,7 @@ void translate_combine(translator *t, syntax_name combiner, place element_at, sc
         }
         suggestion_offer(&nearest, function_name(associative[i]));
     }
-    offer_user_functions(t, &nearest);
+    offer_user_functions(combiner.symbol, &nearest);
     translate_fail(t, combiner.at, "'%s' is not add, mul, min, max or one of the file's functions%s", nearest.wanted,
                    suggestion_phrase(&nearest));
 }

@@ -91,6 +91,16 @@ static scan_value stacked(translator *t, const syntax *node)
     return BUILD(t, node->at, scan_stack(node->items.count, translate_pop(t, node->items.count)));
 }
 
+static scan_value field(translator *t, const syntax *node)
+{
+    scan_value constant = names_read_qualified(t, node);
+    if (!constant)
+        translate_single(t, node->operand);
+    if (!constant)
+        translate_fail(t, node->at, "only a module can stand before '.'");
+    return constant;
+}
+
 static int one(translator *t, scan_value value)
 {
     translate_push(t, value);
@@ -109,6 +119,7 @@ static int by_kind(translator *t, const syntax *node)
     case SYNTAX_UNARY: return one(t, unary(t, node));
     case SYNTAX_CHAIN: return one(t, chain(t, node));
     case SYNTAX_INDEX: return one(t, indexed(t, node));
+    case SYNTAX_FIELD: return one(t, field(t, node));
     case SYNTAX_CALL: return translate_call(t, node);
     case SYNTAX_IF:
         if (node->branch->is_statement)
@@ -127,7 +138,7 @@ int translate_expression(translator *t, const syntax *node)
     /* Inlining adds the depths of functions together. Chains need no count: precedence bounds how they nest. */
     int levels = node->kind != SYNTAX_CHAIN;
     if ((t->nesting_left -= levels) < 0)
-        syntax_too_deep(t->file, node->at);
+        source_exceed(t->file, node->at, LIMIT_NESTING);
     translate_step(t);
     int count = by_kind(t, node);
     t->nesting_left += levels;

@@ -80,7 +80,7 @@ int translate_branches(translator *t, const syntax_branch *branch, syntax_names 
 static void statement_if(translator *t, const syntax *node)
 {
     if (--t->nesting_left < 0)
-        syntax_too_deep(t->file, node->at);
+        source_exceed(t->file, node->at, LIMIT_NESTING);
     syntax_names carried = carried_names(t, node->branch);
     const scan_value *results = translate_pop(t, translate_branches(t, node->branch, carried));
     for (int i = 0; i < carried.count; i++)

@@ -270,7 +270,7 @@ static const strategy *parse_sequence(parser *p)
 const strategy *strategy_parse(arena *memory, const char *string, const char *origin)
 {
     source *text = NEW(memory, source);
-    *text = (source){origin, string, strlen(string)};
+    *text = (source){origin, string, strlen(string), NULL};
     if (text->length > (uint64_t)limit_value(LIMIT_TEXT))
         limit_exceeded(LIMIT_TEXT);
     parser p = {

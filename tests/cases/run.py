@@ -8,6 +8,7 @@ A case is a program whose comments hold its runs:
   #~ 1e-12            the error allowed, relative to each output's largest expected magnitude; without it, none
   #! WORD...          expect exit status 1, and each word in the message
   #--                 start the next run
+A file with none of these is a module.
 """
 
 import argparse
@@ -52,7 +53,7 @@ def read_runs(path: Path) -> list[Run]:
             runs[-1].tolerance = float(rest)
         elif mark == "#!":
             runs[-1].error_words += rest.split()
-    return runs
+    return [] if runs == [Run()] else runs
 
 
 def largest_magnitude(value: object) -> float:

@@ -16,7 +16,12 @@ void expect_accepted(const char *text)
 
 void expect_value(const char *text, double expected)
 {
-    scan_program *program = parsed(text);
+    expect_program_value(parsed(text), expected);
+}
+
+void expect_program_value(scan_program *program, double expected)
+{
+    const char *text = scan_program_source(program, 0)->text;
     scan_options *options;
     scan_kernel *kernel;
     cr_assert_eq(scan_options_new(&options), SCAN_OK);

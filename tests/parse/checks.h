@@ -10,6 +10,7 @@
 
 /* The interpreter gives `expected` for y when x is [1, 2, 3, 4]. */
 void expect_value(const char *text, double expected);
+void expect_program_value(scan_program *program, double expected); /* frees the program */
 void expect_accepted(const char *text);
 
 /* Parsing fails with `status`, and the message holds `phrase`. */

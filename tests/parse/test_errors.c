@@ -123,7 +123,7 @@ Test(parse_errors, how_blocks_end)
 
 Test(parse_errors, malformed_constructs)
 {
-    BAD_SYNTAX("", ":1:1: expected 'program', 'fn', 'const' or 'type', but the text ends");
+    BAD_SYNTAX("", ":1:1: the text ends without a 'program'");
     BAD_SYNTAX(PROGRAM("y = 1.0") "const late = 1", "one program comes last");
     BAD_SYNTAX(PROGRAM("y = (1.0 +\n 2.0"), "expected ')' to close the '(' at line 2");
     BAD_SYNTAX(PROGRAM("final = 1.0"), "the reserved word 'final'");

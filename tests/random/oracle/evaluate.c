@@ -48,7 +48,7 @@ int evaluate_call(evaluator *e, const void *site, const symbol *function, int co
 {
     value *operands = pop(e, count), view;
     if (!function->function) {
-        return one(e, function->is_type ? converted(e, *operands, function->dtype, false)
+        return one(e, function->type ? converted(e, *operands, function->type->type->dtype, false)
                       : view_named(e, function->name, count, operands, &view)
                           ? view
                           : apply(e, op_named(function->name), operands));
@@ -176,6 +176,7 @@ static int evaluate(evaluator *e, const syntax *node)
     case SYNTAX_CHAIN: return one(e, chain(e, node));
     case SYNTAX_CALL: return evaluate_call(e, node, node->name, evaluate_list(e, node->items));
     case SYNTAX_INDEX: return one(e, indexed(e, node));
+    case SYNTAX_FIELD: break;
     case SYNTAX_IF: return branches(e, node->branch);
     case SYNTAX_MAP: return evaluate_map(e, node->loop, 0);
     case SYNTAX_REDUCE:

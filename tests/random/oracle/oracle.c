@@ -31,22 +31,19 @@ static value read_argument(evaluator *e, const scan_array *array)
 static void bind_arguments(program_run *r)
 {
     evaluator *e = &r->e;
-    vec_each (name, r->tree->symbols)
+    vec_each (name, r->tree->name.symbol->home->symbols.all)
         for (int i = 0; i < e->call->size_count; i++)
             if (strcmp((*name)->name, e->call->size_names[i]) == 0)
                 bind_name(e, *name, integer(e->call->sizes[i]));
     const scan_array *next = e->call->args;
-    vec_each (group, r->tree->inputs) {
-        vec_each (name, group->names) {
-            if (name->symbol->is_output)
-                vec_push(e->memory, r->outputs, (output){name->symbol, .array = next});
-            bind_name(e, name->symbol, read_argument(e, next++));
-        }
+    vec_each (input, r->tree->inputs) {
+        if (input->name.symbol->is_output)
+            vec_push(e->memory, r->outputs, (output){input->name.symbol, .array = next});
+        bind_name(e, input->name.symbol, read_argument(e, next++));
     }
-    vec_each (group, r->tree->outputs)
-        vec_each (name, group->names)
-            if (!name->symbol->is_input)
-                vec_push(e->memory, r->outputs, (output){name->symbol, .array = next++});
+    vec_each (each, r->tree->outputs)
+        if (!each->name.symbol->is_input)
+            vec_push(e->memory, r->outputs, (output){each->name.symbol, .array = next++});
 }
 
 /* Constants come first among the names. They are evaluated for each run, since they may need a sketch too. */
@@ -55,7 +52,7 @@ static void run_program(program_run *r, bool is_sketch)
     evaluator *e = &r->e;
     e->is_sketch = is_sketch;
     for (int i = 0; i < e->constant_count; i++) {
-        value constant = evaluate_one(e, r->tree->constants.at[i].symbol->constant);
+        value constant = evaluate_one(e, r->tree->constants.at[i]->value);
         e->names.at[i].held = constant;
     }
     evaluate_block(e, &r->tree->body);
@@ -130,9 +127,9 @@ static void run_guarded(arena *memory, void *context)
     evaluator *e = &r->e;
     e->memory = e->forms.memory = memory;
     push(e, integer(0)); /* so that even an empty list of values has an address */
-    r->tree = syntax_read(memory, &(source){"<oracle>", e->call->text, strlen(e->call->text)});
+    r->tree = syntax_read(modules_start(memory, NULL, (named_text){"<oracle>", e->call->text, strlen(e->call->text)}));
     vec_each (constant, r->tree->constants)
-        bind_name(e, constant->symbol, integer(0));
+        bind_name(e, (*constant)->name.symbol, integer(0));
     e->constant_count = e->names.count;
     bind_arguments(r);
     e->answer.outcome = find_outcome(r);
