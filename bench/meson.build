@@ -110,6 +110,7 @@ bench_program = executable(
 )
 
 executable('scanjit-widths', 'widths.c', dependencies: scanjit_dep)
+executable('scanjit-functions', 'functions.c', dependencies: scanjit_dep)
 executable('scanjit-overhead', 'overhead.c', c_args: bench_args, dependencies: scanjit_dep)
 long_column = executable('scanjit-long-column', 'long_column.c', dependencies: [scanjit_dep, openmp_dep, math_dep])
 test('bench-long-column', long_column, args: '600000', suite: 'bench', timeout: 300)

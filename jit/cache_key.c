@@ -100,6 +100,7 @@ cache_key cache_key_of(const jit_request *job)
     text contents = {.memory = job->memory};
     text_printf(&contents, "scanjit %s %" PRIx64 "\nLLVM %u.%u.%u\n%s %s %s\n%s\n", scan_version(), build_stamp,
                 llvm[0], llvm[1], llvm[2], machine->triple, machine->cpu, machine->features, job->name);
+    add_number(&contents, machine->math);
     add_number(&contents, outline_part_weight);
     add_number(&contents, job->loops->top->nodes.count);
     ir_visit(job->loops->top, add_node, &contents);

@@ -40,19 +40,23 @@ void emit_attribute(LLVMValueRef function, int at, const char *name, uint64_t va
     LLVMAddAttributeAtIndex(function, (LLVMAttributeIndex)at, LLVMCreateEnumAttribute(context, kind, value));
 }
 
+LLVMValueRef emit_declare(emitter *e, const char *name, LLVMTypeRef result, LLVMTypeRef *types, int count, bool pure)
+{
+    LLVMValueRef function = LLVMAddFunction(e->module, name, LLVMFunctionType(result, types, (unsigned)count, false));
+    emit_attribute(function, LLVMAttributeFunctionIndex, "nounwind", 0);
+    emit_attribute(function, LLVMAttributeFunctionIndex, "willreturn", 0);
+    if (pure)
+        emit_attribute(function, LLVMAttributeFunctionIndex, "memory", 0); /* with the value 0: it touches none */
+    return function;
+}
+
 LLVMValueRef emit_call(emitter *e, const char *name, LLVMTypeRef result, LLVMValueRef *args, int count, bool pure)
 {
+    LLVMTypeRef types[MOST_CALL_ARGUMENTS];
+    for (int i = 0; i < count; i++)
+        types[i] = LLVMTypeOf(args[i]);
     LLVMValueRef function = LLVMGetNamedFunction(e->module, name);
-    if (!function) {
-        LLVMTypeRef types[MOST_CALL_ARGUMENTS];
-        for (int i = 0; i < count; i++)
-            types[i] = LLVMTypeOf(args[i]);
-        function = LLVMAddFunction(e->module, name, LLVMFunctionType(result, types, (unsigned)count, false));
-        emit_attribute(function, LLVMAttributeFunctionIndex, "nounwind", 0);
-        emit_attribute(function, LLVMAttributeFunctionIndex, "willreturn", 0);
-        if (pure)
-            emit_attribute(function, LLVMAttributeFunctionIndex, "memory", 0); /* with the value 0: it touches none */
-    }
+    function = function ? function : emit_declare(e, name, result, types, count, pure);
     return LLVMBuildCall2(e->builder, LLVMGlobalGetValueType(function), function, args, (unsigned)count, "");
 }
 
@@ -65,51 +69,12 @@ LLVMValueRef emit_lanes(emitter *e, LLVMValueRef a, LLVMValueRef b, int first, i
                                   LLVMConstVector(numbers, (unsigned)count), "");
 }
 
-static LLVMValueRef splat(emitter *e, LLVMValueRef value, int lanes)
+LLVMValueRef emit_splat(emitter *e, LLVMValueRef value, int lanes)
 {
     if (lanes == 1)
         return value;
     LLVMValueRef empty = LLVMGetPoison(LLVMVectorType(LLVMTypeOf(value), (unsigned)lanes));
     return emit_lanes(e, LLVMBuildInsertElement(e->builder, empty, value, emit_int(e, 0), ""), NULL, 0, lanes, 0);
-}
-
-static LLVMValueRef call_by_lane(emitter *e, const char *name, const ir_node *node, LLVMValueRef *x)
-{
-    if (node->lanes == 1)
-        return emit_call(e, name, LLVMTypeOf(x[0]), x, node->count, true);
-    LLVMValueRef result = LLVMGetPoison(LLVMTypeOf(x[0])), own[2] = {0};
-    for (int lane = 0; lane < node->lanes; lane++) {
-        for (int i = 0; i < node->count; i++)
-            own[i] = LLVMBuildExtractElement(e->builder, x[i], emit_int(e, lane), "");
-        result = LLVMBuildInsertElement(
-            e->builder, result, emit_call(e, name, LLVMTypeOf(own[0]), own, node->count, true), emit_int(e, lane), "");
-    }
-    return result;
-}
-
-/* In as few of the target's vectors as hold the lanes. */
-static LLVMValueRef call_sleef(emitter *e, const ir_node *node, LLVMValueRef *x)
-{
-    const char *const *suffixes = e->machine->vector_math;
-    int size = (int)scan_dtype_size(node->dtype), shape = 0;
-    while (shape < 2 && suffixes[shape + 1] && (16 << shape) < node->lanes * size)
-        shape++;
-    int width = node->lanes > 1 && suffixes[shape] ? (16 << shape) / size : 1, count = 0;
-    char name[64];
-    sleef_symbol(name, sizeof name, e->machine->math, (ir_op)node->op, node->dtype, width,
-                 width > 1 ? suffixes[shape] : NULL);
-    if (width == 1)
-        return call_by_lane(e, name, node, x);
-    LLVMValueRef parts[MOST_LANES + 1] = {0}, own[2] = {0};
-    for (int first = 0; first < node->lanes; first += width) {
-        for (int i = 0; i < node->count; i++)
-            own[i] = width == node->lanes ? x[i] : emit_lanes(e, x[i], NULL, first, width, node->lanes - 1);
-        parts[count++] = emit_call(e, name, LLVMTypeOf(own[0]), own, node->count, true);
-    }
-    for (; count > 1; count = (count + 1) / 2, width *= 2)
-        for (int i = 0; i < count; i += 2)
-            parts[i / 2] = emit_lanes(e, parts[i], i + 1 < count ? parts[i + 1] : NULL, 0, 2 * width, 2 * width - 1);
-    return width == node->lanes ? parts[0] : emit_lanes(e, parts[0], NULL, 0, node->lanes, node->lanes - 1);
 }
 
 static LLVMValueRef compare(emitter *e, ir_op op, bool is_float, LLVMValueRef a, LLVMValueRef b)
@@ -133,7 +98,7 @@ static LLVMValueRef is_nan(emitter *e, LLVMValueRef value)
 
 static LLVMValueRef compare_with_infinity(emitter *e, ir_op op, const ir_node *node, LLVMValueRef value)
 {
-    LLVMValueRef infinity = splat(e, LLVMConstReal(emit_type(e, node->args[0]->dtype, 1), INFINITY), node->lanes);
+    LLVMValueRef infinity = emit_splat(e, LLVMConstReal(emit_type(e, node->args[0]->dtype, 1), INFINITY), node->lanes);
     return compare(e, op, true, float_intrinsic(e, "llvm.fabs", &value, 1), infinity);
 }
 
@@ -145,10 +110,10 @@ static LLVMValueRef divide(emitter *e, const ir_node *node, LLVMValueRef a, LLVM
     if (known->kind == IR_CONST && known->value.i > 0 && !(known->value.i & (known->value.i - 1))) {
         int64_t operand = node->op == OP_MOD ? known->value.i - 1 : __builtin_ctzll((uint64_t)known->value.i);
         return (node->op == OP_MOD ? LLVMBuildAnd : LLVMBuildAShr)(
-            b, a, splat(e, emit_constant(e, node->dtype, (scalar){operand}), node->lanes), "");
+            b, a, emit_splat(e, emit_constant(e, node->dtype, (scalar){operand}), node->lanes), "");
     }
     LLVMValueRef zero = LLVMConstNull(LLVMTypeOf(a)),
-                 one = splat(e, emit_constant(e, node->dtype, (scalar){1}), node->lanes);
+                 one = emit_splat(e, emit_constant(e, node->dtype, (scalar){1}), node->lanes);
     LLVMValueRef traps = LLVMBuildICmp(b, LLVMIntULE, LLVMBuildAdd(b, divisor, one, ""), one, "");
     LLVMValueRef safe = LLVMBuildSelect(b, traps, one, divisor, ""), quotient = LLVMBuildSDiv(b, a, safe, "");
     LLVMValueRef rest = LLVMBuildSub(b, a, LLVMBuildMul(b, quotient, safe, ""), "");
@@ -160,12 +125,23 @@ static LLVMValueRef divide(emitter *e, const ir_node *node, LLVMValueRef a, LLVM
                            LLVMBuildSelect(b, rounded_up, LLVMBuildSub(b, quotient, one, ""), quotient, ""), "");
 }
 
-static LLVMValueRef operation(emitter *e, const ir_node *node)
+/* An operation of one operand has the length of the fraction for its second. */
+static LLVMValueRef on_bits(emitter *e, const ir_node *node, LLVMOpcode operation, LLVMValueRef *x)
+{
+    scan_dtype real = node->args[0]->dtype, whole = real == SCAN_F32 ? SCAN_I32 : SCAN_I64;
+    LLVMTypeRef type = emit_type(e, whole, node->lanes);
+    LLVMValueRef a = LLVMBuildBitCast(e->builder, x[0], type, "");
+    LLVMValueRef b = node->count > 1
+                         ? LLVMBuildBitCast(e->builder, x[1], type, "")
+                         : emit_splat(e, emit_constant(e, whole, (scalar){dtype_fraction_bits(real)}), node->lanes);
+    if (operation == LLVMICmp)
+        return compare(e, node->op == OP_BITS_EQ ? OP_EQ : OP_GT, false, a, b);
+    return LLVMBuildBitCast(e->builder, LLVMBuildBinOp(e->builder, operation, a, b, ""), LLVMTypeOf(x[0]), "");
+}
+
+LLVMValueRef emit_operation_on(emitter *e, const ir_node *node, LLVMValueRef *x)
 {
     LLVMBuilderRef b = e->builder;
-    LLVMValueRef x[OP_MOST_OPERANDS] = {0};
-    for (int i = 0; i < node->count; i++)
-        x[i] = emit_value(e, node->args[i]);
     LLVMValueRef zero = LLVMConstNull(LLVMTypeOf(x[0]));
     bool is_float = dtype_is_float(node->args[0]->dtype);
     switch ((ir_op)node->op) {
@@ -201,18 +177,36 @@ static LLVMValueRef operation(emitter *e, const ir_node *node)
     case OP_COPYSIGN:
         x[1] = LLVMBuildSelect(b, is_nan(e, x[1]), zero, x[1], "");
         return float_intrinsic(e, "llvm.copysign", x, 2);
-    case OP_FMOD: return call_by_lane(e, node->dtype == SCAN_F32 ? "fmodf" : "fmod", node, x);
+    case OP_FMOD: return emit_call_by_lane(e, node->dtype == SCAN_F32 ? "fmodf" : "fmod", node, x);
     case OP_ISNAN: return is_nan(e, x[0]);
     case OP_ISINF: return compare_with_infinity(e, OP_EQ, node, x[0]);
     case OP_ISFINITE: return compare_with_infinity(e, OP_LT, node, x[0]);
+    case OP_BITS_ADD: return on_bits(e, node, LLVMAdd, x);
+    case OP_BITS_SUB: return on_bits(e, node, LLVMSub, x);
+    case OP_BITS_AND: return on_bits(e, node, LLVMAnd, x);
+    case OP_BITS_XOR: return on_bits(e, node, LLVMXor, x);
+    case OP_BITS_UP: return on_bits(e, node, LLVMShl, x);
+    case OP_BITS_DOWN: return on_bits(e, node, LLVMLShr, x);
+    case OP_BITS_EQ:
+    case OP_BITS_GT: return on_bits(e, node, LLVMICmp, x);
+    case OP_FAST_EXP:
+    case OP_FAST_POW:
 #define OP(...)
 #define MATH1(id, ...) case OP_##id:
 #define MATH2 MATH1
 #include "runtime/ops.def"
-        return call_sleef(e, node, x);
+        return emit_function(e, node, x);
     case OP_COUNT: break;
     }
     fail(SCAN_ERROR_INTERNAL, "there is no operation %d", node->op);
+}
+
+static LLVMValueRef operation(emitter *e, const ir_node *node)
+{
+    LLVMValueRef x[OP_MOST_OPERANDS] = {0};
+    for (int i = 0; i < node->count; i++)
+        x[i] = emit_value(e, node->args[i]);
+    return emit_operation_on(e, node, x);
 }
 
 /* LLVM's own saturating conversion takes a vector apart, so this one clamps with selects. */
@@ -221,17 +215,17 @@ static LLVMValueRef saturate(emitter *e, const ir_node *node, LLVMValueRef value
     LLVMBuilderRef b = e->builder;
     int64_t most = node->dtype == SCAN_I32 ? INT32_MAX : INT64_MAX;
     LLVMValueRef edge =
-        splat(e, LLVMConstReal(emit_type(e, node->args[0]->dtype, 1), node->dtype == SCAN_I32 ? 0x1p31 : 0x1p63),
-              node->lanes);
+        emit_splat(e, LLVMConstReal(emit_type(e, node->args[0]->dtype, 1), node->dtype == SCAN_I32 ? 0x1p31 : 0x1p63),
+                   node->lanes);
     LLVMValueRef above = compare(e, OP_GE, true, value, edge),
                  below = compare(e, OP_LE, true, value, LLVMBuildFNeg(b, edge, ""));
     LLVMValueRef outside = LLVMBuildOr(b, LLVMBuildOr(b, above, below, ""), is_nan(e, value), "");
     LLVMValueRef result = LLVMBuildFPToSI(b, LLVMBuildSelect(b, outside, LLVMConstNull(LLVMTypeOf(value)), value, ""),
                                           emit_type(e, node->dtype, node->lanes), "");
-    result =
-        LLVMBuildSelect(b, above, splat(e, emit_constant(e, node->dtype, (scalar){most}), node->lanes), result, "");
-    return LLVMBuildSelect(b, below, splat(e, emit_constant(e, node->dtype, (scalar){-most - 1}), node->lanes), result,
-                           "");
+    result = LLVMBuildSelect(b, above, emit_splat(e, emit_constant(e, node->dtype, (scalar){most}), node->lanes),
+                             result, "");
+    return LLVMBuildSelect(b, below, emit_splat(e, emit_constant(e, node->dtype, (scalar){-most - 1}), node->lanes),
+                           result, "");
 }
 
 static LLVMValueRef cast(emitter *e, const ir_node *node)
@@ -269,7 +263,7 @@ LLVMValueRef emit_arithmetic(emitter *e, const ir_node *node)
     case IR_OP: return operation(e, node);
     case IR_CAST: return cast(e, node);
     case IR_AFFINE: return sum(e, node);
-    case IR_SPLAT: return splat(e, emit_value(e, node->args[0]), node->lanes);
+    case IR_SPLAT: return emit_splat(e, emit_value(e, node->args[0]), node->lanes);
     case IR_LEAST: {
         LLVMValueRef vector = emit_value(e, node->args[0]);
         return emit_intrinsic(e, "llvm.vector.reduce.smin", (LLVMTypeRef[]){LLVMTypeOf(vector)}, 1, &vector, 1);

@@ -56,7 +56,7 @@ static LLVMValueRef merge(emitter *e, LLVMValueRef a, LLVMBasicBlockRef from_a, 
     return phi;
 }
 
-static void mark_unlikely(const emitter *e, LLVMValueRef branch)
+void emit_mark_unlikely(const emitter *e, LLVMValueRef branch)
 {
     LLVMMetadataRef weights[] = {LLVMMDStringInContext2(e->context, "branch_weights", strlen("branch_weights")),
                                  LLVMValueAsMetadata(LLVMConstInt(e->i32, 1, false)),
@@ -80,7 +80,7 @@ static void emit_branch(emitter *e, const ir_node *node)
     LLVMValueRef branch = LLVMBuildCondBr(e->builder, emit_value(e, node->args[0]), sides[0], sides[1]);
     LLVMValueRef *results[2];
     if (is_last_resort(node))
-        mark_unlikely(e, branch);
+        emit_mark_unlikely(e, branch);
     for (int side = 0; side < 2; side++) {
         continue_in(e, sides[side]);
         emit_region(e, node->regions[side]);
@@ -97,7 +97,7 @@ static void emit_branch(emitter *e, const ir_node *node)
 static LLVMBasicBlockRef begin_failure(emitter *e, LLVMValueRef failed)
 {
     LLVMBasicBlockRef failure = emit_block(e, "fault"), after = emit_block(e, "");
-    mark_unlikely(e, LLVMBuildCondBr(e->builder, failed, failure, after));
+    emit_mark_unlikely(e, LLVMBuildCondBr(e->builder, failed, failure, after));
     LLVMPositionBuilderAtEnd(e->builder, failure);
     return after;
 }

@@ -41,6 +41,7 @@ void emit_module(emitter *e, int first, int end);
 LLVMValueRef emit_kept(emitter *e, const ir_node *node);
 LLVMValueRef emit_value(emitter *e, const ir_node *node);
 LLVMBasicBlockRef emit_block(emitter *e, const char *name);
+void emit_mark_unlikely(const emitter *e, LLVMValueRef branch);
 
 /* ---- emit_arithmetic.c ---- */
 
@@ -49,6 +50,8 @@ LLVMValueRef emit_int(const emitter *e, int64_t value);
 LLVMValueRef emit_constant(const emitter *e, scan_dtype dtype, scalar value);
 LLVMValueRef emit_intrinsic(emitter *e, const char *name, LLVMTypeRef *overloads, int overload_count,
                             LLVMValueRef *args, int count);
+LLVMValueRef emit_splat(emitter *e, LLVMValueRef value, int lanes);
+LLVMValueRef emit_declare(emitter *e, const char *name, LLVMTypeRef result, LLVMTypeRef *types, int count, bool pure);
 LLVMValueRef emit_call(emitter *e, const char *name, LLVMTypeRef result, LLVMValueRef *args, int count, bool pure);
 
 /* `at` is LLVMAttributeFunctionIndex, or 1 + a parameter's number. */
@@ -59,6 +62,15 @@ LLVMValueRef emit_lanes(emitter *e, LLVMValueRef a, LLVMValueRef b, int first, i
 
 /* A node that only computes. */
 LLVMValueRef emit_arithmetic(emitter *e, const ir_node *node);
+
+/* An operation on the operands `x` instead of its own. */
+LLVMValueRef emit_operation_on(emitter *e, const ir_node *node, LLVMValueRef *x);
+
+/* ---- emit_functions.c ---- */
+
+/* An elementary function of `x`. It may end the current block. */
+LLVMValueRef emit_function(emitter *e, const ir_node *node, LLVMValueRef *x);
+LLVMValueRef emit_call_by_lane(emitter *e, const char *name, const ir_node *node, LLVMValueRef *x);
 
 /* ---- emit_masks.c ---- */
 

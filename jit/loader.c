@@ -58,10 +58,10 @@ static LLVMErrorRef define_runtime(LLVMOrcLLJITRef jit, const target *host)
     for (int i = 0; i < COUNT_OF(from_libc); i++)
         define_imported(&list, from_libc[i]);
     for (int op = 0; op < OP_COUNT; op++)
-        for (scan_dtype dtype = SCAN_F32; op_table[op].sleef_name && !op_has_recipe((ir_op)op) && dtype <= SCAN_F64;
-             dtype++) {
+        for (scan_dtype dtype = SCAN_F32;
+             op_table[op].sleef_name && !op_has_recipe((ir_op)op, MATH_SLEEF) && dtype <= SCAN_F64; dtype++) {
             define_sleef(&list, MATH_PLAIN, (const char *[]){"sse2", NULL}, (ir_op)op, dtype);
-            if (host->math == MATH_FUSED)
+            if (host->math & MATH_FUSED)
                 define_sleef(&list, MATH_FUSED, host->vector_math, (ir_op)op, dtype);
         }
     transfer_function *const transfers[] = {scan_stage_4, scan_stage_8, scan_unstage_4, scan_unstage_8};

@@ -5,6 +5,7 @@ library_sources += files(
   'disk_cache.c',
   'emit_arithmetic.c',
   'emit_control.c',
+  'emit_functions.c',
   'emit_masks.c',
   'emit_memory.c',
   'loader.c',

@@ -164,6 +164,10 @@ SCAN_API scan_status scan_options_set_cache_only(scan_options *options, bool cac
  * refuses one that this machine cannot run. */
 SCAN_API scan_status scan_options_set_target(scan_options *options, const char *target);
 
+/* Take every elementary function from SLEEF, which is slower and gives the bits of version 0.1. SCAN_SLEEF_MATH, as 1
+ * or 0, overrides it. */
+SCAN_API scan_status scan_options_set_sleef_math(scan_options *options, bool sleef_math);
+
 /* ---- Kernels. A kernel outlives its program and options, and many threads may run it at once. ---- */
 
 SCAN_API scan_status scan_jit_compile(const scan_program *program, const scan_options *options, scan_kernel **out);

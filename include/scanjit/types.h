@@ -100,7 +100,10 @@ typedef enum scan_op {
     SCAN_OP_FMOD,
     SCAN_OP_ISNAN,
     SCAN_OP_ISINF,
-    SCAN_OP_ISFINITE
+    SCAN_OP_ISFINITE,
+    SCAN_OP_EXP2,
+    SCAN_OP_LOG2,
+    SCAN_OP_HYPOT
 } scan_op;
 
 #endif

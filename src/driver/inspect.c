@@ -107,7 +107,7 @@ static void explain(text *out, compilation *job)
     spills_write_places(out, job);
     if (!chosen->machine->group_size) {
         pipeline_list_code(job, out);
-    } else if (chosen->machine == target_named("cuda")) {
+    } else if (strcmp(chosen->machine->name, "cuda") == 0) {
         emit_request request = pipeline_emit_request(job, &cuda_dialect);
         ptxas_report(out, &request);
     }
@@ -157,7 +157,7 @@ static void inspect(arena *memory, void *context)
     const language *wanted = call->form ? language_named(call->form) : &(language){0};
     settings chosen = settings_for(memory, call->options, call->program);
     if (wanted->target)
-        chosen.machine = target_named(wanted->target);
+        chosen.machine = target_with_math(wanted->target, chosen.machine->math & MATH_SLEEF);
     else if (chosen.machine->group_size && (wanted->needs_llvm || wanted->dialect))
         fail(SCAN_ERROR_USAGE, "'%s' is for processors, and the target '%s' is a GPU", wanted->name,
              chosen.machine->name);

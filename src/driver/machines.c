@@ -52,6 +52,7 @@ static target targets[] = {
     [CUDA] = {"cuda", GPU, .local_bytes = CUDA_LOCAL_BYTES},
 };
 
+static target with_sleef[COUNT_OF(targets)];
 static int64_t tile_bytes, last_cache_bytes;
 
 /* The measured best on Ice Lake, Zen 3 and Zen 5. Zen's third level is near enough to make up for a small second. */
@@ -91,6 +92,10 @@ static void look_at_host(void)
         targets[HOST].features = features;
     }
 #endif
+    for (int i = 0; i < COUNT_OF(targets); i++) {
+        with_sleef[i] = targets[i];
+        with_sleef[i].math |= MATH_SLEEF;
+    }
     long second = sysconf(_SC_LEVEL2_CACHE_SIZE), third = sysconf(_SC_LEVEL3_CACHE_SIZE);
     tile_bytes = bytes_for_a_tile(second > 0 ? second : 512 << 10);
     /* A large last level is shared among many cores, or split into parts of which a core reaches one. */
@@ -115,6 +120,12 @@ const target *target_named(const char *name)
     fail(SCAN_ERROR_USAGE,
          "there is no target '%s', only host, x86-64, avx2, avx512, zen3, zen4, aarch64, opencl and cuda%s", name,
          suggestion_phrase(&nearest));
+}
+
+const target *target_with_math(const char *name, bool sleef_math)
+{
+    const target *named = target_named(name);
+    return sleef_math ? &with_sleef[named - targets] : named;
 }
 
 int64_t host_tile_bytes(void)

@@ -174,6 +174,14 @@ scan_status scan_options_set_cache_only(scan_options *options, bool cache_only)
     return SCAN_OK;
 }
 
+scan_status scan_options_set_sleef_math(scan_options *options, bool sleef_math)
+{
+    if (!options)
+        return MISUSE("%s needs options", __func__);
+    options->sleef_math = sleef_math;
+    return SCAN_OK;
+}
+
 static void check_target(void *name)
 {
     target_named(name);
@@ -265,8 +273,9 @@ settings settings_for(arena *memory, const scan_options *options, const scan_pro
                        .order = options->order,
                        .threads = options->threads,
                        .while_limit = options->while_limit};
-    if (back_end_of(chosen.backend)->target)
-        chosen.machine = target_named(back_end_of(chosen.backend)->target);
+    const char *own_target = back_end_of(chosen.backend)->target;
+    bool sleef_math = variable_or("SCAN_SLEEF_MATH", NULL) ? variable_is_on("SCAN_SLEEF_MATH") : options->sleef_math;
+    chosen.machine = target_with_math(own_target ? own_target : chosen.machine->name, sleef_math);
     if (program) {
         chosen.most_scratch_bytes = limit_value(LIMIT_SCRATCH);
         choose_strategy(memory, &chosen, options, program);

@@ -6,7 +6,7 @@
 
 struct scan_options {
     char *strategy, *cache_dir, *target;
-    bool strategy_is_forced, cache_only;
+    bool strategy_is_forced, cache_only, sleef_math;
     scan_backend backend;
     scan_order order;
     int threads;
@@ -35,6 +35,9 @@ settings settings_for(arena *memory, const scan_options *options, const scan_pro
 
 /* The processor of that name. Fails, suggesting the nearest, if there is none. */
 const target *target_named(const char *name);
+
+/* The same, with every elementary function from SLEEF if that is asked for. */
+const target *target_with_math(const char *name, bool sleef_math);
 
 /* Bytes of a core's cache that a tile's scratch may take, and of the last level. */
 int64_t host_tile_bytes(void);

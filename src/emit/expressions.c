@@ -32,7 +32,7 @@ static double short_form(printer *p, float number)
     return (double)number;
 }
 
-static expression constant(printer *p, const ir_node *node)
+expression spell_constant(printer *p, const ir_node *node)
 {
     if (node->dtype == SCAN_BOOL)
         return SPELL(BINDS_UNARY, "%s", node->value.i ? "true" : "false");
@@ -52,7 +52,7 @@ static expression constant(printer *p, const ir_node *node)
 static expression spelt(printer *p, const ir_node *node, int part)
 {
     if (node->kind == IR_CONST)
-        return constant(p, node);
+        return spell_constant(p, node);
     if (p->notes[node->id].is_inlined)
         return spell_definition(p, node, part);
     return part_count(p, node) > 1 ? SPELL(BINDS_UNARY, "%s[%d]", used_name(p, node), part)

@@ -99,11 +99,10 @@ static void print_settings(text *out, const emit_request *request)
 }
 
 /* A string for each line, since C promises only short ones. */
-static void print_kernel_text(text *out, const source_file *file)
+static void print_kernel_text(text *out, source_file *file)
 {
     text whole = {.memory = file->memory};
-    print_pieces(&whole, file->request->language->kernel_templates, file->request->machine,
-                 text_string(&file->kernels));
+    print_pieces(&whole, file->request->language->kernel_templates, file, text_string(&file->kernels));
     text_append(&whole, text_string(&file->kernels), file->kernels.length);
     text_printf(out, "static const char *const scan_kernel_text[] = {\n");
     for (const char *at = text_string(&whole); *at;) {
@@ -129,10 +128,24 @@ static void print_entry_points(text *out, source_file *file)
     text_printf(out, "const char *%s_last_error(void)\n{\n    return scan_message;\n}\n", prefix);
 }
 
+typedef struct recipe_plan {
+    const target *machine;
+    const bool *in_place;
+} recipe_plan;
+
+static bool is_called_recipe(const ir_node *node, const void *context)
+{
+    const recipe_plan *plan = context;
+    return node->kind == IR_OP && op_has_recipe((ir_op)node->op, plan->machine->math) && !plan->in_place[node->id];
+}
+
 void emit_source(text *out, const emit_request *request)
 {
     source_file file = begin_file(out, request);
     text computation = {.memory = file.memory}, code = computation;
+    const bool *in_place = pass_inline_recipes(file.memory, request->loops, request->machine);
+    file.shares_recipes =
+        ir_region_any(request->loops->body, is_called_recipe, &(recipe_plan){request->machine, in_place});
     print_computation(&computation, &file);
     text_printf(&code, "/* ---- The program ---- */\n\n");
     print_descriptor(&code, &file);
@@ -148,7 +161,7 @@ void emit_source(text *out, const emit_request *request)
     print_declarations(out, &file);
     text_printf(out, "\n/* ---- Support ---- */\n\n");
     print_settings(out, request);
-    print_pieces(out, request->language->templates, request->machine, text_string(&code));
+    print_pieces(out, request->language->templates, &file, text_string(&code));
     text_append(out, code.bytes, code.length);
 }
 

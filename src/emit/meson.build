@@ -10,6 +10,7 @@ library_sources += files(
   'pieces.c',
   'printer.c',
   'ptxas.c',
+  'recipes.c',
   'statements.c',
   'tools.c',
   'worker.c',

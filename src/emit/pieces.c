@@ -7,7 +7,8 @@
  *   $F  "f" for f32, as in sqrtf           $W  the integer in a mask's lane  $M  the bytes of a mask
  *   ${...}  a list with an entry for each lane, numbered $i;  $<...>  one with an entry for each operand
  *
- * An operation that has no template of its own takes scan_$OP_..., or scan_$MATH_... if it is elementary:
+ * An operation that has no template of its own takes its recipe, or else scan_$MATH_... if it is elementary, or
+ * scan_$OP_...:
  *
  *   $O  its word    $L  its name in libm    $S  its scalar function in SLEEF
  *   $X  its vector function in SLEEF, and $H  a macro that is defined if the compiler can call that */
@@ -31,6 +32,7 @@ typedef struct instance {
 typedef struct library {
     arena *memory;
     text *out;
+    source_file *file;
     const target *machine;
     table pieces, printed;
 } library;
@@ -132,9 +134,17 @@ static const piece *find_template(const library *l, const char *name, instance *
     const char *stem = arena_substring(l->memory, name, (size_t)(type - name)), *ending = type[length] ? "$V" : "$T";
     const piece *found = of->element[0] == 'b' && type[length] ? find_piece(l, stem, "boolx$N") : NULL;
     found = found ? found : find_piece(l, stem, ending);
-    for (; !found && of->op < OP_COUNT; of->op++)
-        if (strcmp(stem, arena_format(l->memory, "scan_%s_", operation_word(l->memory, of->op))) == 0)
+    for (; !found && of->op < OP_COUNT; of->op++) {
+        const char *word = operation_word(l->memory, of->op);
+        bool is_general = strcmp(stem, arena_format(l->memory, "scan_general_%s_", word)) == 0;
+        if (!is_general && strcmp(stem, arena_format(l->memory, "scan_%s_", word)) != 0)
+            continue;
+        if (!op_has_recipe(of->op, l->machine->math))
             return find_piece(l, op_table[of->op].sleef_name ? "scan_$MATH_" : "scan_$OP_", ending);
+        const char *own = recipe_function(l->file, of->op, element_bytes(of) == 4 ? SCAN_F32 : SCAN_F64, of->lanes,
+                                          is_general ? FORM_GENERAL : FORM_USUAL);
+        return COPY_ARRAY(l->memory, (&(piece){own, own + strlen(own)}), 1);
+    }
     return found;
 }
 
@@ -173,9 +183,9 @@ static void require_all(library *l, const char *code)
     }
 }
 
-void print_pieces(text *out, const char *const *templates, const target *machine, const char *code)
+void print_pieces(text *out, const char *const *templates, source_file *file, const char *code)
 {
-    library l = {out->memory, out, machine, {.memory = out->memory}, {.memory = out->memory}};
+    library l = {out->memory, out, file, file->request->machine, {.memory = out->memory}, {.memory = out->memory}};
     for (int i = 0; i < MOST_TEMPLATES && templates[i]; i++)
         add_pieces(&l, templates[i]);
     require_all(&l, "preamble host_preamble");

@@ -5,6 +5,7 @@
 
 #include "base/table.h"
 #include "emit/emit.h"
+#include "ir/recipes.h"
 #include "ir/schedule.h"
 #include "ir/uses.h"
 #include "passes/device/device.h"
@@ -62,6 +63,7 @@ typedef struct source_file {
     text kernels, messages;
     table message_numbers;
     int message_count;
+    bool shares_recipes; /* there are too many to inline them all */
 } source_file;
 
 typedef struct printer {
@@ -123,6 +125,7 @@ expression spell_definition(printer *p, const ir_node *node, int part);
 
 /* An operation or cast on the operands `x` instead of its own. */
 expression spell_operation(printer *p, const ir_node *node, const expression *x);
+expression spell_constant(printer *p, const ir_node *node);
 const char *integer_literal(arena *memory, int64_t number);
 
 /* An operation's name without OP_, and the same in small letters, as the templates' functions have it. */
@@ -170,10 +173,14 @@ int message_number(source_file *file, const ir_site *site, bool with_indices);
 /* The call descriptor as constants, ending with `scan_code`. The code's own messages must have their numbers by now. */
 void print_descriptor(text *out, source_file *file);
 
+/* ---- recipes.c ---- */
+
+const char *recipe_function(source_file *file, ir_op op, scan_dtype dtype, int lanes, recipe_form form);
+
 /* ---- pieces.c ---- */
 
 /* The pieces of these templates that `code` names, each after those that it names itself, preambles first. */
-void print_pieces(text *out, const char *const *templates, const target *machine, const char *code);
+void print_pieces(text *out, const char *const *templates, source_file *file, const char *code);
 
 /* The files of templates/, which the build turns into strings. */
 extern const char template_call[], template_cuda[], template_device[], template_opencl[], template_opencl_kernels[],

@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 
-_Static_assert(OP_SELECT - SCAN_OP_SELECT == 0 && OP_ISFINITE - SCAN_OP_ISFINITE == 0, "ops.def follows scan_op");
+_Static_assert(OP_SELECT - SCAN_OP_SELECT == 0 && OP_HYPOT - SCAN_OP_HYPOT == 0, "ops.def follows scan_op");
 
 const op_info op_table[OP_COUNT] = {
 #define OP(id, spelling, arity, accepts, gives_bool, cost) {spelling, arity, accepts, gives_bool, cost, NULL, NULL},
@@ -56,8 +56,8 @@ math_family math_use(math_family family)
 
 void sleef_symbol(char *out, size_t room, math_family family, ir_op op, scan_dtype dtype, int lanes, const char *suffix)
 {
-    const char *prefix = family == MATH_FUSED ? "finz_" : "cinz_",
-               *one_lane = family == MATH_FUSED ? "purecfma" : "purec";
+    const char *prefix = family & MATH_FUSED ? "finz_" : "cinz_",
+               *one_lane = family & MATH_FUSED ? "purecfma" : "purec";
     snprintf(out, room, "Sleef_%s%s%c%d_%s%s", SLEEF_HAS_PREFIXES ? prefix : "", op_table[op].sleef_name,
              dtype == SCAN_F32 ? 'f' : 'd', lanes, op_table[op].sleef_accuracy, suffix ? suffix : one_lane);
 }
@@ -108,13 +108,19 @@ static double as_double(scalar value, scan_dtype dtype)
 
 static bool thread_uses_fma(void)
 {
-    return thread_family != MATH_PLAIN && host_has_fma();
+    return !(thread_family & MATH_PLAIN) && host_has_fma();
+}
+
+static scalar of_bits(uint64_t bits, scan_dtype dtype)
+{
+    return (scalar){(int64_t)(dtype == SCAN_F32 ? (uint32_t)bits : bits)};
 }
 
 /* An f32 operation done in f64 and rounded once more is still correctly rounded, except for fma. */
 static scalar evaluate_float(ir_op op, scan_dtype dtype, const scalar *x)
 {
     double a = as_double(x[0], dtype), b = op_table[op].arity > 1 ? as_double(x[1], dtype) : 0;
+    int fraction_bits = dtype_fraction_bits(dtype);
     switch (op) {
     case OP_ADD: return of_float(a + b, dtype);
     case OP_SUB: return of_float(a - b, dtype);
@@ -140,6 +146,14 @@ static scalar evaluate_float(ir_op op, scan_dtype dtype, const scalar *x)
     case OP_ISNAN: return (scalar){isnan(a) != 0};
     case OP_ISINF: return (scalar){isinf(a) != 0};
     case OP_ISFINITE: return (scalar){isfinite(a) != 0};
+    case OP_BITS_ADD: return of_bits((uint64_t)x[0].i + (uint64_t)x[1].i, dtype);
+    case OP_BITS_SUB: return of_bits((uint64_t)x[0].i - (uint64_t)x[1].i, dtype);
+    case OP_BITS_AND: return (scalar){x[0].i & x[1].i};
+    case OP_BITS_XOR: return (scalar){x[0].i ^ x[1].i};
+    case OP_BITS_UP: return of_bits((uint64_t)x[0].i << fraction_bits, dtype);
+    case OP_BITS_DOWN: return of_bits((uint64_t)x[0].i >> fraction_bits, dtype);
+    case OP_BITS_EQ: return (scalar){x[0].i == x[1].i};
+    case OP_BITS_GT: return (scalar){dtype == SCAN_F32 ? (int32_t)x[0].i > (int32_t)x[1].i : x[0].i > x[1].i};
     case OP_FMA:
         return dtype == SCAN_F32 ? of_f32(fmaf(x[0].f32, x[1].f32, x[2].f32)) : (scalar){.f64 = fma(a, b, x[2].f64)};
 #define CALL(name, type, accuracy, ...) \
@@ -161,6 +175,8 @@ static scalar evaluate_float(ir_op op, scan_dtype dtype, const scalar *x)
     case OP_NOT:
     case OP_XOR:
     case OP_SELECT:
+    case OP_FAST_EXP:
+    case OP_FAST_POW:
     case OP_COUNT: break;
     }
     fail(SCAN_ERROR_INTERNAL, "'%s' has no meaning for floats", op_table[op].spelling);
@@ -170,8 +186,10 @@ scalar op_evaluate(ir_op op, scan_dtype dtype, const scalar *operands)
 {
     if (op == OP_SELECT)
         return operands[0].i ? operands[1] : operands[2];
-    if (op_has_recipe(op))
-        return recipe_evaluate(op, dtype, operands);
+    if (op_has_recipe(op, thread_family)) {
+        const recipe_term x[] = {{.value = operands[0]}, {.value = operands[op_table[op].arity - 1]}};
+        return recipe_apply(NULL, op, dtype, thread_family, FORM_USUAL, x).value;
+    }
     if (dtype_is_float(dtype))
         return evaluate_float(op, dtype, operands);
     scalar result = {0};
@@ -188,6 +206,12 @@ static scalar evaluate_in(math_family family, ir_op op, scan_dtype dtype, const 
     return result;
 }
 
+bool op_is_portable(ir_op op, math_family family)
+{
+    return !op_table[op].sleef_name ||
+           (!(family & MATH_SLEEF) && op_has_recipe(op, family) && op != OP_SINH && op != OP_COSH);
+}
+
 bool op_fold(ir_op op, scan_dtype dtype, const scalar *operands, math_family family, scalar *result)
 {
     if (!op_table[op].sleef_name) {
@@ -196,8 +220,9 @@ bool op_fold(ir_op op, scan_dtype dtype, const scalar *operands, math_family fam
     }
     *result = evaluate_in(family, op, dtype, operands);
     if (family == MATH_ANY)
-        return result->i == evaluate_in(MATH_PLAIN, op, dtype, operands).i;
-    return family == MATH_PLAIN || host_has_fma();
+        return result->i == evaluate_in(MATH_SLEEF | MATH_PLAIN, op, dtype, operands).i &&
+               result->i == evaluate_in(MATH_SLEEF | MATH_FUSED, op, dtype, operands).i;
+    return family & MATH_PLAIN || host_has_fma() || op_is_portable(op, family);
 }
 
 static int64_t saturate(double value, int64_t least, int64_t most)

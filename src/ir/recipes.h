@@ -1,13 +1,46 @@
-/* Operations that are defined in terms of others. A recipe is written once, and gives values or nodes. */
+/* Elementary functions that are defined in terms of exactly rounded operations. Each recipe is written once. It gives
+ * the interpreter and the constant folder a value, and has a back end write the same operations as code. */
 #ifndef SCAN_IR_RECIPES_H
 #define SCAN_IR_RECIPES_H
 
 #include "ir/node.h"
 
-bool op_has_recipe(ir_op op);
-scalar recipe_evaluate(ir_op op, scan_dtype dtype, const scalar *operands);
+/* A value that is known, if `code` is NULL, or else whatever the back end has made for it. */
+typedef struct recipe_term {
+    scalar value;
+    void *code;
+} recipe_term;
 
-/* The nodes that compute it, in as many lanes as the operands have. */
-ir_node *recipe_expand(ir_graph *graph, ir_op op, ir_node *const *operands);
+/* A recipe is short for the usual arguments, and turns to its general form if there is a rare one. The general form
+ * has no branch, and gives the same bits for the usual arguments, so no lane depends on its neighbours. */
+typedef enum recipe_form { FORM_USUAL, FORM_GENERAL } recipe_form;
+
+/* A back end's state follows this in one struct. Values are of one type and one count of lanes, or else bools. */
+typedef struct recipe_writer recipe_writer;
+struct recipe_writer {
+    void *(*constant)(recipe_writer *w, scalar value);
+    void *(*apply)(recipe_writer *w, ir_op op, void *const *operands);
+    /* `usual`, or the general form of `op` if any lane is rare. */
+    void *(*unless_rare)(recipe_writer *w, void *is_rare, void *usual, ir_op op, void *const *operands);
+};
+
+bool op_has_recipe(ir_op op, math_family family);
+
+/* With no writer, every operand must be known, and so is the result. With one, the result is code. */
+recipe_term recipe_apply(recipe_writer *writer, ir_op op, scan_dtype dtype, math_family family, recipe_form form,
+                         const recipe_term *operands);
+
+/* A node that stands for a step of a recipe, in the type and lanes of `like`. It is in no graph, and lasts as long as
+ * `like` and `args`. */
+static inline ir_node recipe_step(ir_node *like, ir_op op, ir_node **args)
+{
+    args[0] = args[1] = args[2] = like;
+    return (ir_node){.kind = IR_OP,
+                     .op = (int)op,
+                     .dtype = op_table[op].gives_bool ? SCAN_BOOL : like->dtype,
+                     .lanes = like->lanes,
+                     .count = op_table[op].arity,
+                     .args = args};
+}
 
 #endif

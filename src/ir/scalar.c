@@ -1,6 +1,5 @@
 /* The constructors of scalars, with their folding, and the normal form of index arithmetic. */
 #include "ir/graph.h"
-#include "ir/recipes.h"
 
 #include <math.h>
 #include <string.h>
@@ -257,17 +256,16 @@ static bool has_exact_reciprocal(const ir_node *value)
 static ir_node *fold(ir_graph *graph, ir_op op, ir_node *const *operands, ir_node *last)
 {
     scalar values[OP_MOST_OPERANDS] = {{0}}, result;
-    bool all_known = true, all_invariant = true;
+    bool all_known = true;
     for (int i = 0; i < op_table[op].arity && i < OP_MOST_OPERANDS; i++) {
         all_known = all_known && operands[i]->kind == IR_CONST;
-        all_invariant = all_invariant && ir_is_invariant(operands[i]);
         values[i] = operands[i]->value;
     }
-    /* Rules see the operation itself. The back ends and the checks at the start of a call see only its parts. */
-    if (op_has_recipe(op) && (graph->lowered || all_invariant))
-        return recipe_expand(graph, op, operands);
     if (all_known && op_fold(op, last->dtype, values, graph->math, &result))
         return ir_const(graph, op_table[op].gives_bool ? SCAN_BOOL : last->dtype, result);
+    if (op == OP_POW && graph->math && !(graph->math & MATH_SLEEF) && last->kind == IR_CONST &&
+        scalar_cast(last->value, last->dtype, SCAN_F64).f64 == 2)
+        return ir_binary(graph, OP_MUL, operands[0], operands[0]);
     if (op == OP_DIV && graph->lowered && has_exact_reciprocal(last))
         return ir_binary(graph, OP_MUL, operands[0], ir_binary(graph, OP_DIV, ir_float(graph, last->dtype, 1), last));
     if (op == OP_SELECT)

@@ -4,6 +4,7 @@ library_sources += files(
   'device/staging.c',
   'device/storage.c',
   'hoist.c',
+  'inline_recipes.c',
   'outline.c',
   'pack.c',
   'prefetch.c',

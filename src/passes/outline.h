@@ -39,6 +39,7 @@ typedef struct outline {
     VEC(code_function) functions; /* each before those that it calls, in the order of the code */
     VEC(int) module_ends;         /* each module has the functions from the end of the one before */
     value_home *homes;            /* by id */
+    const bool *in_place;         /* by id; see pass_inline_recipes */
     int64_t record_bytes[2];      /* of the entry, and of a parallel loop */
     bool streams;                 /* some vector is stored past the caches */
 } outline;

@@ -50,6 +50,9 @@ typedef struct storage_plan {
 /* Gives each buffer its home and offset, in the graph itself. Buffers whose lives do not overlap share memory. */
 storage_plan pass_assign_storage(ir_graph *graph, const target *machine);
 
+/* By id, whether an operation's recipe is written in place, and not called. */
+bool *pass_inline_recipes(arena *memory, const ir_graph *graph, const target *machine);
+
 /* In bytes. Only on the stack can an array be lifted into registers, so it is a few times the register file. */
 int64_t pass_largest_stack_buffer(const target *machine);
 

@@ -28,7 +28,8 @@ static int list_operations(text *out, scan_dtype dtype, selection which)
     int count = 0;
     for (int op = 0; op < OP_PUBLIC_COUNT; op++) {
         const op_info *about = &op_table[op];
-        if (!op_accepts_dtype((ir_op)op, dtype) || !(which & (about->sleef_name ? ELEMENTARY : EXACT)))
+        if (!op_accepts_dtype((ir_op)op, dtype) ||
+            !(which & (op_is_portable((ir_op)op, MATH_FUSED) ? EXACT : ELEMENTARY)))
             continue;
         text_printf(out, "%s%s(", count++ ? ", " : "", type);
         if (op == OP_NEG || op == OP_SELECT)

@@ -215,7 +215,7 @@ Test(functions, sinh_cosh_and_log1p_overflow_only_where_the_true_value_does)
         {OP_LOG1P, SCAN_F64, 1.000000000000001e307, -1, 100},
     };
     for (math_family family = MATH_PLAIN; family <= MATH_FUSED; family++) {
-        math_use(family);
+        math_use(family | MATH_SLEEF);
         for (int i = 0; i < COUNT_OF(spans); i++) {
             double worst = worst_error(spans[i].op, spans[i].dtype, spans[i].start, spans[i].step, spans[i].count);
             cr_log_info("%s from %g: %.3f ulps", op_table[spans[i].op].spelling, spans[i].start, worst);
@@ -229,7 +229,7 @@ Test(functions, a_target_chooses_sleefs_family_and_whether_fast_math_contracts)
 {
     static const char *const stages[] = {"llvm", "c"};
     scan_program *program =
-        program_from_text("program p(x: f64[n], s: f64) -> (y: f64[n]) { y = exp(x) * x + cos(s) }");
+        program_from_text("program p(x: f64[n], s: f64) -> (y: f64[n]) { y = sin(x) * x + cos(s) }");
     for (int i = 0; i < 2 * COUNT_OF(stages); i++) {
         char *plain = program_emitted(program, stages[i / 2], SCAN_ORDER_C, i % 2 ? "fastMath" : NULL, "x86-64");
         char *fused = program_emitted(program, stages[i / 2], SCAN_ORDER_C, "fastMath", "avx2");

@@ -10,7 +10,7 @@
 
 enum { SMALL_CALLS = 4, STEPS_OF_A_LARGE_CALL = 1000000, MOST_GROWTH = 150 };
 
-/* A device has its own elementary functions, so there the program hides each behind one that is exact. */
+/* A device has its own sin, erf and so on, so there the program hides each behind one that is exact. */
 random_program trial_program(arena *memory, const trial *test, scan_builder *builder)
 {
     dice rolls = {dice_mix(test->seed, 0), test->pruned, test->entered};
@@ -19,7 +19,8 @@ random_program trial_program(arena *memory, const trial *test, scan_builder *bui
     random_program program = random_program_new(memory, &rolls, test->backend == SCAN_BACKEND_OPENCL);
     text whole = {.memory = memory};
     for (int op = 0; test->backend == SCAN_BACKEND_OPENCL && op < OP_PUBLIC_COUNT; op++)
-        if (op_table[op].sleef_name && strstr(program.text, arena_format(memory, "%s(", op_table[op].spelling)))
+        if (!op_is_portable((ir_op)op, MATH_FUSED) &&
+            strstr(program.text, arena_format(memory, "%s(", op_table[op].spelling)))
             text_printf(&whole,
                         op_table[op].arity == 1 ? "fn %s(x) { x / (1.5 + abs(x)) }\n" : "fn %s(x, y) { x / 3.0 - y }\n",
                         op_table[op].spelling);

@@ -37,7 +37,9 @@ static ir_node *power(ir_graph *g, ir_node *base, ir_node *exponent)
         return ir_unary(g, OP_SQRT, base);
     if (!isfinite(value) || value == floor(value))
         return NULL;
-    return ir_unary(g, OP_EXP, ir_binary(g, OP_MUL, exponent, ir_unary(g, OP_FAST_LOG, base)));
+    if (g->math & MATH_SLEEF)
+        return ir_unary(g, OP_EXP, ir_binary(g, OP_MUL, exponent, ir_unary(g, OP_FAST_LOG, base)));
+    return ir_binary(g, OP_FAST_POW, base, exponent);
 }
 
 /* Only a constant's reciprocal is known not to overflow or lose digits. */
@@ -59,8 +61,11 @@ static ir_node *faster_term(ir_graph *g, const ir_node *original, ir_node *term,
         return NULL;
     switch (term->op) {
     case OP_ADD:
-    case OP_SUB: return g->math == MATH_FUSED ? contract(g, term) : NULL;
+    case OP_SUB: return g->math & MATH_FUSED ? contract(g, term) : NULL;
     case OP_DIV: return by_reciprocal(g, term->args[0], term->args[1]);
+    case OP_EXP: return g->math & MATH_SLEEF ? NULL : ir_unary(g, OP_FAST_EXP, term->args[0]);
+    case OP_CBRT:
+    case OP_TANH: return g->math & MATH_SLEEF ? ir_unary(g, faster[term->op], term->args[0]) : NULL;
     case OP_POW: return power(g, term->args[0], term->args[1]);
     default: return faster[term->op] ? ir_unary(g, faster[term->op], term->args[0]) : NULL;
     }

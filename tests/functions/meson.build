@@ -1,0 +1,7 @@
+mpfr_dep = dependency('mpfr', required: false)
+if mpfr_dep.found()
+  accuracy = executable('scanjit-accuracy', 'accuracy.c', dependencies: [internal_dep, mpfr_dep])
+  test('accuracy', accuracy, env: test_env, timeout: 300)
+else
+  skipped += {'accuracy': 'there is no MPFR here'}
+endif
