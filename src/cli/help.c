@@ -4,7 +4,8 @@
 
 #define WITH(name) (1U << FLAG_##name)
 #define WITH_PARSER_FLAGS (WITH(DEFINE) | WITH(FOLDER))
-#define WITH_COMPILER_FLAGS (WITH_PARSER_FLAGS | WITH(INPUT) | WITH(STRATEGY) | WITH(ORDER) | WITH(TARGET))
+#define WITH_COMPILER_FLAGS \
+    (WITH_PARSER_FLAGS | WITH(INPUT) | WITH(STRATEGY) | WITH(ORDER) | WITH(TARGET) | WITH(SLEEF_MATH))
 
 const flag_about flags[FLAG_COUNT] = {
     [FLAG_INPUT] = {"input", 'i', "FILE.nc", "take inputs from the variables of their names; may be repeated"},
@@ -22,6 +23,7 @@ const flag_about flags[FLAG_COUNT] = {
                       "compiled code (default), the reference interpreter, or emitted source"},
     [FLAG_TARGET] = {"target", 0, "host|x86-64|avx2|avx512|zen3|zen4|aarch64|opencl|cuda",
                      "the instruction set or kind of GPU (default host)"},
+    [FLAG_SLEEF_MATH] = {"sleef-math", 0, NULL, "take exp, log and pow from SLEEF, for the bits of version 0.1"},
     [FLAG_HELP] = {"help", 'h', NULL, "print this text"},
 };
 
@@ -74,7 +76,8 @@ const command_about commands[COMMAND_NONE] = {
             "tune",
             "FILE",
             true,
-            WITH_PARSER_FLAGS | WITH(INPUT) | WITH(ORDER) | WITH(TARGET) | WITH(THREADS) | WITH(SECONDS),
+            WITH_PARSER_FLAGS | WITH(INPUT) | WITH(ORDER) | WITH(TARGET) | WITH(SLEEF_MATH) | WITH(THREADS) |
+                WITH(SECONDS),
             "Search for the fastest strategy for given sizes and layout",
             "Give sizes as NAME=N, or values as for 'run'. Inputs without a value are made up: floats between 0.5 and\n"
             "1.5, and ones in integer arrays. Give real values where the work depends on the data.\n",

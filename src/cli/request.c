@@ -73,6 +73,7 @@ static void set_flag(arena *memory, request *asked, flag which, const char *valu
     case FLAG_DEFINE: vec_push(memory, asked->defines, read_assignment(memory, value)); break;
     case FLAG_FOLDER: vec_push(memory, asked->folders, value); break;
     case FLAG_JSON: asked->json = true; break;
+    case FLAG_SLEEF_MATH: asked->sleef_math = true; break;
     case FLAG_LANG: asked->language = value; break;
     case FLAG_SECONDS: asked->seconds = positive_number(what, value, false); break;
     case FLAG_STRATEGY: asked->strategy = value; break;

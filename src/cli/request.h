@@ -29,7 +29,7 @@ typedef struct request {
     const char *strategy, *target, *language, *output; /* NULL if not given */
     scan_backend backend;
     scan_order order;
-    bool has_order, json;
+    bool has_order, json, sleef_math;
     int threads;
     double seconds;
 } request;
@@ -54,6 +54,7 @@ typedef enum flag {
     FLAG_THREADS,
     FLAG_BACKEND,
     FLAG_TARGET,
+    FLAG_SLEEF_MATH,
     FLAG_HELP,
     FLAG_COUNT
 } flag;
