@@ -36,7 +36,7 @@ support_dep = declare_dependency(
   dependencies: internal_dep,
 )
 
-foreach folder : ['support', 'ir', 'builder', 'parse', 'interp', 'rewrite', 'lower', 'runtime', 'emit', 'jit', 'driver']
+foreach folder : ['support', 'ir', 'builder', 'parse', 'transform', 'interp', 'rewrite', 'lower', 'runtime', 'emit', 'jit', 'driver']
   subdir(folder)
 endforeach
 foreach folder : ['functions', 'random', 'fuzz', 'distribute', 'group', 'embedding', 'project']

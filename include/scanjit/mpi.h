@@ -15,6 +15,14 @@ SCAN_BEGIN_DECLARATIONS
  * so MPI_THREAD_FUNNELED is enough. A failure of MPI itself is SCAN_ERROR_IO, on the ranks that MPI tells of it. */
 SCAN_API scan_status scan_group_from_mpi(MPI_Comm communicator, void *data, size_t bytes, scan_group **out);
 
+/* For the Fortran module, which reaches MPI only through this, so that a model without MPI need not link it. */
+typedef struct scan_fortran_ranks {
+    scan_status (*connect)(int communicator, scan_group **out);
+    int communicator; /* Fortran's handle */
+} scan_fortran_ranks;
+
+SCAN_API scan_fortran_ranks scan_fortran_communicator(int communicator);
+
 SCAN_END_DECLARATIONS
 
 #endif

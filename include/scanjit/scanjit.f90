@@ -7,7 +7,7 @@ module scanjit
   use, intrinsic :: iso_fortran_env, only: compiler_version, error_unit
   implicit none
   private
-  public :: scan_kernel, scan_argument, scan_load, scan_compile, scan_arg, scan_run, scan_free
+  public :: scan_kernel, scan_argument, scan_ranks, scan_load, scan_compile, scan_arg, scan_run, scan_free, scan_mpi
 
   integer, parameter :: max_rank = 8, longest_name = 255
   integer(c_int), parameter :: dtype_bool = 0, dtype_i32 = 1, dtype_i64 = 2, dtype_f32 = 3, dtype_f64 = 4
@@ -27,7 +27,14 @@ module scanjit
   ! Compiled code. Copies share it, so give just one of them to scan_free.
   type :: scan_kernel
     private
-    type(c_ptr) :: handle = c_null_ptr
+    type(c_ptr) :: handle = c_null_ptr, program = c_null_ptr
+    type(c_ptr) :: group = c_null_ptr ! if there is one, the handle is a split kernel's
+  end type
+
+  ! What scan_mpi gives.
+  type, bind(c) :: scan_ranks
+    type(c_funptr) :: connect
+    integer(c_int) :: communicator
   end type
 
   ! Points at the caller's array, which must outlive it.
@@ -35,6 +42,8 @@ module scanjit
     private
     type(c_ptr) :: data = c_null_ptr
     integer(c_int) :: dtype = 0, rank = 0
+    ! Of an element. A default logical is wider than a bool, and the kernel sees its first byte.
+    integer :: bytes = 1
     integer(c_int64_t) :: shape(max_rank) = 0, strides(max_rank) = 0
     ! A scalar's bytes as scan_arg saw them, since an expression's temporary ends when scan_arg returns.
     integer(c_int64_t) :: copy = 0
@@ -56,18 +65,18 @@ module scanjit
   ! scan_arg(a [, name]) describes a scalar, an array or a section, without copying. a(i, k) is the program's
   ! a[i - 1, k - 1]. The standard asks that `a` be a TARGET, since scan_run reaches it through a pointer.
   interface scan_arg
-    module procedure argument_bool, argument_i32, argument_i64, argument_f32, argument_f64
+    module procedure argument_bool, argument_logical, argument_i32, argument_i64, argument_f32, argument_f64
   end interface
 
   interface
-    integer(c_int) function c_parse(text, program) bind(c, name='scan_program_parse')
+    ! The ranks of a communicator, for scan_load. A program that calls it links with -lscanjit-mpi too.
+    type(scan_ranks) function scan_mpi(communicator) bind(c, name='scan_fortran_communicator')
       import
-      character(kind=c_char), intent(in) :: text(*)
-      type(c_ptr), intent(out) :: program
+      integer(c_int), value :: communicator
     end function
-    integer(c_int) function c_parse_file(path, program) bind(c, name='scan_program_parse_file')
+    integer(c_int) function c_parse(records, program) bind(c, name='scan_fortran_parse')
       import
-      character(kind=c_char), intent(in) :: path(*)
+      character(kind=c_char), intent(in) :: records(*)
       type(c_ptr), intent(out) :: program
     end function
     subroutine c_program_free(program) bind(c, name='scan_program_free')
@@ -108,20 +117,40 @@ module scanjit
       type(c_array) :: args(*)
       integer(c_size_t), value :: count
     end function
-    integer(c_int) function c_run_named(kernel, names, args, count) bind(c, name='scan_kernel_run_named')
-      import
-      type(c_ptr), value :: kernel
-      type(c_ptr), intent(in) :: names(*)
-      type(c_array) :: args(*)
-      integer(c_size_t), value :: count
-    end function
     subroutine c_kernel_free(kernel) bind(c, name='scan_kernel_free')
       import
       type(c_ptr), value :: kernel
     end subroutine
-    type(c_ptr) function c_kernel_program(kernel) bind(c, name='scan_kernel_program')
+    integer(c_int) function c_compile_split(group, program, options, sizes, kernel) bind(c, name='scan_group_compile')
+      import
+      type(c_ptr), value :: group, program, options
+      character(kind=c_char), intent(in) :: sizes(*)
+      type(c_ptr), intent(out) :: kernel
+    end function
+    integer(c_int) function c_run_split(kernel, args, count) bind(c, name='scan_split_kernel_run')
       import
       type(c_ptr), value :: kernel
+      type(c_array) :: args(*)
+      integer(c_size_t), value :: count
+    end function
+    subroutine c_split_kernel_free(kernel) bind(c, name='scan_split_kernel_free')
+      import
+      type(c_ptr), value :: kernel
+    end subroutine
+    subroutine c_group_free(group) bind(c, name='scan_group_free')
+      import
+      type(c_ptr), value :: group
+    end subroutine
+    integer(c_size_t) function c_argument_count(program) bind(c, name='scan_argument_count')
+      import
+      type(c_ptr), value :: program
+    end function
+    integer(c_int) function c_order(program, names, args, count, ordered) bind(c, name='scan_arguments_in_order')
+      import
+      type(c_ptr), value :: program
+      type(c_ptr), intent(in) :: names(*)
+      type(c_array) :: args(*), ordered(*)
+      integer(c_size_t), value :: count
     end function
     integer(c_int) function c_argument_find(program, name, argument) bind(c, name='scan_argument_find')
       import
@@ -165,8 +194,13 @@ module scanjit
     end function
   end interface
 
-  ! memcpy again. Without BIND(C), gfortran passes its own descriptor as the source.
   abstract interface
+    integer(c_int) function connect_ranks(communicator, group) bind(c)
+      import
+      integer(c_int), value :: communicator
+      type(c_ptr), intent(out) :: group
+    end function
+    ! memcpy again. Without BIND(C), gfortran passes its own descriptor as the source.
     subroutine copy_descriptor(to, from, bytes)
       import
       type(gfortran_descriptor), intent(out) :: to
@@ -177,34 +211,31 @@ module scanjit
 
 contains
 
-  ! Compiles the program in the file `path`, for Fortran order.
-  recursive subroutine scan_load(kernel, path, strategy, threads, stat, errmsg)
+  ! Compiles the program in the file `path`, for Fortran order. Each of `defines` is 'name=value', and each of `axes` is
+  ! 'size' or 'size=argument,...'. With `ranks`, all of them call this, and the fields are cut along the sizes `split`.
+  recursive subroutine scan_load(kernel, path, strategy, threads, stat, errmsg, defines, import_path, axes, ranks, split)
     type(scan_kernel), intent(out) :: kernel
     character(*), intent(in) :: path
-    character(*), intent(in), optional :: strategy
+    character(*), intent(in), optional :: strategy, defines(:), import_path(:), axes(:), split
     integer, intent(in), optional :: threads
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    type(c_ptr) :: program
-    integer(c_int) :: status
+    type(scan_ranks), intent(in), optional :: ranks
 
-    status = c_parse_file(trim(path)//c_null_char, program)
-    call compile_parsed(status, program, kernel, strategy, threads, stat, errmsg)
+    call compile(kernel, 'F'//trim(path), strategy, threads, stat, errmsg, defines, import_path, axes, ranks, split)
   end subroutine
 
   ! The same for a program's text.
-  recursive subroutine scan_compile(kernel, text, strategy, threads, stat, errmsg)
+  recursive subroutine scan_compile(kernel, text, strategy, threads, stat, errmsg, defines, import_path, axes, ranks, split)
     type(scan_kernel), intent(out) :: kernel
     character(*), intent(in) :: text
-    character(*), intent(in), optional :: strategy
+    character(*), intent(in), optional :: strategy, defines(:), import_path(:), axes(:), split
     integer, intent(in), optional :: threads
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    type(c_ptr) :: program
-    integer(c_int) :: status
+    type(scan_ranks), intent(in), optional :: ranks
 
-    status = c_parse(text//c_null_char, program)
-    call compile_parsed(status, program, kernel, strategy, threads, stat, errmsg)
+    call compile(kernel, 'T'//text, strategy, threads, stat, errmsg, defines, import_path, axes, ranks, split)
   end subroutine
 
   ! `args` are the inputs and then the outputs that are not updated in place; or, if all have names, in any order.
@@ -221,39 +252,94 @@ contains
     if (refusal_of(args, storage_size(args) / 8) == temporary) copies_from = address(c_loc(copies_from))
     select rank (args)
     rank (1)
-      if (are_accepted(args, copies_from, stat, errmsg)) call run_list(kernel, args, copies_from, stat, errmsg)
+      if (are_accepted(args, copies_from, stat, errmsg)) then
+        call run_list(kernel, args, copies_from, stat, errmsg)
+      else
+        call withdraw(kernel)
+      end if
     rank default
       call fail(error_usage, 'scan_run takes a list of arguments, as in [scan_arg(x), scan_arg(y)]', stat, errmsg)
+      call withdraw(kernel)
     end select
   end subroutine
 
   recursive subroutine scan_free(kernel)
     type(scan_kernel), intent(inout) :: kernel
 
-    call c_kernel_free(kernel%handle)
-    kernel%handle = c_null_ptr
+    if (c_associated(kernel%group)) then
+      call c_split_kernel_free(kernel%handle)
+      call c_group_free(kernel%group)
+    else
+      call c_kernel_free(kernel%handle)
+    end if
+    call c_program_free(kernel%program)
+    kernel = scan_kernel()
   end subroutine
 
-  ! Continues from a parse that ended with `status`, and frees the program.
-  recursive subroutine compile_parsed(status, program, kernel, strategy, threads, stat, errmsg)
-    integer(c_int), intent(inout) :: status
-    type(c_ptr), intent(in) :: program
+  ! Adds to what scan_fortran_parse takes.
+  recursive subroutine add_records(records, letter, items)
+    character(:), allocatable, intent(inout) :: records
+    character, intent(in) :: letter
+    character(*), intent(in), optional :: items(:)
+    integer :: i
+
+    if (.not. present(items)) return
+    do i = 1, size(items)
+      if (items(i) /= '') records = records//letter//trim(adjustl(items(i)))//c_null_char
+    end do
+  end subroutine
+
+  recursive subroutine compile(kernel, source, strategy, threads, stat, errmsg, defines, import_path, axes, ranks, split)
     type(scan_kernel), intent(inout) :: kernel
-    character(*), intent(in), optional :: strategy
+    character(*), intent(in) :: source
+    character(*), intent(in), optional :: strategy, defines(:), import_path(:), axes(:), split
     integer, intent(in), optional :: threads
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
+    type(scan_ranks), intent(in), optional :: ranks
+    procedure(connect_ranks), pointer :: connect
+    character(:), allocatable :: records
     type(c_ptr) :: options
+    integer(c_int) :: status, shared
 
+    if (present(ranks) .neqv. present(split)) then
+      call fail(error_usage, "a split kernel needs both, as in ranks=scan_mpi(MPI_COMM_WORLD), split='n'", stat, errmsg)
+      return
+    end if
+    status = 0
+    if (present(ranks)) then
+      call c_f_procpointer(ranks%connect, connect)
+      status = connect(ranks%communicator, kernel%group)
+    end if
+    records = source(:index(source//c_null_char, c_null_char) - 1)//c_null_char
+    call add_records(records, 'D', defines)
+    call add_records(records, 'I', import_path)
+    call add_records(records, 'A', axes)
     options = c_null_ptr
+    if (status == 0) status = c_parse(records//c_null_char, kernel%program)
     if (status == 0) status = c_options_new(options)
     if (status == 0) status = c_set_order(options, order_fortran)
     if (status == 0 .and. present(strategy)) status = c_set_strategy(options, trim(strategy)//c_null_char)
     if (status == 0 .and. present(threads)) status = c_set_threads(options, int(threads, c_int))
-    if (status == 0) status = c_compile(program, options, kernel%handle)
+    if (status == 0 .and. .not. present(ranks)) status = c_compile(kernel%program, options, kernel%handle)
     call report(status, stat, errmsg)
+    if (c_associated(kernel%group)) then
+      ! A rank that has failed takes part without a program, so that the others fail too and do not wait for it.
+      shared = c_compile_split(kernel%group, merge(kernel%program, c_null_ptr, status == 0), options, &
+                               trim(split)//c_null_char, kernel%handle)
+      if (status == 0) call report(shared, stat, errmsg)
+    end if
     call c_options_free(options)
-    call c_program_free(program)
+    if (.not. c_associated(kernel%handle)) call scan_free(kernel)
+  end subroutine
+
+  ! Makes a split call fail on the other ranks, which would otherwise wait for this one.
+  recursive subroutine withdraw(kernel)
+    type(scan_kernel), intent(in) :: kernel
+    type(c_array) :: nothing(1)
+
+    if (.not. c_associated(kernel%group)) return
+    if (c_run_split(kernel%handle, nothing, 0_c_size_t) == 0) return
   end subroutine
 
   ! Reports the first argument that is refused, and lowers `copies_from` to any scalar that has been freed. It comes
@@ -290,8 +376,10 @@ contains
     integer(c_intptr_t), intent(in) :: copies_from
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
+    type(c_array), allocatable :: ordered(:)
     type(c_array) :: arrays(size(args))
     type(c_ptr) :: names(size(args))
+    integer(c_int) :: status
     logical :: by_name
     integer :: i
 
@@ -302,12 +390,70 @@ contains
       names(i) = c_loc(args(i)%name(1:1))
       by_name = by_name .or. is_named(args(i))
     end do
-    if (by_name) then
-      call report(c_run_named(kernel%handle, names, arrays, size(args, kind=c_size_t)), stat, errmsg)
+    if (by_name .and. c_associated(kernel%program)) then
+      allocate (ordered(c_argument_count(kernel%program)))
+      status = c_order(kernel%program, names, arrays, size(args, kind=c_size_t), ordered)
+      if (status /= 0) then
+        call report(status, stat, errmsg)
+        call withdraw(kernel)
+        return
+      end if
+      status = run_arrays(kernel, ordered)
     else
-      call report(c_run(kernel%handle, arrays, size(args, kind=c_size_t)), stat, errmsg)
+      status = run_arrays(kernel, arrays)
     end if
+    call report(status, stat, errmsg)
+    do i = 1, size(args)
+      if (status /= 0 .or. args(i)%bytes == element_bytes(args(i)%dtype)) cycle
+      if (role_of(kernel, args, i) /= role_input) call widen(args(i), address(args(i)%data), args(i)%rank)
+    end do
   end subroutine
+
+  recursive integer(c_int) function run_arrays(kernel, arrays) result(status)
+    type(scan_kernel), intent(in) :: kernel
+    type(c_array) :: arrays(:)
+
+    if (c_associated(kernel%group)) then
+      status = c_run_split(kernel%handle, arrays, size(arrays, kind=c_size_t))
+    else
+      status = c_run(kernel%handle, arrays, size(arrays, kind=c_size_t))
+    end if
+  end function
+
+  ! Makes each default logical on the axes up to `axis` what the kernel has written in its first byte.
+  recursive subroutine widen(argument, first, axis)
+    type(scan_argument), intent(in) :: argument
+    integer(c_intptr_t), intent(in) :: first
+    integer, intent(in) :: axis
+    integer(c_int8_t), pointer :: byte
+    logical, pointer :: element
+    integer(c_int64_t) :: i
+
+    if (axis == 0) then
+      call c_f_pointer(transfer(first, c_null_ptr), byte)
+      call c_f_pointer(transfer(first, c_null_ptr), element)
+      element = byte /= 0
+      return
+    end if
+    do i = 0, argument%shape(axis) - 1
+      call widen(argument, first + i * argument%strides(axis), axis - 1)
+    end do
+  end subroutine
+
+  ! 0 if the program has no such argument.
+  recursive integer(c_int) function role_of(kernel, args, i) result(role)
+    type(scan_kernel), intent(in) :: kernel
+    type(scan_argument), intent(in) :: args(:)
+    integer, intent(in) :: i
+    integer(c_size_t) :: position
+
+    role = 0
+    position = i - 1
+    if (is_named(args(i))) then
+      if (c_argument_find(kernel%program, args(i)%name, position) /= 0) return
+    end if
+    role = c_argument_role(kernel%program, position)
+  end function
 
   ! Whether args(i) is a scalar input whose copy is the value to use. Nothing tells a local variable from an
   ! expression's temporary. In a list that is written in the call the copy is right for both. In a list that is kept a
@@ -317,16 +463,11 @@ contains
     type(scan_argument), intent(in) :: args(:)
     integer, intent(in) :: i
     integer(c_intptr_t), intent(in) :: copies_from
-    integer(c_size_t) :: position
     integer :: other
 
     takes_copy = .false.
     if (args(i)%rank /= 0 .or. .not. c_associated(args(i)%data)) return
-    position = i - 1
-    if (is_named(args(i))) then
-      if (c_argument_find(c_kernel_program(kernel%handle), args(i)%name, position) /= 0) return
-    end if
-    if (c_argument_role(c_kernel_program(kernel%handle), position) /= role_input) return
+    if (role_of(kernel, args, i) /= role_input) return
     takes_copy = address(args(i)%data) >= copies_from
     do other = 1, size(args)
       if (takes_copy) return
@@ -350,7 +491,7 @@ contains
     is_freed = .false.
     first = address(argument%data)
     if (first == 0 .or. modulo(first, block_alignment) /= 0) return
-    bytes = 1
+    bytes = argument%bytes / element_bytes(argument%dtype)
     do axis = 1, argument%rank
       if (argument%strides(axis) /= bytes) return
       bytes = bytes * argument%shape(axis)
@@ -424,17 +565,19 @@ contains
 
   ! Fills in all but what needs addresses. `probes` is the last probe to take: probe 0 is the first element, and
   ! probe d its neighbour along axis d.
-  recursive subroutine describe(argument, a, extents, dtype, name, probes)
+  recursive subroutine describe(argument, a, extents, dtype, bytes, name, probes)
     type(scan_argument), intent(inout) :: argument
     type(*), intent(in) :: a(..)
     integer(c_int64_t), intent(in) :: extents(:)
     integer(c_int), intent(in) :: dtype
+    integer, intent(in) :: bytes
     character(*), intent(in), optional :: name
     integer, intent(out) :: probes
     integer :: length
 
     probes = -1
     argument%dtype = dtype
+    argument%bytes = bytes
     argument%rank = min(size(extents), max_rank)
     if (present(name)) then
       length = min(len_trim(name), longest_name)
@@ -447,7 +590,7 @@ contains
     else if (any(extents < 0)) then
       argument%refusal = assumed_size
     else if (all(extents > 0)) then
-      argument%refusal = refusal_of(a, element_bytes(dtype))
+      argument%refusal = refusal_of(a, bytes)
       if (argument%refusal == accepted) probes = size(extents)
     end if
   end subroutine
@@ -471,8 +614,8 @@ contains
     bytes = element_bytes(argument%dtype)
     if (size(places) > 0) argument%data = places(1)
     if (argument%rank == 0 .and. c_associated(argument%data)) &
-      call c_memcpy(c_loc(argument%copy), argument%data, int(bytes, c_size_t))
-    packed_stride = 1
+      call c_memcpy(c_loc(argument%copy), argument%data, int(argument%bytes, c_size_t))
+    packed_stride = argument%bytes / bytes
     do axis = 1, argument%rank
       argument%strides(axis) = packed_stride
       if (size(places) > 0 .and. argument%shape(axis) > 1) then
@@ -492,7 +635,32 @@ contains
     integer(c_int64_t) :: i(max_rank)
     integer :: axis, probes
 
-    call describe(argument, a, shape(a, c_int64_t), dtype_bool, name, probes)
+    call describe(argument, a, shape(a, c_int64_t), dtype_bool, storage_size(a) / 8, name, probes)
+    do axis = 0, probes
+      i = probe(argument, axis)
+      select rank (a)
+      rank (0); places(axis) = c_loc(a)
+      rank (1); places(axis) = c_loc(a(i(1)))
+      rank (2); places(axis) = c_loc(a(i(1), i(2)))
+      rank (3); places(axis) = c_loc(a(i(1), i(2), i(3)))
+      rank (4); places(axis) = c_loc(a(i(1), i(2), i(3), i(4)))
+      rank (5); places(axis) = c_loc(a(i(1), i(2), i(3), i(4), i(5)))
+      rank (6); places(axis) = c_loc(a(i(1), i(2), i(3), i(4), i(5), i(6)))
+      rank (7); places(axis) = c_loc(a(i(1), i(2), i(3), i(4), i(5), i(6), i(7)))
+      rank (8); places(axis) = c_loc(a(i(1), i(2), i(3), i(4), i(5), i(6), i(7), i(8)))
+      end select
+    end do
+    call locate(argument, places(:probes))
+  end function
+
+  recursive type(scan_argument) function argument_logical(a, name) result(argument)
+    logical, target :: a(..)
+    character(*), intent(in), optional :: name
+    type(c_ptr) :: places(0:max_rank)
+    integer(c_int64_t) :: i(max_rank)
+    integer :: axis, probes
+
+    call describe(argument, a, shape(a, c_int64_t), dtype_bool, storage_size(a) / 8, name, probes)
     do axis = 0, probes
       i = probe(argument, axis)
       select rank (a)
@@ -517,7 +685,7 @@ contains
     integer(c_int64_t) :: i(max_rank)
     integer :: axis, probes
 
-    call describe(argument, a, shape(a, c_int64_t), dtype_i32, name, probes)
+    call describe(argument, a, shape(a, c_int64_t), dtype_i32, storage_size(a) / 8, name, probes)
     do axis = 0, probes
       i = probe(argument, axis)
       select rank (a)
@@ -542,7 +710,7 @@ contains
     integer(c_int64_t) :: i(max_rank)
     integer :: axis, probes
 
-    call describe(argument, a, shape(a, c_int64_t), dtype_i64, name, probes)
+    call describe(argument, a, shape(a, c_int64_t), dtype_i64, storage_size(a) / 8, name, probes)
     do axis = 0, probes
       i = probe(argument, axis)
       select rank (a)
@@ -567,7 +735,7 @@ contains
     integer(c_int64_t) :: i(max_rank)
     integer :: axis, probes
 
-    call describe(argument, a, shape(a, c_int64_t), dtype_f32, name, probes)
+    call describe(argument, a, shape(a, c_int64_t), dtype_f32, storage_size(a) / 8, name, probes)
     do axis = 0, probes
       i = probe(argument, axis)
       select rank (a)
@@ -592,7 +760,7 @@ contains
     integer(c_int64_t) :: i(max_rank)
     integer :: axis, probes
 
-    call describe(argument, a, shape(a, c_int64_t), dtype_f64, name, probes)
+    call describe(argument, a, shape(a, c_int64_t), dtype_f64, storage_size(a) / 8, name, probes)
     do axis = 0, probes
       i = probe(argument, axis)
       select rank (a)

@@ -106,6 +106,10 @@ SCAN_API const void *scan_argument_default(const scan_program *program, size_t a
 /* The number of the argument called `name`. The message for an unknown name suggests the nearest. */
 SCAN_API scan_status scan_argument_find(const scan_program *program, const char *name, size_t *argument);
 
+/* Puts named arguments in call order, with the defaults of parameters that are left out. `ordered` has room for all. */
+SCAN_API scan_status scan_arguments_in_order(const scan_program *program, const char *const *names,
+                                             const scan_array *args, size_t count, scan_array *ordered);
+
 /* Writes the shape that `argument` must have, given the others, to `shape`, which has room for its rank.
  * `args` is in call order, and an entry whose rank is negative is one that the caller does not have yet. */
 SCAN_API scan_status scan_argument_shape(const scan_program *program, const scan_array *args, size_t count,
@@ -116,6 +120,14 @@ SCAN_API scan_status scan_argument_shape(const scan_program *program, const scan
 SCAN_API scan_status scan_argument_shape_for(const scan_program *program, const char *const *names,
                                              const int64_t *values, size_t count, size_t argument, int64_t *shape);
 
+typedef enum scan_order { SCAN_ORDER_C, SCAN_ORDER_FORTRAN } scan_order;
+
+/* A new program that maps `program` over one more axis, whose extent is a new size called `size`. The axis comes first
+ * in C order and last in Fortran order. Every output gains it, and so do the inputs in `names`, or every array if
+ * `names` is NULL. The other inputs are shared. */
+SCAN_API scan_status scan_program_add_axis(const scan_program *program, const char *size, scan_order order,
+                                           const char *const *names, size_t count, scan_program **out);
+
 /* ---- Options. NULL stands for the defaults wherever options are read. ---- */
 
 typedef enum scan_backend {
@@ -124,8 +136,6 @@ typedef enum scan_backend {
     SCAN_BACKEND_C,     /* emitted source, built with the machine's C compiler */
     SCAN_BACKEND_OPENCL /* the same; each call copies its arrays to a new process, which runs the kernels */
 } scan_backend;
-
-typedef enum scan_order { SCAN_ORDER_C, SCAN_ORDER_FORTRAN } scan_order;
 
 SCAN_API scan_status scan_options_new(scan_options **out);
 SCAN_API void scan_options_free(scan_options *options);
@@ -190,8 +200,9 @@ SCAN_API scan_status scan_kernel_run_named(scan_kernel *kernel, const char *cons
 /* The rules that fired, the loops with their names and modes, the temporaries, and a strategy that repeats it all. */
 SCAN_API scan_status scan_explain(const scan_program *program, const scan_options *options, char **out);
 
-/* The program at a stage of compilation: "ir", "rewritten", "loops", "lanes", "llvm" or "asm". Or source that needs
- * nothing of this library: "c", "opencl" or "cuda", and its header: "c-header", "opencl-header" or "cuda-header". */
+/* The program as text that parses to the same bits: "scan". Or a Fortran module that calls it: "fortran". Or at a stage
+ * of compilation: "ir", "rewritten", "loops", "lanes", "llvm" or "asm". Or source that needs nothing of this library:
+ * "c", "opencl" or "cuda", and its header: "c-header", "opencl-header" or "cuda-header". */
 SCAN_API scan_status scan_emit(const scan_program *program, const scan_options *options, const char *language,
                                char **out);
 
@@ -231,6 +242,18 @@ SCAN_API scan_status scan_cache_info(const scan_options *options, char **out);
 
 /* Removes the disk cache's entries, and the code in memory that no kernel uses. */
 SCAN_API scan_status scan_cache_clear(const scan_options *options);
+
+/* ---- For the Fortran module and those that scan_emit generates ---- */
+
+/* `records` is strings one after another, each with its zero byte, and an empty one at the end. A first letter says
+ * what each is: F a program's file; N the name of the next text; T a program's text, or a later one a module's; I a
+ * folder; D "name=value"; A "size" or "size=argument,...", an axis to add at the end. */
+SCAN_API scan_status scan_fortran_parse(const char *records, scan_program **out);
+
+/* Compiles into *kernel, which is never freed, unless a call on any thread has done so. Then runs it, unless `args` is
+ * NULL. That has all the arguments, and a parameter without data gets its default. */
+SCAN_API scan_status scan_fortran_call(scan_kernel **kernel, const char *records, const char *strategy, int threads,
+                                       scan_array *args);
 
 SCAN_END_DECLARATIONS
 

@@ -24,6 +24,7 @@ endif
 package = {
   'VERSION': meson.project_version(),
   'HAS_MPI': mpi_dep.found() ? 'TRUE' : 'FALSE',
+  'BINDIR': get_option('prefix') / get_option('bindir'),
   'LIBDIR': get_option('prefix') / get_option('libdir'),
   'INCLUDEDIR': get_option('prefix') / get_option('includedir'),
 }

@@ -1,9 +1,5 @@
-/* From the builder's graph to the program's: arguments in call order, nothing dead, every loop named, checks settled.
- */
+/* From the builder to the program: its arguments in call order, each with what a call needs. */
 #include "builder/builder.h"
-#include "ir/clone.h"
-#include "ir/uses.h"
-#include "ir/verify.h"
 
 static _Noreturn void argument_error(const argument *about, const char *message)
 {
@@ -52,63 +48,16 @@ static void list_arguments(scan_builder *b)
         size->argument = size->argument < 0 ? -1 : number[size->argument];
 }
 
-typedef struct naming {
-    scan_program *program;
-    int unnamed;
-} naming;
-
-/* A loop with no generator is called after the array that it makes, or else numbered. */
-static void name_loop(ir_node *node, void *context)
-{
-    naming *names = context;
-    const char *stem = NULL;
-    for (int dim = 0; node->kind == IR_LOOP && dim < node->loop->dims; dim++) {
-        if (node->loop->names[dim])
-            continue;
-        bool is_while = node->loop->kind == LOOP_WHILE;
-        if (!stem && !is_while && node->result_count)
-            stem = node->results[node->result_count - 1]->name;
-        if (!stem)
-            stem = arena_format(names->program->memory, "%s%d", is_while ? "while" : "loop", ++names->unnamed);
-        int axis = node->loop->kind == LOOP_MAP ? dim : -1;
-        node->loop->names[dim] = axis < 0 ? stem : arena_format(names->program->memory, "%s_%d", stem, axis);
-        ir_index(node, dim)->name = node->loop->names[dim];
-    }
-}
-
-static void keep_site(ir_node *node, void *context)
-{
-    scan_program *program = context;
-    if (node->kind != IR_CHECK || node->site->number >= 0)
-        return;
-    ir_site *kept = COPY_ARRAY(program->memory, node->site, 1);
-    kept->number = program->sites.count;
-    kept->subject = arena_string(program->memory, kept->subject);
-    vec_push(program->memory, program->sites, kept);
-    node->site = kept;
-}
-
 static void finish(void *context)
 {
     scan_builder *b = context;
-    scan_program *program = b->program;
     if (b->scopes.count) {
         b->running = vec_last(b->scopes)->opener;
         usage_error("it has no scan_end");
     }
     require_readable_sizes(b);
     list_arguments(b);
-    /* The first copy folds the branches around passes, which lets the second merge and drop more. */
-    program->graph = ir_simplified(program->memory, ir_simplified(b->memory, b->graph));
-    ir_visit(program->graph->body, name_loop, &(naming){.program = program});
-    const char *fault = ir_verify(b->memory, program->graph);
-    if (fault)
-        fail(SCAN_ERROR_INTERNAL, "the builder has made a faulty program: %s", fault);
-    program_settle_checks(program);
-    ir_visit(program->graph->body, keep_site, program);
-    vec_each (violation, program->violations)
-        keep_site((ir_node *)violation->check, program);
-    program_describe(program->memory, program, true);
+    program_finish(b->memory, b->program, b->graph);
 }
 
 scan_status scan_builder_finish(scan_builder *builder, scan_program **out)

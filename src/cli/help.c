@@ -3,17 +3,21 @@
 #include <stdio.h>
 
 #define WITH(name) (1U << FLAG_##name)
-#define WITH_PARSER_FLAGS (WITH(DEFINE) | WITH(FOLDER))
+#define WITH_PARSER_FLAGS (WITH(DEFINE) | WITH(FOLDER) | WITH(AXIS))
 #define WITH_COMPILER_FLAGS \
     (WITH_PARSER_FLAGS | WITH(INPUT) | WITH(STRATEGY) | WITH(ORDER) | WITH(TARGET) | WITH(SLEEF_MATH))
 
 const flag_about flags[FLAG_COUNT] = {
     [FLAG_INPUT] = {"input", 'i', "FILE.nc", "take inputs from the variables of their names; may be repeated"},
-    [FLAG_OUTPUT] = {"output", 'o', "OUT", "write FILE.nc, FILE.json, FILE.npy or a folder of .npy files"},
+    [FLAG_OUTPUT] = {"output", 'o', "OUT", "the file to write; for 'run', FILE.nc, FILE.json, FILE.npy or a folder"},
     [FLAG_DEFINE] = {"define", 'D', "NAME=VALUE", "replace the value of a constant; may be repeated"},
     [FLAG_FOLDER] = {"import-path", 'I', "FOLDER", "look there too for imported modules; may be repeated"},
+    [FLAG_AXIS] = {"add-axis", 0, "SIZE[=NAME,...]",
+                   "map the program over another axis of these inputs, or of all arrays"},
+    [FLAG_DEPFILE] = {"depfile", 0, "FILE", "write a Make rule with the files that -o depends on"},
     [FLAG_JSON] = {"json", 0, NULL, "print one object of outputs, with floats that read back exactly"},
-    [FLAG_LANG] = {"lang", 0, "c|opencl|cuda|c-header|opencl-header|cuda-header|ir|rewritten|loops|lanes|llvm|asm",
+    [FLAG_LANG] = {"lang", 0,
+                   "scan|fortran|c|opencl|cuda|c-header|opencl-header|cuda-header|ir|rewritten|loops|lanes|llvm|asm",
                    "the source, header or stage to print"},
     [FLAG_SECONDS] = {"seconds", 0, "S", "how long to search (default 10)"},
     [FLAG_STRATEGY] = {"strategy", 's', "S", "the strategy (default auto); it wins over SCAN_STRATEGY"},
@@ -65,8 +69,8 @@ const command_about commands[COMMAND_NONE] = {
             "emit",
             "FILE",
             true,
-            WITH_COMPILER_FLAGS | WITH(LANG),
-            "Print a program as C, OpenCL or CUDA, or at a stage of compilation",
+            WITH_COMPILER_FLAGS | WITH(LANG) | WITH(OUTPUT) | WITH(DEPFILE),
+            "Print a program as text, a Fortran module, C, OpenCL or CUDA, or at a stage of compilation",
             "--lang is required. Values, as for 'run', are optional and give the memory layout.\n",
             "scanjit emit examples/tridiag.scan --lang asm --target avx512 --order f",
         },

@@ -17,7 +17,7 @@ typedef struct job {
     arena *memory;
     request asked;
     scan_parse_options *parse_options;
-    scan_program *program;
+    scan_program *parsed, *program; /* the second has the added axes */
     scan_options *options;
     scan_kernel *kernel;
     size_t argument_count;
@@ -28,6 +28,9 @@ typedef struct job {
 } job;
 
 typedef enum absent_inputs { ABSENT_INPUTS_FAIL, ABSENT_INPUTS_ARE_MADE_UP } absent_inputs;
+
+/* Replaces the job's program with one that has another axis; see scan_program_add_axis. */
+void job_add_axis(job *work, const char *size, scan_order order, const char *const *names, int count);
 
 /* Fills in the job's arguments, and gives their layout to its options. */
 void arguments_bind(job *work, absent_inputs absent);

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -15,6 +16,30 @@ static void print_and_free(char *text)
     scan_text_free(text);
 }
 
+static void free_program(void *program)
+{
+    scan_program_free(program);
+}
+
+void job_add_axis(job *work, const char *size, scan_order order, const char *const *names, int count)
+{
+    fail_unless_ok(scan_program_add_axis(work->program, size, order, names, (size_t)count, &work->program));
+    arena_defer(work->memory, free_program, work->program);
+}
+
+static void add_axes(job *work)
+{
+    bool for_fortran = work->asked.language && strcmp(work->asked.language, "fortran") == 0;
+    vec_each (axis, work->asked.axes) {
+        char *rest = arena_string(work->memory, *axis);
+        const char *size = strtok_r(rest, "=, ", &rest);
+        VEC(const char *) names = {0};
+        for (const char *name; size && (name = strtok_r(rest, "=, ", &rest));)
+            vec_push(work->memory, names, name);
+        job_add_axis(work, size, for_fortran ? SCAN_ORDER_FORTRAN : work->asked.order, names.at, names.count);
+    }
+}
+
 static void load_program(job *work)
 {
     const request *asked = &work->asked;
@@ -23,7 +48,9 @@ static void load_program(job *work)
         fail_unless_ok(scan_parse_options_define(work->parse_options, define->name, define->value));
     vec_each (folder, asked->folders)
         fail_unless_ok(scan_parse_options_add_folder(work->parse_options, *folder));
-    fail_unless_ok(scan_program_parse_file_with(work->parse_options, asked->operand, &work->program));
+    fail_unless_ok(scan_program_parse_file_with(work->parse_options, asked->operand, &work->parsed));
+    work->program = work->parsed;
+    add_axes(work);
     fail_unless_ok(scan_options_new(&work->options));
     fail_unless_ok(scan_options_set_backend(work->options, asked->backend));
     fail_unless_ok(scan_options_set_threads(work->options, asked->threads));
@@ -55,6 +82,26 @@ static void check(job *work)
     }
 }
 
+static void write_for_make(FILE *out, const char *path, const char *after)
+{
+    for (const char *at = path; *at; at++)
+        fprintf(out, "%s%c", strchr(" #", *at) ? "\\" : *at == '$' ? "$" : "", *at);
+    fputs(after, out);
+}
+
+static void save_source(job *work, const char *source)
+{
+    fputs(source, replace_begin(work, work->asked.output).stream);
+    if (work->asked.depfile) {
+        FILE *rule = replace_begin(work, work->asked.depfile).stream;
+        write_for_make(rule, work->asked.output, ": ");
+        const scan_source *read;
+        for (size_t i = 0; (read = scan_program_source(work->parsed, i)); i++)
+            write_for_make(rule, read->path, scan_program_source(work->parsed, i + 1) ? " " : "\n");
+    }
+    replace_commit(work);
+}
+
 static void explain_or_emit(job *work)
 {
     load_program(work);
@@ -65,7 +112,12 @@ static void explain_or_emit(job *work)
         fail_unless_ok(scan_emit(work->program, work->options, work->asked.language, &text));
     else
         fail_unless_ok(scan_explain(work->program, work->options, &text));
-    print_and_free(text);
+    if (!work->asked.output) {
+        print_and_free(text);
+        return;
+    }
+    arena_defer(work->memory, free, text);
+    save_source(work, text);
 }
 
 static void rules(void)
@@ -156,7 +208,7 @@ static void release(job *work)
     netcdf_close(&work->netcdf);
     scan_kernel_free(work->kernel);
     scan_options_free(work->options);
-    scan_program_free(work->program);
+    scan_program_free(work->parsed);
     scan_parse_options_free(work->parse_options);
     arena_free(work->memory);
 }

@@ -72,6 +72,8 @@ static void set_flag(arena *memory, request *asked, flag which, const char *valu
     case FLAG_OUTPUT: asked->output = value; break;
     case FLAG_DEFINE: vec_push(memory, asked->defines, read_assignment(memory, value)); break;
     case FLAG_FOLDER: vec_push(memory, asked->folders, value); break;
+    case FLAG_AXIS: vec_push(memory, asked->axes, value); break;
+    case FLAG_DEPFILE: asked->depfile = value; break;
     case FLAG_JSON: asked->json = true; break;
     case FLAG_SLEEF_MATH: asked->sleef_math = true; break;
     case FLAG_LANG: asked->language = value; break;
@@ -183,5 +185,7 @@ request request_parse(arena *memory, int argc, char **argv)
         fail(SCAN_ERROR_USAGE, "'%s' needs %s, as in: %s", about->name, about->operand, about->example);
     if (asked.command == COMMAND_EMIT && !asked.language)
         fail(SCAN_ERROR_USAGE, "'emit' needs --lang %s", flags[FLAG_LANG].value);
+    if (asked.depfile && !asked.output)
+        fail(SCAN_ERROR_USAGE, "--depfile needs -o, which names the rule's target");
     return asked;
 }

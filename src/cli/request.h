@@ -25,8 +25,8 @@ typedef struct request {
     command command;
     const char *operand; /* the program's file, or what to do with the cache */
     VEC(assignment) assignments, defines;
-    VEC(const char *) inputs, folders;
-    const char *strategy, *target, *language, *output; /* NULL if not given */
+    VEC(const char *) axes, inputs, folders;
+    const char *strategy, *target, *language, *output, *depfile; /* NULL if not given */
     scan_backend backend;
     scan_order order;
     bool has_order, json, sleef_math;
@@ -46,6 +46,8 @@ typedef enum flag {
     FLAG_OUTPUT,
     FLAG_DEFINE,
     FLAG_FOLDER,
+    FLAG_AXIS,
+    FLAG_DEPFILE,
     FLAG_JSON,
     FLAG_LANG,
     FLAG_SECONDS,

@@ -126,18 +126,20 @@ typedef struct language {
 static const language *language_named(const char *name)
 {
     static const language languages[] = {
+        {.name = "scan"},
+        {.name = "fortran"},
         {.name = "ir"},
         {.name = "rewritten"},
         {.name = "loops"},
         {.name = "lanes"},
         {"llvm", .needs_llvm = true},
         {"asm", .needs_llvm = true},
-        {"c", false, &c_dialect, emit_source, NULL},
-        {"c-header", false, &c_dialect, emit_header, NULL},
-        {"opencl", false, &opencl_dialect, emit_source, "opencl"},
-        {"opencl-header", false, &opencl_dialect, emit_header, "opencl"},
-        {"cuda", false, &cuda_dialect, emit_source, "cuda"},
-        {"cuda-header", false, &cuda_dialect, emit_header, "cuda"},
+        {"c", false, &c_dialect, emit_source, .target = NULL},
+        {"c-header", false, &c_dialect, emit_header, .target = NULL},
+        {"opencl", false, &opencl_dialect, emit_source, .target = "opencl"},
+        {"opencl-header", false, &opencl_dialect, emit_header, .target = "opencl"},
+        {"cuda", false, &cuda_dialect, emit_source, .target = "cuda"},
+        {"cuda-header", false, &cuda_dialect, emit_header, .target = "cuda"},
     };
     suggestion nearest = {.wanted = name};
     for (int i = 0; i < COUNT_OF(languages); i++) {
@@ -146,7 +148,9 @@ static const language *language_named(const char *name)
         suggestion_offer(&nearest, languages[i].name);
     }
     fail(SCAN_ERROR_USAGE,
-         "there is no language '%s' to emit, only ir, rewritten, loops, lanes, llvm, asm, and c, opencl and cuda with "
+         "there is no language '%s' to emit, only scan, fortran, ir, rewritten, loops, lanes, llvm, asm, and c, opencl "
+         "and cuda "
+         "with "
          "their headers%s",
          name, suggestion_phrase(&nearest));
 }
@@ -156,6 +160,15 @@ static void inspect(arena *memory, void *context)
     const inspection *call = context;
     const language *wanted = call->form ? language_named(call->form) : &(language){0};
     settings chosen = settings_for(memory, call->options, call->program);
+    text whole = {.memory = memory};
+    if (call->form && strcmp(call->form, "scan") == 0)
+        emit_scan_text(&whole, call->program);
+    else if (call->form && strcmp(call->form, "fortran") == 0)
+        emit_fortran(&whole, call->program, chosen.strategy);
+    if (whole.length) {
+        *call->out = memory_string(text_string(&whole));
+        return;
+    }
     if (wanted->target)
         chosen.machine = target_with_math(wanted->target, chosen.machine->math & MATH_SLEEF);
     else if (chosen.machine->group_size && (wanted->needs_llvm || wanted->dialect))

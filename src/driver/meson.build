@@ -2,6 +2,7 @@ library_sources += files(
   'back_ends.c',
   'caches.c',
   'descriptor.c',
+  'fortran.c',
   'inspect.c',
   'kernel.c',
   'machines.c',

@@ -1,8 +1,6 @@
 /* A call of a kernel: the checks, unless an earlier call has made them, and then its back end. */
 #include "driver/kernel.h"
 
-#include <string.h>
-
 /* Arguments that will be refused must not cost a compilation, so they are checked before the variant is sought. */
 static scan_status check_and_run(checked_call *call)
 {
@@ -53,23 +51,10 @@ scan_status scan_kernel_run_named(scan_kernel *kernel, const char *const *names,
     if (!kernel || (count && (!names || !args)))
         return error_set(SCAN_ERROR_USAGE, "scan_kernel_run_named needs a kernel, names and arrays");
     const scan_program *program = kernel->program;
-    size_t wanted = scan_argument_count(program), number;
-    scan_array *ordered = workspace_get(WORKSPACE_ALL_ARGUMENTS, wanted * (sizeof *ordered + sizeof(bool)));
+    size_t wanted = scan_argument_count(program);
+    scan_array *ordered = workspace_get(WORKSPACE_ALL_ARGUMENTS, wanted * sizeof *ordered);
     if (!ordered)
         return workspace_is_full(kernel);
-    bool *given = memset(ordered + wanted, 0, wanted * sizeof(bool));
-    for (size_t i = 0; i < count; i++) {
-        scan_status status = scan_argument_find(program, names[i], &number);
-        if (status != SCAN_OK)
-            return status;
-        if (given[number])
-            return error_set(SCAN_ERROR_ARGUMENT, "argument '%s' is given twice", names[i]);
-        given[number] = true;
-        ordered[number] = args[i];
-    }
-    for (number = 0; number < wanted; number++)
-        if (!given[number] && !(ordered[number] = program_default(program, number)).data)
-            return error_set(SCAN_ERROR_ARGUMENT, "argument '%s' of '%s' is missing",
-                             scan_argument_name(program, number), program->name);
-    return scan_kernel_run(kernel, ordered, wanted);
+    scan_status status = scan_arguments_in_order(program, names, args, count, ordered);
+    return status ? status : scan_kernel_run(kernel, ordered, wanted);
 }

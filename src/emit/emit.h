@@ -25,6 +25,12 @@ typedef struct emit_request {
 void emit_source(text *out, const emit_request *request);
 void emit_header(text *out, const emit_request *request);
 
+/* The program in the language's own text. */
+void emit_scan_text(text *out, const scan_program *program);
+
+/* A module with a subroutine that calls the program through this library. `strategy` is its default. */
+void emit_fortran(text *out, const scan_program *program, const char *strategy);
+
 /* What the names of the entry points start with. */
 const char *emit_prefix(arena *memory, const scan_program *program);
 

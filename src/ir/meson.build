@@ -3,6 +3,7 @@ library_sources += files(
   'clone.c',
   'evaluate.c',
   'fault.c',
+  'finish.c',
   'graph.c',
   'inequalities.c',
   'layout.c',

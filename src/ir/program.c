@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 
+#include <limits.h>
 #include <scanjit/scanjit.h>
 #include <string.h>
 
@@ -99,6 +100,30 @@ scan_status scan_argument_find(const scan_program *program, const char *name, si
         suggestion_offer(&nearest, each->name);
     return error_set(SCAN_ERROR_ARGUMENT, "'%s' has no argument '%s'%s", program->name, name,
                      suggestion_phrase(&nearest));
+}
+
+scan_status scan_arguments_in_order(const scan_program *program, const char *const *names, const scan_array *args,
+                                    size_t count, scan_array *ordered)
+{
+    enum { NOT_GIVEN = INT_MIN };
+    if (!program || !ordered || (count && (!names || !args)))
+        return error_set(SCAN_ERROR_USAGE, "%s was given a null pointer", __func__);
+    size_t wanted = scan_argument_count(program), number;
+    for (number = 0; number < wanted; number++)
+        ordered[number].rank = NOT_GIVEN;
+    for (size_t i = 0; i < count; i++) {
+        scan_status status = scan_argument_find(program, names[i], &number);
+        if (status != SCAN_OK)
+            return status;
+        if (ordered[number].rank != NOT_GIVEN)
+            return error_set(SCAN_ERROR_ARGUMENT, "argument '%s' is given twice", names[i]);
+        ordered[number] = args[i];
+    }
+    for (number = 0; number < wanted; number++)
+        if (ordered[number].rank == NOT_GIVEN && !(ordered[number] = program_default(program, number)).data)
+            return error_set(SCAN_ERROR_ARGUMENT, "argument '%s' of '%s' is missing",
+                             scan_argument_name(program, number), program->name);
+    return SCAN_OK;
 }
 
 #define DEFINE_ARRAY_HELPER(suffix, type, dtype)                                                             \

@@ -28,7 +28,10 @@ struct scan_program {
     const char *name;
     source file; /* the name is NULL if there is no text */
     VEC(scan_source) sources;
+    const scan_program *unmapped; /* if this is that program with one more axis at the end, which is the last size */
     ir_graph *graph;
+    /* For transformations and for printing: `graph` with all its checks. The site of a proved one has no number. */
+    ir_graph *written;
     VEC(program_argument) arguments;
     VEC(program_size) sizes;
     VEC(const ir_site *) sites;
@@ -47,6 +50,13 @@ void program_add_defaults(const scan_program *program, const scan_array *args, s
 
 /* A parameter's default. */
 scan_array program_default(const scan_program *program, size_t argument);
+
+/* A program with the name, arguments and sizes of `source`, which it keeps alive, and no graph yet. Its arena is under
+ * `parent` until it is detached. */
+scan_program *program_derived_from(arena *parent, const scan_program *source);
+
+/* Gives the program its graphs, sites and signature, from a graph that has every check. */
+void program_finish(arena *scratch, scan_program *program, const ir_graph *made);
 
 /* Takes the checks out of the graph that are proved, or that the sizes alone decide; those become violations. */
 void program_settle_checks(scan_program *program);

@@ -6,6 +6,8 @@ program test_module
   implicit none
 
   call test_element_types()
+  call test_default_logicals()
+  call test_defines_and_axes()
   call test_sections()
   call test_highest_rank()
   call test_mistakes()
@@ -31,6 +33,42 @@ contains
                            scan_arg(small, 'small'), scan_arg(keep, 'keep')])
     call expect(all(nint(half) == 2 * small), 'arguments by name')
     call scan_free(kernel)
+  end subroutine
+
+  subroutine test_default_logicals()
+    logical, target :: keep(4), flip, kept(2, 4)
+    integer, volatile :: rubbish
+    type(scan_kernel) :: kernel
+
+    keep = [.true., .false., .true., .true.]
+    flip = .true.
+    rubbish = 256
+    kept = transfer(rubbish, .true.)
+    call scan_compile(kernel, 'program p(keep: bool[n], flip: bool) -> (kept: bool[n]) { kept = keep != flip }')
+    call scan_run(kernel, [scan_arg(keep(4:1:-1)), scan_arg(flip), scan_arg(kept(2, :))])
+    call expect(all(transfer(kept(2, :), [0]) == transfer(.not. keep(4:1:-1), [0])), 'default logicals')
+    call expect(all(transfer(kept(1, :), [0]) == 256), 'their neighbours')
+    call scan_free(kernel)
+  end subroutine
+
+  subroutine test_defines_and_axes()
+    character(*), parameter :: source = 'const a = 1; const b = 1; program p(x, w: i32[n]) -> (y: i32) {' &
+                                        //'y = a * x[0] + b * w[1] }'
+    integer(c_int32_t), target :: x(2, 3), w(2), y(3)
+    type(scan_kernel) :: kernel
+    character(200) :: message
+    integer :: stat
+
+    x = reshape([1, 2, 3, 4, 5, 6], shape(x))
+    w = [7, 8]
+    call scan_compile(kernel, source, defines=[character(9) :: 'a=100', ' b = 2*5'], axes=['blocks=x'])
+    call scan_run(kernel, [scan_arg(x), scan_arg(w), scan_arg(y)])
+    call expect(all(y == [180, 380, 580]), 'defines and an added axis')
+    call scan_free(kernel)
+    call scan_compile(kernel, source, defines=['a'], stat=stat, errmsg=message)
+    call expect(stat /= 0 .and. index(message, "'name=value', not 'a'") > 0, 'a define without a value')
+    call scan_compile(kernel, source, split='n', stat=stat, errmsg=message)
+    call expect(stat /= 0 .and. index(message, 'needs both') > 0, 'a split without ranks')
   end subroutine
 
   subroutine test_sections()

@@ -18,6 +18,7 @@ MAY_USE = {
     "src/ir": {"src/base", "src/runtime"},
     "src/builder": ON_IR,
     "src/parse": {"src/base", "src/builder"},
+    "src/transform": ON_IR,
     "src/interp": ON_IR,
     "src/rewrite": ON_IR,
     "src/passes": ON_IR,

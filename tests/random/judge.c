@@ -34,7 +34,7 @@ void describe_call(const trial_state *s, const subject *who)
 static void allow_refusal(trial_state *s, const subject *who, scan_status status)
 {
     bool is_auto = !s->test->strategy && !s->test->fixed_strategy;
-    bool must_apply = who == &s->explained ? !who->kernel : is_auto || who == &s->interpreter;
+    bool must_apply = who == &s->explained ? !who->kernel : is_auto || who == &s->interpreter || who->program;
     if (!must_apply && (status == SCAN_ERROR_STRATEGY || status == SCAN_ERROR_LIMIT))
         conclude(s, VERDICT_DECLINED, "%s", scan_last_error());
 }
@@ -56,12 +56,12 @@ static void inspect(trial_state *s)
     }
 }
 
-static void compile(trial_state *s, subject *who, const argument_list *arguments)
+static void compile(trial_state *s, subject *who, const scan_array *views, size_t count)
 {
     fail_unless_ok(scan_options_force_strategy(s->options, who->strategy));
     fail_unless_ok(scan_options_set_backend(s->options, who->backend));
-    fail_unless_ok(scan_options_set_layout(s->options, arguments->views, arguments->count));
-    scan_status status = scan_jit_compile(s->program, s->options, &who->kernel);
+    fail_unless_ok(scan_options_set_layout(s->options, views, count));
+    scan_status status = scan_jit_compile(who->program ? who->program : s->program, s->options, &who->kernel);
     allow_refusal(s, who, status);
     if (status != SCAN_OK)
         conclude(s, VERDICT_BAD_COMPILE, "compiling '%s' gave status %d: %s", who->strategy, status, scan_last_error());
@@ -69,14 +69,28 @@ static void compile(trial_state *s, subject *who, const argument_list *arguments
         inspect(s);
 }
 
+static void add_last_axis(arena *memory, scan_array *view)
+{
+    int64_t *shape = NEW_ARRAY(memory, int64_t, view->rank + 1), *strides = NEW_ARRAY(memory, int64_t, view->rank + 1);
+    for (int axis = 0; axis <= view->rank; axis++) {
+        shape[axis] = axis < view->rank ? view->shape[axis] : 1;
+        strides[axis] = axis < view->rank ? view->strides[axis] : 1;
+    }
+    *view = (scan_array){view->data, view->dtype, view->rank + 1, shape, strides};
+}
+
 void run_subject(trial_state *s, subject *who, argument_list *arguments)
 {
     arguments_copy(arguments, &s->initial, s->program, who->layouts);
     describe_call(s, who);
+    scan_array *views = COPY_ARRAY(s->memory, arguments->views, arguments->count);
+    for (size_t i = 0; who->has_added_axis && i < arguments->count; i++)
+        if (scan_argument_rank(who->program, i) > views[i].rank)
+            add_last_axis(s->memory, &views[i]);
     if (!who->kernel)
-        compile(s, who, arguments);
+        compile(s, who, views, arguments->count);
     omp_set_num_threads(s->threads);
-    who->status = scan_kernel_run(who->kernel, arguments->views, arguments->count);
+    who->status = scan_kernel_run(who->kernel, views, arguments->count);
     who->message = who->status ? arena_string(s->memory, scan_last_error()) : "success";
     allow_refusal(s, who, who->status);
     if (who->status != SCAN_OK && who->status != SCAN_ERROR_ARGUMENT && who->status != SCAN_ERROR_RUN)
@@ -123,7 +137,7 @@ void judge(trial_state *s, subject *who)
     if (who->status != SCAN_OK && s->answer.outcome == ORACLE_NO_FAULT && !refuses_far_bound(s, who))
         conclude(s, VERDICT_BAD_STATUS, "the oracle meets no fault, but the call gave status %d: %s", who->status,
                  who->message);
-    if (s->interpreter.status == SCAN_ERROR_ARGUMENT && who->status != SCAN_ERROR_ARGUMENT)
+    if (s->interpreter.status == SCAN_ERROR_ARGUMENT && who->status != SCAN_ERROR_ARGUMENT && !who->program)
         conclude(s, VERDICT_BAD_STATUS, "the interpreter refuses to start: %s\nbut the call gave status %d: %s",
                  s->interpreter.message, who->status, who->message);
     if (who->status != SCAN_ERROR_RUN)

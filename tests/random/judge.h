@@ -12,6 +12,8 @@ typedef struct subject {
     const char *name, *strategy; /* there is no such subject if the strategy is NULL */
     scan_backend backend;
     const test_layout *layouts;
+    scan_program *program; /* NULL for the trial's own */
+    bool has_added_axis;   /* of extent 1, on every array and output */
     scan_kernel *kernel;
     scan_status status; /* of its latest call */
     const char *message;
@@ -30,7 +32,7 @@ typedef struct trial_state {
     const char *target;
     int64_t while_limit, sizes[NAMED_COUNT];
     test_layout layouts[MOST_ARGUMENTS];
-    subject interpreter, tested, explained, fast_math_reference;
+    subject interpreter, tested, explained, fast_math_reference, reprinted, mapped;
     bool checks_explanation, has_barriers;
     int threads;
     call_probe probe;

@@ -85,6 +85,10 @@ static verdict try_call(trial_state *s, int64_t growth)
         return VERDICT_SKIPPED;
     }
     judge(s, &s->interpreter);
+    if (s->reprinted.program) {
+        judge(s, &s->reprinted);
+        judge(s, &s->mapped);
+    }
     if (s->fast_math_reference.strategy && !take_fast_math_answer(s))
         return VERDICT_FAULTED;
     s->probe = (call_probe){.plans_as_large = s->probe.plans_as_large};
@@ -119,6 +123,32 @@ static void make_program(trial_state *s)
         conclude(s, VERDICT_BAD_PROGRAM, "%s", status ? scan_last_error() : "it has too many arguments");
 }
 
+/* The program's own text, and the program with one more axis, must give the oracle's answers too. */
+static void derive_programs(trial_state *s)
+{
+    char *printed;
+    fail_unless_ok(scan_emit(s->program, NULL, "scan", &printed));
+    const char *kept = arena_string(s->memory, printed);
+    scan_text_free(printed);
+    s->reprinted = (subject){"the program as emit prints it", "id", .backend = SCAN_BACKEND_INTERPRETER};
+    if (scan_program_parse(kept, &s->reprinted.program) != SCAN_OK)
+        conclude(s, VERDICT_BAD_PROGRAM, "what emit prints does not parse: %s", scan_last_error());
+    scan_backend backend =
+        s->test->backend == SCAN_BACKEND_JIT && s->test->seed % 8 == 0 ? SCAN_BACKEND_JIT : SCAN_BACKEND_INTERPRETER;
+    s->mapped = (subject){"the program with an added axis", "auto", backend, .has_added_axis = true};
+    VEC(const char *) names = {0};
+    for (size_t i = 0; i < scan_argument_count(s->program); i++) {
+        const char *name = scan_argument_name(s->program, i);
+        bool may_bound = !scan_argument_rank(s->program, i) &&
+                         (dtype_is_integer(scan_argument_dtype(s->program, i)) || strcmp(name, "far_value") == 0);
+        if (dice_mix(s->test->seed, i) % 4 && !may_bound)
+            vec_push(s->memory, names, name);
+    }
+    if (scan_program_add_axis(s->program, "added", SCAN_ORDER_FORTRAN, names.at, (size_t)names.count,
+                              &s->mapped.program))
+        conclude(s, VERDICT_BAD_PROGRAM, "no axis can be added: %s", scan_last_error());
+}
+
 static void prepare(trial_state *s)
 {
     scan_backend backend = s->test->backend;
@@ -147,6 +177,8 @@ static void run_calls(arena *memory, void *context)
     uint64_t first_call = dice_next(&s->rolls);
     int calls = SMALL_CALLS + (dice_percent(&s->rolls, 12) || s->test->backend == SCAN_BACKEND_C);
     prepare(s);
+    if (!s->test->strategy)
+        derive_programs(s);
     verdict best = VERDICT_SKIPPED;
     int64_t growth = MOST_GROWTH;
     for (int call = 0; call < calls; call++) {
@@ -181,6 +213,10 @@ verdict trial_run(const trial *test, trial_notes *notes)
     scan_kernel_free(s.tested.kernel);
     scan_kernel_free(s.explained.kernel);
     scan_kernel_free(s.fast_math_reference.kernel);
+    scan_kernel_free(s.reprinted.kernel);
+    scan_kernel_free(s.mapped.kernel);
+    scan_program_free(s.reprinted.program);
+    scan_program_free(s.mapped.program);
     scan_options_free(s.options);
     scan_program_free(s.program);
     scan_builder_free(s.builder);

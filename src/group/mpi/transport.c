@@ -199,3 +199,13 @@ scan_status scan_group_from_mpi(MPI_Comm communicator, void *data, size_t bytes,
                                              all_to_all,       combine,   start_send,   receive,    flush};
     return scan_group_connect(&transport, &communicator, data, bytes, out);
 }
+
+static scan_status connect_from_fortran(int communicator, scan_group **out)
+{
+    return scan_group_from_mpi(MPI_Comm_f2c(communicator), NULL, 0, out);
+}
+
+scan_fortran_ranks scan_fortran_communicator(int communicator)
+{
+    return (scan_fortran_ranks){connect_from_fortran, communicator};
+}

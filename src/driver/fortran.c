@@ -1,0 +1,122 @@
+/* What the Fortran modules would otherwise each have to say in Fortran. */
+#include "base/arena.h"
+
+#include <pthread.h>
+#include <scanjit/scanjit.h>
+#include <string.h>
+
+typedef struct parsing {
+    const char *records;
+    scan_parse_options *options;
+    scan_program *program;
+} parsing;
+
+static const char *next_record(const char *record)
+{
+    return record + strlen(record) + 1;
+}
+
+static void define(arena *memory, const parsing *p, const char *definition)
+{
+    const char *equals = strchr(definition, '=');
+    if (!equals)
+        fail(SCAN_ERROR_USAGE, "a define is 'name=value', not '%s'", definition);
+    const char *name = arena_substring(memory, definition, strcspn(definition, "= \t"));
+    fail_unless_ok(scan_parse_options_define(p->options, name, equals + 1));
+}
+
+static void add_axis(arena *memory, parsing *p, const char *axis)
+{
+    char *rest = arena_string(memory, axis);
+    const char *size = strtok_r(rest, "=, ", &rest);
+    VEC(const char *) names = {0};
+    for (const char *name; size && (name = strtok_r(rest, "=, ", &rest));)
+        vec_push(memory, names, name);
+    scan_program *before = p->program;
+    scan_status status =
+        scan_program_add_axis(before, size, SCAN_ORDER_FORTRAN, names.at, (size_t)names.count, &p->program);
+    scan_program_free(before);
+    fail_unless_ok(status);
+}
+
+static void parse(arena *memory, void *context)
+{
+    parsing *p = context;
+    const char *own = NULL, *own_name = NULL, *name = NULL;
+    fail_unless_ok(scan_parse_options_new(&p->options));
+    for (const char *record = p->records; *record; record = next_record(record)) {
+        if (*record == 'N') {
+            name = record + 1;
+        } else if (*record == 'D') {
+            define(memory, p, record + 1);
+        } else if (*record == 'I') {
+            fail_unless_ok(scan_parse_options_add_folder(p->options, record + 1));
+        } else if (*record == 'T' && own) {
+            fail_unless_ok(scan_parse_options_add_module(p->options, name, record + 1, strlen(record + 1)));
+        } else if (*record == 'T' || *record == 'F') {
+            own = record;
+            own_name = name;
+        } else if (*record != 'A') {
+            fail(SCAN_ERROR_USAGE, "this Fortran module needs a later scanjit than %s", scan_version());
+        }
+    }
+    if (!own)
+        fail(SCAN_ERROR_USAGE, "scan_fortran_parse was given no program");
+    fail_unless_ok(*own == 'F' ? scan_program_parse_file_with(p->options, own + 1, &p->program)
+                               : scan_program_parse_with(p->options, own_name, own + 1, strlen(own + 1), &p->program));
+    for (const char *record = p->records; *record; record = next_record(record))
+        if (*record == 'A')
+            add_axis(memory, p, record + 1);
+}
+
+scan_status scan_fortran_parse(const char *records, scan_program **out)
+{
+    if (!records || !out)
+        return error_set(SCAN_ERROR_USAGE, "%s was given a null pointer", __func__);
+    parsing p = {.records = records};
+    scan_status status = arena_guard(parse, &p);
+    scan_parse_options_free(p.options);
+    if (status != SCAN_OK)
+        scan_program_free(p.program);
+    *out = status == SCAN_OK ? p.program : NULL;
+    return status;
+}
+
+static scan_status compile(const char *records, const char *strategy, int threads, scan_kernel **out)
+{
+    scan_program *program = NULL;
+    scan_options *options = NULL;
+    scan_status status = scan_fortran_parse(records, &program);
+    status = status ? status : scan_options_new(&options);
+    status = status ? status : scan_options_set_order(options, SCAN_ORDER_FORTRAN);
+    status = status ? status : scan_options_set_strategy(options, strategy);
+    status = status ? status : scan_options_set_threads(options, threads);
+    status = status ? status : scan_jit_compile(program, options, out);
+    scan_options_free(options);
+    scan_program_free(program);
+    return status;
+}
+
+scan_status scan_fortran_call(scan_kernel **kernel, const char *records, const char *strategy, int threads,
+                              scan_array *args)
+{
+    static pthread_mutex_t compiling = PTHREAD_MUTEX_INITIALIZER;
+    if (!kernel)
+        return error_set(SCAN_ERROR_USAGE, "%s needs a place for the kernel", __func__);
+    scan_status status = SCAN_OK;
+    scan_kernel *ready = __atomic_load_n(kernel, __ATOMIC_ACQUIRE);
+    if (!ready) {
+        pthread_mutex_lock(&compiling);
+        if (!(ready = *kernel) && (status = compile(records, strategy, threads, &ready)) == SCAN_OK)
+            __atomic_store_n(kernel, ready, __ATOMIC_RELEASE);
+        pthread_mutex_unlock(&compiling);
+    }
+    if (status != SCAN_OK || !args)
+        return status;
+    const scan_program *program = scan_kernel_program(ready);
+    size_t count = scan_argument_count(program);
+    for (size_t i = 0; i < count; i++)
+        if (!args[i].data)
+            args[i].data = (void *)scan_argument_default(program, i);
+    return scan_kernel_run(ready, args, count);
+}

@@ -1,0 +1,1 @@
+test_sources += files('test_add_axis.c', 'test_text.c')
