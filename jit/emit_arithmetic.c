@@ -189,6 +189,7 @@ LLVMValueRef emit_operation_on(emitter *e, const ir_node *node, LLVMValueRef *x)
     case OP_BITS_DOWN: return on_bits(e, node, LLVMLShr, x);
     case OP_BITS_EQ:
     case OP_BITS_GT: return on_bits(e, node, LLVMICmp, x);
+    case OP_ORDINARY_POW:
     case OP_FAST_EXP:
     case OP_FAST_POW:
 #define OP(...)

@@ -27,114 +27,156 @@ static int vector_shape(const emitter *e, const ir_node *node)
     return shape;
 }
 
-static int call_width(const emitter *e, const ir_node *node)
+/* A value as `count` of the target's vectors, or as one scalar. The last vector repeats the last lane if need be. */
+typedef struct parts {
+    int count, width;
+    LLVMValueRef *at;
+} parts;
+
+static parts *new_parts(emitter *e, int count, int width)
 {
-    return node->lanes > 1 ? (16 << vector_shape(e, node)) / (int)dtype_bytes(node->dtype) : 1;
+    return COPY_ARRAY(e->memory, (&(parts){count, width, NEW_ARRAY(e->memory, LLVMValueRef, count)}), 1);
 }
 
-static LLVMValueRef call_in_parts(emitter *e, const char *name, const ir_node *node, LLVMValueRef *x)
+static parts *split(emitter *e, const ir_node *node, LLVMValueRef value)
 {
-    LLVMValueRef parts[MOST_LANES + 1] = {0}, own[2] = {0};
-    int width = call_width(e, node), count = 0;
-    for (int first = 0; first < node->lanes; first += width) {
-        for (int i = 0; i < node->count; i++)
-            own[i] = width == node->lanes ? x[i] : emit_lanes(e, x[i], NULL, first, width, node->lanes - 1);
-        parts[count++] = emit_call(e, name, LLVMTypeOf(own[0]), own, node->count, true);
+    int width = node->lanes > 1 ? (16 << vector_shape(e, node)) / (int)dtype_bytes(node->dtype) : 1;
+    parts *all = new_parts(e, (node->lanes + width - 1) / width, width);
+    for (int i = 0; i < all->count; i++)
+        all->at[i] = width == node->lanes ? value : emit_lanes(e, value, NULL, i * width, width, node->lanes - 1);
+    return all;
+}
+
+static LLVMValueRef join(emitter *e, parts all, int lanes)
+{
+    for (; all.count > 1; all.count = (all.count + 1) / 2, all.width *= 2)
+        for (int i = 0; i < all.count; i += 2)
+            all.at[i / 2] =
+                emit_lanes(e, all.at[i], i + 1 < all.count ? all.at[i + 1] : NULL, 0, 2 * all.width, 2 * all.width - 1);
+    return all.width == lanes ? all.at[0] : emit_lanes(e, all.at[0], NULL, 0, lanes, lanes - 1);
+}
+
+static parts *call_for_each(emitter *e, const char *name, ir_op op, parts *const *x)
+{
+    parts *result = new_parts(e, x[0]->count, x[0]->width);
+    for (int i = 0; i < result->count; i++) {
+        LLVMValueRef own[] = {x[0]->at[i], x[op_table[op].arity - 1]->at[i]};
+        result->at[i] = emit_call(e, name, LLVMTypeOf(own[0]), own, op_table[op].arity, true);
     }
-    for (; count > 1; count = (count + 1) / 2, width *= 2)
-        for (int i = 0; i < count; i += 2)
-            parts[i / 2] = emit_lanes(e, parts[i], i + 1 < count ? parts[i + 1] : NULL, 0, 2 * width, 2 * width - 1);
-    return width == node->lanes ? parts[0] : emit_lanes(e, parts[0], NULL, 0, node->lanes, node->lanes - 1);
+    return result;
 }
 
-static LLVMValueRef call_sleef(emitter *e, const ir_node *node, LLVMValueRef *x)
-{
-    char name[64];
-    sleef_symbol(name, sizeof name, e->machine->math, (ir_op)node->op, node->dtype, call_width(e, node),
-                 node->lanes > 1 ? e->machine->vector_math[vector_shape(e, node)] : NULL);
-    return call_in_parts(e, name, node, x);
-}
-
+/* Its values are parts. LLVM would split wider vectors itself, but packs their masks into bytes to test them. */
 typedef struct llvm_writer {
     recipe_writer base;
     emitter *e;
-    ir_node like; /* has the type and the lanes */
+    ir_node like; /* has the type and the lanes of a part */
+    int count;
 } llvm_writer;
 
-static LLVMValueRef call_recipe(emitter *e, const ir_node *node, recipe_form form, LLVMValueRef *x);
+static parts *call_recipe(const llvm_writer *w, ir_op op, recipe_form form, parts *const *x);
 
 static void *write_constant(recipe_writer *writer, scalar value)
 {
     const llvm_writer *w = (llvm_writer *)writer;
-    return emit_splat(w->e, emit_constant(w->e, w->like.dtype, value), w->like.lanes);
+    parts *result = new_parts(w->e, w->count, w->like.lanes);
+    for (int i = 0; i < w->count; i++)
+        result->at[i] = i ? result->at[0] : emit_splat(w->e, emit_constant(w->e, w->like.dtype, value), w->like.lanes);
+    return result;
 }
 
 static void *write_operation(recipe_writer *writer, ir_op op, void *const *operands)
 {
     llvm_writer *w = (llvm_writer *)writer;
     ir_node node = recipe_step(&w->like, op, (ir_node *[OP_MOST_OPERANDS]){0});
-    return emit_operation_on(w->e, &node, (LLVMValueRef[]){operands[0], operands[1], operands[2]});
+    parts *result = new_parts(w->e, w->count, w->like.lanes);
+    for (int i = 0; i < w->count; i++) {
+        LLVMValueRef x[OP_MOST_OPERANDS] = {0};
+        for (int j = 0; j < node.count; j++)
+            x[j] = ((const parts *)operands[j])->at[i];
+        result->at[i] = emit_operation_on(w->e, &node, x);
+    }
+    return result;
+}
+
+static LLVMValueRef any_lane(emitter *e, const parts *mask)
+{
+    LLVMValueRef any = mask->at[0];
+    for (int i = 1; i < mask->count; i++)
+        any = LLVMBuildOr(e->builder, any, mask->at[i], "");
+    return mask->width > 1 ? LLVMBuildIsNotNull(e->builder, emit_lane_bits(e, any), "") : any;
 }
 
 static void *write_unless_rare(recipe_writer *writer, void *is_rare, void *usual, ir_op op, void *const *operands)
 {
-    llvm_writer *w = (llvm_writer *)writer;
+    const llvm_writer *w = (llvm_writer *)writer;
     emitter *e = w->e;
-    ir_node node = recipe_step(&w->like, op, (ir_node *[OP_MOST_OPERANDS]){0});
     LLVMBasicBlockRef before = LLVMGetInsertBlock(e->builder), rare = emit_block(e, "rare"), after = emit_block(e, "");
-    LLVMValueRef any = node.lanes > 1 ? LLVMBuildIsNotNull(e->builder, emit_lane_bits(e, is_rare), "") : is_rare;
-    emit_mark_unlikely(e, LLVMBuildCondBr(e->builder, any, rare, after));
+    emit_mark_unlikely(e, LLVMBuildCondBr(e->builder, any_lane(e, is_rare), rare, after));
     LLVMPositionBuilderAtEnd(e->builder, rare);
-    LLVMValueRef general = call_recipe(e, &node, FORM_GENERAL, (LLVMValueRef[]){operands[0], operands[1]});
+    parts *result = call_recipe(w, op, FORM_GENERAL, (parts *[]){operands[0], operands[1]});
     LLVMBuildBr(e->builder, after);
     LLVMPositionBuilderAtEnd(e->builder, after);
-    LLVMValueRef result = LLVMBuildPhi(e->builder, LLVMTypeOf(general), "");
-    LLVMAddIncoming(result, (LLVMValueRef[]){usual, general}, (LLVMBasicBlockRef[]){before, rare}, 2);
+    for (int i = 0; i < result->count; i++) {
+        LLVMValueRef sides[] = {((const parts *)usual)->at[i], result->at[i]};
+        result->at[i] = LLVMBuildPhi(e->builder, LLVMTypeOf(sides[0]), "");
+        LLVMAddIncoming(result->at[i], sides, (LLVMBasicBlockRef[]){before, rare}, 2);
+    }
     return result;
 }
 
-static LLVMValueRef write_recipe(emitter *e, const ir_node *node, int lanes, recipe_form form, const recipe_term *x)
+static void define_recipe(llvm_writer w, const char *name, ir_op op, recipe_form form)
 {
-    llvm_writer w = {{write_constant, write_operation, write_unless_rare}, e, {.dtype = node->dtype, .lanes = lanes}};
-    return recipe_apply(&w.base, (ir_op)node->op, node->dtype, e->machine->math, form, x).code;
-}
-
-static void define_recipe(emitter *e, const char *name, const ir_node *node, recipe_form form)
-{
-    LLVMTypeRef type = emit_type(e, node->dtype, call_width(e, node));
+    emitter *e = w.e;
+    LLVMTypeRef type = emit_type(e, w.like.dtype, w.like.lanes);
     LLVMBasicBlockRef callers_block = LLVMGetInsertBlock(e->builder);
     LLVMValueRef caller = e->in.function;
-    e->in.function = emit_declare(e, name, type, (LLVMTypeRef[]){type, type}, node->count, true);
+    e->in.function = emit_declare(e, name, type, (LLVMTypeRef[]){type, type}, op_table[op].arity, true);
     LLVMSetLinkage(e->in.function, LLVMInternalLinkage);
     LLVMPositionBuilderAtEnd(e->builder, emit_block(e, "start"));
     recipe_term x[OP_MOST_OPERANDS] = {0};
-    for (int i = 0; i < node->count; i++)
-        x[i].code = LLVMGetParam(e->in.function, (unsigned)i);
-    LLVMBuildRet(e->builder, write_recipe(e, node, call_width(e, node), form, x));
+    for (int i = 0; i < op_table[op].arity; i++)
+        x[i].code = split(e, &w.like, LLVMGetParam(e->in.function, (unsigned)i));
+    w.count = 1;
+    const parts *result = recipe_apply(&w.base, op, w.like.dtype, e->machine->math, form, x).code;
+    LLVMBuildRet(e->builder, result->at[0]);
     e->in.function = caller;
     LLVMPositionBuilderAtEnd(e->builder, callers_block);
 }
 
-static LLVMValueRef call_recipe(emitter *e, const ir_node *node, recipe_form form, LLVMValueRef *x)
+static parts *call_recipe(const llvm_writer *w, ir_op op, recipe_form form, parts *const *x)
 {
     char name[64];
-    snprintf(name, sizeof name, "scanjit.%s%s.%sx%d", op_table[node->op].spelling,
-             form == FORM_GENERAL ? ".general" : "", dtype_name(node->dtype), call_width(e, node));
-    if (!LLVMGetNamedFunction(e->module, name))
-        define_recipe(e, name, node, form);
-    return call_in_parts(e, name, node, x);
+    snprintf(name, sizeof name, "scanjit.%s%s.%sx%d", op_table[op].spelling, form == FORM_GENERAL ? ".general" : "",
+             dtype_name(w->like.dtype), w->like.lanes);
+    if (!LLVMGetNamedFunction(w->e->module, name))
+        define_recipe(*w, name, op, form);
+    return call_for_each(w->e, name, op, x);
 }
 
-LLVMValueRef emit_function(emitter *e, const ir_node *node, LLVMValueRef *x)
+static parts *apply_recipe(emitter *e, const ir_node *node, parts *const *x)
 {
-    if (!op_has_recipe((ir_op)node->op, e->machine->math))
-        return call_sleef(e, node, x);
+    llvm_writer w = {{write_constant, write_operation, write_unless_rare},
+                     e,
+                     {.dtype = node->dtype, .lanes = x[0]->width},
+                     x[0]->count};
     if (!e->plan->in_place[node->id])
-        return call_recipe(e, node, FORM_USUAL, x);
+        return call_recipe(&w, (ir_op)node->op, FORM_USUAL, x);
     recipe_term terms[OP_MOST_OPERANDS] = {{.code = x[0]}, {.code = x[1]}};
     const ir_node *last = node->args[node->count - 1];
     last = last->kind == IR_SPLAT ? last->args[0] : last;
     if (node->count > 1 && last->kind == IR_CONST)
         terms[1] = (recipe_term){.value = last->value};
-    return write_recipe(e, node, node->lanes, FORM_USUAL, terms);
+    return recipe_apply(&w.base, (ir_op)node->op, node->dtype, e->machine->math, FORM_USUAL, terms).code;
+}
+
+LLVMValueRef emit_function(emitter *e, const ir_node *node, LLVMValueRef *x)
+{
+    parts *operands[] = {split(e, node, x[0]), node->count > 1 ? split(e, node, x[1]) : NULL};
+    if (op_has_recipe((ir_op)node->op, e->machine->math))
+        return join(e, *apply_recipe(e, node, operands), node->lanes);
+    char name[64];
+    sleef_symbol(name, sizeof name, e->machine->math, (ir_op)node->op, node->dtype, operands[0]->width,
+                 node->lanes > 1 ? e->machine->vector_math[vector_shape(e, node)] : NULL);
+    return join(e, *call_for_each(e, name, (ir_op)node->op, operands), node->lanes);
 }

@@ -175,6 +175,7 @@ static scalar evaluate_float(ir_op op, scan_dtype dtype, const scalar *x)
     case OP_NOT:
     case OP_XOR:
     case OP_SELECT:
+    case OP_ORDINARY_POW:
     case OP_FAST_EXP:
     case OP_FAST_POW:
     case OP_COUNT: break;

@@ -322,7 +322,43 @@ static outcome log1p_recipe(const expansion *e, const term *x)
 /* ---- Powers: x^y = exp(y log(x)) ---- */
 
 /* Up to this size of y, log_pair costs a power 0.3 ulp at most. */
-enum { USUAL_EXPONENT = 16 };
+enum { LARGEST_ORDINARY_EXPONENT = 16 };
+
+/* These exponents need no logarithm. Each formula rounds once, but for a correction that is far below an ulp. */
+static const double simple_exponents[] = {-1, 0.5, 1, 1.5, 2, 3, 4};
+
+exponent_class exponent_class_of(double y)
+{
+    for (int i = 0; i < COUNT_OF(simple_exponents); i++)
+        if (y == simple_exponents[i])
+            return EXPONENT_SIMPLE;
+    return fabs(y) <= LARGEST_ORDINARY_EXPONENT ? EXPONENT_ORDINARY : EXPONENT_ANY;
+}
+
+/* It holds for them all, and for a few more. */
+static term may_be_simple(const expansion *e, term y)
+{
+    term to_halves = N(0.75 * last_power(e)), is_near = BINARY(LE, UNARY(ABS, SUB(y, N(1.5))), N(2.5));
+    return BINARY(AND, is_near, BINARY(EQ, SUB(ADD(y, to_halves), to_halves), y));
+}
+
+static term corrected_product(const expansion *e, term a, term b, term correction)
+{
+    return FMA(a, b, SELECT(UNARY(ISFINITE, correction), correction, N(0)));
+}
+
+static term simple_power(const expansion *e, term x, double y)
+{
+    if (y == -1 || y == 1 || y == 2)
+        return y == -1 ? BINARY(DIV, N(1), x) : y == 1 ? x : MUL(x, x);
+    if (y == 3 || y == 4) {
+        pair square = exact_product(e, x, x);
+        term slope = y == 3 ? x : ADD(square.high, square.high);
+        return corrected_product(e, square.high, y == 3 ? x : square.high, MUL(square.low, slope));
+    }
+    term size = UNARY(ABS, x), root = SELECT(BINARY(EQ, x, N(-INFINITY)), size, UNARY(ABS, UNARY(SQRT, x)));
+    return y == 0.5 ? root : corrected_product(e, size, root, MUL(FMA(NEG(root), root, size), MUL(root, N(0.5))));
+}
 
 /* `power` is that of |x|, and `product` is y log(|x|), for what is finite. */
 static outcome general_power(const expansion *e, term power, term product, term x, term y)
@@ -340,12 +376,12 @@ static outcome general_power(const expansion *e, term power, term product, term 
 static outcome usual_power(const expansion *e, term power, term product, term x, term y)
 {
     double reach = formats[e->dtype].most_exponent - 4;
-    reach = y.code || !e->writer ? reach : floor(reach / fmax(fabs(value_of(e, y)), 1));
+    bool is_narrowed = e->writer && !y.code && fabs(value_of(e, y)) < reach;
+    reach = is_narrowed ? floor(reach / fmax(fabs(value_of(e, y)), 1)) : reach;
     term is_rare = is_outside(e, x, N(exp2(-reach)), N(exp2(reach)));
-    if (y.code || !e->writer)
+    if (!is_narrowed)
         is_rare = BINARY(OR, is_rare, exp_outcome(e, power, product, 1).is_rare);
     term is_zero = BINARY(AND, BINARY(BITS_EQ, x, N(0)), BINARY(GT, y, N(0)));
-    is_rare = BINARY(OR, is_rare, UNARY(NOT, BINARY(LE, UNARY(ABS, y), N(USUAL_EXPONENT))));
     return (outcome){SELECT(is_zero, N(0), power), BINARY(AND, is_rare, UNARY(NOT, is_zero))};
 }
 
@@ -371,20 +407,35 @@ static term power_product(const expansion *e, term y, term logarithm, term base)
     return MUL(y, e->is_general ? log_unless_special(e, logarithm, base) : logarithm);
 }
 
+static outcome power_from(const expansion *e, pair l, const term *x)
+{
+    term product = power_product(e, x[1], l.high, base_of(e, x));
+    return power_outcome(e, exp_of_product(e, exp_operand(e, x[1], product, 1), l), product, x);
+}
+
+static outcome ordinary_pow_recipe(const expansion *e, const term *x)
+{
+    return power_from(e, log_pair(e, factor(e, base_of(e, x))), x);
+}
+
 /* The bits depend on the exponent's value alone, and not on whether it is known. */
 static outcome pow_recipe(const expansion *e, const term *x)
 {
-    term base = base_of(e, x), y = x[1];
-    factored at = factor(e, base);
-    pair l = log_pair(e, at);
-    if (e->is_general) {
-        pair longer = long_log_pair(e, at);
-        term is_usual = BINARY(LE, UNARY(ABS, y), N(USUAL_EXPONENT));
-        l = (pair){SELECT(is_usual, l.high, longer.high), SELECT(is_usual, l.low, longer.low)};
+    term y = x[1], is_large = UNARY(NOT, BINARY(LE, UNARY(ABS, y), N(LARGEST_ORDINARY_EXPONENT)));
+    if (!y.code && exponent_class_of(value_of(e, y)) == EXPONENT_SIMPLE)
+        return (outcome){.value = simple_power(e, *x, value_of(e, y))};
+    if (!e->is_general) {
+        outcome power = ordinary_pow_recipe(e, x);
+        power.is_rare = BINARY(OR, power.is_rare, y.code ? BINARY(OR, is_large, may_be_simple(e, y)) : is_large);
+        return power;
     }
-    term product = power_product(e, y, l.high, base);
-    outcome power = power_outcome(e, exp_of_product(e, exp_operand(e, y, product, 1), l), product, x);
-    power.value = SELECT(BINARY(EQ, y, N(2)), MUL(*x, *x), power.value);
+    factored at = factor(e, base_of(e, x));
+    pair l = log_pair(e, at), longer = long_log_pair(e, at);
+    outcome power =
+        power_from(e, (pair){SELECT(is_large, longer.high, l.high), SELECT(is_large, longer.low, l.low)}, x);
+    for (int i = 0; y.code && i < COUNT_OF(simple_exponents); i++)
+        power.value =
+            SELECT(BINARY(EQ, y, N(simple_exponents[i])), simple_power(e, *x, simple_exponents[i]), power.value);
     return power;
 }
 
@@ -452,6 +503,7 @@ static outcome (*const recipes[OP_COUNT][2])(const expansion *e, const term *x) 
     [OP_LOG10] = {log10_recipe},
     [OP_LOG1P] = {log1p_recipe, sleef_log1p_recipe},
     [OP_POW] = {pow_recipe},
+    [OP_ORDINARY_POW] = {ordinary_pow_recipe, ordinary_pow_recipe},
     [OP_CBRT] = {cbrt_recipe},
     [OP_FAST_EXP] = {fast_exp_recipe, fast_exp_recipe},
     [OP_FAST_LOG] = {fast_log_recipe},

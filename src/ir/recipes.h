@@ -26,6 +26,17 @@ struct recipe_writer {
 
 bool op_has_recipe(ir_op op, math_family family);
 
+/* A simple power is a product, a quotient or a root, and has no rare argument. An ordinary one is OP_ORDINARY_POW,
+ * which has the bits of OP_POW in less code. */
+typedef enum exponent_class { EXPONENT_SIMPLE, EXPONENT_ORDINARY, EXPONENT_ANY } exponent_class;
+
+exponent_class exponent_class_of(double y);
+
+static inline exponent_class ir_exponent_class(const ir_node *y)
+{
+    return y->kind == IR_CONST ? exponent_class_of(scalar_cast(y->value, y->dtype, SCAN_F64).f64) : EXPONENT_ANY;
+}
+
 /* With no writer, every operand must be known, and so is the result. With one, the result is code. */
 recipe_term recipe_apply(recipe_writer *writer, ir_op op, scan_dtype dtype, math_family family, recipe_form form,
                          const recipe_term *operands);

@@ -1,5 +1,6 @@
 /* The constructors of scalars, with their folding, and the normal form of index arithmetic. */
 #include "ir/graph.h"
+#include "ir/recipes.h"
 
 #include <math.h>
 #include <string.h>
@@ -253,6 +254,29 @@ static bool has_exact_reciprocal(const ir_node *value)
            exponent > -100 && exponent < 100;
 }
 
+typedef struct node_writer {
+    recipe_writer base;
+    ir_graph *graph;
+    scan_dtype dtype;
+} node_writer;
+
+static void *write_constant(recipe_writer *w, scalar value)
+{
+    return ir_const(((node_writer *)w)->graph, ((node_writer *)w)->dtype, value);
+}
+
+static void *write_operation(recipe_writer *w, ir_op op, void *const *x)
+{
+    return ir_apply(((node_writer *)w)->graph, op, (ir_node *[]){x[0], x[1], x[2]});
+}
+
+static ir_node *simple_power(ir_graph *graph, ir_node *base, const ir_node *exponent)
+{
+    node_writer w = {{write_constant, write_operation, NULL}, graph, base->dtype};
+    const recipe_term x[] = {{.code = base}, {.value = exponent->value}};
+    return recipe_apply(&w.base, OP_POW, base->dtype, graph->math, FORM_USUAL, x).code;
+}
+
 static ir_node *fold(ir_graph *graph, ir_op op, ir_node *const *operands, ir_node *last)
 {
     scalar values[OP_MOST_OPERANDS] = {{0}}, result;
@@ -263,9 +287,10 @@ static ir_node *fold(ir_graph *graph, ir_op op, ir_node *const *operands, ir_nod
     }
     if (all_known && op_fold(op, last->dtype, values, graph->math, &result))
         return ir_const(graph, op_table[op].gives_bool ? SCAN_BOOL : last->dtype, result);
-    if (op == OP_POW && graph->math && !(graph->math & MATH_SLEEF) && last->kind == IR_CONST &&
-        scalar_cast(last->value, last->dtype, SCAN_F64).f64 == 2)
-        return ir_binary(graph, OP_MUL, operands[0], operands[0]);
+    /* Rules and derivatives see the power itself. */
+    if (op == OP_POW && graph->lowered && op_has_recipe(op, graph->math) && ir_exponent_class(last) != EXPONENT_ANY)
+        return ir_exponent_class(last) == EXPONENT_SIMPLE ? simple_power(graph, operands[0], last)
+                                                          : ir_apply(graph, OP_ORDINARY_POW, operands);
     if (op == OP_DIV && graph->lowered && has_exact_reciprocal(last))
         return ir_binary(graph, OP_MUL, operands[0], ir_binary(graph, OP_DIV, ir_float(graph, last->dtype, 1), last));
     if (op == OP_SELECT)

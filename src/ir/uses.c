@@ -1,5 +1,7 @@
 #include "ir/uses.h"
 
+#include "ir/recipes.h"
+
 typedef struct use_search {
     arena *memory;
     ir_use_list *uses;
@@ -167,8 +169,13 @@ ir_node *ir_next_state(const ir_node *loop, int state)
     return is_own_choice && sides[1] == ir_state(loop, state) && ir_encloses(sides[0]->region, body) ? sides[0] : next;
 }
 
+/* A simple power is a root or a quotient at worst. */
 int ir_node_cost(const ir_node *node)
 {
+    if (ir_is_op(node, OP_POW) && ir_exponent_class(node->args[1]) == EXPONENT_SIMPLE) {
+        double y = scalar_cast(node->args[1]->value, node->dtype, SCAN_F64).f64;
+        return op_table[y == 1 || y == 2 ? OP_MUL : y == 0.5 || y == 1.5 ? OP_SQRT : OP_DIV].cost;
+    }
     switch (node->kind) {
     case IR_OP: return op_table[node->op].cost;
     case IR_CAST: return dtype_is_float(node->dtype) || dtype_is_float(node->args[0]->dtype);

@@ -4,8 +4,9 @@
 #include "ir/uses.h"
 #include "passes/passes.h"
 
-/* In instructions. Besides this many, recipes may add a third to the rest of the code. */
-enum { FREE_INSTRUCTIONS = 1500, DEEPEST_COUNTED = 8 };
+/* In instructions. Besides this many, recipes may add a quarter to the rest of the code. That keeps the
+ * growth of compile time to about a half. */
+enum { FREE_INSTRUCTIONS = 300, DEEPEST_COUNTED = 8 };
 
 typedef struct census {
     arena *memory;
@@ -35,13 +36,20 @@ static void count_node(ir_node *node, void *context)
 bool *pass_inline_recipes(arena *memory, const ir_graph *graph, const target *machine)
 {
     bool *in_place = NEW_ARRAY(memory, bool, graph->node_count);
+    bool *has_logarithm = NEW_ARRAY(memory, bool, graph->node_count);
     census all = {.memory = memory, .machine = machine};
     ir_visit(graph->body, count_node, &all);
-    int64_t left = machine->math & MATH_FUSED ? FREE_INSTRUCTIONS + all.instructions / 3 : 0;
+    int64_t left = machine->math & MATH_FUSED ? FREE_INSTRUCTIONS + all.instructions / 4 : 0;
     for (int depth = DEEPEST_COUNTED; depth >= 0; depth--) {
         vec_each (node, all.by_depth[depth]) {
-            left -= ir_node_cost(*node) * vector_count(machine, *node);
-            in_place[(*node)->id] = left >= 0;
+            bool is_power = (*node)->count == 2, *shares = &has_logarithm[(*node)->args[0]->id];
+            int64_t cost = (ir_node_cost(*node) - (is_power && *shares ? op_table[OP_LOG].cost : 0)) *
+                           vector_count(machine, *node);
+            if (cost > left)
+                continue;
+            left -= cost;
+            in_place[(*node)->id] = true;
+            *shares = *shares || is_power;
         }
     }
     return in_place;

@@ -78,10 +78,11 @@ static void widen_pure(widening *w, const ir_node *node)
     for (int i = 0; i < node->count; i++) {
         bool picks_whole = i == 0 && ir_is_op(node, OP_SELECT) && widen_is_uniform(w, node->args[0]);
         args[i] = picks_whole ? ir_image(c, node->args[0]) : widen_vector(w, node->args[i]);
-        /* An idle lane may hold anything, and must not send the vector down a recipe's slow path. */
+        /* An idle lane may hold anything, and must not send the vector down a recipe's slow path. No recipe finds 1.25
+         * rare. */
         if (node->kind == IR_OP && op_has_recipe((ir_op)node->op, w->machine->math) &&
             !widen_is_uniform(w, node->args[i]))
-            args[i] = ir_select(w->to, w->mask, args[i], widen_splat(w, ir_float(w->to, node->dtype, 1)));
+            args[i] = ir_select(w->to, w->mask, args[i], widen_splat(w, ir_float(w->to, node->dtype, 1.25)));
     }
     widen_set(w, node, ir_remake(c, node, args));
 }

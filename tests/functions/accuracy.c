@@ -38,12 +38,17 @@ static const function functions[] = {
     {OP_POW, .bound = 1, .exponent = "y"},
     {OP_POW, .bound = 1, .exponent = "0.875"},
     {OP_POW, .bound = 1, .exponent = "-15.75"},
+    {OP_POW, .bound = 1, .exponent = "0.5"},
+    {OP_POW, .bound = 1, .exponent = "1.5"},
     {OP_POW, .bound = 1, .exponent = "3"},
+    {OP_POW, .bound = 1, .exponent = "4"},
+    {OP_POW, .bound = 1, .exponent = "5"},
     {OP_POW, .bound = 1, .exponent = "-4"},
     {OP_POW, .bound = 1, .exponent = "17"},
     {OP_POW, .bound = 1, .exponent = "0"},
     {OP_EXP, OP_FAST_EXP, expl, mpfr_exp, 4, NULL},
     {OP_LOG, OP_FAST_LOG, logl, mpfr_log, 4.5, NULL},
+    {OP_POW, OP_FAST_POW, .bound = 7, .exponent = "y"},
     {OP_POW, OP_FAST_POW, .bound = 7, .exponent = "2.875"},
     {OP_POW, OP_FAST_POW, .bound = 7, .exponent = "-0.3125"},
 };
@@ -107,12 +112,14 @@ static bool is_same(double a, double b)
 static double error_from(const trial *t, int at, long double wanted)
 {
     double found = t->found[at], nearest = rounded(t, wanted);
+    if (t->tested->fast_op && fabsl(fabsl(wanted) / (t->dtype == SCAN_F32 ? FLT_MAX : DBL_MAX) - 1) < 1e-4)
+        return 0; /* fastMath may overflow a little early or late */
     if (!isfinite(nearest) || !isfinite(found) || wanted == 0 || !signbit(found) != !signbit(nearest))
         return is_same(found, nearest) ? 0 : INFINITY;
     int least = t->dtype == SCAN_F32 ? FLT_MIN_EXP - 1 : DBL_MIN_EXP - 1;
     int exponent = (ilogbl(wanted) > least ? ilogbl(wanted) : least) - dtype_fraction_bits(t->dtype);
     double error = (double)ldexpl(fabsl(found - wanted), -exponent);
-    return t->tested->fast_op == OP_FAST_POW ? error / (1 + fabs(t->y[at] * log(t->x[at]))) : error;
+    return t->tested->fast_op == OP_FAST_POW ? error / (1 + fabs(t->y[at] * log(fabs(t->x[at])))) : error;
 }
 
 static void ask_mpfr(trial *t, int at)
@@ -226,8 +233,8 @@ static void check_edges(trial *t)
                                    1024,
                                    1074,
                                    1075};
-    static const double exponents[] = {0,  INFINITY, NAN,        1,          2,    3,       0.5,
-                                       16, 16.5,     0x1p23 + 1, 0x1p52 + 1, 1e30, DBL_MAX, FLT_TRUE_MIN};
+    static const double exponents[] = {0, INFINITY, NAN,  1,          2,          3,    0.5,     1.5,
+                                       4, 16,       16.5, 0x1p23 + 1, 0x1p52 + 1, 1e30, DBL_MAX, FLT_TRUE_MIN};
     enum { NEAR = 5, BASES = 2 * NEAR * COUNT_OF(edges) };
     int count = BASES * (t->tested->exponent && *t->tested->exponent == 'y' ? 2 * COUNT_OF(exponents) : 1);
     for (int first = 0; first < count; first += BATCH) {
@@ -259,7 +266,7 @@ static void check_samples(trial *t, long count)
                                         : copysign(exp2(between(-60, 6)), between(-1, 1));
             t->x[at] = x;
             t->y[at] = batch / 5 % 2 ? between(-most, most) / log2(fabs(x)) : between(-16, 16);
-            t->y[at] = x < 0 ? round(t->y[at]) : t->y[at];
+            t->y[at] = x < 0 || batch / 5 % 4 == 2 ? round(2 * t->y[at]) / 2 : t->y[at];
         }
         check_batch(t, 16);
     }
@@ -310,7 +317,7 @@ static bool passes(const function *f, scan_dtype dtype, long samples)
 int main(int count, char **words)
 {
     bool every = count > 1 && strcmp(words[1], "every") == 0;
-    long samples = every ? 0 : count > 1 ? strtol(words[1], NULL, 10) : 2L * BATCH;
+    long samples = every ? 0 : count > 1 ? strtol(words[1], NULL, 10) : 4L * BATCH;
     int tried = 0, failed = 0;
     for (const function *f = functions; (every || samples > 0) && f < functions + COUNT_OF(functions); f++) {
         if ((every && f->exponent) ||

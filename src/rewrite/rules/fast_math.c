@@ -27,19 +27,32 @@ static ir_node *contract(ir_graph *g, const ir_node *sum)
     return ir_apply(g, OP_FMA, operands);
 }
 
+static ir_node *whole_power(ir_graph *g, ir_node *base, int exponent)
+{
+    if (exponent == 1)
+        return base;
+    ir_node *factor = whole_power(g, base, exponent % 2 ? exponent - 1 : exponent / 2);
+    return ir_binary(g, OP_MUL, factor, exponent % 2 ? base : factor);
+}
+
 /* A power with a fractional exponent is NaN for a negative base either way. */
 static ir_node *power(ir_graph *g, ir_node *base, ir_node *exponent)
 {
+    enum { LARGEST_PRODUCT = 16 };
     double value = exponent->kind == IR_CONST ? scalar_cast(exponent->value, exponent->dtype, SCAN_F64).f64 : NAN;
     if (value == 2)
         return ir_binary(g, OP_MUL, base, base);
     if (value == 0.5)
         return ir_unary(g, OP_SQRT, base);
-    if (!isfinite(value) || value == floor(value))
-        return NULL;
     if (g->math & MATH_SLEEF)
-        return ir_unary(g, OP_EXP, ir_binary(g, OP_MUL, exponent, ir_unary(g, OP_FAST_LOG, base)));
-    return ir_binary(g, OP_FAST_POW, base, exponent);
+        return !isfinite(value) || value == floor(value)
+                   ? NULL
+                   : ir_unary(g, OP_EXP, ir_binary(g, OP_MUL, exponent, ir_unary(g, OP_FAST_LOG, base)));
+    if (value == 1.5)
+        return ir_binary(g, OP_MUL, base, ir_unary(g, OP_SQRT, base));
+    if (value != floor(value) || value == 0 || fabs(value) > LARGEST_PRODUCT)
+        return ir_binary(g, OP_FAST_POW, base, exponent);
+    return whole_power(g, value < 0 ? ir_binary(g, OP_DIV, ir_float(g, base->dtype, 1), base) : base, (int)fabs(value));
 }
 
 /* Only a constant's reciprocal is known not to overflow or lose digits. */
