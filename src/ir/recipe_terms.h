@@ -2,9 +2,8 @@
 #ifndef SCAN_IR_RECIPE_TERMS_H
 #define SCAN_IR_RECIPE_TERMS_H
 
+#include "ir/float_ops.h"
 #include "ir/recipes.h"
-
-#include <math.h>
 
 typedef recipe_term term;
 
@@ -16,18 +15,13 @@ typedef struct expansion {
 
 static inline term number(const expansion *e, double value)
 {
-    term rounded = {0};
-    if (e->dtype == SCAN_F32)
-        rounded.value.f32 = (float)value;
-    else
-        rounded.value.f64 = value;
-    return rounded;
+    return (term){.value = of_float(value, e->dtype)};
 }
 
 /* Of a term that is known. */
 static inline double value_of(const expansion *e, term x)
 {
-    return e->dtype == SCAN_F32 ? (double)x.value.f32 : x.value.f64;
+    return as_double(x.value, e->dtype);
 }
 
 static inline void *code_of(const expansion *e, term x)
@@ -35,34 +29,26 @@ static inline void *code_of(const expansion *e, term x)
     return x.code ? x.code : e->writer->constant(e->writer, x.value);
 }
 
-static term apply(const expansion *e, ir_op op, term a, term b, term c)
+static __attribute__((noinline)) term write_step(const expansion *e, ir_op op, term a, term b, term c)
 {
-    if (op == OP_SELECT && !a.code)
-        return a.value.i ? b : c;
-    if ((op == OP_AND || op == OP_OR) && !(a.code && b.code))
-        return a.code ? apply(e, op, b, a, c) : a.value.i == (op == OP_AND) ? b : a;
-    if (!a.code && !b.code && !c.code)
-        return (term){.value =
-                          op_evaluate(op, op == OP_NOT ? SCAN_BOOL : e->dtype, (scalar[]){a.value, b.value, c.value})};
     void *operands[OP_MOST_OPERANDS] = {code_of(e, a)};
     for (int i = 1; i < op_table[op].arity; i++)
         operands[i] = code_of(e, i == 1 ? b : c);
     return (term){.code = e->writer->apply(e->writer, op, operands)};
 }
 
-/* A short cut for the interpreter, which spends most of a recipe's time on these. */
-static inline term arithmetic(const expansion *e, ir_op op, term a, term b, term c)
+static term apply(const expansion *e, ir_op op, term a, term b, term c)
 {
-    if (e->writer)
-        return apply(e, op, a, b, c);
-    if (op == OP_FMA && e->dtype == SCAN_F32)
-        return number(e, fmaf(a.value.f32, b.value.f32, c.value.f32));
-    double x = value_of(e, a), y = value_of(e, b);
-    return number(e, op == OP_FMA   ? fma(x, y, c.value.f64)
-                     : op == OP_ADD ? x + y
-                     : op == OP_SUB ? x - y
-                     : op == OP_MUL ? x * y
-                                    : -x);
+    bool is_logic = op == OP_AND || op == OP_OR;
+    if (!a.code && op == OP_SELECT)
+        return a.value.i ? b : c;
+    if (!a.code && (is_logic || op == OP_NOT))
+        return op == OP_NOT ? (term){.value = {!a.value.i}} : a.value.i == (op == OP_AND) ? b : a;
+    if (!b.code && is_logic)
+        return b.value.i == (op == OP_AND) ? a : b;
+    if (e->writer && (a.code || b.code || c.code))
+        return write_step(e, op, a, b, c);
+    return (term){.value = evaluate_float(op, e->dtype, (scalar[]){a.value, b.value, c.value})};
 }
 
 /* These use the expansion `e` that is in scope. */
@@ -70,10 +56,10 @@ static inline term arithmetic(const expansion *e, ir_op op, term a, term b, term
 #define UNARY(op, a) apply(e, OP_##op, a, N(0), N(0))
 #define BINARY(op, a, b) apply(e, OP_##op, a, b, N(0))
 #define SELECT(condition, a, b) apply(e, OP_SELECT, condition, a, b)
-#define NEG(a) arithmetic(e, OP_NEG, a, N(0), N(0))
-#define ADD(a, b) arithmetic(e, OP_ADD, a, b, N(0))
-#define SUB(a, b) arithmetic(e, OP_SUB, a, b, N(0))
-#define MUL(a, b) arithmetic(e, OP_MUL, a, b, N(0))
-#define FMA(a, b, c) arithmetic(e, OP_FMA, a, b, c)
+#define NEG(a) apply(e, OP_NEG, a, N(0), N(0))
+#define ADD(a, b) apply(e, OP_ADD, a, b, N(0))
+#define SUB(a, b) apply(e, OP_SUB, a, b, N(0))
+#define MUL(a, b) apply(e, OP_MUL, a, b, N(0))
+#define FMA(a, b, c) apply(e, OP_FMA, a, b, c)
 
 #endif

@@ -517,8 +517,8 @@ bool op_has_recipe(ir_op op, math_family family)
     return recipes[op][(family & MATH_SLEEF) != 0];
 }
 
-term recipe_apply(recipe_writer *writer, ir_op op, scan_dtype dtype, math_family family, recipe_form form,
-                  const term *operands)
+__attribute__((noinline)) term recipe_apply(recipe_writer *writer, ir_op op, scan_dtype dtype, math_family family,
+                                            recipe_form form, const term *operands)
 {
     const expansion *e = &(expansion){writer, dtype, form == FORM_GENERAL};
     outcome made = recipes[op][(family & MATH_SLEEF) != 0](e, operands);
@@ -529,4 +529,20 @@ term recipe_apply(recipe_writer *writer, ir_op op, scan_dtype dtype, math_family
     if (!e->is_general && made.is_rare.value.i)
         return recipe_apply(writer, op, dtype, family, FORM_GENERAL, operands);
     return writer ? (term){.code = code_of(e, made.value)} : made.value;
+}
+
+static outcome evaluate_common(ir_op op, scan_dtype dtype, const term *x)
+{
+    const expansion *e = &(expansion){.dtype = dtype};
+    return op == OP_EXP ? exp_recipe(e, x) : op == OP_LOG ? log_recipe(e, x) : pow_recipe(e, x);
+}
+
+/* The commonest recipes are compiled for values alone, which makes them several times as fast in the interpreter. */
+__attribute__((flatten)) scalar recipe_evaluate(ir_op op, scan_dtype dtype, math_family family, const scalar *operands)
+{
+    const term x[] = {{.value = operands[0]}, {.value = operands[op_table[op].arity - 1]}};
+    if (op != OP_EXP && op != OP_LOG && op != OP_POW)
+        return recipe_apply(NULL, op, dtype, family, FORM_USUAL, x).value;
+    outcome made = dtype == SCAN_F32 ? evaluate_common(op, SCAN_F32, x) : evaluate_common(op, SCAN_F64, x);
+    return (made.is_rare.value.i ? recipe_apply(NULL, op, dtype, family, FORM_GENERAL, x) : made.value).value;
 }

@@ -37,6 +37,8 @@ static inline exponent_class ir_exponent_class(const ir_node *y)
     return y->kind == IR_CONST ? exponent_class_of(scalar_cast(y->value, y->dtype, SCAN_F64).f64) : EXPONENT_ANY;
 }
 
+scalar recipe_evaluate(ir_op op, scan_dtype dtype, math_family family, const scalar *operands);
+
 /* With no writer, every operand must be known, and so is the result. With one, the result is code. */
 recipe_term recipe_apply(recipe_writer *writer, ir_op op, scan_dtype dtype, math_family family, recipe_form form,
                          const recipe_term *operands);

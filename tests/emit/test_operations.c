@@ -123,7 +123,7 @@ Test(emitted_operations, c_has_the_interpreters_bits_in_vectors)
     expect_exact(AS_C, ALL, "tryAll(vectorize(8))");
 }
 
-Test(emitted_operations, opencl_is_exact_but_for_elementary_functions)
+Test(emitted_operations, opencl_is_exact_but_for_the_functions_of_its_library)
 {
     expect_exact(AS_OPENCL, EXACT, "auto");
 }
@@ -156,4 +156,26 @@ Test(emitted_operations, elementary_functions_on_opencl_are_within_the_tolerance
     emitted_free(&code);
     call_drop(&reference);
     call_free(&call);
+}
+
+/* Arguments up to 800 reach both forms of every recipe, side by side in one vector. */
+Test(emitted_operations, recipes_have_the_interpreters_bits_in_every_language)
+{
+    static const char text[] =
+        "fn all(x, y) { [exp(x), exp2(x), expm1(x / 64), tanh(x / 64), log(x), log2(x), log10(x), log1p(x), cbrt(x),\n"
+        "                pow(x, y / 40), pow(x, round(y / 100) / 2), pow(x, 0.875), pow(x, -5), pow(x, 1.5)] }\n"
+        "program p(a: f64[n], b: f64[n], s: f64) -> (wide: f64[n, 14], narrow: f32[n, 14], once: f64[14]) {\n"
+        "  wide = map i in n { all(a[i], b[i]) }\n"
+        "  narrow = map i in n { all(f32(a[i]) / 8, f32(b[i])) }\n"
+        "  once = all(abs(s), s)\n"
+        "}";
+    for (runner how = AS_C; how <= AS_CUDA; how++) {
+        test_call call = random_call(program_from_text(text), "n=2001", test_layouts[0], -800, 800);
+        test_call reference = random_call(call.program, "n=2001", test_layouts[0], -800, 800);
+        emitted code = emitted_new(how, &call, how == AS_C ? "tryAll(vectorize(4))" : "auto", NULL);
+        cr_assert_eq(expect_as_interpreted(&code, &call, &reference), SCAN_OK, "%s", code.message);
+        emitted_free(&code);
+        call_drop(&reference);
+        call_free(&call);
+    }
 }

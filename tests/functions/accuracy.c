@@ -147,7 +147,9 @@ static void compare_forms(trial *t, int at)
                              {.value = scalar_cast((scalar){.f64 = t->y[at]}, SCAN_F64, t->dtype)}};
     for (recipe_form form = FORM_USUAL; form <= FORM_GENERAL && !t->disagrees; form++) {
         ir_op op = t->tested->fast_op ? t->tested->fast_op : t->tested->op;
-        double own = scalar_cast(recipe_apply(NULL, op, t->dtype, MATH_FUSED, form, x).value, t->dtype, SCAN_F64).f64;
+        scalar value = form == FORM_USUAL ? op_evaluate(op, t->dtype, (scalar[]){x[0].value, x[1].value})
+                                          : recipe_apply(NULL, op, t->dtype, MATH_FUSED, form, x).value;
+        double own = scalar_cast(value, t->dtype, SCAN_F64).f64;
         if ((t->disagrees = !is_same(own, t->found[at])))
             printf("At %a, %a the kernel gives %a and form %d gives %a\n", t->x[at], t->y[at], t->found[at], form, own);
     }

@@ -1,3 +1,5 @@
+test_sources += files('test_recipes.c')
+
 mpfr_dep = dependency('mpfr', required: false)
 if mpfr_dep.found()
   accuracy = executable('scanjit-accuracy', 'accuracy.c', dependencies: [internal_dep, mpfr_dep])

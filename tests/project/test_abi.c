@@ -78,6 +78,7 @@ Test(abi, enumerations_keep_their_numbers)
     cr_assert_eq(SCAN_ERROR_INTERNAL, 11);
     cr_assert_eq(SCAN_OP_SELECT, 16);
     cr_assert_eq(SCAN_OP_ISFINITE, 50);
+    cr_assert_eq(SCAN_OP_HYPOT, 53);
     cr_assert_eq(SCAN_BACKWARD, 1);
     cr_assert_eq(SCAN_IN_PLACE, 3);
     cr_assert_eq(SCAN_BACKEND_INTERPRETER, 1);

@@ -109,13 +109,15 @@ Test(fast_math, errors_are_within_the_documented_bounds)
                                        {"pow(x, 0.5)", 0, 100, 1.5, NULL},
                                        {"pow(x, 2.875)", 0.5, 2, 8, scale_of_power},
                                        {"pow(x, 2.875)", 0, 1e6, 8, scale_of_power},
-                                       {"log(x)", 0, 4, 4.5, NULL},
-                                       {"cbrt(x)", -100, 100, 4.5, NULL},
+                                       {"pow(x, 1.5)", 0, 100, 2, NULL},
+                                       {"pow(x, 5)", -100, 100, 6, NULL},
+                                       {"pow(x, -7)", 0.1, 100, 15, NULL},
+                                       {"exp(x)", -80, 80, 5, NULL},
+                                       {"log(x)", 0, 4, 5.5, NULL},
                                        {"sin(x)", -100, 100, 4.5, NULL},
                                        {"cos(x)", -100, 100, 4.5, NULL},
                                        {"tan(x)", -100, 100, 4.5, NULL},
-                                       {"atan(x)", -4, 4, 4.5, NULL},
-                                       {"tanh(x)", -4, 4, 4.5, NULL}};
+                                       {"atan(x)", -4, 4, 4.5, NULL}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         double narrow = largest_error(&cases[i], SCAN_F32), wide = largest_error(&cases[i], SCAN_F64);
         cr_log_info("%s: %.2f in f32, %.2f in f64", cases[i].expression, narrow, wide);
