@@ -77,6 +77,14 @@ SCAN_API scan_value scan_sub(scan_value a, scan_value b);
 SCAN_API scan_value scan_mul(scan_value a, scan_value b);
 SCAN_API scan_value scan_div(scan_value a, scan_value b);
 
+/* What `base ** exponent` is in the text form: multiplication if the exponent is a whole constant, and otherwise pow.
+ */
+SCAN_API scan_value scan_power(scan_value base, scan_value exponent);
+
+/* One of the text form's functions that is no single operation: zeros, sum, any, all, min, max, fmin, fmax, argmin,
+ * argmax, clamp, sign, anint or nint. */
+SCAN_API scan_value scan_call(scan_builder *builder, const char *name, int count, const scan_value *operands);
+
 /* An operation's spelling in the text form, such as "+" or "atan2"; NULL past the last one. */
 SCAN_API const char *scan_op_name(scan_op op);
 
@@ -135,6 +143,13 @@ SCAN_API scan_value scan_fold(scan_builder *builder, const char *name, scan_rang
 SCAN_API void scan_prologue(scan_builder *builder);
 SCAN_API void scan_body(scan_builder *builder);
 SCAN_API void scan_epilogue(scan_builder *builder);
+
+/* A fold with only a body, for code that stores into arrays. A state that scan_update changes at the loop's own index
+ * becomes the result of a scan or a map, and a state that nothing reads is dropped. */
+SCAN_API scan_value scan_for(scan_builder *builder, const char *name, scan_range range, scan_direction direction);
+
+/* Where `condition` holds, the current iteration is the last of the open scan_for. Its scan_next calls still count. */
+SCAN_API void scan_break(scan_builder *builder, scan_value condition);
 
 /* A while loop: scan_state for each state; scan_body; the condition, given to scan_where; the step; scan_end. */
 SCAN_API void scan_while(scan_builder *builder, const char *name);

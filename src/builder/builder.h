@@ -94,12 +94,14 @@ typedef struct scope {
     step *opener;
     bool is_branch;
     loop_kind kind; /* LOOP_MAP for a branch */
-    bool backward;
+    bool backward, is_for;
+    int outer_indices; /* the count of the builder's, outside it */
     ir_region *outer;
     VEC(generator) generators;
     VEC(state) states;
     VEC(pass) passes;
     ir_node *condition, *key;
+    value *leaves;  /* of a `for` loop: whether it ends with this level */
     value *element; /* of a reduce or scatter, once it is being combined */
 } scope;
 
@@ -118,6 +120,7 @@ struct scan_builder {
     int next_step, calls;
     step *running;
     const char *pattern;            /* the public call whose inner calls these are */
+    const char *function;           /* that the running step's operations are part of, for messages */
     source_origin here;             /* of the next step */
     const source_origin *kept_here; /* a copy in the program, once a step needs one */
     VEC(scope *) scopes;
@@ -125,6 +128,7 @@ struct scan_builder {
     VEC(argument) arguments;
     table names; /* of arguments and sizes */
     table elements;
+    bool has_for_loops;
     int64_t nesting_limit;
     scan_status status;
     char message[ERROR_MESSAGE_BYTES];
@@ -189,6 +193,7 @@ static inline ir_node **axis_range(value *array, int axis)
 value *view_of(scan_builder *b, value *base, element_locator *locate);
 void set_part(scan_builder *b, value *view, int which, value *part);
 ir_node *element_of(scan_builder *b, value *array, ir_node *const *indices);
+value *apply_op(scan_builder *b, ir_op op, value *const *operands);
 value *cast_value(scan_builder *b, value *from, element_type to);
 
 /* The part of a field that lies within the ranges of `array`. */
@@ -203,6 +208,12 @@ ir_node *own_node_of(scan_builder *b, value *any);
 /* Makes a view that computes into a map, if its range allows. */
 void store_if_computed(scan_builder *b, value *array);
 
+/* ---- patterns.c ---- */
+
+/* Until end_pattern, errors name `call`. Returns what to give end_pattern. */
+const char *begin_pattern(scan_builder *b, const char *call);
+scan_value end_pattern(scan_builder *b, const char *outer, scan_value result);
+
 /* ---- concat.c ---- */
 
 /* Up to this many paths, a concat is a branch for each. */
@@ -214,6 +225,9 @@ scope *open_scope(scan_builder *b, step *opener);
 
 /* The innermost open scope. `call` needs one. */
 scope *current_scope(scan_builder *b);
+
+/* The name, and the range in operands 0 and 1. */
+generator generator_of(scan_builder *b, const step *self);
 
 /* Opens the body of one more generator, on the range in operands 0 and 1, and makes its index the step's result. */
 generator *add_generator(scan_builder *b, scope *open, step *self);

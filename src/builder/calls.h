@@ -8,6 +8,9 @@
 
 int builder_arity(scan_op op);
 
+/* The functions that scan_call knows; NULL past the last. */
+const char *builder_function_name(int number);
+
 /* Gives a copy of `file` that lasts as long as the program, or NULL after an error. `importer` is such a copy of the
  * file that imports it. */
 const source *builder_keep_file(scan_builder *builder, const source *file, const source *importer);

@@ -46,6 +46,78 @@ void scan_while(scan_builder *builder, const char *name)
     RECORD(builder, run_while, .name = name);
 }
 
+static void add_state(scan_builder *b, scope *open, step *holder, value *initial)
+{
+    ir_enter(b->graph, open->generators.at[0].body);
+    holder->result = value_of(b, ir_add_state(b->graph, initial->node, holder->name), initial->type.untyped);
+    holder->result->name = holder->name;
+    holder->last_state = NULL;
+    holder->numbers[0].i = open->states.count;
+    ir_enter(b->graph, open->outer);
+    vec_push(b->memory, open->states, ((state){holder, initial}));
+}
+
+/* A `for` loop that can end early is a while loop with two more states, and no limit but its bounds. */
+enum { LEVEL_STATE, LEFT_STATE, HIDDEN_STATES };
+
+static bool ends_early(const scope *open)
+{
+    return open->is_for && open->kind == LOOP_WHILE;
+}
+
+/* numbers[2] is set once the loop's steps have met a scan_break. */
+static void run_for(scan_builder *b, step *self)
+{
+    b->has_for_loops = true;
+    (self->numbers[2].i ? run_while : run_column_loop)(b, self);
+    scope *open = current_scope(b);
+    open->is_for = true;
+    if (!ends_early(open))
+        return;
+    generator level = generator_of(b, self);
+    bool backward = self->numbers[1].i == SCAN_BACKWARD;
+    add_state(b, open, COPY_ARRAY(b->memory, (&(step){.name = self->name}), 1),
+              value_of(b, backward ? level.hi : level.lo, false));
+    add_state(b, open, NEW(b->memory, step), value_of(b, ir_bool(b->graph, false), false));
+    level.body = open->generators.at[0].body;
+    ir_enter(b->graph, level.body);
+    /* Going backward the state is one above the level, so that it never passes an end of i64. */
+    ir_node *state = open->states.at[LEVEL_STATE].step->result->node;
+    ir_node *above = ir_binary(b->graph, backward ? OP_LT : OP_LE, level.lo, state);
+    ir_node *within =
+        ir_binary(b->graph, OP_AND, above, ir_binary(b->graph, backward ? OP_LE : OP_LT, state, level.hi));
+    open->condition =
+        ir_binary(b->graph, OP_AND, within, ir_unary(b->graph, OP_NOT, open->states.at[LEFT_STATE].step->result->node));
+    self->result = value_of(b, level.index = ir_offset(b->graph, state, -backward), false);
+    vec_push(b->memory, b->indices, level);
+    ir_enter(b->graph, open->outer);
+}
+
+scan_value scan_for(scan_builder *builder, const char *name, scan_range range, scan_direction direction)
+{
+    return RECORD(builder, run_for, .name = name, .numbers = {{LOOP_FOLD}, {direction}}, OPERANDS(range.lo, range.hi));
+}
+
+static void run_break(scan_builder *b, step *self)
+{
+    scope *open = current_scope(b);
+    if (!open->is_for || !open->passes.count || open->leaves)
+        usage_error("it belongs once in the body of a loop from scan_for, outside any branch");
+    open->leaves = value_of(b, condition_operand(b, self, 0), false);
+    open->opener->numbers[2].i |= !ir_is_const(open->leaves->node, false);
+    if (!ends_early(open))
+        return;
+    ir_node *state = open->states.at[LEVEL_STATE].step->result->node;
+    int direction = open->opener->numbers[1].i == SCAN_BACKWARD ? -1 : 1;
+    open->passes.at[0].next[LEVEL_STATE] = value_of(b, ir_offset(b->graph, state, direction), false);
+    open->passes.at[0].next[LEFT_STATE] = open->leaves;
+}
+
+void scan_break(scan_builder *builder, scan_value condition)
+{
+    RECORD(builder, run_break, OPERANDS(condition));
+}
+
 static void run_state(scan_builder *b, step *self)
 {
     scope *open = current_scope(b);
@@ -57,13 +129,7 @@ static void run_state(scan_builder *b, step *self)
     initial = value_of(b, node_of(b, convert(b, initial, type)), type.untyped);
     if (initial->node->kind == IR_ARGUMENT && initial->rank)
         initial = value_of(b, own_node_of(b, initial), type.untyped);
-    ir_enter(b->graph, open->generators.at[0].body);
-    self->result = value_of(b, ir_add_state(b->graph, initial->node, self->name), type.untyped);
-    self->result->name = self->name;
-    self->last_state = NULL;
-    self->numbers[0].i = open->states.count;
-    ir_enter(b->graph, open->outer);
-    vec_push(b->memory, open->states, ((state){self, initial}));
+    add_state(b, open, self, initial);
 }
 
 scan_value scan_state(scan_builder *builder, const char *name, scan_value initial)
@@ -77,7 +143,7 @@ static void run_pass(scan_builder *b, step *self)
     scope *open = current_scope(b);
     pass_kind kind = (pass_kind)self->numbers[0].i,
               before = open->passes.count ? vec_last(open->passes).kind : PASS_PROLOGUE;
-    if (!is_column_loop(open) || (open->kind == LOOP_WHILE && kind != PASS_BODY))
+    if (!is_column_loop(open) || ((open->kind == LOOP_WHILE || open->is_for) && kind != PASS_BODY))
         usage_error("the open loop or branch has no such pass");
     if (kind == PASS_EPILOGUE ? before == PASS_PROLOGUE : before != PASS_PROLOGUE)
         usage_error("passes come in the order they run: prologues, one body, epilogues");
@@ -89,7 +155,7 @@ static void run_pass(scan_builder *b, step *self)
     } else {
         ir_enter(b->graph, open->generators.at[0].body);
     }
-    add_pass(b, open, kind, open->kind == LOOP_WHILE ? NULL : ir_open(b->graph));
+    add_pass(b, open, kind, open->kind == LOOP_WHILE && !open->is_for ? NULL : ir_open(b->graph));
 }
 
 void scan_prologue(scan_builder *builder)
@@ -249,13 +315,14 @@ bool close_column_loop(scan_builder *b, scope *open, step *self)
         usage_error("a %s needs a body", ir_loop_kind_name(open->kind));
     if (open->kind == LOOP_WHILE && !open->condition)
         usage_error("a while needs its condition, given to scan_where");
-    if (!state_types_are_settled(b, open))
+    if (!state_types_are_settled(b, open) || (open->is_for && open->opener->numbers[2].i && !ends_early(open)))
         return false;
     ir_loop loop = {.kind = open->kind,
                     .dims = 1,
                     .states = open->states.count,
                     .backward = open->backward,
-                    .names = {level->name}};
+                    .names = {level->name},
+                    .marks.projected = open->is_for};
     vec_each (each, open->passes) {
         loop.peeled[each->kind == PASS_EPILOGUE] += each->kind != PASS_BODY;
         add_next_states(b, open, each);
@@ -277,7 +344,7 @@ bool close_column_loop(scan_builder *b, scope *open, step *self)
     ir_node **results = ir_add_loop(b->graph, &loop, args.at, level->body)->results;
     vec_each (each, open->states) {
         each->step->last_state = value_of(b, *results++, each->initial->type.untyped);
-        if (!untyped)
+        if (!untyped && (!ends_early(open) || each >= open->states.at + HIDDEN_STATES))
             vec_push(b->memory, self->results, each->step->last_state);
     }
     for (int i = 0; untyped && i < loop.yields; i++)

@@ -204,9 +204,12 @@ static void join_range(scan_builder *b, value *view, value *part, const char *wh
     view->is_field = true;
 }
 
-static value *apply_op(scan_builder *b, ir_op op, value *const *operands)
+value *apply_op(scan_builder *b, ir_op op, value *const *operands)
 {
-    const char *what = op == OP_NEG ? "'-'" : arena_format(b->memory, "'%s'", op_table[op].spelling);
+    const char *what = arena_format(b->memory, "'%s'",
+                                    b->function    ? b->function
+                                    : op == OP_NEG ? "-"
+                                                   : op_table[op].spelling);
     element_type type = operand_type(op, operands, what);
     value *parts[OP_MOST_OPERANDS] = {0}, *view = NULL;
     ir_node *scalars[OP_MOST_OPERANDS] = {0};

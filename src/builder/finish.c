@@ -1,5 +1,8 @@
 /* From the builder to the program: its arguments in call order, each with what a call needs. */
 #include "builder/builder.h"
+#include "builder/statements.h"
+
+#include <string.h>
 
 static _Noreturn void argument_error(const argument *about, const char *message)
 {
@@ -48,6 +51,19 @@ static void list_arguments(scan_builder *b)
         size->argument = size->argument < 0 ? -1 : number[size->argument];
 }
 
+/* A record that is updated in place, or an array that a `for` loop has as its state, may only be copied onto itself. */
+static void leave_unchanged_outputs(scan_builder *b)
+{
+    ir_node **result = b->graph->body->results.at;
+    for (int i = 0; i < b->program->arguments.count; i++) {
+        const program_argument *each = &b->program->arguments.at[i];
+        if (each->role == SCAN_IN_PLACE && (b->has_for_loops || strchr(each->name, '.')) &&
+            is_copy_of(*result, b->graph->arguments.at[i]))
+            *result = b->graph->arguments.at[i];
+        result += each->role != SCAN_INPUT;
+    }
+}
+
 static void finish(void *context)
 {
     scan_builder *b = context;
@@ -57,6 +73,9 @@ static void finish(void *context)
     }
     require_readable_sizes(b);
     list_arguments(b);
+    if (b->has_for_loops)
+        b->graph = statements_resolve(b->memory, b->graph);
+    leave_unchanged_outputs(b);
     program_finish(b->memory, b->program, b->graph);
 }
 

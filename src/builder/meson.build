@@ -5,10 +5,13 @@ library_sources += files(
   'concat.c',
   'elements.c',
   'finish.c',
+  'functions.c',
   'patterns.c',
   'reductions.c',
   'scopes.c',
+  'statements.c',
   'steps.c',
+  'stores.c',
   'types.c',
   'views.c',
 )

@@ -3,8 +3,7 @@
 
 enum { MOST_OPERANDS = 256 };
 
-/* Until end_pattern, errors name `call`. Returns what to give end_pattern. */
-static const char *begin_pattern(scan_builder *b, const char *call)
+const char *begin_pattern(scan_builder *b, const char *call)
 {
     const char *outer = b->pattern;
     b->calls += !outer;
@@ -12,7 +11,7 @@ static const char *begin_pattern(scan_builder *b, const char *call)
     return outer;
 }
 
-static scan_value end_pattern(scan_builder *b, const char *outer, scan_value result)
+scan_value end_pattern(scan_builder *b, const char *outer, scan_value result)
 {
     b->pattern = outer;
     return result;

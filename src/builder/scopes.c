@@ -12,6 +12,7 @@ scope *open_scope(scan_builder *b, step *opener)
     scope *open = NEW(b->memory, scope);
     open->opener = opener;
     open->outer = b->graph->current;
+    open->outer_indices = b->indices.count;
     vec_push(b->memory, b->scopes, open);
     return open;
 }
@@ -23,19 +24,25 @@ scope *current_scope(scan_builder *b)
     return vec_last(b->scopes);
 }
 
+generator generator_of(scan_builder *b, const step *self)
+{
+    generator made = {.name = self->name, .lo = index_operand(b, self, 0, "a bound")};
+    made.hi = index_operand(b, self, 1, "a bound");
+    note_loop_bound(b, made.lo);
+    note_loop_bound(b, made.hi);
+    return made;
+}
+
 generator *add_generator(scan_builder *b, scope *open, step *self)
 {
-    generator added = {
-        .name = self->name, .lo = index_operand(b, self, 0, "a bound"), .hi = index_operand(b, self, 1, "a bound")};
+    generator added = generator_of(b, self);
     if (open->kind != LOOP_FOLD && open->kind != LOOP_REDUCE &&
         !(ir_is_invariant(added.lo) && ir_is_invariant(added.hi)))
-        type_error("the range of a %s can depend only on sizes, integer scalar inputs and constants; that of a fold or "
-                   "reduce can be any integer",
+        type_error("the range of a %s can depend only on sizes, integer scalar inputs and constants; a 'for' loop can "
+                   "have any bounds, and store into an array that starts as zeros(n)",
                    ir_loop_kind_name(open->kind));
     if (b->graph->current->depth > 4 * b->nesting_limit)
         limit_exceeded(LIMIT_NESTING);
-    note_loop_bound(b, added.lo);
-    note_loop_bound(b, added.hi);
     added.body = ir_open(b->graph);
     added.index = ir_add_index(b->graph, added.lo, added.hi);
     added.index->name = self->name;
@@ -153,15 +160,19 @@ static void close_branch(scan_builder *b, scope *open, step *self)
     int count = taken->yields.count;
     if (count != otherwise->yields.count)
         type_error("one side of this branch gives %d values and the other %d", count, otherwise->yields.count);
+    /* What both sides give, such as a record's other fields, needs no result. */
     bool *untyped = NEW_ARRAY(b->memory, bool, count);
     for (int i = 0; i < count; i++)
-        untyped[i] = merge_results(b, 2, (value *[]){taken->yields.at[i], otherwise->yields.at[i]},
-                                   (ir_region *[]){taken->region, otherwise->region}, false, "this branch")
-                         .untyped;
+        if (taken->yields.at[i] != otherwise->yields.at[i])
+            untyped[i] = merge_results(b, 2, (value *[]){taken->yields.at[i], otherwise->yields.at[i]},
+                                       (ir_region *[]){taken->region, otherwise->region}, false, "this branch")
+                             .untyped;
     ir_close(b->graph);
     ir_node **results = ir_add_if(b->graph, open->condition, taken->region, otherwise->region);
     for (int i = 0; i < count; i++)
-        vec_push(b->memory, self->results, value_of(b, results[i], untyped[i]));
+        vec_push(b->memory, self->results,
+                 taken->yields.at[i] == otherwise->yields.at[i] ? taken->yields.at[i]
+                                                                : value_of(b, *results++, untyped[i]));
 }
 
 static void run_yield(scan_builder *b, step *self)
@@ -195,7 +206,7 @@ static void run_end(scan_builder *b, step *self)
     else
         closed = close_column_loop(b, open, self);
     b->scopes.count--;
-    b->indices.count -= open->kind == LOOP_WHILE ? 0 : open->generators.count;
+    b->indices.count = open->outer_indices;
     ir_enter(b->graph, open->outer);
     if (!closed)
         b->next_step = open->opener->number;

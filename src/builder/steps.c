@@ -183,6 +183,7 @@ static void append_and_run(void *context)
     while (b->next_step < b->steps.count) {
         b->running = b->steps.at[b->next_step++];
         b->graph->origin = b->running->origin;
+        b->function = NULL;
         b->running->run(b, b->running);
     }
 }

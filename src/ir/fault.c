@@ -40,6 +40,7 @@ static void describe(char *out, const ir_site *site)
         snprintf(out, PART_BYTES, "the value for %.99s reaches index %s%s, outside that output's range %s", subject,
                  value, axis, range);
         break;
+    case FAULT_EMPTY: snprintf(out, PART_BYTES, "there is no %.199s, since it has no elements", subject); break;
     case FAULT_WIDTH:
         snprintf(out, PART_BYTES, "rows of %.99s must have a positive width, not %s", subject, value);
         break;

@@ -67,6 +67,9 @@ ir_node *ir_minus(ir_graph *graph, ir_node *a, ir_node *b);
 ir_node *ir_offset(ir_graph *graph, ir_node *a, int64_t constant);
 ir_node *ir_scaled(ir_graph *graph, ir_node *a, int64_t factor);
 
+/* Whether a - b is a known constant, and neither has wrapped around. */
+bool ir_differ_by_constant(ir_node *a, ir_node *b, int64_t *difference);
+
 /* a * b multiplied out, so that equal products cancel and a loop's index stays a term of its own. */
 ir_node *ir_times(ir_graph *graph, ir_node *a, ir_node *b);
 

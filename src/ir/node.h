@@ -90,7 +90,8 @@ typedef enum fault_kind {
     FAULT_UNEQUAL_RANGES,
     FAULT_OUTPUT_RANGE,
     FAULT_WIDTH,
-    FAULT_UNEVEN_SPLIT
+    FAULT_UNEVEN_SPLIT,
+    FAULT_EMPTY
 } fault_kind;
 
 /* What a check guards, as the program wrote it. Sites belong to the program. */

@@ -182,8 +182,7 @@ ir_node *ir_times(ir_graph *graph, ir_node *a, ir_node *b)
     return ir_sum_node(graph, &product);
 }
 
-/* Whether a - b is a known constant, and neither has wrapped around. */
-static bool differ_by_constant(ir_node *a, ir_node *b, int64_t *difference)
+bool ir_differ_by_constant(ir_node *a, ir_node *b, int64_t *difference)
 {
     ir_sum left, right;
     ir_sum_of(a, &left);
@@ -197,7 +196,7 @@ static bool differ_by_constant(ir_node *a, ir_node *b, int64_t *difference)
 static bool is_at_most(ir_node *a, ir_node *b)
 {
     int64_t difference;
-    return a->values.most <= b->values.least || (differ_by_constant(a, b, &difference) && difference <= 0);
+    return a->values.most <= b->values.least || (ir_differ_by_constant(a, b, &difference) && difference <= 0);
 }
 
 static ir_node *fold_index_op(ir_graph *graph, ir_op op, ir_node *a, ir_node *b)
@@ -215,7 +214,7 @@ static ir_node *fold_index_op(ir_graph *graph, ir_op op, ir_node *a, ir_node *b)
     case OP_MIN: return is_at_most(a, b) ? a : is_at_most(b, a) ? b : NULL;
     case OP_MAX: return is_at_most(b, a) ? a : is_at_most(a, b) ? b : NULL;
     default:
-        if (!op_table[op].gives_bool || !differ_by_constant(a, b, &difference))
+        if (!op_table[op].gives_bool || !ir_differ_by_constant(a, b, &difference))
             return NULL;
         return ir_const(graph, SCAN_BOOL, op_evaluate(op, SCAN_I64, (scalar[]){{difference}, {0}}));
     }

@@ -16,6 +16,12 @@ token grammar_take(grammar *g)
     return taken;
 }
 
+token grammar_peek(const grammar *g)
+{
+    lexer ahead = g->reader;
+    return lexer_next(&ahead);
+}
+
 bool grammar_accept(grammar *g, token_kind kind)
 {
     if (g->next.kind != kind)
@@ -44,6 +50,8 @@ void grammar_unexpected(const grammar *g, const char *wanted)
     const token *found = &g->next;
     if (found->kind == TOKEN_END)
         grammar_fail(g, found->at, "expected %s, but the text ends", wanted);
+    if (found->kind == TOKEN_SLASH_ASSIGN)
+        grammar_fail(g, found->at, "'/=' divides a variable; to compare, write '!='");
     bool reserved = found->name && found->kind != TOKEN_NAME;
     grammar_fail(g, found->at, "expected %s, but found %s'%.*s'", wanted, reserved ? "the reserved word " : "",
                  found->length < SHOWN_TOKEN_BYTES ? (int)found->length : SHOWN_TOKEN_BYTES, found->start);

@@ -17,6 +17,7 @@ typedef struct grammar {
     const char *taken_end; /* of the token before that */
     bool lines_end_statements;
     int64_t nesting_left;
+    syntax_repeat *loop; /* that a `break` here would leave */
 } grammar;
 
 /* An open bracket, and what its closing restores. */
@@ -27,11 +28,20 @@ typedef struct bracket {
 } bracket;
 
 /* How a block may end. */
-typedef enum block_role { BLOCK_OF_VALUE, BLOCK_OF_BRANCH, BLOCK_OF_SCAN, BLOCK_OF_BINDINGS } block_role;
+typedef enum block_role {
+    BLOCK_OF_VALUE,
+    BLOCK_OF_BRANCH,
+    BLOCK_OF_SCAN,
+    BLOCK_OF_BINDINGS,
+    BLOCK_OF_REPEAT
+} block_role;
 
 #define grammar_fail(g, at, ...) source_fail((g)->file, at, SCAN_ERROR_SYNTAX, __VA_ARGS__)
 
 token grammar_take(grammar *g);
+
+/* The token after the next. */
+token grammar_peek(const grammar *g);
 bool grammar_accept(grammar *g, token_kind kind);
 
 /* For the keywords that are not reserved. */
@@ -64,6 +74,7 @@ bool grammar_more_items(grammar *g, bracket open, int count);
 
 syntax *grammar_node(grammar *g, syntax_kind kind, place at);
 const syntax *grammar_expression(grammar *g);
+const syntax *grammar_condition(grammar *g);
 syntax_list grammar_bracketed_list(grammar *g, token_kind opening);
 syntax_block grammar_block(grammar *g, block_role role);
 syntax_block grammar_opened_block(grammar *g, bracket open, block_role role);
@@ -74,5 +85,12 @@ const syntax *grammar_loop(grammar *g);
 
 /* A while, or a chain of scans and folds, with any `final`. */
 const syntax *grammar_merge(grammar *g);
+
+/* Whether a `for` loop comes next, rather than a variable or a function of that name. */
+bool grammar_starts_for(const grammar *g);
+const syntax *grammar_for_loop(grammar *g);
+
+/* Reads the body of a loop that is a statement, and makes `node` that loop. With `inner`, the body is that. */
+void grammar_repeat(grammar *g, syntax *node, syntax_sweep sweep, const syntax *(*inner)(grammar *g));
 
 #endif

@@ -2,6 +2,7 @@
 #include "parse/grammar.h"
 
 #include <math.h>
+#include <string.h>
 
 typedef enum precedence { NO_OPERATOR, EITHER, BOTH, NEGATION, COMPARISON, SUM, PRODUCT, SIGN } precedence;
 
@@ -80,13 +81,32 @@ static const syntax *name_or_call(grammar *g)
     return node;
 }
 
+static const syntax *record(grammar *g, bracket open)
+{
+    syntax *node = grammar_node(g, SYNTAX_RECORD, open.at);
+    table seen = {.memory = g->memory};
+    while (grammar_more_items(g, open, node->entries.count)) {
+        syntax_name name = grammar_name(g, "a field's name");
+        if (!table_add(&seen, name.symbol->name, strlen(name.symbol->name)))
+            source_fail(g->file, name.at, SCAN_ERROR_TYPE, "'%s' is already a field", name.symbol->name);
+        if (!grammar_accept(g, TOKEN_ASSIGN))
+            grammar_unexpected(g, "'=' and the field's value");
+        vec_push(g->memory, node->entries, (syntax_entry){name, grammar_expression(g)});
+    }
+    return node;
+}
+
 static const syntax *group(grammar *g)
 {
     bracket open = grammar_open(g, TOKEN_OPEN_PAREN);
+    if (g->next.kind == TOKEN_NAME && grammar_peek(g).kind == TOKEN_ASSIGN)
+        return record(g, open);
     syntax *node = grammar_node(g, SYNTAX_GROUP, open.at);
     node->operand = grammar_expression(g);
     if (g->next.kind == TOKEN_COMMA)
-        grammar_fail(g, g->next.at, "there are no tuples; write several values without parentheses");
+        grammar_fail(
+            g, g->next.at,
+            "there are no tuples; write several values without parentheses, or a record such as (a = 1, b = 2)");
     grammar_close(g, open);
     return node;
 }
@@ -191,14 +211,28 @@ static const syntax *unary(grammar *g, place at, scan_op op, precedence level)
     return node;
 }
 
+static const syntax *raised(grammar *g, const syntax *base)
+{
+    if (!grammar_continues_with(g, TOKEN_STARS))
+        return base;
+    syntax *node = grammar_node(g, SYNTAX_POWER, base->at);
+    node->operand = base;
+    place at = grammar_take(g).at;
+    grammar_descend(g);
+    vec_push(g->memory, node->links, (syntax_link){SCAN_OP_POW, at, binding_at_least(g, SIGN)});
+    grammar_ascend(g);
+    return node;
+}
+
 static const syntax *prefixed(grammar *g, precedence loosest)
 {
     place at = g->next.at;
     if (loosest <= NEGATION && grammar_accept(g, TOKEN_NOT))
         return unary(g, at, SCAN_OP_NOT, NEGATION);
     if (grammar_accept(g, TOKEN_MINUS))
-        return g->next.kind == TOKEN_INTEGER ? integer(g, at, true) : unary(g, at, SCAN_OP_NEG, SIGN);
-    return suffixed(g, primary(g));
+        return g->next.kind == TOKEN_INTEGER && grammar_peek(g).kind != TOKEN_STARS ? integer(g, at, true)
+                                                                                    : unary(g, at, SCAN_OP_NEG, SIGN);
+    return raised(g, suffixed(g, primary(g)));
 }
 
 static precedence next_precedence(const grammar *g)
@@ -217,8 +251,6 @@ static const syntax *binding_at_least(grammar *g, precedence loosest)
     for (precedence level; (level = next_precedence(g)) >= loosest;) {
         syntax_link link = {.op = binary_operators[g->next.kind].op, .at = g->next.at};
         grammar_take(g);
-        if (link.op == SCAN_OP_MUL && g->next.kind == TOKEN_STAR)
-            grammar_fail(g, link.at, "there is no '**'; write pow(x, y)");
         link.operand = binding_at_least(g, level + 1);
         vec_push(g->memory, chain->links, link);
     }

@@ -111,20 +111,51 @@ static void passes(grammar *g, syntax_sweep *sweep)
     grammar_close(g, open);
 }
 
-static void sweep(grammar *g, syntax_sweep *out)
+/* Takes the token before it too. */
+static syntax_sweep sweep_head(grammar *g, token_kind keyword)
 {
-    out->at = g->next.at;
-    out->keyword = grammar_take(g).kind;
-    if (out->keyword == TOKEN_WHILE) {
-        out->condition = grammar_expression(g);
+    syntax_sweep out = {keyword, .at = grammar_take(g).at};
+    if (keyword == TOKEN_WHILE) {
+        out.condition = grammar_condition(g);
     } else {
-        out->generator = generator(g);
+        out.generator = generator(g);
         if (!grammar_accept(g, TOKEN_FORWARD) && grammar_accept(g, TOKEN_BACKWARD))
-            out->direction = SCAN_BACKWARD;
+            out.direction = SCAN_BACKWARD;
     }
-    if (grammar_accept(g, TOKEN_WITH))
-        states(g, out);
-    passes(g, out);
+    return out;
+}
+
+bool grammar_starts_for(const grammar *g)
+{
+    if (!grammar_is_word(g->next, "for"))
+        return false;
+    lexer ahead = g->reader;
+    token next = lexer_next(&ahead);
+    if (next.kind != TOKEN_OPEN_PAREN)
+        return next.kind == TOKEN_NAME && !next.starts_line;
+    do
+        next = lexer_next(&ahead);
+    while (next.kind == TOKEN_NAME || next.kind == TOKEN_COMMA);
+    return next.kind == TOKEN_CLOSE_PAREN && lexer_next(&ahead).kind == TOKEN_IN;
+}
+
+/* Each generator after a comma is a loop within the one before. */
+const syntax *grammar_for_loop(grammar *g)
+{
+    syntax *node = grammar_node(g, SYNTAX_REPEAT, g->next.at);
+    bool is_inner = g->next.kind == TOKEN_COMMA;
+    grammar_descend(g);
+    syntax_sweep head = sweep_head(g, TOKEN_FOLD);
+    if (g->next.kind == TOKEN_WITH || g->next.kind == TOKEN_WHERE)
+        grammar_fail(g, g->next.at,
+                     g->next.kind == TOKEN_WITH ? "a 'for' loop takes no 'with'; bind its variables before it"
+                                                : "a 'for' loop takes no 'where'; use 'if' in its body");
+    grammar_repeat(g, node, head, g->next.kind == TOKEN_COMMA ? grammar_for_loop : NULL);
+    grammar_ascend(g);
+    if (is_inner && node->repeat->breaks)
+        grammar_fail(g, node->repeat->first_break,
+                     "'break' leaves one loop, so give each generator a 'for' of its own");
+    return node;
 }
 
 const syntax *grammar_merge(grammar *g)
@@ -133,8 +164,15 @@ const syntax *grammar_merge(grammar *g)
     syntax_merge *merge = NEW(g->memory, syntax_merge);
     node->merge = merge;
     for (;;) {
-        vec_push(g->memory, merge->sweeps, (syntax_sweep){0});
-        sweep(g, &vec_last(merge->sweeps));
+        syntax_sweep sweep = sweep_head(g, g->next.kind);
+        if (sweep.keyword == TOKEN_WHILE && g->next.kind != TOKEN_WITH) {
+            grammar_repeat(g, node, sweep, NULL);
+            return node;
+        }
+        if (grammar_accept(g, TOKEN_WITH))
+            states(g, &sweep);
+        passes(g, &sweep);
+        vec_push(g->memory, merge->sweeps, sweep);
         if (g->next.kind != TOKEN_THEN)
             break;
         place then = grammar_take(g).at;

@@ -194,7 +194,7 @@ static const char *advice_for(int c)
     case '&': return "; write 'and'";
     case '|': return "; write 'or'";
     case '!': return "; write 'not', or '#' for a comment";
-    case '^': return "; write pow(x, y)";
+    case '^': return "; write '**'";
     case '?': return "; write if c { a } else { b }";
     default: return c < 0x80 ? "" : "; only comments may go beyond ASCII";
     }

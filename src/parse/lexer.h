@@ -16,6 +16,11 @@
     X(NOT_EQUAL, "!=")    \
     X(LESS_EQUAL, "<=")   \
     X(MORE_EQUAL, ">=")   \
+    X(STARS, "**")        \
+    X(PLUS_ASSIGN, "+=")  \
+    X(MINUS_ASSIGN, "-=") \
+    X(STAR_ASSIGN, "*=")  \
+    X(SLASH_ASSIGN, "/=") \
     X(LESS, "<")          \
     X(MORE, ">")          \
     X(ASSIGN, "=")        \
@@ -101,13 +106,14 @@ typedef struct symbol {
     };
     module *module; /* that is imported as this name */
     bool is_input, is_output;
-    const struct syntax *listed_by; /* the latest `if` to list this name as rebound, and where in its list */
+    const struct syntax *listed_by; /* the latest `if` or loop to list this name as rebound, and where in its list */
     int listed_at;
 
     /* Set by the translator. */
     scan_value size_value;
-    int variable;     /* the newest variable of this name, from 1; 0 if there is none */
-    int lost_at_line; /* of an `if` that bound it in only some branches */
+    int variable;                 /* the newest variable of this name, from 1; 0 if there is none */
+    const struct syntax *lost_in; /* a loop that bound it, or an `if` that did so in only some branches */
+    const struct datum *output;   /* what the builder gave for the output of this name */
 } symbol;
 
 typedef struct symbol_table {

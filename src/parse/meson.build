@@ -8,9 +8,11 @@ library_sources += files(
   'module.c',
   'names.c',
   'parse.c',
+  'records.c',
   'translate.c',
   'translate_call.c',
   'translate_expression.c',
   'translate_loop.c',
+  'translate_signature.c',
   'translate_statement.c',
 )

@@ -14,10 +14,11 @@ typedef struct syntax_name {
 } syntax_name;
 typedef VEC(syntax_name) syntax_names;
 
-/* A binding; or, with no targets, a statement `if` as its one value. */
+/* A binding; or, with no targets, a statement `if` or loop as its one value. */
 typedef struct syntax_statement {
     place at;
     syntax_list targets, values;
+    const struct syntax_link *compound; /* the operator of `+=` and its like */
 } syntax_statement;
 
 typedef struct syntax_block {
@@ -34,6 +35,11 @@ typedef struct syntax_link {
     const syntax *operand;
 } syntax_link;
 
+typedef struct syntax_entry {
+    syntax_name name;
+    const syntax *value;
+} syntax_entry;
+
 /* An index, or else a slice, any part of which may be left out. */
 typedef struct syntax_subscript {
     place at;
@@ -46,17 +52,18 @@ typedef struct syntax_arm {
     syntax_block block;
 } syntax_arm;
 
-/* A name that some branch of a statement `if` binds. */
+/* A name that the body of a loop, or some branch of a statement `if`, binds. */
 typedef struct syntax_rebound {
     symbol *symbol;
     place at;
     int certain_arms; /* how many of the first arms, in a row, bind it on every path */
 } syntax_rebound;
+typedef VEC(syntax_rebound) syntax_rebounds;
 
 typedef struct syntax_branch {
     VEC(syntax_arm) arms; /* the last is an `else`, empty if the text has none */
     bool is_statement;
-    VEC(syntax_rebound) rebound;
+    syntax_rebounds rebound;
 } syntax_branch;
 
 /* `name in lo..hi`, or `names in sources`: an extent, an array, or the arrays of a zip. */
@@ -97,6 +104,16 @@ typedef struct syntax_merge {
     syntax_list finals;
 } syntax_merge;
 
+/* A `for`, or a `while` that is a statement. A `break` binds the variable `has_left` to true, and what follows a
+ * statement with a `break` in it is inside an `if` on that. */
+typedef struct syntax_repeat {
+    syntax_sweep sweep; /* a fold or a while, with one pass and no `with` */
+    syntax_rebounds rebound;
+    symbol *has_left;
+    int breaks;
+    place first_break;
+} syntax_repeat;
+
 typedef enum syntax_kind {
     SYNTAX_INTEGER,
     SYNTAX_FLOAT,
@@ -104,7 +121,9 @@ typedef enum syntax_kind {
     SYNTAX_NAME,
     SYNTAX_GROUP,
     SYNTAX_ARRAY,
+    SYNTAX_RECORD,
     SYNTAX_UNARY,
+    SYNTAX_POWER,
     SYNTAX_CHAIN,
     SYNTAX_CALL,
     SYNTAX_INDEX,
@@ -113,7 +132,8 @@ typedef enum syntax_kind {
     SYNTAX_MAP,
     SYNTAX_REDUCE,
     SYNTAX_SCATTER,
-    SYNTAX_MERGE
+    SYNTAX_MERGE,
+    SYNTAX_REPEAT
 } syntax_kind;
 
 struct syntax {
@@ -125,14 +145,16 @@ struct syntax {
         symbol *name;    /* NAME, CALL, FIELD */
         scan_op op;      /* UNARY */
     };
-    const syntax *operand; /* GROUP, UNARY, INDEX, FIELD; the first of a CHAIN; the module of a CALL */
+    const syntax *operand; /* GROUP, UNARY, INDEX, FIELD; the first of a CHAIN or POWER; the module of a CALL */
     union {
-        syntax_list items; /* ARRAY, CALL */
-        VEC(syntax_link) links;
+        syntax_list items;         /* ARRAY, CALL */
+        VEC(syntax_entry) entries; /* RECORD */
+        VEC(syntax_link) links;    /* CHAIN, POWER */
         VEC(syntax_subscript) subscripts;
         const syntax_branch *branch;
         const syntax_loop *loop;
         const syntax_merge *merge;
+        const syntax_repeat *repeat;
     };
 };
 
@@ -167,8 +189,8 @@ struct declaration {
     const syntax *value; /* of a constant, or a parameter's default */
     bool is_parameter;
     text_span *span;
-    const source *define; /* the text of the value, if a define has replaced it */
-    scan_value held;      /* set by the translator */
+    const source *define;     /* the text of the value, if a define has replaced it */
+    const struct datum *held; /* set by the translator */
 
     syntax_names parameters;
     syntax_block body;

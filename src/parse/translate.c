@@ -1,4 +1,4 @@
-/* The translator's bookkeeping, and a program's constants, arguments and outputs. */
+/* The translator's bookkeeping, and a program's texts and constants. */
 #include "parse/translate.h"
 
 #include "base/limit.h"
@@ -22,29 +22,48 @@ scan_value translate_checked(translator *t, scan_value value)
     return value;
 }
 
-void translate_push(translator *t, scan_value value)
+void translate_push(translator *t, datum pushed)
 {
-    vec_push(t->memory, t->values, value);
+    vec_push(t->memory, t->values, pushed);
 }
 
-const scan_value *translate_pop(translator *t, int count)
+const datum *translate_pop(translator *t, int count)
 {
     t->values.count -= count;
     return count ? &t->values.at[t->values.count] : NULL;
 }
 
-void translate_yield(translator *t, place at, int count)
+static scan_value yield_leaf(leaf_walk *w, const char *path, scan_value like, scan_value given)
 {
-    const scan_value *values = translate_pop(t, count);
-    for (int i = 0; i < count; i++)
-        BUILD_VOID(t, at, scan_yield(t->builder, values[i]));
+    (void)path;
+    if (!((const yields *)w->context)->is_implied)
+        scan_yield(w->t->builder, given);
+    return like;
 }
 
-void translate_end(translator *t, place at, int count)
+void translate_yield(translator *t, place at, yields *all, int count)
+{
+    const datum *values = translate_pop(t, count);
+    if (!all->first && count)
+        *all = (yields){all->what, count, COPY_ARRAY(t->memory, values, count), all->is_implied};
+    for (int i = 0; i < count; i++)
+        record_walk((leaf_walk){t, at, all->what, .visit = yield_leaf, .context = all}, NULL, all->first[i], values[i]);
+}
+
+/* The context counts the results that are taken. */
+static scan_value result_leaf(leaf_walk *w, const char *path, scan_value like, scan_value same)
+{
+    (void)path, (void)like, (void)same;
+    int which = (*(int *)w->context)++;
+    return which ? scan_result(*w->operands, which) : *w->operands;
+}
+
+void translate_end(translator *t, place at, const yields *all)
 {
     scan_value first = BUILD(t, at, scan_end(t->builder));
-    for (int i = 0; i < count; i++)
-        translate_push(t, i ? BUILD(t, at, scan_result(first, i)) : first);
+    leaf_walk walk = {t, at, .visit = result_leaf, .operands = &first, .context = &(int){0}};
+    for (int i = 0; i < all->count; i++)
+        translate_push(t, record_walk(walk, NULL, all->first[i], all->first[i]));
 }
 
 const char *translate_plural(int count)
@@ -84,64 +103,28 @@ static void define_constants(translator *t)
         declaration *constant = *each;
         const symbol *name = constant->name.symbol;
         translate_in(t, constant->define ? kept_copy(t, constant->define, NULL) : name->home->kept);
-        scan_value value = translate_single(t, constant->value);
+        datum held = translate_one(t, constant->value);
         translate_in(t, name->home->kept);
-        constant->held =
-            BUILD(t, constant->name.at,
-                  constant->is_parameter ? scan_parameter(t->builder, name->name, constant->type->dtype, value)
-                                         : scan_named(value, name->name));
+        if (constant->is_parameter) {
+            scan_value given = record_plain(t, constant->name.at, held);
+            held.value =
+                BUILD(t, constant->name.at, scan_parameter(t->builder, name->name, constant->type->dtype, given));
+        }
+        held = record_named(t, name->name, held);
+        constant->held = COPY_ARRAY(t->memory, &held, 1);
     }
-}
-
-/* Inputs become variables. Outputs are pushed, in order. */
-static void declare_argument(translator *t, const syntax_field *argument, scan_role role)
-{
-    const syntax_type *type = argument->type;
-    int rank = 0;
-    for (t->declares_sizes = true; type->element; type = type->element) {
-        const source *outer = translate_in(t, type->home->kept);
-        translate_singles(t, type->extents);
-        translate_in(t, outer);
-        rank += type->extents.count;
-    }
-    t->declares_sizes = false;
-    const scan_value *extents = translate_pop(t, rank);
-    syntax_name name = argument->name;
-    const char *spelling = name.symbol->name;
-    if (names_is_blank(name.symbol) || type->fields.count)
-        translate_fail(t, name.at, "an argument needs a name other than '_', and the type of a scalar or an array");
-    if (role == SCAN_INPUT)
-        names_bind(t, name, BUILD(t, name.at, scan_input(t->builder, spelling, type->dtype, rank, extents)));
-    else
-        translate_push(t, BUILD(t, name.at, scan_output(t->builder, spelling, type->dtype, rank, extents)));
-}
-
-static void bind_output(translator *t, syntax_name name, scan_value output)
-{
-    const symbol *bound = name.symbol;
-    scan_value value = names_find(t, bound);
-    if (!value && bound->lost_at_line)
-        translate_fail(t, name.at, "the output '%s' is bound in only some branches of the 'if' at line %d", bound->name,
-                       bound->lost_at_line);
-    if (!value)
-        translate_fail(t, name.at, "the output '%s' is never bound", bound->name);
-    BUILD_VOID(t, t->variables.at[bound->variable - 1].at, scan_bind(output, value));
 }
 
 void translate_program(void *context)
 {
     translator *t = context;
-    t->nesting_left = limit_value(LIMIT_NESTING);
+    t->nesting_left = t->nesting_limit = limit_value(LIMIT_NESTING);
     t->steps_left = t->tree->steps_left;
     keep_texts(t);
     define_constants(t);
     translate_in(t, t->tree->name.symbol->home->kept);
-    vec_each (argument, t->tree->inputs)
-        declare_argument(t, argument, SCAN_INPUT);
-    vec_each (argument, t->tree->outputs)
-        declare_argument(t, argument, SCAN_OUTPUT);
+    translate_signature(t);
     translate_block(t, &t->tree->body);
-    for (int i = 0; i < t->tree->outputs.count; i++)
-        bind_output(t, t->tree->outputs.at[i].name, t->values.at[i]);
+    translate_outputs(t);
     translate_locate(t, t->tree->name.at);
 }

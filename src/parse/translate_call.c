@@ -31,6 +31,14 @@ static bool find_op(const char *name, scan_op *op)
     return false;
 }
 
+static bool is_composite(const char *name)
+{
+    for (int i = 0; builder_function_name(i); i++)
+        if (strcmp(builder_function_name(i), name) == 0)
+            return true;
+    return false;
+}
+
 static void offer_user_functions(const symbol *unknown, suggestion *nearest)
 {
     vec_each (known, unknown->home->symbols.all)
@@ -53,6 +61,8 @@ static _Noreturn void refuse_unknown(const translator *t, const syntax *call)
     for (int i = 0; i < COUNT_OF(views); i++)
         suggestion_offer(&nearest, views[i].name);
     suggestion_offer(&nearest, "transpose");
+    for (int i = 0; builder_function_name(i); i++)
+        suggestion_offer(&nearest, builder_function_name(i));
     vec_each (known, call->name->home->symbols.all)
         if ((*known)->type)
             suggestion_offer(&nearest, (*known)->name);
@@ -78,7 +88,7 @@ static int translate_inline(translator *t, syntax_name call, int count)
     BUILD_VOID(t, call.at, t->call = builder_enter_call(t->builder, call.symbol->name));
     const source *caller = translate_in(t, function->name.symbol->home->kept);
     name_scope outer = names_enter(t, SCOPE_OF_FUNCTION);
-    const scan_value *arguments = translate_pop(t, count);
+    const datum *arguments = translate_pop(t, count);
     for (int i = 0; i < count; i++)
         names_declare(t, function->parameters.at[i], arguments[i]);
     int results = translate_block(t, &function->body);
@@ -114,8 +124,7 @@ static scan_value transposed(translator *t, const syntax *call)
 static const scan_value *exactly(translator *t, const syntax *call, int count)
 {
     check_argument_count(t, (syntax_name){call->name, call->at}, call->items.count, count);
-    translate_singles(t, call->items);
-    return translate_pop(t, count);
+    return translate_singles(t, call->items);
 }
 
 static scan_value viewed(translator *t, const syntax *call, const struct view *view)
@@ -139,6 +148,10 @@ static scan_value built_in(translator *t, const syntax *call)
     for (int i = 0; i < COUNT_OF(views); i++)
         if (strcmp(name->name, views[i].name) == 0)
             return viewed(t, call, &views[i]);
+    if (is_composite(name->name)) {
+        const scan_value *operands = translate_singles(t, call->items);
+        return BUILD(t, call->at, scan_call(t->builder, name->name, call->items.count, operands));
+    }
     scan_op op;
     if (!find_op(name->name, &op))
         refuse_unknown(t, call);
@@ -149,10 +162,11 @@ static scan_value built_in(translator *t, const syntax *call)
 int translate_call(translator *t, const syntax *node)
 {
     if (node->name->function) {
-        translate_singles(t, node->items);
+        vec_each (item, node->items)
+            translate_push(t, translate_one(t, *item));
         return translate_inline(t, (syntax_name){node->name, node->at}, node->items.count);
     }
-    translate_push(t, built_in(t, node));
+    translate_push(t, (datum){.value = built_in(t, node)});
     return 1;
 }
 
@@ -160,13 +174,14 @@ static void combine_by_function(translator *t, syntax_name combiner, place eleme
 {
     scan_value left = NULL, right = NULL;
     BUILD_VOID(t, element_at, scan_combine_by(t->builder, element, &left, &right));
-    translate_push(t, left);
-    translate_push(t, right);
+    translate_push(t, (datum){.value = left});
+    translate_push(t, (datum){.value = right});
     int count = translate_inline(t, combiner, 2);
     if (count != 1)
         translate_fail(t, combiner.at, "'%s' gives %d values, but must combine two into one", combiner.symbol->name,
                        count);
-    BUILD_VOID(t, combiner.at, scan_yield(t->builder, *translate_pop(t, 1)));
+    scan_value combined = record_plain(t, combiner.at, *translate_pop(t, 1));
+    BUILD_VOID(t, combiner.at, scan_yield(t->builder, combined));
 }
 
 void translate_combine(translator *t, syntax_name combiner, place element_at, scan_value element)
@@ -174,6 +189,12 @@ void translate_combine(translator *t, syntax_name combiner, place element_at, sc
     static const scan_op associative[] = {SCAN_OP_ADD, SCAN_OP_MUL, SCAN_OP_MIN, SCAN_OP_MAX};
     if (combiner.symbol->function) {
         combine_by_function(t, combiner, element_at, element);
+        return;
+    }
+    if (strcmp(combiner.symbol->name, "fmin") == 0 || strcmp(combiner.symbol->name, "fmax") == 0) {
+        scan_value operands[2] = {0};
+        BUILD_VOID(t, element_at, scan_combine_by(t->builder, element, &operands[0], &operands[1]));
+        BUILD_VOID(t, element_at, scan_yield(t->builder, scan_call(t->builder, combiner.symbol->name, 2, operands)));
         return;
     }
     suggestion nearest = {.wanted = combiner.symbol->name};
@@ -185,6 +206,6 @@ void translate_combine(translator *t, syntax_name combiner, place element_at, sc
         suggestion_offer(&nearest, function_name(associative[i]));
     }
     offer_user_functions(combiner.symbol, &nearest);
-    translate_fail(t, combiner.at, "'%s' is not add, mul, min, max or one of the file's functions%s", nearest.wanted,
-                   suggestion_phrase(&nearest));
+    translate_fail(t, combiner.at, "'%s' is not add, mul, min, max, fmin, fmax or one of the file's functions%s",
+                   nearest.wanted, suggestion_phrase(&nearest));
 }

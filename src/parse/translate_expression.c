@@ -1,20 +1,25 @@
 /* Literals, operators and indexing. */
 #include "parse/translate.h"
 
-scan_value translate_single(translator *t, const syntax *node)
+datum translate_one(translator *t, const syntax *node)
 {
-    if (!node)
-        return NULL;
     int count = translate_expression(t, node);
     if (count != 1)
         translate_fail(t, node->at, "this gives %d values where one is needed; bind them to names first", count);
     return *translate_pop(t, 1);
 }
 
-void translate_singles(translator *t, syntax_list nodes)
+scan_value translate_single(translator *t, const syntax *node)
 {
-    vec_each (node, nodes)
-        translate_push(t, translate_single(t, *node));
+    return node ? record_plain(t, node->at, translate_one(t, node)) : NULL;
+}
+
+const scan_value *translate_singles(translator *t, syntax_list nodes)
+{
+    scan_value *values = NEW_ARRAY(t->memory, scan_value, nodes.count);
+    for (int i = 0; i < nodes.count; i++)
+        values[i] = translate_single(t, nodes.at[i]);
+    return values;
 }
 
 int translate_list(translator *t, syntax_list nodes)
@@ -60,23 +65,30 @@ static scan_value chain(translator *t, const syntax *node)
     return left;
 }
 
-static scan_value indexed(translator *t, const syntax *node)
+static scan_value slice_leaf(leaf_walk *w, const char *path, scan_value array, scan_value same)
 {
-    scan_value array = translate_single(t, node->operand);
+    (void)path, (void)same;
+    return scan_slice(array, w->count, w->operands[0], w->operands[1], w->operands[2]);
+}
+
+static datum indexed(translator *t, const syntax *node)
+{
+    datum array = translate_one(t, node->operand);
     int count = node->subscripts.count, slices = 0;
+    scan_value *indices = NEW_ARRAY(t->memory, scan_value, count);
     for (int axis = 0; axis < count; axis++) {
         const syntax_subscript *subscript = &node->subscripts.at[axis];
-        translate_push(t, translate_single(t, subscript->index));
+        indices[axis] = translate_single(t, subscript->index);
         if (!subscript->lo && !subscript->hi && !subscript->step)
             continue;
-        scan_value lo = translate_single(t, subscript->lo);
-        scan_value hi = translate_single(t, subscript->hi);
-        scan_value step = translate_single(t, subscript->step);
-        array = BUILD(t, subscript->at, scan_slice(array, axis, lo, hi, step));
+        scan_value parts[3] = {translate_single(t, subscript->lo)};
+        parts[1] = translate_single(t, subscript->hi);
+        parts[2] = translate_single(t, subscript->step);
+        leaf_walk walk = {t, subscript->at, .visit = slice_leaf, .count = axis, .operands = parts};
+        array = record_walk(walk, NULL, array, array);
         slices++;
     }
-    const scan_value *indices = translate_pop(t, count);
-    return slices == count ? array : BUILD(t, node->at, scan_index(array, count, indices));
+    return slices == count ? array : record_indexed(t, node->at, array, count, indices);
 }
 
 static scan_value unary(translator *t, const syntax *node)
@@ -85,47 +97,72 @@ static scan_value unary(translator *t, const syntax *node)
     return BUILD(t, node->at, scan_apply(node->op, 1, &operand));
 }
 
+static scan_value power(translator *t, const syntax *node)
+{
+    scan_value base = translate_single(t, node->operand), exponent = translate_single(t, node->links.at[0].operand);
+    return BUILD(t, node->links.at[0].at, scan_power(base, exponent));
+}
+
 static scan_value stacked(translator *t, const syntax *node)
 {
-    translate_singles(t, node->items);
-    return BUILD(t, node->at, scan_stack(node->items.count, translate_pop(t, node->items.count)));
+    const scan_value *items = translate_singles(t, node->items);
+    return BUILD(t, node->at, scan_stack(node->items.count, items));
 }
 
-static scan_value field(translator *t, const syntax *node)
+static datum gathered(translator *t, const syntax *node)
 {
-    scan_value constant = names_read_qualified(t, node);
-    if (!constant)
-        translate_single(t, node->operand);
-    if (!constant)
-        translate_fail(t, node->at, "only a module can stand before '.'");
-    return constant;
+    field *fields = NEW_ARRAY(t->memory, field, node->entries.count);
+    for (int i = 0; i < node->entries.count; i++)
+        fields[i] = (field){node->entries.at[i].name.symbol->name, translate_one(t, node->entries.at[i].value)};
+    return record_of(t, node->at, node->entries.count, fields);
 }
 
-static int one(translator *t, scan_value value)
+static datum dotted(translator *t, const syntax *node)
 {
-    translate_push(t, value);
+    const datum *constant = names_read_qualified(t, node);
+    if (constant)
+        return *constant;
+    datum whole = translate_one(t, node->operand);
+    int number = record_field_number(t, node->at, whole, node->name->name);
+    datum part = whole.record->fields[number].held;
+    if (!part.record && !part.value)
+        translate_fail(t, node->at, "the output's field '%s' is read before it is bound", node->name->name);
+    return part;
+}
+
+static int one(translator *t, datum given)
+{
+    translate_push(t, given);
     return 1;
+}
+
+static int plain(translator *t, scan_value value)
+{
+    return one(t, (datum){.value = value});
 }
 
 static int by_kind(translator *t, const syntax *node)
 {
     switch (node->kind) {
-    case SYNTAX_INTEGER: return one(t, BUILD(t, node->at, scan_int(t->builder, node->integer)));
-    case SYNTAX_FLOAT: return one(t, BUILD(t, node->at, scan_float(t->builder, node->number)));
-    case SYNTAX_BOOL: return one(t, BUILD(t, node->at, scan_bool(t->builder, node->integer)));
+    case SYNTAX_INTEGER: return plain(t, BUILD(t, node->at, scan_int(t->builder, node->integer)));
+    case SYNTAX_FLOAT: return plain(t, BUILD(t, node->at, scan_float(t->builder, node->number)));
+    case SYNTAX_BOOL: return plain(t, BUILD(t, node->at, scan_bool(t->builder, node->integer)));
     case SYNTAX_NAME: return one(t, names_read(t, (syntax_name){node->name, node->at}));
     case SYNTAX_GROUP: return translate_expression(t, node->operand);
-    case SYNTAX_ARRAY: return one(t, stacked(t, node));
-    case SYNTAX_UNARY: return one(t, unary(t, node));
-    case SYNTAX_CHAIN: return one(t, chain(t, node));
+    case SYNTAX_ARRAY: return plain(t, stacked(t, node));
+    case SYNTAX_RECORD: return one(t, gathered(t, node));
+    case SYNTAX_UNARY: return plain(t, unary(t, node));
+    case SYNTAX_POWER: return plain(t, power(t, node));
+    case SYNTAX_CHAIN: return plain(t, chain(t, node));
     case SYNTAX_INDEX: return one(t, indexed(t, node));
-    case SYNTAX_FIELD: return one(t, field(t, node));
+    case SYNTAX_FIELD: return one(t, dotted(t, node));
     case SYNTAX_CALL: return translate_call(t, node);
     case SYNTAX_IF:
         if (node->branch->is_statement)
             translate_fail(t, node->at, "this 'if' has no value, since its branches do not end in one");
         return translate_branches(t, node->branch, (syntax_names){0});
     case SYNTAX_MERGE: return translate_merge(t, node->merge);
+    case SYNTAX_REPEAT: translate_fail(t, node->at, "to give a value, a while needs state, as in 'with (s = 0.0)'");
     case SYNTAX_MAP:
     case SYNTAX_REDUCE:
     case SYNTAX_SCATTER: break;

@@ -102,7 +102,7 @@ Test(parse_errors, counts_of_values)
     BAD_TYPE(PROGRAM("y = reduce(add, 0.0) v in x { v, v }"), "one value, not 2");
     BAD_TYPE(PROGRAM("t = scatter(x) v in x { v }"), "two values");
     BAD_TYPE("fn both(a, b) { a, b }\n" PROGRAM("y = reduce(both, 0.0) v in x { v }"), "must combine two into one");
-    BAD_TYPE(PROGRAM("y = min(1.0)"), "'min' takes 2 arguments, but is given 1");
+    BAD_TYPE(PROGRAM("y = pow(1.0)"), "'pow' takes 2 arguments, but is given 1");
     BAD_TYPE("fn f(a) { a }\n" PROGRAM("y = f()"), "'f' takes 1 argument, but is given 0");
     BAD_TYPE(PROGRAM("t = transpose([x], n, 0)"), "written as a number");
 }
@@ -140,7 +140,7 @@ Test(parse_errors, malformed_constructs)
 
 Test(parse_errors, habits_from_other_languages_get_advice)
 {
-    BAD_SYNTAX(PROGRAM("y = x[0] ** 2"), "write pow(x, y)");
+    BAD_SYNTAX(PROGRAM("y = x[0] ^ 2"), "write '**'");
     BAD_SYNTAX(PROGRAM("t = true && false"), "write 'and'");
     BAD_SYNTAX(PROGRAM("if n = 1 { y = 1.0 }"), "compare with '=='");
     BAD_SYNTAX(PROGRAM("a, b = (1, 2)"), "there are no tuples");

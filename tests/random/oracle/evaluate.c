@@ -176,6 +176,9 @@ static int evaluate(evaluator *e, const syntax *node)
     case SYNTAX_CHAIN: return one(e, chain(e, node));
     case SYNTAX_CALL: return evaluate_call(e, node, node->name, evaluate_list(e, node->items));
     case SYNTAX_INDEX: return one(e, indexed(e, node));
+    case SYNTAX_RECORD:
+    case SYNTAX_POWER:
+    case SYNTAX_REPEAT:
     case SYNTAX_FIELD: break;
     case SYNTAX_IF: return branches(e, node->branch);
     case SYNTAX_MAP: return evaluate_map(e, node->loop, 0);
