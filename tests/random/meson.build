@@ -4,13 +4,21 @@ random_writers = files(
   'write_access.c',
   'write_expression.c',
   'write_extreme.c',
+  'write_for.c',
   'write_long_loop.c',
   'write_loop.c',
   'write_statement.c',
   'write_sweep.c',
   'writer.c',
 )
-random_oracle = files('oracle/evaluate.c', 'oracle/loops.c', 'oracle/oracle.c', 'oracle/values.c', 'oracle/views.c')
+random_oracle = files(
+  'oracle/evaluate.c',
+  'oracle/functions.c',
+  'oracle/loops.c',
+  'oracle/oracle.c',
+  'oracle/values.c',
+  'oracle/views.c',
+)
 random_tests = executable(
   'scanjit-random',
   files('arguments.c', 'fields.c', 'judge.c', 'main.c', 'strategy.c', 'trial.c', 'worker.c'),

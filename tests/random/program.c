@@ -73,6 +73,16 @@ static void add_inputs(writer *w, signature *arguments)
     add_input(w, arguments, (known_value){"per_row", 2, {random_dtype(w), 1, {ROWS}}, .is_read = true});
     for (int left = dice_between(w->rolls, 1, 5); left > 0; left--)
         add_input(w, arguments, value_new(w, "x", random_field(w)));
+    if (chance(w, 15)) {
+        text fields = {.memory = w->memory};
+        for (int i = 0; i < 2; i++) {
+            known_value field = value_new(w, "part", random_field(w));
+            write_argument(w, &fields, field.name, field.type);
+            field.name = arena_format(w->memory, "air.%s", field.name);
+            value_declare(w, field);
+        }
+        text_printf(&arguments->inputs, ", air: (%s)", text_string(&fields));
+    }
     text_printf(&arguments->inputs, ", first: i64, past: i32");
     const known_value far[] = {{"far", 3, {SCAN_I64, .rank = 0}, .is_read = true},
                                {"far_value", 4, {SCAN_F64, .rank = 0}, .is_read = true},
@@ -139,6 +149,10 @@ static void update_in_place(writer *w, signature *arguments, int depth)
         write_alias(w, input);
         value_declare(w, old);
     }
+    if (input.type.rank && chance(w, 25)) {
+        write_stored_array(w, input, false, depth);
+        return;
+    }
     input.type = with_sub_ranges(w, input.type);
     const known_value *other = chance(w, 20) ? value_pick(w, 0, value_has_type, &input.type) : NULL;
     write_targets(w, 1, &input);
@@ -166,6 +180,10 @@ static void add_fields(writer *w, signature *arguments, bool is_last, int depth)
         fields[i] = value_new(w, is_output ? "y" : "t", types[i]);
         if (is_output)
             write_argument(w, &arguments->outputs, fields[i].name, types[i]);
+    }
+    if (count == 1 && types[0].rank && chance(w, 25)) {
+        write_stored_array(w, fields[0], true, depth);
+        return;
     }
     write_targets(w, count, fields);
     if (count > 1 || (types[0].rank && chance(w, 50)))
@@ -256,6 +274,8 @@ random_program random_program_new(arena *memory, dice *rolls, bool for_device)
     w.is_extreme = chance(&w, 35);
     signature arguments = {.inputs = {.memory = memory}, .outputs = {.memory = memory}, .is_for_device = for_device};
     add_inputs(&w, &arguments);
+    /* A loop at the top must not rebind what the generator relies on. */
+    w.first_writable = w.known.count;
     for (int left = dice_between(rolls, 1 + w.is_extreme, 4); left > 0; left--) {
         part entered = dice_enter(rolls);
         if (!entered.is_pruned)

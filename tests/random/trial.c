@@ -141,7 +141,7 @@ static void derive_programs(trial_state *s)
         const char *name = scan_argument_name(s->program, i);
         bool may_bound = !scan_argument_rank(s->program, i) &&
                          (dtype_is_integer(scan_argument_dtype(s->program, i)) || strcmp(name, "far_value") == 0);
-        if (dice_mix(s->test->seed, i) % 4 && !may_bound)
+        if (dice_mix(s->test->seed, i) % 4 && !may_bound && !scan_argument_default(s->program, i))
             vec_push(s->memory, names, name);
     }
     if (scan_program_add_axis(s->program, "added", SCAN_ORDER_FORTRAN, names.at, (size_t)names.count,

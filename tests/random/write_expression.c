@@ -22,6 +22,8 @@ static const struct {
     {"(plus", "fn plus(a, b) { a + b }"},
     {" plus)", "fn plus(a, b) { a + b }"},
     {"latest", "fn latest(_, b) { b }"},
+    {"with_a(", "fn with_a(r, a) { r.a = a; r }"},
+    {"tuning", "param tuning: f64 = 0.75"},
     {"either", "fn either(a, b) { a or b }"},
 };
 
@@ -43,31 +45,66 @@ static const char *const arithmetic[] = {
     "mul($y, $x)",
     "select($b, $x, $y)",
     "select($x < $y, $y, $y)",
+    "($t($x) ** 2)",
+    "(-$t($x) ** 3)",
+    "max($y, $x, $y)",
+    "fmin($x, $y)",
+    "clamp($x, $y, $y)",
+    "sign($x)",
 };
 static const char *const on_floats[] = {
-    "($x / $y)",         "($y / (1 + abs($x)))",
-    "sqrt(abs($x))",     "sqrt($x)",
-    "cbrt($x)",          "exp(min($x, 3))",
-    "expm1(-abs($x))",   "log(abs($x) + 0.5)",
-    "log1p(abs($x))",    "log10(abs($x))",
-    "pow(abs($x), $y)",  "pow($x, 2)",
-    "pow($x, 3)",        "pow($x, 1.5)",
-    "pow($x, 0.875)",    "pow($x, $y)",
-    "exp(100 * $x)",     "exp2($x)",
-    "log2($x)",          "hypot($x, $y)",
-    "sin($x)",           "cos($x)",
-    "tan($x)",           "asin(fmod($x, 1))",
-    "acos(fmod($x, 1))", "atan($x)",
-    "atan2($x, $y)",     "sinh(min($x, 4))",
-    "cosh(fmod($x, 4))", "tanh($x)",
-    "erf($x)",           "erfc($x)",
-    "gamma($x)",         "floor($x)",
-    "ceil($x)",          "trunc($x)",
-    "round(2 * $x)",     "copysign($x, no_nan($y))",
-    "fma($x, $y, $y)",   "fmod($x, $y)",
+    "fmax($y, $x)",
+    "anint(2 * $x)",
+    "$t(nint($x))",
+    "sign($x, no_nan($y))",
+    "($t($x) ** -2)",
+    "(abs($t($x)) ** 0.3)",
+    "($t($x) ** 7)",
+    "($t($x) ** 0)",
+    "($x * $t(tuning))",
+    "($x / $y)",
+    "($y / (1 + abs($x)))",
+    "sqrt(abs($x))",
+    "sqrt($x)",
+    "cbrt($x)",
+    "exp(min($x, 3))",
+    "expm1(-abs($x))",
+    "log(abs($x) + 0.5)",
+    "log1p(abs($x))",
+    "log10(abs($x))",
+    "pow(abs($x), $y)",
+    "pow($x, 2)",
+    "pow($x, 3)",
+    "pow($x, 1.5)",
+    "pow($x, 0.875)",
+    "pow($x, $y)",
+    "exp(100 * $x)",
+    "exp2($x)",
+    "log2($x)",
+    "hypot($x, $y)",
+    "sin($x)",
+    "cos($x)",
+    "tan($x)",
+    "asin(fmod($x, 1))",
+    "acos(fmod($x, 1))",
+    "atan($x)",
+    "atan2($x, $y)",
+    "sinh(min($x, 4))",
+    "cosh(fmod($x, 4))",
+    "tanh($x)",
+    "erf($x)",
+    "erfc($x)",
+    "gamma($x)",
+    "floor($x)",
+    "ceil($x)",
+    "trunc($x)",
+    "round(2 * $x)",
+    "copysign($x, no_nan($y))",
+    "fma($x, $y, $y)",
+    "fmod($x, $y)",
 };
 static const char *const on_integers[] = {
-    "($x // 3)", "($x % 4)", "($x // -2)", "($x % -5)", "($x // nonzero($y))", "($y % nonzero($x))",
+    "($x // 3)", "($x % 4)", "($x // -2)", "($x % -5)", "($x // nonzero($y))", "($y % nonzero($x))", "sign($x, $y)",
 };
 static const char *const on_bools[] = {"($x and $y)", "($y and $x)", "($x or $y)",
                                        "($y or $x)",  "(not $x)",    "($x != $y)"};
@@ -107,6 +144,7 @@ void write_pattern(writer *w, const char *pattern, value_type type, int depth)
         case 'y': write_value(w, chance(w, 50) ? type : scalar_type(type.dtype), depth - 1); break;
         case 'b': write_scalar(w, SCAN_BOOL, depth - 1); break;
         case 'i': write_scalar(w, chance(w, 50) ? SCAN_I32 : SCAN_I64, depth - 1); break;
+        case 't': write_text(w, "%s", scan_dtype_name(type.dtype)); break;
         default: write_literal(w, type.dtype);
         }
     }
@@ -172,9 +210,26 @@ static void write_cast(writer *w, value_type type, int depth)
     write_pattern(w, type.dtype == SCAN_BOOL && chance(w, 50) ? "(select($x, 1, 0))" : "($x)", type, depth);
 }
 
+/* A function over the first axis. The extreme of no elements is a fault. */
+static void write_summary(writer *w, value_type type, int depth)
+{
+    static const char *const totals[] = {"any($x)", "all($x)"};
+    static const char *const extremes[] = {"min($x)",  "max($x)",        "fmin($x)",
+                                           "fmax($x)", "$t(argmin($x))", "$t(argmax($x))"};
+    span range = random_span(w);
+    bool has_elements =
+        range.size == SIZE_FIXED || (range.size == SIZE_LEVELS && range.hi >= range.lo) || w->is_reckless;
+    const char *pattern = type.dtype == SCAN_BOOL         ? DICE_PICK(w->rolls, totals)
+                          : has_elements && chance(w, 60) ? DICE_PICK(w->rolls, extremes)
+                                                          : "sum($x)";
+    write_pattern(w, pattern, array_type(range, type), depth);
+}
+
 static void write_operation(writer *w, value_type type, int depth)
 {
-    if (type.dtype == SCAN_BOOL)
+    if (depth > 1 && type.rank < 3 && chance(w, type.rank ? 2 : 5))
+        write_summary(w, type, depth);
+    else if (type.dtype == SCAN_BOOL)
         write_test(w, type, depth);
     else if (chance(w, 10))
         write_cast(w, type, depth);

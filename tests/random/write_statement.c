@@ -53,7 +53,8 @@ static void write_update(writer *w, known_value array, int depth)
 
 void write_rebinding(writer *w, known_value target, int depth)
 {
-    static const char *const steps[] = {"%s = %s + $y", "%s = $x - %s", "%s = $c * %s + $y", "%s = max(%s, $y)"};
+    static const char *const steps[] = {"%s = %s + $y", "%s = $x - %s", "%s = $c * %s + $y", "%s = max(%s, $y)",
+                                        "%s += $y",     "%s -= $y",     "%s *= $c"};
     write_new_line(w);
     if (target.type.rank && chance(w, 50)) {
         write_update(w, target, depth);
@@ -81,7 +82,7 @@ static void write_exchange(writer *w, known_value one)
 static void write_statement_if(writer *w, known_value target, int depth)
 {
     int tests = chance(w, 20) ? 2 : 1, arms = tests + chance(w, 50);
-    bool binds_new_name = arms > tests && chance(w, 30);
+    bool binds_new_name = arms > tests && chance(w, 30) && !w->may_break;
     known_value fresh = value_new(w, "v", scalar_type(random_dtype(w)));
     write_new_line(w);
     for (int arm = 0; arm < arms; arm++) {
@@ -135,7 +136,13 @@ static void write_statement(writer *w, int depth)
 {
     const known_value *target = value_pick(w, w->first_writable, is_variable, NULL);
     int choice = dice_below(w->rolls, 100);
-    if (target && choice < 22)
+    if (w->may_break && chance(w, 30))
+        write_break(w, depth);
+    else if (depth > 1 && chance(w, 16))
+        write_loop_statement(w, depth);
+    else if (depth > 1 && chance(w, 6))
+        write_record_statement(w, depth);
+    else if (target && choice < 22)
         write_statement_if(w, *target, depth);
     else if (target && choice < 36)
         write_rebinding(w, *target, depth - 1);

@@ -46,7 +46,8 @@ const char *substituted(writer *w, const char *pattern, const char *letters, con
 
 writer_scope scope_open(writer *w)
 {
-    writer_scope outer = {w->known.count, w->first_writable, w->iterations};
+    writer_scope outer = {w->known.count, w->first_writable, w->iterations, w->may_break};
+    w->may_break = false;
     w->first_writable = w->known.count;
     return outer;
 }
@@ -56,6 +57,7 @@ void scope_close(writer *w, writer_scope outer)
     w->known.count = outer.known;
     w->first_writable = outer.first_writable;
     w->iterations = outer.iterations;
+    w->may_break = outer.may_break;
 }
 
 static bool is_taken(const writer *w, const char *name)

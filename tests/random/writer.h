@@ -43,7 +43,8 @@ typedef struct writer {
     int first_writable;
     name_list taken, loops, exact_loops, far_loops, arrays;
     scan_dtype usual_dtype;
-    int iterations;   /* about how often the current place runs */
+    int iterations; /* about how often the current place runs */
+    bool may_break;
     bool is_reckless; /* some guards are left out, and some indices can be one too far */
     bool is_extreme;  /* some bounds and indices are near the ends of i64 */
 } writer;
@@ -51,6 +52,7 @@ typedef struct writer {
 /* What a block or a loop's generators change, to be put back. */
 typedef struct writer_scope {
     int known, first_writable, iterations;
+    bool may_break;
 } writer_scope;
 
 /* ---- writer.c ---- */
@@ -129,8 +131,8 @@ void write_value(writer *w, value_type type, int depth);
 void write_scalar(writer *w, scan_dtype dtype, int depth);
 void write_literal(writer *w, scan_dtype dtype);
 
-/* Expands $x to a value of `type`, $y to one of those or a scalar, $b to a scalar bool, $i to a scalar integer and $c
- * to a literal. */
+/* Expands $x to a value of `type`, $y to one of those or a scalar, $b to a scalar bool, $i to a scalar integer, $c to
+ * a literal and $t to the element type. */
 void write_pattern(writer *w, const char *pattern, value_type type, int depth);
 
 /* The definitions that `body` uses. */
@@ -145,6 +147,15 @@ void write_rebinding(writer *w, known_value target, int depth);
 void write_block(writer *w, int count, const value_type *types, int depth);
 void write_branch(writer *w, int count, const value_type *types, int depth);
 void write_targets(writer *w, int count, const known_value *targets);
+
+/* ---- write_for.c ---- */
+
+void write_loop_statement(writer *w, int depth);
+void write_break(writer *w, int depth);
+
+/* Loops that store into an array element by element. A new one is bound and declared first. */
+void write_stored_array(writer *w, known_value array, bool is_new, int depth);
+void write_record_statement(writer *w, int depth);
 
 /* ---- write_loop.c ---- */
 

@@ -49,7 +49,8 @@ int evaluate_call(evaluator *e, const void *site, const symbol *function, int co
     value *operands = pop(e, count), view;
     if (!function->function) {
         return one(e, function->type ? converted(e, *operands, function->type->type->dtype, false)
-                      : view_named(e, function->name, count, operands, &view)
+                      : view_named(e, function->name, count, operands, &view) ||
+                              function_named(e, function->name, count, operands, &view)
                           ? view
                           : apply(e, op_named(function->name), operands));
     }
@@ -122,6 +123,16 @@ static value listed(evaluator *e, const syntax *node)
     return stacked(e, (axis){.hi = count}, forms->at[0], cells);
 }
 
+static value gathered(evaluator *e, const syntax *node)
+{
+    value record = {.field_count = node->entries.count,
+                    .fields = NEW_ARRAY(e->memory, named_value, node->entries.count)};
+    for (int i = 0; i < record.field_count; i++)
+        record.fields[i] =
+            (named_value){node->entries.at[i].name.symbol->name, evaluate_one(e, node->entries.at[i].value)};
+    return record;
+}
+
 static bool outlasts(evaluator *e, const syntax_branch *branch, const syntax_rebound *name)
 {
     return name->certain_arms == branch->arms.count || look_up(e, name->symbol);
@@ -176,10 +187,10 @@ static int evaluate(evaluator *e, const syntax *node)
     case SYNTAX_CHAIN: return one(e, chain(e, node));
     case SYNTAX_CALL: return evaluate_call(e, node, node->name, evaluate_list(e, node->items));
     case SYNTAX_INDEX: return one(e, indexed(e, node));
-    case SYNTAX_RECORD:
-    case SYNTAX_POWER:
-    case SYNTAX_REPEAT:
-    case SYNTAX_FIELD: break;
+    case SYNTAX_RECORD: return one(e, gathered(e, node));
+    case SYNTAX_FIELD: return one(e, *field_of(evaluate_one(e, node->operand), node->name->name));
+    case SYNTAX_POWER: return one(e, raised(e, evaluate_one(e, node->operand), node->links.at[0].operand));
+    case SYNTAX_REPEAT: execute_repeat(e, node->repeat); return 0;
     case SYNTAX_IF: return branches(e, node->branch);
     case SYNTAX_MAP: return evaluate_map(e, node->loop, 0);
     case SYNTAX_REDUCE:
@@ -209,6 +220,12 @@ static void assign(evaluator *e, const syntax *target, value given)
         return;
     }
     value array = evaluate_one(e, target->operand);
+    if (target->kind == SYNTAX_FIELD) {
+        array = with_own_fields(e, array);
+        *field_of(array, target->name->name) = given;
+        assign(e, target->operand, array);
+        return;
+    }
     int count = target->subscripts.count;
     vec_each (each, target->subscripts)
         evaluate(e, each->index);
@@ -218,9 +235,15 @@ static void assign(evaluator *e, const syntax *target, value given)
 static void execute(evaluator *e, const syntax_statement *statement)
 {
     int count = evaluate_list(e, statement->values), next = e->stack.count - count;
+    if (statement->compound) {
+        value operands[2] = {evaluate_one(e, statement->targets.at[0])};
+        operands[1] = e->stack.at[next];
+        value combined = apply(e, (ir_op)statement->compound->op, operands);
+        e->stack.at[next] = combined;
+    }
     vec_each (target, statement->targets)
         assign(e, *target, e->stack.at[next++]);
-    if (!statement->targets.count) {
+    if (!statement->targets.count && statement->values.at[0]->kind == SYNTAX_IF) {
         const syntax_branch *branch = statement->values.at[0]->branch;
         vec_each (name, branch->rebound)
             if (outlasts(e, branch, name))

@@ -25,7 +25,15 @@ typedef struct value {
     scalar bits;   /* of a scalar */
     scalar *cells; /* of an array: its first element */
     axis axes[SCAN_MAX_RANK];
+    int field_count; /* of a record, which has nothing else */
+    struct named_value *fields;
 } value;
+
+typedef struct named_value {
+    const char *name;
+    value held;
+} named_value;
+
 typedef VEC(value) values;
 typedef VEC(scalar) cell_list;
 
@@ -68,7 +76,12 @@ void append_cells(evaluator *e, cell_list *list, value from);
 
 /* `form` with these cells, in C order. */
 value with_cells(const evaluator *e, value form, scalar *cells);
+value fresh(evaluator *e, value form);
 value copy_of(evaluator *e, value from);
+
+/* A record's own copy of its fields, to be changed; and the one of that name. */
+value with_own_fields(evaluator *e, value record);
+value *field_of(value record, const char *name);
 
 /* Gives `form` the type in which it meets `other`. */
 void meet_type(value *form, const value *other);
@@ -95,6 +108,12 @@ value updated(evaluator *e, value array, int count, const value *indices, value 
 /* False if no view has that name. */
 bool view_named(evaluator *e, const char *name, int count, value *operands, value *out);
 
+/* ---- functions.c ---- */
+
+/* False if no such function has that name. */
+bool function_named(evaluator *e, const char *name, int count, value *operands, value *out);
+value raised(evaluator *e, value base, const syntax *exponent);
+
 /* ---- evaluate.c. Those that return an int push that many values. ---- */
 
 void push(evaluator *e, value pushed);
@@ -118,5 +137,6 @@ int evaluate_call(evaluator *e, const void *site, const symbol *function, int co
 int evaluate_map(evaluator *e, const syntax_loop *loop, int generator);
 int evaluate_accumulation(evaluator *e, const syntax *node);
 int evaluate_merge(evaluator *e, const syntax_merge *merge);
+void execute_repeat(evaluator *e, const syntax_repeat *repeat);
 
 #endif

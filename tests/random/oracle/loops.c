@@ -1,7 +1,7 @@
 /* Generators, and the loops. */
 #include "evaluator.h"
 
-enum { MOST_SOURCES = 4, MOST_YIELDS = 16, MOST_STATES = 16 };
+enum { MOST_SOURCES = 4, MOST_YIELDS = 16, MOST_STATES = 32 };
 
 /* A generator whose range has been evaluated. */
 typedef struct traversal {
@@ -28,6 +28,11 @@ static void begin_traversal(evaluator *e, const syntax_generator *generator, tra
     if (generator->lo) {
         t->range = (axis){.lo = evaluate_one(e, generator->lo).bits.i};
         t->range.hi = evaluate_one(e, generator->hi).bits.i;
+    } else if (sources[0].field_count) {
+        value first = sources[0];
+        while (first.field_count)
+            first = first.fields[0].held;
+        t->range = first.axes[0];
     } else if (!sources[0].rank) {
         t->range = (axis){.hi = sources[0].bits.i};
         t->array_count = 0;
@@ -35,7 +40,7 @@ static void begin_traversal(evaluator *e, const syntax_generator *generator, tra
         t->range = sources[0].axes[0];
     }
     for (int i = 0; i < t->array_count; i++) {
-        bool fits = same_range(sources[i].axes[0], t->range);
+        bool fits = sources[i].field_count || same_range(sources[i].axes[0], t->range);
         t->arrays[i] = fits ? sources[i] : faulty(e, sources[i], "a zip of unequal ranges");
     }
     t->turns = e->is_sketch ? 1 : axis_count(t->range);
@@ -53,21 +58,47 @@ static void bind_generator(evaluator *e, const traversal *t, int64_t index)
 /* What a map or scan has yielded so far. */
 typedef struct collection {
     values *rows;
+    bool is_backward;
     cell_list cells[MOST_YIELDS];
 } collection;
 
+/* A record takes one list of cells for each of its scalars and arrays. */
+static void collect_value(evaluator *e, collection *all, int *list, value row)
+{
+    for (int i = 0; i < row.field_count; i++)
+        collect_value(e, all, list, row.fields[i].held);
+    if (row.field_count)
+        return;
+    require_room(*list + 1, MOST_YIELDS);
+    append_cells(e, &all->cells[(*list)++], row);
+}
+
 static void collect(evaluator *e, collection *all, int count)
 {
-    require_room(count, MOST_YIELDS);
     const value *yielded = pop(e, count);
-    for (int i = 0; i < count; i++)
-        append_cells(e, &all->cells[i], settle(e, all->rows, i, yielded[i]));
+    for (int i = 0, list = 0; i < count; i++)
+        collect_value(e, all, &list, settle(e, all->rows, i, yielded[i]));
+}
+
+static value collected(evaluator *e, const collection *all, int *list, axis range, value row)
+{
+    row = with_own_fields(e, row);
+    for (int i = 0; i < row.field_count; i++)
+        row.fields[i].held = collected(e, all, list, range, row.fields[i].held);
+    if (row.field_count)
+        return row;
+    value column = stacked(e, range, row, all->cells[(*list)++]);
+    if (all->is_backward && axis_count(range)) {
+        column.cells += (axis_count(range) - 1) * column.axes[0].stride;
+        column.axes[0].stride = -column.axes[0].stride;
+    }
+    return column;
 }
 
 static int push_collected(evaluator *e, const collection *all, axis range)
 {
-    for (int i = 0; i < all->rows->count; i++)
-        push(e, stacked(e, range, all->rows->at[i], all->cells[i]));
+    for (int i = 0, list = 0; i < all->rows->count; i++)
+        push(e, collected(e, all, &list, range, all->rows->at[i]));
     return all->rows->count;
 }
 
@@ -179,7 +210,7 @@ static void begin_stage(evaluator *e, sweep *s, const syntax_sweep *stage)
     e->names.count = outer;
     s->stage = stage;
     s->forms = forms_at(e, &stage->states);
-    s->yields = (collection){.rows = forms_at(e, &stage->passes)};
+    s->yields = (collection){forms_at(e, &stage->passes), .is_backward = stage->direction == SCAN_BACKWARD};
     for (int i = 0; i < s->count; i++)
         s->states[i].held = settle(e, s->forms, i, s->states[i].held);
 }
@@ -243,14 +274,8 @@ static int run_levels(evaluator *e, sweep *s)
     if (is_short)
         spoil_states(e, s, too_short);
     int count = push_collected(e, &s->yields, range);
-    for (value *column = e->stack.at + e->stack.count - count; column < e->stack.at + e->stack.count; column++) {
-        if (is_short)
-            *column = faulty(e, *column, too_short);
-        if (is_backward && s->levels.turns) {
-            column->cells += (s->levels.turns - 1) * column->axes[0].stride;
-            column->axes[0].stride = -column->axes[0].stride;
-        }
-    }
+    for (int i = e->stack.count - count; is_short && i < e->stack.count; i++)
+        e->stack.at[i] = faulty(e, e->stack.at[i], too_short);
     return count;
 }
 
@@ -271,4 +296,40 @@ int evaluate_merge(evaluator *e, const syntax_merge *merge)
     for (int i = 0; !count && i < s.count; i++)
         push(e, s.states[i].held);
     return count ? count : s.count;
+}
+
+/* The variables that it rebinds hold its state. */
+void execute_repeat(evaluator *e, const syntax_repeat *repeat)
+{
+    const syntax_sweep *head = &repeat->sweep;
+    sweep s;
+    s.count = 0;
+    vec_each (name, repeat->rebound) {
+        const value *before = look_up(e, name->symbol);
+        require_room(s.count + 1, MOST_STATES);
+        if (before)
+            s.states[s.count++] = (binding){name->symbol, *before};
+    }
+    begin_stage(e, &s, head);
+    bool is_while = head->keyword == TOKEN_WHILE, has_left = false;
+    for (int64_t turn = 0; !has_left && (is_while ? !e->is_sketch || !turn : turn < s.levels.turns); turn++) {
+        int outer = bind_states(e, &s);
+        bind_name(e, repeat->has_left, (value){.dtype = SCAN_BOOL});
+        if (!is_while)
+            bind_generator(e, &s.levels,
+                           head->direction == SCAN_BACKWARD ? s.levels.range.hi - 1 - turn : s.levels.range.lo + turn);
+        has_left = is_while && !evaluate_one(e, head->condition).bits.i && !e->is_sketch;
+        if (!has_left && is_while && !e->is_sketch && turn == e->call->while_limit) {
+            spoil_states(e, &s, "a while loop past its limit");
+            has_left = true;
+        }
+        if (!has_left) {
+            evaluate_block(e, &head->passes.at[0].block);
+            for (int i = 0; i < s.count; i++)
+                s.states[i].held = settle(e, s.forms, i, *look_up(e, s.states[i].name));
+            has_left = look_up(e, repeat->has_left)->bits.i;
+        }
+        e->names.count = outer;
+    }
+    bind_states(e, &s);
 }

@@ -28,6 +28,17 @@ static value read_argument(evaluator *e, const scan_array *array)
     return read;
 }
 
+static value read_input(evaluator *e, const syntax_type *type, const scan_array **next)
+{
+    if (!type->fields.count)
+        return read_argument(e, (*next)++);
+    value record = {.field_count = type->fields.count, .fields = NEW_ARRAY(e->memory, named_value, type->fields.count)};
+    for (int i = 0; i < record.field_count; i++)
+        record.fields[i] =
+            (named_value){type->fields.at[i].name.symbol->name, read_input(e, type->fields.at[i].type, next)};
+    return record;
+}
+
 static void bind_arguments(program_run *r)
 {
     evaluator *e = &r->e;
@@ -39,11 +50,14 @@ static void bind_arguments(program_run *r)
     vec_each (input, r->tree->inputs) {
         if (input->name.symbol->is_output)
             vec_push(e->memory, r->outputs, (output){input->name.symbol, .array = next});
-        bind_name(e, input->name.symbol, read_argument(e, next++));
+        bind_name(e, input->name.symbol, read_input(e, input->type, &next));
     }
     vec_each (each, r->tree->outputs)
         if (!each->name.symbol->is_input)
             vec_push(e->memory, r->outputs, (output){each->name.symbol, .array = next++});
+    for (int i = 0; i < e->constant_count; i++)
+        if (r->tree->constants.at[i]->is_parameter)
+            e->names.at[i].held = read_argument(e, next++);
 }
 
 /* Constants come first among the names. They are evaluated for each run, since they may need a sketch too. */
@@ -52,6 +66,8 @@ static void run_program(program_run *r, bool is_sketch)
     evaluator *e = &r->e;
     e->is_sketch = is_sketch;
     for (int i = 0; i < e->constant_count; i++) {
+        if (r->tree->constants.at[i]->is_parameter)
+            continue;
         value constant = evaluate_one(e, r->tree->constants.at[i]->value);
         e->names.at[i].held = constant;
     }

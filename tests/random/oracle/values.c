@@ -1,6 +1,8 @@
 /* Values, their types, and the operations on their elements. */
 #include "evaluator.h"
 
+#include <string.h>
+
 void count_steps(evaluator *e, double steps)
 {
     if (steps > (double)(ORACLE_MOST_STEPS - e->answer.steps))
@@ -16,9 +18,27 @@ void note_fault(evaluator *e, const char *cause)
     e->answer.line = e->line;
 }
 
+value with_own_fields(evaluator *e, value record)
+{
+    if (record.field_count)
+        record.fields = COPY_ARRAY(e->memory, record.fields, record.field_count);
+    return record;
+}
+
+value *field_of(value record, const char *name)
+{
+    for (int i = 0; i < record.field_count; i++)
+        if (strcmp(record.fields[i].name, name) == 0)
+            return &record.fields[i].held;
+    fail(SCAN_ERROR_INTERNAL, "the oracle finds no field '%s'", name);
+}
+
 value faulty(evaluator *e, value like, const char *cause)
 {
     note_fault(e, cause);
+    like = with_own_fields(e, like);
+    for (int i = 0; i < like.field_count; i++)
+        like.fields[i].held = faulty(e, like.fields[i].held, cause);
     like.bits = scalar_cast((scalar){.f64 = e->stand_in}, SCAN_F64, like.dtype);
     like.cells = COPY_ARRAY(e->memory, &like.bits, 1);
     for (int d = 0; d < like.rank; d++)
@@ -89,7 +109,7 @@ value with_cells(const evaluator *e, value form, scalar *cells)
     return form;
 }
 
-static value fresh(evaluator *e, value form)
+value fresh(evaluator *e, value form)
 {
     int64_t count = position_count(e, &form);
     count_steps(e, (double)count);
@@ -168,11 +188,21 @@ values *forms_at(evaluator *e, const void *site)
     return *forms ? *forms : (*forms = NEW(e->memory, values));
 }
 
-value settle(evaluator *e, values *forms, int slot, value given)
+static value form_of(evaluator *e, value given)
 {
-    if (slot == forms->count)
-        vec_push(e->memory, *forms, given);
-    value *form = &forms->at[slot];
+    value form = with_own_fields(e, given);
+    for (int i = 0; i < form.field_count; i++)
+        form.fields[i].held = form_of(e, form.fields[i].held);
+    return form;
+}
+
+static value fitted(evaluator *e, value *form, value given)
+{
+    value record = with_own_fields(e, *form);
+    for (int i = 0; i < record.field_count; i++)
+        record.fields[i].held = fitted(e, &form->fields[i].held, *field_of(given, record.fields[i].name));
+    if (record.field_count)
+        return record;
     if (e->is_sketch) {
         value before = *form;
         meet_type(form, &given);
@@ -180,4 +210,11 @@ value settle(evaluator *e, values *forms, int slot, value given)
     }
     return same_shape(form, &given) ? converted(e, given, form->dtype, form->untyped)
                                     : faulty(e, *form, "values that meet with unequal ranges");
+}
+
+value settle(evaluator *e, values *forms, int slot, value given)
+{
+    if (slot == forms->count)
+        vec_push(e->memory, *forms, form_of(e, given));
+    return fitted(e, &forms->at[slot], given);
 }

@@ -21,6 +21,11 @@ static value with_first_axis(value array, axis added)
 
 value view_index(evaluator *e, value array, int which_axis, int64_t index)
 {
+    array = with_own_fields(e, array);
+    for (int i = 0; i < array.field_count; i++)
+        array.fields[i].held = view_index(e, array.fields[i].held, which_axis, index);
+    if (array.field_count)
+        return array;
     axis along = array.axes[which_axis];
     value part = without_axis(array, which_axis);
     if (index < along.lo || index >= along.hi)
@@ -58,6 +63,11 @@ value stacked(const evaluator *e, axis range, value row, cell_list cells)
 
 value updated(evaluator *e, value array, int count, const value *indices, value part)
 {
+    array = with_own_fields(e, array);
+    for (int i = 0; i < array.field_count; i++)
+        array.fields[i].held = updated(e, array.fields[i].held, count, indices, *field_of(part, array.fields[i].name));
+    if (array.field_count)
+        return array;
     value type = array;
     meet_type(&type, &part);
     part = converted(e, part, type.dtype, type.untyped);
