@@ -97,6 +97,11 @@ module scanjit
       type(c_ptr), value :: options
       integer(c_int), value :: threads
     end function
+    integer(c_int) function c_set_sleef_math(options, sleef_math) bind(c, name='scan_options_set_sleef_math')
+      import
+      type(c_ptr), value :: options
+      logical(c_bool), value :: sleef_math
+    end function
     integer(c_int) function c_set_strategy(options, strategy) bind(c, name='scan_options_set_strategy')
       import
       type(c_ptr), value :: options
@@ -213,7 +218,8 @@ contains
 
   ! Compiles the program in the file `path`, for Fortran order. Each of `defines` is 'name=value', and each of `axes` is
   ! 'size' or 'size=argument,...'. With `ranks`, all of them call this, and the fields are cut along the sizes `split`.
-  recursive subroutine scan_load(kernel, path, strategy, threads, stat, errmsg, defines, import_path, axes, ranks, split)
+  recursive subroutine scan_load(kernel, path, strategy, threads, stat, errmsg, defines, import_path, axes, ranks, split, &
+      sleef_math)
     type(scan_kernel), intent(out) :: kernel
     character(*), intent(in) :: path
     character(*), intent(in), optional :: strategy, defines(:), import_path(:), axes(:), split
@@ -221,12 +227,15 @@ contains
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(scan_ranks), intent(in), optional :: ranks
+    logical, intent(in), optional :: sleef_math
 
-    call compile(kernel, 'F'//trim(path), strategy, threads, stat, errmsg, defines, import_path, axes, ranks, split)
+    call compile(kernel, 'F'//trim(path), strategy, threads, stat, errmsg, defines, import_path, axes, ranks, split, &
+      sleef_math)
   end subroutine
 
   ! The same for a program's text.
-  recursive subroutine scan_compile(kernel, text, strategy, threads, stat, errmsg, defines, import_path, axes, ranks, split)
+  recursive subroutine scan_compile(kernel, text, strategy, threads, stat, errmsg, defines, import_path, axes, ranks, split, &
+      sleef_math)
     type(scan_kernel), intent(out) :: kernel
     character(*), intent(in) :: text
     character(*), intent(in), optional :: strategy, defines(:), import_path(:), axes(:), split
@@ -234,8 +243,10 @@ contains
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(scan_ranks), intent(in), optional :: ranks
+    logical, intent(in), optional :: sleef_math
 
-    call compile(kernel, 'T'//text, strategy, threads, stat, errmsg, defines, import_path, axes, ranks, split)
+    call compile(kernel, 'T'//text, strategy, threads, stat, errmsg, defines, import_path, axes, ranks, split, &
+      sleef_math)
   end subroutine
 
   ! `args` are the inputs and then the outputs that are not updated in place; or, if all have names, in any order.
@@ -289,7 +300,8 @@ contains
     end do
   end subroutine
 
-  recursive subroutine compile(kernel, source, strategy, threads, stat, errmsg, defines, import_path, axes, ranks, split)
+  recursive subroutine compile(kernel, source, strategy, threads, stat, errmsg, defines, import_path, axes, ranks, split, &
+      sleef_math)
     type(scan_kernel), intent(inout) :: kernel
     character(*), intent(in) :: source
     character(*), intent(in), optional :: strategy, defines(:), import_path(:), axes(:), split
@@ -297,6 +309,7 @@ contains
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(scan_ranks), intent(in), optional :: ranks
+    logical, intent(in), optional :: sleef_math
     procedure(connect_ranks), pointer :: connect
     character(:), allocatable :: records
     type(c_ptr) :: options
@@ -321,6 +334,7 @@ contains
     if (status == 0) status = c_set_order(options, order_fortran)
     if (status == 0 .and. present(strategy)) status = c_set_strategy(options, trim(strategy)//c_null_char)
     if (status == 0 .and. present(threads)) status = c_set_threads(options, int(threads, c_int))
+    if (status == 0 .and. present(sleef_math)) status = c_set_sleef_math(options, logical(sleef_math, c_bool))
     if (status == 0 .and. .not. present(ranks)) status = c_compile(kernel%program, options, kernel%handle)
     call report(status, stat, errmsg)
     if (c_associated(kernel%group)) then

@@ -56,7 +56,7 @@ static void parse(arena *memory, void *context)
         } else if (*record == 'T' || *record == 'F') {
             own = record;
             own_name = name;
-        } else if (*record != 'A') {
+        } else if (*record != 'A' && *record != 'S') {
             fail(SCAN_ERROR_USAGE, "this Fortran module needs a later scanjit than %s", scan_version());
         }
     }
@@ -91,6 +91,8 @@ static scan_status compile(const char *records, const char *strategy, int thread
     status = status ? status : scan_options_set_order(options, SCAN_ORDER_FORTRAN);
     status = status ? status : scan_options_set_strategy(options, strategy);
     status = status ? status : scan_options_set_threads(options, threads);
+    for (const char *record = records; !status && *record; record = next_record(record))
+        status = *record == 'S' ? scan_options_set_sleef_math(options, true) : SCAN_OK;
     status = status ? status : scan_jit_compile(program, options, out);
     scan_options_free(options);
     scan_program_free(program);

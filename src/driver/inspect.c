@@ -164,7 +164,7 @@ static void inspect(arena *memory, void *context)
     if (call->form && strcmp(call->form, "scan") == 0)
         emit_scan_text(&whole, call->program);
     else if (call->form && strcmp(call->form, "fortran") == 0)
-        emit_fortran(&whole, call->program, chosen.strategy);
+        emit_fortran(&whole, call->program, chosen.strategy, chosen.machine->math & MATH_SLEEF);
     if (whole.length) {
         *call->out = memory_string(text_string(&whole));
         return;

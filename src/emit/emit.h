@@ -29,7 +29,7 @@ void emit_header(text *out, const emit_request *request);
 void emit_scan_text(text *out, const scan_program *program);
 
 /* A module with a subroutine that calls the program through this library. `strategy` is its default. */
-void emit_fortran(text *out, const scan_program *program, const char *strategy);
+void emit_fortran(text *out, const scan_program *program, const char *strategy, bool sleef_math);
 
 /* What the names of the entry points start with. */
 const char *emit_prefix(arena *memory, const scan_program *program);

@@ -309,7 +309,7 @@ static void write_describer(text *out, scan_dtype dtype, int rank)
                     rank, rank ? "" : ", optional", shape, shape, rank ? "" : "if (present(a)) ");
 }
 
-void emit_fortran(text *out, const scan_program *program, const char *strategy)
+void emit_fortran(text *out, const scan_program *program, const char *strategy, bool sleef_math)
 {
     arena *memory = out->memory;
     module_writer w = {
@@ -328,6 +328,8 @@ void emit_fortran(text *out, const scan_program *program, const char *strategy)
     take_name(&w, arena_format(memory, "%s_scan", name));
     text records = {.memory = memory};
     add_records(&records, program);
+    if (sleef_math)
+        add_record(&records, 'S', "");
     write_string(out, "scan_records", text_string(&records), records.length + 1);
     write_string(out, "scan_strategy", strategy, strlen(strategy) + 1);
     text_printf(out, "%s", declarations);

@@ -136,6 +136,11 @@ static scalar evaluate_in(math_family family, ir_op op, scan_dtype dtype, const 
     return result;
 }
 
+bool op_is_elementary(ir_op op)
+{
+    return op_table[op].sleef_name || op_has_recipe(op, MATH_ANY);
+}
+
 bool op_is_portable(ir_op op, math_family family)
 {
     return !op_table[op].sleef_name ||

@@ -46,6 +46,8 @@ bool host_has_fma(void);
  * Anything without MATH_PLAIN means the fused family where that runs. */
 math_family math_use(math_family family);
 
+bool op_is_elementary(ir_op op);
+
 /* Whether it gives the same bits on every processor and GPU, since no library has a part in it. */
 bool op_is_portable(ir_op op, math_family family);
 

@@ -40,7 +40,7 @@ static bool can_move(const sweeping *s, const ir_node *node)
 {
     bool always_runs = node->region == s->in.body, is_guarded = node->guard && node->guard->region == node->region;
     bool moves = node->kind == IR_READ ? node->read_only && always_runs && !is_guarded
-                 : node->kind == IR_OP ? always_runs || !op_table[node->op].sleef_name
+                 : node->kind == IR_OP ? always_runs || !op_is_elementary((ir_op)node->op)
                                        : ir_is_pure(node) || node->kind == IR_SPLAT || node->kind == IR_IOTA;
     for (int i = 0; moves && i < node->count; i++)
         moves = ir_image(&s->cloner, node->args[i])->region->depth <= s->in.front->depth;

@@ -26,6 +26,16 @@ class Subcommands(CommandTest):
             self.assert_refused(["run", SOLVER, *SYSTEM], variable, env={variable: "mapPra"})
             self.assertEqual(self.outputs(SOLVER, *SYSTEM, "--strategy", "id", env={variable: "mapPra"}), SOLUTION)
 
+    def test_sleef_math_gives_the_bits_of_the_first_release(self):
+        program = self.program("program p(x: f64) -> (y: f64) { y = exp(x) }")
+        released = {"y": float.fromhex("0x1.deb39c3c884a8p+0")}
+        self.assertEqual(self.outputs(program, "x=0.6259", "--sleef-math"), released)
+        self.assertNotEqual(self.outputs(program, "x=0.6259"), released)
+        self.assertIn("Sleef_", self.call("emit", program, "--lang=c", "--sleef-math").stdout)
+        for language in "opencl", "fortran":
+            words = ["emit", program, "--lang", language]
+            self.assertNotEqual(self.call(*words).stdout, self.call(*words, "--sleef-math").stdout)
+
     def test_a_strategy_as_windows_saves_it(self):
         self.assertEqual(self.outputs(SOLVER, *SYSTEM, "-s", "\ufeffmapPar;\r\n\tvectorize(4);\r\n"), SOLUTION)
 

@@ -8,6 +8,7 @@ program test_module
   call test_element_types()
   call test_default_logicals()
   call test_defines_and_axes()
+  call test_sleef_math()
   call test_sections()
   call test_highest_rank()
   call test_mistakes()
@@ -33,6 +34,20 @@ contains
                            scan_arg(small, 'small'), scan_arg(keep, 'keep')])
     call expect(all(nint(half) == 2 * small), 'arguments by name')
     call scan_free(kernel)
+  end subroutine
+
+  subroutine test_sleef_math()
+    real(c_double), target :: y(2)
+    type(scan_kernel) :: kernel
+    integer :: i
+
+    do i = 1, 2
+      call scan_compile(kernel, 'program p(x: f64) -> (y: f64) { y = exp(x) }', sleef_math=i == 1)
+      call scan_run(kernel, [scan_arg(0.6259_c_double), scan_arg(y(i))])
+      call scan_free(kernel)
+    end do
+    call expect(transfer(y(1), 0_c_int64_t) == int(z'3FFDEB39C3C884A8', c_int64_t), 'the bits of version 0.1')
+    call expect(transfer(y(2), 0_c_int64_t) /= transfer(y(1), 0_c_int64_t), 'the bits of the recipe')
   end subroutine
 
   subroutine test_default_logicals()

@@ -102,8 +102,7 @@ static bool is_rare(ir_op op, double x, double y)
 Test(recipes, a_base_of_zero_and_an_idle_lanes_argument_are_not_rare)
 {
     cr_expect(is_rare(OP_POW, -1, 0.875) && is_rare(OP_EXP, 800, 0) && is_rare(OP_LOG, 0, 0));
-    cr_expect_not(is_rare(OP_POW, 0, 0.875) || is_rare(OP_FAST_POW, 0, 2.47) ||
-                  is_rare(OP_CBRT, 0, 0));
+    cr_expect_not(is_rare(OP_POW, 0, 0.875) || is_rare(OP_FAST_POW, 0, 2.47) || is_rare(OP_CBRT, 0, 0));
     for (ir_op op = 0; op < OP_COUNT; op++)
         cr_expect_not(op_has_recipe(op, MATH_FUSED) && is_rare(op, 1.25, 1.25), "%s", op_table[op].spelling);
 }
@@ -159,6 +158,17 @@ Test(recipes, sleef_math_gives_the_bits_of_the_first_release)
         }
     }
     cr_expect_eq(count_released(released, SCAN_BACKEND_C, true), 3);
+}
+
+Test(recipes, a_generated_fortran_module_can_ask_for_sleef_math)
+{
+    double x = released->x, y = 0;
+    scan_kernel *kernel = NULL;
+    scan_array args[] = {scan_array_f64(&x, 0, NULL, NULL), scan_array_f64(&y, 0, NULL, NULL)};
+    cr_assert_eq(scan_fortran_call(&kernel, "Tprogram p(x: f64) -> (y: f64) { y = exp(x) }\0S\0", "", 1, args),
+                 SCAN_OK);
+    cr_expect_eq(y, released->y);
+    scan_kernel_free(kernel);
 }
 
 Test(recipes, the_variable_wins_over_the_option)
