@@ -68,6 +68,7 @@ library_objects = static_library(
   'scanjit-objects',
   library_sources,
   c_args: [
+    '-DSCAN_NO_CALLERS',
     '-DSCAN_VERSION="@0@"'.format(meson.project_version()),
     '-DSLEEF_HAS_PREFIXES=@0@'.format(sleef_has_prefixes.to_int()),
   ],

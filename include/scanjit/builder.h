@@ -1,9 +1,8 @@
 /* The builder: programs made from C. Include <scanjit/scanjit.h> rather than this file.
  *
- * Errors: the builder keeps its first error, which names its call. From then on every call does nothing and gives
- * NULL, so one check, at scan_builder_finish, is enough.
- * Ownership: values belong to their builder and end with it. Strings and lists are copied.
- * Threads: one thread at a time may use a builder and its values. */
+ * Errors: the builder keeps its first error, which names its call with the file and line. From then on every call does
+ * nothing and gives NULL, so one check, at scan_builder_finish, is enough. Ownership: values belong to their builder
+ * and end with it. Strings and lists are copied. Threads: one thread at a time may use a builder and its values. */
 #ifndef SCANJIT_BUILDER_H
 #define SCANJIT_BUILDER_H
 

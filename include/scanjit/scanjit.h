@@ -9,6 +9,7 @@
 #define SCANJIT_SCANJIT_H
 
 #include <scanjit/builder.h>
+#include <scanjit/callers.h>
 #include <scanjit/recognize.h>
 #include <scanjit/types.h>
 

@@ -45,6 +45,8 @@ static bool is_shown(int link, bool is_last)
 
 scan_status source_error(const source *file, place at, scan_status status, const char *message)
 {
+    if (!file->text && !at.column)
+        return error_set(status, "%s:%d: %s", file->name, at.line, message);
     if (!file->text)
         return error_set(status, "%s:%d:%d: %s", file->name, at.line, at.column, message);
     char shown[SHOWN_COLUMNS * BYTES_PER_CHARACTER];

@@ -12,7 +12,7 @@ typedef struct source {
     const struct source_origin *import; /* of a module: where it was first imported */
 } source;
 
-/* Both count from 1, and columns count characters. */
+/* Both count from 1, and columns count characters. The column is 0 in the place of a C call. */
 typedef struct place {
     int line, column;
 } place;

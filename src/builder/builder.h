@@ -53,7 +53,7 @@ struct scan_step {
     const char *call;
     void (*run)(scan_builder *b, step *self);
     int number, call_number;
-    const source_origin *origin; /* NULL unless the builder has been given a file and a place */
+    const source_origin *origin; /* NULL unless the builder has been given a place, or knows its caller */
     int count;
     step *const *operands; /* some may be NULL, where the call allows that */
     const char *name;

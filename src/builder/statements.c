@@ -1,7 +1,7 @@
 /* The rounds that resolve `for` loops, and the simplifications that let one round follow from another. */
 #include "builder/statements.h"
 
-enum { LONGEST_FORWARDING = 16, LARGEST_COPY = 2 * SCAN_MAX_RANK };
+enum { LONGEST_FORWARDING = 16, LARGEST_COPY = 2 * SCAN_MAX_RANK, MOST_PATCHES = 2 };
 
 static bool is_statement_loop(const ir_node *node)
 {
@@ -123,6 +123,18 @@ static void bypass_unchanged(store_pass *p, const ir_node *node)
     }
 }
 
+/* Whether an array is a map's with an element or two set afterwards, and is only read. With selects in the reads, the
+ * map can be fused into them. */
+static bool is_patched_map(const store_pass *p, const ir_node *array)
+{
+    vec_each (use, p->uses[array->id])
+        if (!use->user || use->user->kind != IR_LOAD)
+            return false;
+    for (int patches = 0; patches < MOST_PATCHES && array->kind == IR_UPDATE; patches++)
+        array = array->args[0];
+    return ir_is_yielded(array) && !array->args[0]->loop->states;
+}
+
 static bool resolve_node(ir_cloner *c, ir_node *node)
 {
     store_pass *p = (store_pass *)c;
@@ -132,9 +144,9 @@ static bool resolve_node(ir_cloner *c, ir_node *node)
         bypass_unchanged(p, node);
     if (node->kind != IR_LOAD)
         return false;
-    ir_node *array = ir_image(c, node->args[0]);
-    ir_node *element = forwarded_load(c->to, array, ir_images(c, node->args + 1, node->count - 1), (element_query){0});
-    ir_set_image(c, node, element);
+    element_query known = {.may_select = node->args[0]->kind == IR_UPDATE && is_patched_map(p, node->args[0])};
+    ir_node **args = ir_images(c, node->args, node->count);
+    ir_set_image(c, node, forwarded_load(c->to, args[0], args + 1, known));
     return true;
 }
 

@@ -8,6 +8,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+static _Thread_local scan_caller present_caller;
+
+scan_caller scan_builder_caller(scan_caller caller)
+{
+    scan_caller before = present_caller;
+    present_caller = caller;
+    return before;
+}
+
 typedef struct creation {
     scan_builder *builder;
     const char *name;
@@ -60,6 +69,8 @@ void keep_error(scan_builder *b, scan_status status)
         return;
     const step *cause = b->running;
     if (cause && cause->origin) {
+        if (!b->here.file)
+            error_set(status, "%s: %s", cause->call, error_message());
         source_error(cause->origin->file, cause->origin->at, status, error_message());
         source_add_calls(cause->origin->file, cause->origin->call, status);
     } else if (cause) {
@@ -155,10 +166,17 @@ int builder_arity(scan_op op)
 
 static const source_origin *present_origin(scan_builder *b)
 {
-    if (!b->here.file || !b->here.at.line)
+    arena *kept = b->program->memory;
+    source_origin here = b->here;
+    if (!here.file && present_caller.file) {
+        here = (source_origin){b->kept_here ? b->kept_here->file : NULL, {present_caller.line, 0}, NULL};
+        if (!here.file || strcmp(here.file->name, present_caller.file) != 0)
+            here.file = COPY_ARRAY(kept, &(source){.name = arena_string(kept, present_caller.file)}, 1);
+    }
+    if (!here.file || !here.at.line)
         return NULL;
-    if (!b->kept_here || memcmp(b->kept_here, &b->here, sizeof b->here) != 0)
-        b->kept_here = COPY_ARRAY(b->program->memory, &b->here, 1);
+    if (!b->kept_here || memcmp(b->kept_here, &here, sizeof here) != 0)
+        b->kept_here = COPY_ARRAY(kept, &here, 1);
     return b->kept_here;
 }
 
@@ -221,8 +239,9 @@ value *operand(scan_builder *b, const step *self, int which)
     if (!given->result)
         usage_error("%s", given->refusal ? given->refusal : "an output cannot be read; only scan_bind takes it");
     if (!ir_encloses(given->result->home, b->graph->current))
-        usage_error("the value from %s (builder call %d) is used outside the loop or branch that it belongs to",
-                    given->call, given->call_number);
+        usage_error("the value from %s (%s) is used outside the loop or branch that it belongs to", given->call,
+                    given->origin ? arena_format(b->memory, "%s:%d", given->origin->file->name, given->origin->at.line)
+                                  : arena_format(b->memory, "builder call %d", given->call_number));
     return given->result;
 }
 

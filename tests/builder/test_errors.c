@@ -1,6 +1,8 @@
 /* The builder keeps its first error, and no sequence of calls crashes it. */
 #include "support/calls.h"
 
+#include <stdio.h>
+
 typedef struct sketch {
     scan_builder *b;
     scan_value n, x, y;
@@ -27,11 +29,44 @@ static void expect_failure(scan_builder *b, scan_status status, const char *call
 Test(builder_errors, the_first_is_kept_and_names_its_call)
 {
     sketch s = begin_sketch();
-    cr_assert_null(scan_mul(s.x, s.n));
+    cr_assert_null((scan_mul)(s.x, s.n));
     cr_assert_null(scan_int(s.b, 1));
     scan_else(s.b);
     scan_bind(s.y, scan_end(s.b));
     expect_failure(s.b, SCAN_ERROR_TYPE, "scan_mul (builder call 4 of 'sketch')", "mixes f64 and i64");
+}
+
+static scan_value doubled(scan_value x)
+{
+    return scan_add(x, x);
+}
+
+Test(builder_errors, a_message_names_the_callers_file_and_line)
+{
+    char place[256];
+    sketch s = begin_sketch();
+    snprintf(place, sizeof place, "%s:%d: scan_mul: ", __FILE__, __LINE__ + 1);
+    scan_mul(doubled(s.x), s.n);
+    expect_failure(s.b, SCAN_ERROR_TYPE, place, "mixes f64 and i64");
+
+    s = begin_sketch();
+    snprintf(place, sizeof place, "%s:%d: index", __FILE__, __LINE__ + 1);
+    scan_bind(s.y, scan_add(s.x, SCAN_AT(s.x, s.n)));
+    test_call call = call_new(program_from_builder(s.b), "n=3", layout);
+    expect_call_refused(&call, place);
+    call_free(&call);
+}
+
+Test(builder_errors, functions_and_break_must_fit)
+{
+    sketch s = begin_sketch();
+    scan_call(s.b, "argmx", SCAN_LIST(s.x));
+    expect_failure(s.b, SCAN_ERROR_USAGE, "scan_call", "did you mean 'argmax'?");
+    s = begin_sketch();
+    scan_fold(s.b, "k", scan_upto(s.n), SCAN_FORWARD);
+    scan_body(s.b);
+    scan_break(s.b, scan_bool(s.b, true));
+    expect_failure(s.b, SCAN_ERROR_USAGE, "scan_break", "a loop from scan_for");
 }
 
 Test(builder_errors, scopes_must_balance)
@@ -67,7 +102,7 @@ Test(builder_errors, a_pattern_names_itself_and_not_its_inner_calls)
 {
     sketch s = begin_sketch();
     scan_reduce_array(NULL, SCAN_OP_SUB, scan_int(s.b, 0), s.x);
-    expect_failure(s.b, SCAN_ERROR_USAGE, "scan_reduce_array (builder call 5", "must be add, mul, min or max");
+    expect_failure(s.b, SCAN_ERROR_USAGE, ": scan_reduce_array: ", "must be add, mul, min or max");
     s = begin_sketch();
     scan_apply_operator(&(scan_operator){.axis = 1}, SCAN_LIST(s.x));
     expect_failure(s.b, SCAN_ERROR_USAGE, "scan_apply_operator", "axis");
