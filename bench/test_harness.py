@@ -18,6 +18,7 @@ MISTAKES = {
     "boundary_layer": ("0.28 *", "0.283 *"),
     "cape": ("1 + 0.887", "1 + 0.9"),
     "chemistry": ("1.2e-13", "1.21e-13"),
+    "cloud": ("cloud(state[i], grid[i], dt)", "cloud(state[i], grid[i], 1.01 * dt)"),
     "kessler": ("124.9", "126"),
     "pressure_levels": ("lapse = 0.0065", "lapse = 0.00655"),
     "saturation": ("c - 5e-4", "c - 5.05e-4"),
@@ -54,6 +55,7 @@ class Harness(unittest.TestCase):
         for name, (right, wrong) in MISTAKES.items():
             with self.subTest(name):
                 source = (PHYSICS / f"{name}.scan").read_text() + f"#: peer {name}\n"
+                source = source.replace('import "', f'import "{PHYSICS}/')
                 path = self.write("wrong.scan", source.replace(right, wrong))
                 result = bench("--file", path, "--size", "22x23x20", "--layout", "block32", "--contender", "fortran")
                 self.assertEqual(result.returncode, 1)

@@ -13,6 +13,21 @@ if fortran_dep.found()
     dependencies: [fortran_dep, dependency('openmp', language: 'fortran')],
   )
 endif
+if fortran_dep.found() and json_dep.found()
+  physics_module = custom_target(
+    input: 'column_model/physics.scan',
+    output: 'physics_scan.f90',
+    depfile: 'physics_scan.d',
+    command: [scanjit_command, 'emit', '@INPUT@', '--lang', 'fortran', '-o', '@OUTPUT@', '--depfile', '@DEPFILE@'],
+  )
+  column_model = executable(
+    'column-model',
+    'column_model/model.f90',
+    physics_module,
+    dependencies: [scanjit_dep, dependency('openmp', language: 'fortran')],
+  )
+  test('example-column-model', column_model, env: {'SCAN_CACHE_DIR': 'off'}, suite: 'project', timeout: 240)
+endif
 cblas_dep = dependency('openblas', 'cblas', 'blas', required: false)
 if cblas_dep.found() and cc.has_function('cblas_dgemm', prefix: '#include <cblas.h>', dependencies: cblas_dep)
   blas_route_example = executable('blas_route', 'blas_route.c', dependencies: [scanjit_dep, cblas_dep, math_dep])

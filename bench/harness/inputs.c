@@ -126,10 +126,14 @@ static void choose_origin(plan *p, size_t argument)
         chosen = strcmp(entry->name, declared.name) == 0 ? entry : chosen;
     const char *path = problem->options->input;
     const int64_t *extent = grid_extent(&problem->setup.grid, declared.name);
+    const void *preset = scan_argument_default(problem->program, argument);
     if (chosen)
         set_input(p, chosen, &declared, from);
     else if (path && declared.role != SCAN_OUTPUT && netcdf_has(problem->arena, &p->files, path, declared.name))
         from->array = netcdf_read(problem->arena, &p->files, path, declared.name, &declared);
+    else if (preset)
+        memcpy((from->array = field_new(problem->arena, declared.dtype, 0, NULL, SCAN_ORDER_C)).data, preset,
+               scan_dtype_size(declared.dtype));
     else if (dtype_is_float(declared.dtype))
         *from = (origin){.low = 0.5, .high = 1.5};
     else if (declared.dtype == SCAN_BOOL)
@@ -233,7 +237,10 @@ static void parse(bench_problem *problem)
         type[2] = '2';
     }
     problem->source = source;
-    fail_unless_ok(scan_program_parse_named(problem->setup.kernel->path, source, strlen(source), &problem->program));
+    const char *path = problem->setup.kernel->path;
+    fail_unless_ok(problem->setup.real == SCAN_F32
+                       ? scan_program_parse_named(path, source, strlen(source), &problem->program)
+                       : scan_program_parse_file(path, &problem->program));
     if (scan_argument_count(problem->program) > MAX_FIELDS)
         fail(SCAN_ERROR_LIMIT, "the benchmark takes at most %d arguments", MAX_FIELDS);
     problem->setup.real = scan_argument_dtype(problem->program, 0);

@@ -24,6 +24,8 @@ static bool succeeded(contender *self, scan_status status)
 static bool compile(contender *self)
 {
     jit_state *state = self->state;
+    if (!(self->problem->setup.kernel->traits & KERNEL_COMPILE))
+        return succeeded(self, scan_jit_compile(self->problem->program, state->options, &state->kernel));
     const char *source = self->problem->source;
     scan_program *program = NULL;
     bool good = succeeded(self, scan_program_parse_named(self->problem->setup.kernel->path, source, strlen(source),

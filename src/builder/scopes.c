@@ -169,6 +169,12 @@ static void close_branch(scan_builder *b, scope *open, step *self)
                              .untyped;
     ir_close(b->graph);
     ir_node **results = ir_add_if(b->graph, open->condition, taken->region, otherwise->region);
+    /* A `break` that a constant switches off must not make its loop one that can end early. */
+    const ir_region *chosen = open->passes.at[ir_is_const(open->condition, false)].region;
+    results = COPY_ARRAY(b->memory, results, chosen->results.count);
+    for (int i = 0; open->condition->kind == IR_CONST && i < chosen->results.count; i++)
+        if (chosen->results.at[i]->dtype == SCAN_BOOL && chosen->results.at[i]->kind == IR_CONST)
+            results[i] = chosen->results.at[i];
     for (int i = 0; i < count; i++)
         vec_push(b->memory, self->results,
                  taken->yields.at[i] == otherwise->yields.at[i] ? taken->yields.at[i]

@@ -52,7 +52,7 @@ Test(builder_errors, a_message_names_the_callers_file_and_line)
     s = begin_sketch();
     snprintf(place, sizeof place, "%s:%d: index", __FILE__, __LINE__ + 1);
     scan_bind(s.y, scan_add(s.x, SCAN_AT(s.x, s.n)));
-    test_call call = call_new(program_from_builder(s.b), "n=3", layout);
+    test_call call = call_new(program_from_builder(s.b), "n=3", (test_layout){0});
     expect_call_refused(&call, place);
     call_free(&call);
 }
@@ -95,7 +95,7 @@ Test(builder_errors, values_must_be_usable)
     s = begin_sketch();
     scan_reverse(s.y);
     expect_failure(s.b, SCAN_ERROR_USAGE, "scan_reverse", "an output cannot be read");
-    expect_failure(begin_sketch().b, SCAN_ERROR_TYPE, "scan_builder_finish", "output 'y' is never bound");
+    expect_failure(begin_sketch().b, SCAN_ERROR_TYPE, __FILE__, "output 'y' is never bound");
 }
 
 Test(builder_errors, a_pattern_names_itself_and_not_its_inner_calls)

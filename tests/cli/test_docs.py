@@ -3,16 +3,14 @@
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 
-from command import ROOT, CommandTest
+from command import ROOT, SCANJIT, CommandTest
 
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```$", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
-
-
-def code_of(path):
-    return [line for line in path.read_text(encoding="utf-8").splitlines() if line and not line.startswith("#")]
 
 
 class Docs(CommandTest):
@@ -35,11 +33,14 @@ class Docs(CommandTest):
         (quoted,) = blocks(ROOT / "docs/fortran.md", "fortran")
         self.assertIn(quoted, (ROOT / "examples/blocks.f90").read_text())
 
-    def test_each_example_compiles_and_matches_its_case(self):
+    def test_each_example_compiles_and_gives_the_answers_of_its_case(self):
         examples = sorted((ROOT / "examples").glob("*.scan"))
         self.assertTrue(examples)
         for example in examples:
             with self.subTest(example.name):
                 self.assertTrue(self.call("emit", example, "--lang", "llvm").stdout)
                 for case in (ROOT / "tests/cases").rglob(example.name):
-                    self.assertEqual(code_of(example), code_of(case))
+                    runs = re.findall(r"^#[-<>$~!].*\n", case.read_text(encoding="utf-8"), re.MULTILINE)
+                    joined = self.folder / example.name
+                    joined.write_text(example.read_text(encoding="utf-8") + "".join(runs), encoding="utf-8")
+                    subprocess.run([sys.executable, ROOT / "tests/cases/run.py", SCANJIT, joined], check=True)

@@ -15,7 +15,7 @@ Test(statements, a_loop_carries_what_it_rebinds)
     expect_value(PROGRAM("y = 0; for k in n { twice = 2 * x[k]; y += twice }"), 20);
     expect_value(PROGRAM("y = 0; for v in x backward { y = 10 * y + v }"), 4321);
     expect_value(PROGRAM("y = 0; for (a, b) in zip(x, reverse(x)) { y += a * b }"), 20);
-    expect_value(PROGRAM("y = 0; for i in n, j in i..n backward { y = 2 * y + x[j] }"), 3794);
+    expect_value(PROGRAM("y = 0; for i in n, j in i..n backward { y = 2 * y + x[j] }"), 3354);
     expect_value(PROGRAM("y = 7; for k in 3..1 { y = 0 }"), 7);
     expect_value(PROGRAM("k = 5; y = 0; for k in n { k += 1; y += f64(k) }; y += 100 * k"), 510);
     expect_value(PROGRAM("y = 100; while y > x[3] { y /= 2 }"), 3.125);
@@ -100,7 +100,7 @@ Test(statements, functions_over_the_first_axis)
     expect_value(PROGRAM("y = fmax([nan, 2, nan]) + fmin(nan, 5, nan) + max([1, nan])"), 8);
     expect_value(PROGRAM("y = reduce(fmax, nan) v in x { v }"), 4);
     expect_value(PROGRAM("y = select(any(x > 3) and all(x > 0) and all(x[:0] > 9) and not any(x[:0] > 0), 1, 0)"), 1);
-    test_call call = call_new(program_from_text(PROGRAM("y = max(x)")), "n=0", layout);
+    test_call call = call_new(program_from_text(PROGRAM("y = max(x)")), "n=0", (test_layout){0});
     expect_call_refused(&call, "there is no max of 'x', since it has no elements");
     call_free(&call);
     BAD_TYPE(PROGRAM("y = sum(x > 0)"), "'sum' takes numbers, not bool");

@@ -29,7 +29,10 @@ def inputs_for(scanjit: str, original: Path, folder: Path) -> list[str]:
     text = original.read_text(encoding="utf-8")
     settings = {name: value.split(":")[-1] for name, value in re.findall(r"^#: (\w+) = (.*)$", text, re.MULTILINE)}
     declared = re.findall(r"^  (?:input|in place) +(\w+): (\w+)(?:\[(.*)\])?$", call(scanjit, "check", original), re.M)
-    lines = [f"{name} = {kind}(({settings.get(name, 0)})" + (f" + zeros({axes}))" if axes else ")") for name, kind, axes in declared]
+    lines = [
+        f"{name} = {kind}(({settings.get(name, 0)})" + (f" + zeros({axes}))" if axes else ")")
+        for name, kind, axes in declared
+    ]
     outputs = ", ".join(f"{name}: {kind}" + (f"[{axes}]" if axes else "") for name, kind, axes in declared)
     body = "\n".join(lines + re.findall(r"^#> (.*)$", text, re.MULTILINE))
     recipe = folder / "recipe.scan"
@@ -43,7 +46,9 @@ def problem_with(scanjit: str, rewritten: Path, folder: Path) -> str | None:
     original = BENCH / "physics" / rewritten.name
     inputs = inputs_for(scanjit, original, folder)
     wanted = call(scanjit, "run", original, *inputs, "--json", "--backend=interp")
-    if call(scanjit, "run", rewritten, *inputs, "--json", "--order=f").replace("-0.0,", "0.0,") != wanted.replace("-0.0,", "0.0,"):
+    if call(scanjit, "run", rewritten, *inputs, "--json", "--order=f").replace("-0.0,", "0.0,") != wanted.replace(
+        "-0.0,", "0.0,"
+    ):
         return "its numbers differ"
     outermost = re.findall(r"^  \S.* = (map|scan|fold|while)\b", call(scanjit, "emit", rewritten, "--lang=ir"), re.M)
     return None if set(outermost) == {"map"} else f"its outermost loops are {outermost}"
