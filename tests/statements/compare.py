@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Compare the benchmark's physics kernels with the same kernels written with statements, which are in this folder.
 
-Without --time, each pair must give the same numbers on the benchmark's own inputs, and every `for` loop over the columns
-must have become a map. With it, this prints the time of each rewritten kernel over that of the original.
+Without --time, each pair must give the same numbers on the benchmark's own inputs, and every `for` loop over the
+columns must have become a map. With it, this prints the time of each rewritten kernel over that of the original.
 """
 
 import argparse
