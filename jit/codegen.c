@@ -15,9 +15,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The lowered code is already vectorised and folded; what remains is to lift small buffers into registers, and
- * addresses and broadcasts out of loops. */
-static const char optimisations[] = "function(sroa,early-cse,loop-mssa(licm))";
+/* The lowered code is already vectorised and folded; what remains is to lift small buffers into registers, to join a
+ * search's tests, and to move addresses and broadcasts out of loops. */
+static const char optimisations[] = "function(sroa,early-cse,jump-threading,loop-mssa(licm))";
 
 /* One module. Its texts are in its own arena. */
 typedef struct session {

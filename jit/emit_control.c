@@ -65,13 +65,18 @@ void emit_mark_unlikely(const emitter *e, LLVMValueRef branch)
                     LLVMMetadataAsValue(e->context, LLVMMDNodeInContext2(e->context, weights, 3)));
 }
 
-/* A branch that reports a lane's fault, or that gathers what its other side reads as whole vectors. */
+/* A branch that reports a lane's fault, that has a check for unusual calls, or that gathers what its other side reads
+ * as whole vectors. */
 static bool is_last_resort(const ir_node *node)
 {
     const ir_node *last = node->regions[0]->nodes.count ? vec_last(node->regions[0]->nodes) : NULL;
     if (last && last->kind == IR_READ)
         return last->args[ACCESS_OFFSET]->lanes > 1 && ir_region_has(node->regions[1], IR_READ);
-    return last && last->kind == IR_CHECK && last->args[CHECK_VALUE]->lanes > 1;
+    if (last && last->kind == IR_IF && is_last_resort(last) && !node->result_count && ir_is_invariant(node->args[0]))
+        return !ir_region_has(node->regions[0], IR_WRITE) && !node->regions[1]->nodes.count;
+    return last && last->kind == IR_CHECK &&
+           (last->args[CHECK_VALUE]->lanes > 1 ||
+            (ir_is_invariant(node->args[0]) && node->regions[0]->nodes.count == 1));
 }
 
 static void emit_branch(emitter *e, const ir_node *node)

@@ -162,31 +162,55 @@ static bool is_plain(const ir_node *node)
     return node->args[ACCESS_OFFSET]->lanes == 1 && node->args[ACCESS_MASK]->lanes == 1;
 }
 
-/* A gather, or a scatter of `value`, as an access for each lane. Idle lanes use a spare word instead. The addresses go
- * through the stack, which is quicker than taking the vector apart; those accesses are volatile so that LLVM leaves it
- * so. */
-static LLVMValueRef access_by_lane(emitter *e, const ir_node *node, LLVMValueRef addresses, LLVMValueRef value)
+/* Each lane's address, with a spare word for the idle ones. They go through the stack, which is quicker than taking the
+ * vector apart; those accesses are volatile so that LLVM leaves it so. */
+static void spill_addresses(emitter *e, const ir_node *node, LLVMValueRef addresses)
 {
     LLVMBuilderRef b = e->builder;
-    scan_dtype dtype = node->args[ACCESS_MEMORY]->dtype;
     if (!e->in.addresses) {
         e->in.addresses = LLVMBuildAlloca(e->entry_builder, LLVMArrayType2(e->pointer, MOST_LANES + 1), "addresses");
         LLVMSetAlignment(e->in.addresses, CACHE_LINE_BYTES);
     }
-    LLVMValueRef spare =
-        !value ? e->in.frame
-               : LLVMBuildGEP2(b, e->pointer, e->in.addresses, (LLVMValueRef[]){emit_int(e, MOST_LANES)}, 1, "");
+    LLVMValueRef spare = node->kind == IR_READ ? e->in.frame
+                                               : LLVMBuildGEP2(b, e->pointer, e->in.addresses,
+                                                               (LLVMValueRef[]){emit_int(e, MOST_LANES)}, 1, "");
     spare = LLVMBuildGEP2(b, e->i8, spare, (LLVMValueRef[]){LLVMConstNull(emit_type(e, SCAN_I64, node->lanes))}, 1, "");
     LLVMValueRef store = LLVMBuildStore(
-        b, LLVMBuildSelect(b, mask_of(e, node->args[ACCESS_MASK], node->lanes), addresses, spare, ""), e->in.addresses);
+        b, LLVMBuildSelect(b, emit_value(e, node->args[ACCESS_MASK]), addresses, spare, ""), e->in.addresses);
     LLVMSetAlignment(store, CACHE_LINE_BYTES);
     LLVMSetVolatile(store, true);
+}
+
+/* Without a mask the offsets are taken apart, and LLVM then shares them among accesses. */
+static LLVMValueRef lane_address(emitter *e, const ir_node *node, LLVMValueRef lane)
+{
+    LLVMBuilderRef b = e->builder;
+    if (node->args[ACCESS_MASK]->lanes > 1) {
+        LLVMValueRef own =
+            LLVMBuildLoad2(b, e->pointer, LLVMBuildGEP2(b, e->pointer, e->in.addresses, &lane, 1, ""), "");
+        LLVMSetVolatile(own, true);
+        return own;
+    }
+    const ir_node *memory = node->args[ACCESS_MEMORY], *offset = node->args[ACCESS_OFFSET],
+                  *common = ir_common_term(offset);
+    if (common && (e->plan->homes[offset->id].function != e->in.number ||
+                   e->plan->homes[offset->args[1]->id].function != e->in.number))
+        common = NULL; /* the parts of another function's sum are out of reach */
+    LLVMValueRef own = LLVMBuildExtractElement(b, emit_value(e, common ? offset->args[0] : offset), lane, "");
+    return LLVMBuildGEP2(b, stored_type(e, memory->dtype, 1),
+                         common ? address(e, memory, common) : emit_value(e, memory), &own, 1, "");
+}
+
+/* A gather, or a scatter of `value`, as an access for each lane. */
+static LLVMValueRef access_by_lane(emitter *e, const ir_node *node, LLVMValueRef addresses, LLVMValueRef value)
+{
+    LLVMBuilderRef b = e->builder;
+    scan_dtype dtype = node->args[ACCESS_MEMORY]->dtype;
+    if (node->args[ACCESS_MASK]->lanes > 1)
+        spill_addresses(e, node, addresses);
     LLVMValueRef gathered = LLVMGetPoison(stored_type(e, dtype, node->lanes));
     for (int lane = 0; lane < node->lanes; lane++) {
-        LLVMValueRef number = emit_int(e, lane),
-                     own = LLVMBuildLoad2(b, e->pointer, LLVMBuildGEP2(b, e->pointer, e->in.addresses, &number, 1, ""),
-                                          "");
-        LLVMSetVolatile(own, true);
+        LLVMValueRef number = emit_int(e, lane), own = lane_address(e, node, number);
         if (value)
             LLVMBuildStore(b, LLVMBuildExtractElement(b, value, number, ""), own);
         else

@@ -1,5 +1,6 @@
 /* Settles a program's checks once, before any rewriting. A rewrite may evaluate fewer reads than the program as
  * written, never others, so what is shown here holds under every strategy. */
+#include "ir/cursors.h"
 #include "ir/graph.h"
 #include "ir/program.h"
 
@@ -8,14 +9,12 @@ static void settle_region(scan_program *program, ir_facts *facts, const ir_regio
 static void settle_loop(scan_program *program, ir_facts *facts, const ir_node *node, bool *settled)
 {
     int known = facts->list.count, may_end_early = node->loop->kind == LOOP_WHILE;
-    if (node->loop->shortest)
-        facts_assume_at_most(facts, ir_lo(node, 0), ir_hi(node, 0), -node->loop->shortest);
-    for (int dim = 0; !may_end_early && dim < node->loop->dims; dim++)
-        facts_assume_within(facts, ir_index(node, dim), ir_lo(node, dim), ir_hi(node, dim));
+    facts_assume_loop(facts, node);
     facts->unknown_loops += may_end_early;
     settle_region(program, facts, ir_body(node), settled);
     facts->unknown_loops -= may_end_early;
     facts->list.count = known;
+    settle_cursors(program->graph, facts, node);
 }
 
 static void settle_region(scan_program *program, ir_facts *facts, const ir_region *region, bool *settled)
@@ -37,7 +36,7 @@ static void settle_region(scan_program *program, ir_facts *facts, const ir_regio
 void program_settle_checks(scan_program *program)
 {
     ir_facts facts = {.memory = arena_new(program->memory)};
-    bool *settled = NEW_ARRAY(facts.memory, bool, program->graph->node_count);
+    bool *settled = NEW_ARRAY(facts.memory, bool, program->graph->node_count); /* nodes are added only at the top */
     settle_region(program, &facts, program->graph->body, settled);
     ir_remove_nodes(program->graph, program->graph->body, settled);
     arena_free(facts.memory);

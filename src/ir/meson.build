@@ -1,6 +1,7 @@
 library_sources += files(
   'bounds.c',
   'clone.c',
+  'cursors.c',
   'evaluate.c',
   'fault.c',
   'finish.c',

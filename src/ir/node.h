@@ -134,6 +134,7 @@ typedef struct loop_run {
     ir_node *most; /* at least hi - lo; may be NULL */
     bool parallel;
     bool packed; /* it runs over a list of some iterations, whose elements are seldom neighbours */
+    bool whole;  /* its count is a multiple of its lanes */
 } loop_run;
 
 /* What passes still have to do to a lowered loop. Each clears its own field. */
@@ -272,6 +273,12 @@ static inline bool ir_is_op(const ir_node *node, ir_op op)
     return node->kind == IR_OP && node->op == (int)op;
 }
 
+/* Of a vector sum, the scalar that it adds to every lane of its first operand; or NULL. */
+static inline ir_node *ir_common_term(const ir_node *sum)
+{
+    return ir_is_op(sum, OP_ADD) && sum->args[1]->kind == IR_SPLAT ? sum->args[1]->args[0] : NULL;
+}
+
 static inline bool ir_is_loop(const ir_node *node, loop_kind kind)
 {
     return node->kind == IR_LOOP && node->loop->kind == kind;
@@ -349,6 +356,13 @@ static inline ir_node *ir_state(const ir_node *loop, int state)
 static inline ir_node *ir_initial(const ir_node *loop, int state)
 {
     return loop->args[2 * loop->loop->dims + state];
+}
+
+/* Whether it is the branch between a while loop's step and its end. */
+static inline bool ir_is_loop_test(const ir_node *branch)
+{
+    const ir_region *body = branch->region;
+    return body->owner && ir_is_loop(body->owner, LOOP_WHILE) && branch->args[0] == vec_last(body->results);
 }
 
 /* The loop or branch that a result comes from; any other node is its own statement. */

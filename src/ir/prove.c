@@ -46,6 +46,14 @@ void facts_assume_within(ir_facts *facts, ir_node *index, ir_node *lo, ir_node *
     facts_assume_at_most(facts, index, hi, -1);
 }
 
+void facts_assume_loop(ir_facts *facts, const ir_node *loop)
+{
+    if (loop->loop->shortest)
+        facts_assume_at_most(facts, ir_lo(loop, 0), ir_hi(loop, 0), -loop->loop->shortest);
+    for (int dim = 0; loop->loop->kind != LOOP_WHILE && dim < loop->loop->dims; dim++)
+        facts_assume_within(facts, ir_index(loop, dim), ir_lo(loop, dim), ir_hi(loop, dim));
+}
+
 static void define_atom(problem *p, ir_node *atom);
 
 static int column_of(problem *p, ir_node *atom)
@@ -305,6 +313,19 @@ bool facts_prove(const ir_facts *facts, ir_node *condition, bool value)
         return p.system.impossible;
     assume_facts(&p, facts);
     return settle(&(search){.cases_left = MOST_CASES / 8}, &p, 0);
+}
+
+bool facts_prove_within(const ir_facts *facts, ir_node *value, ir_node *lo, ir_node *hi)
+{
+    for (int above = 0; above < 2; above++) {
+        problem p;
+        start(&p);
+        at_most(&p, above ? hi : value, above ? value : lo, above - 1);
+        assume_facts(&p, facts);
+        if (!settle(&(search){.cases_left = MOST_CASES / 8}, &p, 0))
+            return false;
+    }
+    return true;
 }
 
 static bool settle_value(const ir_facts *facts, const ir_node *check, ir_node *value, arena *memory,

@@ -21,8 +21,12 @@ void facts_assume(ir_facts *facts, ir_node *condition, bool value);
 void facts_assume_within(ir_facts *facts, ir_node *index, ir_node *lo, ir_node *hi);
 void facts_assume_at_most(ir_facts *facts, ir_node *a, ir_node *b, int64_t slack);
 
+/* What holds of the indices within a loop's body. */
+void facts_assume_loop(ir_facts *facts, const ir_node *loop);
+
 /* Whether the facts show that `condition` has that value. False means only that they could not. */
 bool facts_prove(const ir_facts *facts, ir_node *condition, bool value);
+bool facts_prove_within(const ir_facts *facts, ir_node *value, ir_node *lo, ir_node *hi);
 
 /* constant + index_coefficient * (the offending index) + the sum of coefficients[n] * atoms[n] >= 0 */
 typedef struct ir_inequality {

@@ -190,7 +190,7 @@ typedef struct side_walk {
     const ir_region *side;
     const ir_node *taken[32];
     int taken_count;
-    double cost, exchanged;
+    double cost, accesses;
 } side_walk;
 
 static void note_operand(side_walk *walk, const ir_node *operand)
@@ -210,7 +210,7 @@ static void walk_side(side_walk *walk, const ir_region *region, double runs)
         const ir_node *node = *each;
         bool accesses = node->kind == IR_LOAD || node->kind == IR_READ || node->kind == IR_WRITE;
         walk->cost += runs * ir_node_cost(node);
-        walk->exchanged += accesses && !ir_encloses(walk->side, node->args[0]->region) ? runs : 0;
+        walk->accesses += accesses && !ir_encloses(walk->side, node->args[0]->region) ? runs : 0;
         for (int i = 0; i < node->count; i++)
             note_operand(walk, node->args[i]);
         for (int side = 0; side < ir_region_count(node); side++)
@@ -222,13 +222,14 @@ side_measure ir_measure_side(const ir_region *side)
 {
     side_walk walk = {.side = side};
     walk_side(&walk, side, 1);
-    return (side_measure){(int)walk.cost, (int)walk.exchanged + walk.taken_count + side->results.count};
+    return (side_measure){(int)walk.cost, (int)walk.accesses, walk.taken_count + side->results.count};
 }
 
 bool ir_is_worth_packing(const ir_region *side, int least)
 {
-    enum { CHEAPEST = 60, FOR_EACH_EXCHANGED = 10 };
+    enum { CHEAPEST = 60, FOR_EACH_GATHER = 10 };
     side_measure found = ir_measure_side(side);
-    return least == PACK_BY_ESTIMATE ? found.cost >= CHEAPEST && found.cost >= FOR_EACH_EXCHANGED * found.exchanged
-                                     : found.cost >= least;
+    return least == PACK_BY_ESTIMATE
+               ? found.cost >= CHEAPEST && found.cost >= FOR_EACH_GATHER * (found.accesses + found.passed)
+               : found.cost >= least;
 }

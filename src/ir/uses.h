@@ -57,9 +57,10 @@ ir_node *ir_next_state(const ir_node *loop, int state);
 enum { PACK_BY_ESTIMATE = -1 };
 bool ir_is_worth_packing(const ir_region *side, int least);
 
-/* The instructions of a side, with a few trips for each loop, and the values that it takes from outside or gives. */
+/* A side's instructions and its accesses to outer arrays, with a few trips for each loop; and the values that it takes
+ * from outside or gives. */
 typedef struct side_measure {
-    int cost, exchanged;
+    int cost, accesses, passed;
 } side_measure;
 
 side_measure ir_measure_side(const ir_region *side);

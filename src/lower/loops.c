@@ -352,7 +352,13 @@ void lower_loop(lowering *l, const ir_node *node)
     carried states = place_results(n);
     begin_keeping(l, node);
     n->rings = begin_rings(l, node);
-    states = lower_levels(n, 0, axes, states);
+    ir_node *bounds[2 * MOST_RANGES_TO_FILL] = {axes[0].lo, axes[0].hi};
+    int ranges = l->copied[node->id].count ? ranges_left_to_fill(l, node, n->places[0], bounds) : 1;
+    for (ptrdiff_t i = 0; i < ranges; i++) {
+        axes[0].lo = bounds[2 * i];
+        axes[0].hi = bounds[2 * i + 1];
+        states = lower_levels(n, 0, axes, states);
+    }
     l->facts.list.count = known;
     for (int i = 0; i < node->loop->states; i++)
         if (!node->results[i]->rank)

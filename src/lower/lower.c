@@ -120,6 +120,20 @@ static ir_node *lower_periodic(lowering *l, const ir_node *remainder)
     return ir_select(g, ir_binary(g, OP_LT, sum, period), sum, ir_minus(g, sum, period));
 }
 
+/* A test that only some calls need is passed over by the others. */
+static void lower_check(lowering *l, const ir_node *node)
+{
+    ir_node **args = ir_images(&l->cloner, node->args, node->count), *when = args[CHECK_WHEN];
+    bool is_by_call = ir_is_invariant(when) && when->kind != IR_CONST && !ir_is_invariant(args[CHECK_VALUE]);
+    if (is_by_call) {
+        ir_open(l->to);
+        args[CHECK_WHEN] = ir_bool(l->to, true);
+    }
+    ir_check(l->to, node->site, args);
+    if (is_by_call)
+        ir_close_if(l->to, when, NULL, NULL, 0);
+}
+
 static void lower_afresh(lowering *l, ir_node *node)
 {
     ir_cloner *cloner = &l->cloner;
@@ -128,6 +142,7 @@ static void lower_afresh(lowering *l, ir_node *node)
     switch (node->kind) {
     case IR_LOOP: lower_loop(l, node); break;
     case IR_IF: lower_branch(l, node); break;
+    case IR_CHECK: lower_check(l, node); break;
     case IR_LOAD: ir_set_image(cloner, node, lower_load(l, node)); break;
     case IR_TRANSPOSE:
         l->places[node->id] = transposed_place(l, l->places[node->args[0]->id], node->coefficients);
@@ -260,6 +275,7 @@ ir_graph *lower(arena *parent, const scan_program *program, const ir_graph *grap
     l->places = NEW_ARRAY(l->memory, array_place *, graph->node_count);
     l->repeats = NEW_ARRAY(l->memory, repeat *, graph->node_count);
     l->kept = NEW_ARRAY(l->memory, ir_nodes, graph->node_count);
+    l->copied = NEW_ARRAY(l->memory, copied_parts, graph->node_count);
     l->ring_of = NEW_ARRAY(l->memory, ring *, graph->node_count);
     l->requests = NEW_ARRAY(l->memory, array_place *, graph->node_count);
     ir_visit(graph->body, note_concurrency, l);

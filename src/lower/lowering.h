@@ -47,6 +47,15 @@ typedef struct counted_loop {
     ir_node *lo, *hi;
 } counted_loop;
 
+/* An array that is made where a map would copy it to; its element k + shift is the map's element k. */
+typedef struct copied_part {
+    const ir_node *array;
+    int64_t shift;
+    array_place *place;
+} copied_part;
+
+typedef VEC(copied_part) copied_parts;
+
 typedef struct repeat repeat;
 typedef struct ring ring;
 typedef VEC(ring *) rings;
@@ -62,7 +71,8 @@ typedef struct lowering {
     named_arrays *in_outputs;
     table staged_rows, tables;
     double table_bytes_left;
-    ring **ring_of; /* by id of a read */
+    copied_parts *copied; /* by id of the map */
+    ring **ring_of;       /* by id of a read */
 
     repeat **repeats; /* by id */
     ir_nodes *kept;   /* by id of a loop: its nodes that later loops take from it */
@@ -90,6 +100,15 @@ static inline ir_node *lowered(const lowering *l, const ir_node *node)
 
 /* Lowers a region into the current one. Array result i ends up at destinations[i], unless that is NULL. */
 void lower_region(lowering *l, const ir_region *region, array_place *const *destinations);
+
+/* ---- concat.c ---- */
+
+/* Asks for the arrays that `array` would only copy to be made at their parts of its destination. */
+void request_concatenated(lowering *l, const ir_node *array, const array_place *destination);
+
+/* Cuts those parts out of the map's range in `bounds`, and returns how many ranges that leaves there. */
+enum { MOST_RANGES_TO_FILL = 4 };
+int ranges_left_to_fill(lowering *l, const ir_node *map, const array_place *place, ir_node **bounds);
 
 /* ---- loops.c ---- */
 

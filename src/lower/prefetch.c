@@ -49,6 +49,17 @@ static bool move_ahead(lowering *l, const prefetching *ahead, ir_node *const *in
     return moves;
 }
 
+/* Whether a later iteration takes a branch is not known, so the prefetch goes in front of it. */
+static void add_prefetch(ir_graph *g, ir_node *memory, ir_node *offset)
+{
+    ir_region *home = g->current;
+    while (home != offset->region && home->depth > 1 && !home->params.count)
+        home = home->parent;
+    ir_region *here = ir_enter(g, home);
+    ir_add(g, &(ir_node){.kind = IR_PREFETCH, .count = PREFETCH_OPERANDS, .args = (ir_node *[]){memory, offset}});
+    ir_enter(g, here);
+}
+
 void prefetch_ahead(lowering *l, const array_place *place, ir_node *const *indices, int count)
 {
     ir_node *memory = place->slot->memory, *moved[SCAN_MAX_RANK];
@@ -57,7 +68,5 @@ void prefetch_ahead(lowering *l, const array_place *place, ir_node *const *indic
     vec_each (ahead, l->prefetches)
         if (move_ahead(l, ahead, indices, count, false, moved) ||
             (dtype_is_float(memory->dtype) && move_ahead(l, ahead, indices, count, true, moved)))
-            ir_add(l->to, &(ir_node){.kind = IR_PREFETCH,
-                                     .count = PREFETCH_OPERANDS,
-                                     .args = (ir_node *[]){memory, inner_place(l, place, moved, count)->offset}});
+            add_prefetch(l->to, memory, inner_place(l, place, moved, count)->offset);
 }

@@ -82,6 +82,7 @@ void request_place(lowering *l, const ir_region *region, ir_node *array, array_p
             destination->write_only = false;
         }
         l->requests[array->id] = destination;
+        request_concatenated(l, array, destination);
         if (!source || !dies_at(l, source, ir_statement(array)))
             return;
         array = source;

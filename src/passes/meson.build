@@ -13,6 +13,7 @@ library_sources += files(
   'sweep.c',
   'unroll.c',
   'varying.c',
+  'widen_arrays.c',
   'widen_control.c',
   'widen_memory.c',
   'widen_tiles.c',

@@ -19,9 +19,7 @@ bool packs_region(const sinking *s, const ir_node *node, int side)
         return false;
     if (node->kind == IR_LOOP)
         return packs_loop(s, node);
-    const ir_node *owner = node->region->owner;
-    return s->loop->loop->requests.packs &&
-           !(ir_is_loop(owner, LOOP_WHILE) && node->args[0] == vec_last(node->region->results)) &&
+    return s->loop->loop->requests.packs && !ir_is_loop_test(node) &&
            ir_is_worth_packing(node->regions[side], s->loop->loop->requests.packs);
 }
 
@@ -116,6 +114,17 @@ static void pack_loop(sinking *s, const ir_node *node, ir_node *flags)
     ir_close_loop(g, (ir_loop){.kind = LOOP_WHILE, .states = 1}, args, next);
 }
 
+/* Vectors then need no masks. An iteration that writes nothing can safely run twice. */
+static void fill_last_vector(sinking *s, subset *packed)
+{
+    ir_graph *g = s->cloner.to;
+    int lanes = s->loop->loop->requests.lanes;
+    ir_node *last = ir_read(g, packed->list, ir_offset(g, packed->count, -1));
+    ir_write(g, packed->list, packed->count, ir_splat(g, last, lanes));
+    packed->count = ir_scaled(g, ir_ceil_div(g, packed->count, ir_int(g, lanes)), lanes);
+    packed->is_filled = true;
+}
+
 /* Work that the iterations share must not run when there are none. */
 void pack_cut(sinking *s, const ir_node *cut, ir_node *flags)
 {
@@ -124,11 +133,14 @@ void pack_cut(sinking *s, const ir_node *cut, ir_node *flags)
         if (!packs_region(s, cut, side))
             continue;
         subset *packed = NEW(s->cloner.scratch, subset);
-        *packed = (subset){s->active, sink_new_row(s, SCAN_I64, ir_int(g, 1), "packed"), NULL, NULL};
+        ir_node *room = ir_offset(g, s->width, s->loop->loop->requests.lanes);
+        *packed = (subset){.outer = s->active, .list = ir_buffer_node(g, SCAN_I64, room, "packed")};
         packed->count = fill_list(s, packed, s->active->count, flags, side == 0, false);
         ir_node *any = ir_binary(g, OP_LT, ir_int(g, 0), packed->count);
         ir_open(g);
         s->active = packed;
+        if (cut->kind == IR_IF && s->loop->loop->requests.lanes && !ir_region_has(cut->regions[side], IR_WRITE))
+            fill_last_vector(s, packed);
         if (cut->kind == IR_LOOP)
             pack_loop(s, cut, flags);
         else

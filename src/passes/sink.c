@@ -269,6 +269,7 @@ static void emit_piece(sinking *s, ir_nodes *nodes, handover to)
     how.requests.packs = 0;
     how.requests.lanes = nodes->count && runs_alone(nodes->at[0]) ? 0 : how.requests.lanes;
     how.run.packed = s->active->outer != NULL;
+    how.run.whole = s->active->is_filled;
     ir_close_loop(c->to, how, bounds, NULL);
     nodes->count = 0;
 }

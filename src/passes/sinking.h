@@ -11,6 +11,7 @@ typedef struct subset {
     struct subset *outer;  /* NULL for the whole tile */
     ir_node *list, *count; /* of the members' positions in the outer one */
     ir_node *position;     /* of the present iteration */
+    bool is_filled;        /* its last member is repeated to fill a vector */
 } subset;
 
 typedef struct tile_array {

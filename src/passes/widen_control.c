@@ -1,5 +1,6 @@
 /* If-conversion, for loops and branches in lanes. Where the lanes agree, control flow stays as it is. Where they part,
  * `if c { a } else { b }` runs both sides under masks and selects, and a loop runs until its last lane has ended. */
+#include "base/table.h"
 #include "ir/uses.h"
 #include "passes/widening.h"
 
@@ -38,17 +39,6 @@ static void set_results(widening *w, const ir_node *node, const numbers *live, i
         widen_set(w, node->results[live->at[i]], values[i]);
 }
 
-/* Whether an offset has a term that the lanes compute for themselves. */
-static bool is_gather(const widening *w, ir_node *offset)
-{
-    ir_sum terms;
-    ir_sum_of(offset, &terms);
-    for (int i = 0; i < terms.count; i++)
-        if (w->varies[terms.atoms[i]->id] && !ir_is_index(terms.atoms[i]))
-            return true;
-    return false;
-}
-
 /* Whether a side is too costly to run for no lane, or would then touch memory that no mask protects. */
 static bool must_be_skipped(const widening *w, const ir_region *side)
 {
@@ -59,8 +49,8 @@ static bool must_be_skipped(const widening *w, const ir_region *side)
         if (ir_region_count(node) || node->kind == IR_TRANSFER ||
             (accesses && (!w->varies[node->args[ACCESS_OFFSET]->id] || w->varies[node->args[ACCESS_MEMORY]->id])))
             return true;
-        cost += node->kind == IR_READ && is_gather(w, node->args[ACCESS_OFFSET]) ? COSTLIEST_UNSKIPPED_SIDE + 1
-                                                                                 : ir_node_cost(node);
+        cost += node->kind == IR_READ && widen_is_gather(w, node->args[ACCESS_OFFSET]) ? COSTLIEST_UNSKIPPED_SIDE + 1
+                                                                                       : ir_node_cost(node);
     }
     return cost > COSTLIEST_UNSKIPPED_SIDE;
 }
@@ -229,6 +219,24 @@ static void widen_body(widening *w, const ir_node *node, ir_node *early, ir_node
     ir_clone_nodes(&w->cloner, ir_body(node));
 }
 
+/* Whether an iteration can run twice: it reads nothing that the loop writes, apart from its own buffers. */
+static bool is_idempotent(const widening *w, const ir_region *body)
+{
+    table written = {.memory = w->cloner.scratch};
+    for (int reading = 0; reading < 2; reading++) {
+        for (const ir_node *node = ir_first(body); node; node = ir_next(body, node)) {
+            const void *memory = node->args + ACCESS_MEMORY;
+            if (node->kind == IR_WRITE && !w->varies[node->args[ACCESS_MEMORY]->id])
+                *table_place(&written, memory, sizeof *node->args) = (void *)node;
+            if (node->kind == IR_TRANSFER ||
+                (node->kind == IR_READ && table_find(&written, memory, sizeof *node->args)))
+                return false;
+        }
+    }
+    return true;
+}
+
+/* Where masks are costly, the last vector steps back to be a whole one, if that does no harm. */
 static void widen_lane_loop(widening *w, const ir_node *node)
 {
     ir_graph *g = w->to;
@@ -238,11 +246,16 @@ static void widen_lane_loop(widening *w, const ir_node *node)
     ir_node *lo = ir_image(&w->cloner, ir_lo(node, 0)), *skew = widen_stream_skew(w, node);
     ir_node *bounds[] = {skew ? ir_minus(g, lo, skew) : lo, ir_image(&w->cloner, ir_hi(node, 0))};
     ir_open(g)->stops_hoisting = node->loop->run.parallel;
-    ir_node *first = ir_add_index(g, bounds[0], bounds[1]), *left = ir_minus(g, bounds[1], first);
+    ir_node *first = ir_add_index(g, bounds[0], bounds[1]);
+    bool has_copy = wants_unmasked_copy(w, ir_body(node));
+    if (has_copy && !skew && !w->machine->cheap_masks && !node->loop->run.parallel &&
+        !ir_region_has(ir_body(node), IR_LOOP) && is_idempotent(w, ir_body(node)))
+        first = ir_binary(g, OP_MIN, first, ir_binary(g, OP_MAX, lo, ir_offset(g, bounds[1], -w->lanes)));
+    ir_node *left = ir_minus(g, bounds[1], first);
     ir_node *early = skew ? ir_minus(g, lo, first) : NULL;
     widen_set(w, ir_index(node, 0), first);
     w->strides[ir_index(node, 0)->id] = ir_int(g, 1);
-    if (wants_unmasked_copy(w, ir_body(node))) {
+    if (has_copy) {
         ir_region *sides[2];
         for (int side = 0; side < 2; side++) {
             ir_open(g);
@@ -252,7 +265,7 @@ static void widen_lane_loop(widening *w, const ir_node *node)
         ir_node *whole = ir_binary(g, OP_GE, left, ir_int(g, w->lanes));
         ir_add_if(g, skew ? ir_binary(g, OP_AND, whole, ir_binary(g, OP_GE, first, lo)) : whole, sides[0], sides[1]);
     } else {
-        widen_body(w, node, early, left, false);
+        widen_body(w, node, early, left, node->loop->run.whole && !skew);
     }
     ir_loop how = *node->loop;
     how.run.step = ir_int(g, w->lanes);
@@ -283,6 +296,7 @@ ir_graph *pass_widen(arena *parent, const ir_graph *graph, const target *machine
     ir_clone_begin(&w.cloner, parent, graph, true);
     w.to = w.cloner.to;
     w.varies = NEW_ARRAY(w.cloner.scratch, bool, graph->node_count);
+    w.uses = ir_find_uses(w.cloner.scratch, graph);
     w.strides = NEW_ARRAY(w.cloner.scratch, ir_node *, graph->node_count);
     w.masks_at_birth = NEW_ARRAY(w.cloner.scratch, ir_node *, graph->node_count);
     return ir_clone_finish(&w.cloner);

@@ -86,22 +86,46 @@ static bool find_rows(widening *w, const ir_node *memory, ir_node *offset, rows 
     return ir_is_const(found->stride, 1);
 }
 
-static ir_node *least_row(widening *w, const rows *near)
+static ir_node *least_active(widening *w, ir_node *vector)
 {
-    ir_node *active = ir_select(w->to, widen_splat(w, w->mask), near->row, widen_splat(w, ir_int(w->to, INT64_MAX)));
+    ir_node *active = ir_select(w->to, widen_splat(w, w->mask), vector, widen_splat(w, ir_int(w->to, INT64_MAX)));
     return ir_add(w->to, &(ir_node){.kind = IR_LEAST, .dtype = SCAN_I64, .count = 1, .args = &active});
+}
+
+bool widen_is_gather(const widening *w, ir_node *offset)
+{
+    ir_sum terms;
+    ir_sum_of(offset, &terms);
+    for (int i = 0; i < terms.count; i++)
+        if (w->varies[terms.atoms[i]->id] && !ir_is_index(terms.atoms[i]))
+            return true;
+    return false;
+}
+
+/* Where each lane loads for itself, idle lanes read what an active one does. Then the read needs no mask, and those at
+ * the same rows share their offsets. A search cannot wait for that. */
+static ir_node *gather(widening *w, const ir_node *node)
+{
+    ir_graph *g = w->to;
+    access from = access_of(w, node->args[ACCESS_MEMORY], node->args[ACCESS_OFFSET]);
+    if (w->machine->slow_gathers && from.mask->lanes > 1 && from.offset->lanes > 1 && !w->searching &&
+        widen_is_gather(w, node->args[ACCESS_OFFSET])) {
+        ir_node *common = ir_common_term(from.offset), *own = common ? from.offset->args[0] : from.offset;
+        own = ir_select(g, from.mask, own, widen_splat(w, least_active(w, own)));
+        from = (access){from.memory, common ? ir_combine(g, OP_ADD, own, common) : own, ir_bool(g, true), false};
+    }
+    return widen_read(w, from, node->read_only);
 }
 
 /* Neighbouring columns mostly ask for nearly the same level. When they do, a few masked loads replace the gather. */
 static ir_node *read_nearby(widening *w, const ir_node *node, rows near)
 {
     ir_graph *g = w->to;
-    ir_node *least = least_row(w, &near), *above = ir_binary(g, OP_SUB, near.row, widen_splat(w, least));
+    ir_node *least = least_active(w, near.row), *above = ir_binary(g, OP_SUB, near.row, widen_splat(w, least));
     ir_node *far = ir_binary(g, OP_AND, w->mask, ir_binary(g, OP_GE, above, widen_splat(w, ir_int(g, near.span)))),
             *any_far = ir_any(w->to, far);
     ir_open(g);
-    ir_node *gathered =
-        widen_read(w, access_of(w, node->args[ACCESS_MEMORY], node->args[ACCESS_OFFSET]), node->read_only);
+    ir_node *gathered = gather(w, node);
     ir_region *gathers = ir_close_with(g, &gathered, 1);
     ir_open(g);
     ir_node *value = NULL;
@@ -126,7 +150,7 @@ static ir_node *read_element(widening *w, const ir_node *node)
         find_rows(w, node->args[ACCESS_MEMORY], node->args[ACCESS_OFFSET], &near) &&
         (near.span == 1 ? w->machine->masked_loads : w->machine->cheap_masks && !w->searching))
         return read_nearby(w, node, near);
-    return widen_read(w, access_of(w, node->args[ACCESS_MEMORY], node->args[ACCESS_OFFSET]), node->read_only);
+    return gather(w, node);
 }
 
 /* Lanes that were idle when their buffer was made never read it, so they need not be masked. For the others a blend
@@ -193,7 +217,7 @@ static void widen_prefetch(widening *w, const ir_node *node)
     bool contiguous = stride && ir_is_const(stride, 1);
     rows near = {0};
     if (args[1]->lanes > 1 && (contiguous = find_rows(w, node->args[ACCESS_MEMORY], node->args[ACCESS_OFFSET], &near)))
-        args[1] = ir_plus(w->to, near.first, ir_times(w->to, least_row(w, &near), near.stride));
+        args[1] = ir_plus(w->to, near.first, ir_times(w->to, least_active(w, near.row), near.stride));
     if (args[1]->lanes > 1 || !(contiguous || node->first_lane_only))
         return;
     int line = CACHE_LINE_BYTES / (int)scan_dtype_size(args[0]->dtype);
@@ -205,6 +229,8 @@ static void widen_prefetch(widening *w, const ir_node *node)
 
 void widen_access(widening *w, const ir_node *node)
 {
+    if ((node->kind == IR_READ || node->kind == IR_WRITE) && widen_by_selects(w, node))
+        return;
     if (node->kind == IR_READ)
         widen_set(w, node, read_element(w, node));
     else if (node->kind == IR_WRITE)

@@ -2,6 +2,8 @@
 #include "ir/recipes.h"
 #include "passes/widening.h"
 
+#include <math.h>
+
 static const memory_banks nearest_cache = {64, CACHE_LINE_BYTES};
 
 ir_node *widen_splat(widening *w, ir_node *scalar)
@@ -15,7 +17,7 @@ ir_node *widen_ramp(widening *w, ir_node *first, ir_node *stride)
         ir_add(w->to, &(ir_node){.kind = IR_IOTA, .dtype = SCAN_I64, .lanes = w->lanes, .value.i = w->lanes});
     if (!ir_is_const(stride, 1))
         numbers = ir_binary(w->to, OP_MUL, numbers, widen_splat(w, stride));
-    return ir_is_const(first, 0) ? numbers : ir_binary(w->to, OP_ADD, widen_splat(w, first), numbers);
+    return ir_is_const(first, 0) ? numbers : ir_binary(w->to, OP_ADD, numbers, widen_splat(w, first));
 }
 
 ir_node *widen_vector(widening *w, const ir_node *value)
@@ -58,9 +60,39 @@ static void widen_sum(widening *w, const ir_node *node)
             term = ir_binary(g, OP_MUL, term, widen_splat(w, ir_int(g, node->coefficients[i])));
         varying = varying ? ir_binary(g, OP_ADD, varying, term) : term;
     }
-    set_linear(w, node, ir_sum_node(g, &first), ir_sum_node(g, &stride));
-    if (varying)
-        widen_set(w, node, ir_binary(g, OP_ADD, varying, widen_vector(w, node)));
+    ir_node *common = ir_sum_node(g, &first), *step = ir_sum_node(g, &stride);
+    if (!varying) {
+        set_linear(w, node, common, step);
+        return;
+    }
+    /* What the lanes have in common comes last, so that gathers at nearby elements share the rest. */
+    varying = ir_is_const(step, 0) ? varying : ir_binary(g, OP_ADD, varying, widen_ramp(w, ir_int(g, 0), step));
+    widen_set(w, node, ir_is_const(common, 0) ? varying : ir_combine(g, OP_ADD, varying, common));
+}
+
+/* A mixing ratio is 0 at most points, and so is a fractional power of it. Powers of one base stay together, since they
+ * share a logarithm, and in a branch on the data the base is seldom 0. */
+static bool is_often_zero(const widening *w, const ir_node *node)
+{
+    if ((!ir_is_op(node, OP_POW) && !ir_is_op(node, OP_FAST_POW)) || node->args[1]->kind != IR_CONST)
+        return false;
+    double exponent = scalar_cast(node->args[1]->value, node->dtype, SCAN_F64).f64;
+    const ir_node *owner = node->region->owner;
+    bool is_alone =
+        exponent > 0 && exponent != floor(exponent) && !(owner->kind == IR_IF && pass_diverges(owner, w->varies));
+    vec_each (use, w->uses[node->args[0]->id])
+        is_alone = is_alone && (!use->user || use->user == node || ir_node_cost(use->user) <= op_table[OP_SQRT].cost);
+    return is_alone && !w->packed;
+}
+
+static ir_node *power_unless_zero(widening *w, const ir_node *node, ir_node **args)
+{
+    ir_graph *g = w->to;
+    ir_node *zero = widen_splat(w, ir_float(g, node->dtype, 0));
+    ir_node *any = ir_any(g, ir_binary(g, OP_AND, w->mask, ir_binary(g, OP_NE, widen_vector(w, node->args[0]), zero)));
+    ir_open(g);
+    ir_node *power = ir_remake(&w->cloner, node, args);
+    return ir_close_if(g, any, &power, &zero, 1)[0];
 }
 
 static void widen_pure(widening *w, const ir_node *node)
@@ -84,7 +116,7 @@ static void widen_pure(widening *w, const ir_node *node)
             !widen_is_uniform(w, node->args[i]))
             args[i] = ir_select(w->to, w->mask, args[i], widen_splat(w, ir_float(w->to, node->dtype, 1.25)));
     }
-    widen_set(w, node, ir_remake(c, node, args));
+    widen_set(w, node, is_often_zero(w, node) ? power_unless_zero(w, node, args) : ir_remake(c, node, args));
 }
 
 /* The test is as narrow as its operands, and the vectors that only the message needs are made after it has failed. */

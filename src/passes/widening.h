@@ -19,6 +19,7 @@ typedef struct widening {
     bool packed;
     bool searching; /* inside a loop that the lanes leave at different times */
     bool *varies;
+    ir_use_list *uses;
     ir_node **strides;        /* by id; NULL unless the value is linear */
     ir_node **masks_at_birth; /* of buffers */
 } widening;
@@ -35,6 +36,12 @@ void widen_set(widening *w, const ir_node *node, ir_node *image);
 
 /* Any node but a loop or branch. */
 void widen_simple(widening *w, ir_node *node);
+
+/* Whether an offset has a term that the lanes compute for themselves. A branch with such a read is never run idly. */
+bool widen_is_gather(const widening *w, ir_node *offset);
+
+/* A read or write in a small array, if it can be done without a gather or a scatter. */
+bool widen_by_selects(widening *w, const ir_node *node);
 
 /* A read, write, prefetch or transfer. */
 void widen_access(widening *w, const ir_node *node);

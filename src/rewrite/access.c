@@ -152,12 +152,15 @@ bool is_contiguous_dim(const accesses *all, const ir_node *loop, int dim)
     return balance > 0;
 }
 
+/* A while loop's limit names the indices only in its message. */
 static bool only_indexes(const rewriter *rw, const ir_node *value)
 {
-    vec_each (use, rw->now->uses[value->id])
-        if (!use->user ||
-            !(use->user->kind == IR_LOAD || (use->user->kind == IR_AFFINE && only_indexes(rw, use->user))))
+    vec_each (use, rw->now->uses[value->id]) {
+        const ir_node *user = use->user;
+        if (!user || !(user->kind == IR_LOAD || (user->kind == IR_CHECK && !ir_is_guarding_check(user)) ||
+                       (user->kind == IR_AFFINE && only_indexes(rw, user))))
             return false;
+    }
     return true;
 }
 

@@ -1,11 +1,10 @@
 /* The default strategy. It acts only by applying other rules, so a string can always say what it did. What is already
  * decided stays as it is. */
 #include "rewrite/auto/auto.h"
-#include "ir/redundancy.h"
 
 #include <string.h>
 
-enum { LARGEST_PEELED_BODY = 150, CHEAPEST_SHARED_WORK = 30, USUAL_COLUMNS = 4096, USUAL_THREADS = 4 };
+enum { LARGEST_PEELED_BODY = 150, USUAL_COLUMNS = 4096, USUAL_THREADS = 4 };
 enum { FAMILY, LANES, LOOP };
 
 /* Sizes get code of their own only if it should save more than a call costs anyway; and unless they are those of a
@@ -149,18 +148,6 @@ static void schedule_map(planner *p, const ir_node *loop, bool *in_threads, bool
     arena_free(memory);
 }
 
-static void share_if_it_pays(rewriter *rw, const ir_node *loop)
-{
-    arena *memory = arena_new(rw->memory);
-    redundancies found = ir_find_redundancies(memory, rw->now->uses, loop);
-    int saved = 0;
-    vec_each (each, found)
-        saved += each->cost;
-    arena_free(memory);
-    if (saved >= CHEAPEST_SHARED_WORK)
-        apply_at(rw, loop, 0, "share");
-}
-
 static void schedule_loop(planner *p, const ir_node *loop, bool in_threads, bool in_lanes)
 {
     rewriter *rw = p->rw;
@@ -173,13 +160,14 @@ static void schedule_loop(planner *p, const ir_node *loop, bool in_threads, bool
             in_lanes = schedule_map_on_gpu(rw, loop);
         else
             schedule_map(p, loop, &in_threads, &in_lanes);
-    } else if (ir_region_size(ir_body(loop)) <= LARGEST_PEELED_BODY) {
+    } else if (ir_region_size(ir_body(loop)) <= LARGEST_PEELED_BODY &&
+               (ir_has_fixed_range(loop, 0) || !has_long_loop(rw, loop))) {
         apply_at(rw, loop, schedule_of(loop).count - 1, "peel");
     }
     vec_each (child, *children_of(rw, loop)) {
-        share_if_it_pays(rw, *child);
         schedule_loop(p, *child, in_threads, in_lanes);
     }
+    hoist_and_share(rw, loop);
 }
 
 static bool names_a_family(rewriter *rw, const char *name)
@@ -190,8 +178,9 @@ static bool names_a_family(rewriter *rw, const char *name)
             return true;
         suggestion_offer(&nearest, families[i].name);
     }
-    return decline(rw, "the families are scalar, lanes, sunk, staged, stepped, hoisted and jammed, not '%s'%s", name,
-                   suggestion_phrase(&nearest));
+    return decline(
+        rw, "the families are scalar, lanes, sunk, packed, searched, staged, stepped, hoisted and jammed, not '%s'%s",
+        name, suggestion_phrase(&nearest));
 }
 
 static bool choose_everything(rewriter *rw, position *where, const strategy *call)

@@ -53,6 +53,12 @@ bool has_stencil_along(const nest *n, int dim);
 /* Whether the lanes can differ in the trips of a loop. */
 bool is_divergent(const nest *n, const ir_node *loop);
 
+/* Whether the lanes part at this branch, and that side of it is costly enough to run over a packed list. */
+bool is_packed_side(const nest *n, const ir_node *branch, int side);
+
+/* Whether it is a while loop that the lanes leave at different times, and that mostly reads. */
+bool is_search(const nest *n, const ir_node *loop);
+
 /* Whether there is a loop within `loop` that is not short. */
 bool has_long_loop(const rewriter *rw, const ir_node *loop);
 
@@ -87,6 +93,7 @@ typedef struct body_features {
     double live;                          /* the mean count of values that wait for a use */
     int states;                           /* in registers */
     bool sinks;                           /* a sunk tile would run inside it */
+    double packed_share;                  /* of a tile's iterations, if it runs over a list of them; otherwise 0 */
 } body_features;
 
 /* The elements of one array from outside the nest that it reads or writes. Strides are in bytes, and 0 for none. */
@@ -104,6 +111,7 @@ typedef struct features {
     double inner_cycles; /* of the nests within it, if it leaves them the lanes */
     double iterations;   /* of the whole nest */
     double lane_extent;  /* of those, how many are in a run that vectors can span */
+    bool is_nested;      /* within another loop, so that it may run many times */
     int element_bytes;   /* of the type that does most of the work */
 } features;
 
@@ -115,7 +123,7 @@ typedef struct shapes {
 
 typedef struct family family;
 
-/* Of the family it asks only whether it leaves the lanes to the nests within, and its reuse. */
+/* Families that differ only in how they reach memory have the same features. */
 features measure_nest(const nest *n, shapes call, const family *kind);
 
 /* ---- families.c ---- */
@@ -126,13 +134,13 @@ struct family {
     const char *name;
     int reuse;        /* for how many iterations, next to the lanes, it does once what they have in common */
     int most_vectors; /* that it can interleave with profit */
-    bool sinks, stages;
+    bool sinks, stages, packs, scalarizes;
     int staged_levels; /* at a time; 0 for whole rows */
     bool (*suits)(const nest *n);
     int (*apply)(const nest *n, const candidate *chosen); /* returns how many outer levels the threads can share */
 };
 
-enum { FAMILY_COUNT = 7 };
+enum { FAMILY_COUNT = 9 };
 extern const family families[FAMILY_COUNT];
 static const family *const scalar_family = families;
 
@@ -165,5 +173,13 @@ candidates candidates_for(rewriter *rw, arena *memory, const ir_node *loop, shap
 /* The first steps of `auto`: fusion, and the rules for prefixes and for long loops outside maps where they are exact.
  * The loops that those make are decided. */
 void fuse_and_share_long_loops(rewriter *rw, position *where);
+
+/* ---- less_work.c ---- */
+
+/* The rules that make new loops to save work: they come after fusion, and before any schedule. */
+void save_work(rewriter *rw, position where);
+
+/* Those that only mark a loop, whose schedule is decided. */
+void hoist_and_share(rewriter *rw, const ir_node *loop);
 
 #endif

@@ -7,19 +7,21 @@
 
 enum {
     MOST_LANES = 32,
-    LARGEST_INTERLEAVED_CODE = 2400, /* in nodes times vectors; more is slow to compile and to decode */
+    LARGEST_INTERLEAVED_CODE = 2800, /* in instructions; more is slow to compile and to decode */
     USUAL_TILE = 256,
-    CYCLES_TO_START_A_NEST = 100,  /* within another, whose stores it waits for */
+    FEWEST_GROUPS_IN_A_TILE = 4,
+    INSTRUCTIONS_FOR_A_SUNK_STATE = 4,
+    CYCLES_TO_START_A_NEST = 60,  /* within another, whose stores it waits for */
     SHORTEST_FOLLOWED_RUN = 512,   /* in bytes; in a shorter one each line is fetched by itself */
     SHORTEST_RAGGED_STREAM = 2048, /* in elements */
     CYCLES_PAST_THE_CACHES = 2000000,
-    CYCLES_FOR_A_THREAD = 100000 /* that are worth waking one for */
+    CYCLES_FOR_A_THREAD = 50000 /* times the square of the threads, since each more costs the same and saves less */
 };
 
-static const double overlap_loss = 0.25; /* the part of the lesser time that does not hide behind the greater */
-static const double cost_of_code = 0.04; /* of each further vector, so that the smaller code wins a tie */
-static const double spill_cost = 0.45;   /* in instructions, for one whose value has no register */
-static const double divergence_of = 0.2; /* for each doubling of the lanes, the part of the way to the worst case */
+static const double overlap_loss = 0.35; /* the part of the lesser time that does not hide behind the greater */
+static const double cost_of_code = 0.045; /* of each further vector, so that the smaller code wins a tie */
+static const double spill_cost = 0.15; /* in instructions, for one whose value has no register */
+static const double divergence_of = 0.06; /* for each doubling of the lanes, the part of the way to the worst case */
 
 static int lanes_of(const candidate *c)
 {
@@ -50,11 +52,21 @@ static void estimate_body(candidate *c, const features *f, const body_features *
     bool is_sunk = c->family->sinks && body->sinks;
     double wanted = (body->live + (is_sunk ? 0 : body->states)) * vectors;
     double spilled = instructions * spill_cost * fmax(0, 1 - machine->vector_registers / fmax(wanted, 1)) +
-                     (is_sunk ? 2 * runs * (body->states + 1) * vectors : 0);
+                     (is_sunk ? INSTRUCTIONS_FOR_A_SUNK_STATE * runs * (body->states + 1) * vectors : 0);
 
-    /* The processor overlaps a step with the next as far as its window of instructions reaches. */
-    double latency = runs * fmax(body->carried, body->chain * fmin(1, instructions / vectors / runs / row->window));
+    /* The processor overlaps a step with the next as far as its window of instructions reaches. In a sunk tile, the
+     * next vector needs no state from this one. */
+    double carried = body->carried * (is_sunk ? fmin(1, lanes / fmin(f->lane_extent, USUAL_TILE)) : 1);
+    double latency =
+        runs * fmax(carried, body->chain * fmin(1, instructions / vectors / runs / row->window));
     double issue = instructions / row->issue, spills = spilled / row->issue;
+
+    /* On average half of a packed list's last vector is idle. */
+    double filled = body->packed_share * fmin(f->lane_extent, USUAL_TILE),
+           waste = filled > 0 ? 1 + lanes / 2 / filled : 1;
+    issue *= waste;
+    spills *= waste;
+    latency *= waste;
     c->cost.instructions += issue;
     c->cost.spills += spills;
     c->cost.latency += latency;
@@ -72,7 +84,7 @@ static double stream_cycles(const candidate *c, const features *f, const stream 
         gap = s->lane_stride;
     } else if (s->lane_stride == size) {
         run = size * across;
-        run = run >= CACHE_LINE_BYTES / 2.0 && run < SHORTEST_FOLLOWED_RUN ? CACHE_LINE_BYTES : run;
+        run = run < gap && run >= CACHE_LINE_BYTES / 2.0 && run < SHORTEST_FOLLOWED_RUN ? CACHE_LINE_BYTES : run;
     }
     bytes *=
         s->sweep_stride == size && lanes_of(c) > 1 && !c->family->stages ? 2 : 1; /* many rows at once, unprefetched */
@@ -106,8 +118,9 @@ void estimate_candidate(candidate *c, const features *f, const target *machine, 
     vec_each (body, f->bodies)
         estimate_body(c, f, body, machine);
     vec_each (s, f->streams) {
-        double transposing =
-            c->family->stages ? s->staged * lanes * row->transpose * (double)scan_dtype_size(s->array->dtype) / 8 : 0;
+        double transposing = c->family->stages ? s->staged * lanes * row->transpose *
+                                                     (double)scan_dtype_size(s->array->dtype) / 8
+                                               : 0;
         transposing *= c->family->staged_levels ? 1 + overlap_loss : 1;
         cost->instructions += transposing;
         cost->cycles += transposing;
@@ -120,14 +133,14 @@ void estimate_candidate(candidate *c, const features *f, const target *machine, 
     cost->latency *= share;
     cost->spills *= share;
 
-    double useful = fmax(1, fmin(threads, (own + f->inner_cycles) * f->iterations / CYCLES_FOR_A_THREAD));
+    double useful = fmax(1, fmin(threads, sqrt((own + f->inner_cycles) * f->iterations / CYCLES_FOR_A_THREAD)));
     double outside = (own + f->inner_cycles) / fmin(useful, groups), inside = own + f->inner_cycles / useful;
     c->leaves_threads = groups < useful && inside < outside;
     cost->cycles = c->leaves_threads ? inside : outside;
 
     /* A partial vector is stored plainly, which in a line that has been partly streamed costs as much as a long row. */
     c->streams = fmod(f->lane_extent, lanes) == 0 || f->lane_extent >= SHORTEST_RAGGED_STREAM ||
-                 cost->memory * f->iterations < CYCLES_PAST_THE_CACHES;
+                 (!f->is_nested && cost->memory * f->iterations < CYCLES_PAST_THE_CACHES);
     cost->iterations = f->iterations;
     cost->lane_extent = f->lane_extent;
 }
@@ -147,11 +160,11 @@ static int by_cycles(const void *a, const void *b)
 static void propose(const nest *n, const family *kind, const features *f, int threads, int only, candidates *all)
 {
     const target *machine = n->rw->request->machine;
-    int natural = machine->vector_bytes / f->element_bytes, size = ir_region_size(ir_body(n->loop));
+    int natural = machine->vector_bytes / f->element_bytes, size = ir_region_cost(ir_body(n->loop));
     for (int lanes = only ? only : 2; lanes <= (only ? only : MOST_LANES); lanes *= 2) {
         int width = lanes > natural && lanes % natural == 0 ? natural : lanes;
         candidate c = {kind, n->lane_dim, width, lanes / width, .leaves_threads = false};
-        bool is_too_wide = lanes >= 2 * f->lane_extent || c.vectors > kind->most_vectors ||
+        bool is_too_wide = lanes >= 2 * f->lane_extent || (kind->sinks && FEWEST_GROUPS_IN_A_TILE * lanes > f->lane_extent) || c.vectors > kind->most_vectors ||
                            (c.vectors > 1 && c.vectors * size > LARGEST_INTERLEAVED_CODE);
         bool is_too_narrow = lanes < natural && f->lane_extent >= 2 * natural;
         if (!only && (is_too_wide || is_too_narrow))
@@ -175,7 +188,7 @@ candidates candidates_for(rewriter *rw, arena *memory, const ir_node *loop, shap
         for (const family *kind = families + 1; kind < families + FAMILY_COUNT; kind++) {
             if (!kind->suits(&n))
                 continue;
-            features own = kind->reuse == 1 ? taken : measure_nest(&n, call, kind);
+            features own = kind->reuse == 1 && !kind->packs && !kind->scalarizes ? taken : measure_nest(&n, call, kind);
             propose(&n, kind, &own, call.threads, lanes, &all);
         }
     }

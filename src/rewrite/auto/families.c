@@ -9,6 +9,7 @@ enum {
     MOST_PREFETCHED_STREAMS = 16,
     VECTORS_AHEAD = 24,
     LEVELS_IN_A_STEP = 32,
+    POINTS_IN_A_TILE = 256,
     ROWS_IN_A_SHARE = 16,
     ELEMENTS_IN_A_STRIP = 4096,
     FEWEST_SHARES = 256,
@@ -143,10 +144,18 @@ static int apply_lanes(const nest *n, const candidate *c)
 
 /* ---- sunk: a tile of columns runs inside the scans, so that each level of it is a long run in memory ---- */
 
+static bool can_sink(const nest *n)
+{
+    return n->contiguous && (schedule_is_only_split(n->loop) || lane_level(n) == last_level(n));
+}
+
 static bool suits_sunk(const nest *n)
 {
-    return n->is_swept && n->contiguous && !has_divergent_loop(n, n->loop) &&
-           (schedule_is_only_split(n->loop) || lane_level(n) == last_level(n));
+    bool has_sweep = false;
+    vec_each (child, *children_of(n->rw, n->loop))
+        has_sweep =
+            has_sweep || !(is_divergent(n, *child) || ir_is_loop(*child, LOOP_WHILE) || is_unrolled(n->rw, *child));
+    return n->is_swept && has_sweep && can_sink(n);
 }
 
 /* A search's gathers would wait for every store that bypasses the caches, and very many streams leave those stores no
@@ -167,12 +176,76 @@ static int apply_sunk(const nest *n, const candidate *c)
         apply_at(n->rw, n->loop, lanes, "split(auto)");
         outside = move_outside_reuse(n, lanes++) + 1;
     }
-    apply_at(n->rw, n->loop, lanes, "interchange");
+    apply_at(n->rw, n->loop, lanes, c->family->packs ? "pack" : "interchange");
     add_lanes(n, lanes, c);
     prefetch_levels(n, n->loop);
     if (c->streams && !hinders_streaming(n, n->loop))
         apply_at(n->rw, n->loop, 0, "stream(auto)");
     return outside;
+}
+
+/* ---- packed: the same, with costly branches run over lists of the iterations that take them ---- */
+
+/* Whether a tile's pieces can end at a node that passes the test. */
+static bool reaches(const nest *n, const ir_region *region, bool (*test)(const nest *n, const ir_node *node))
+{
+    vec_each (each, region->nodes) {
+        const ir_node *node = *each;
+        bool is_cut = !n->varies[node->id] && !ir_is_loop(node, LOOP_WHILE) &&
+                      !(node->kind == IR_LOOP && is_unrolled(n->rw, node));
+        if (test(n, node))
+            return true;
+        for (int side = 0; is_cut && side < ir_region_count(node); side++)
+            if (reaches(n, node->regions[side], test))
+                return true;
+    }
+    return false;
+}
+
+static bool has_packed_side(const nest *n, const ir_node *node)
+{
+    return node->kind == IR_IF && (is_packed_side(n, node, 0) || is_packed_side(n, node, 1));
+}
+
+static bool suits_packed(const nest *n)
+{
+    return can_sink(n) && !n->reusing && reaches(n, ir_body(n->loop), has_packed_side);
+}
+
+/* Without sweeps a tile is small enough for the nearest cache, and prefetches the next. */
+static int apply_packed(const nest *n, const candidate *c)
+{
+    if (suits_sunk(n))
+        return apply_sunk(n, c);
+    int tiles = lane_level(n);
+    apply_counted(n->rw, n->loop, tiles, "split", POINTS_IN_A_TILE);
+    apply_at(n->rw, n->loop, tiles + 1, "pack");
+    add_lanes(n, tiles + 1, c);
+    if (!n->is_swept)
+        apply_counted(n->rw, n->loop, tiles + 1, "prefetch", POINTS_IN_A_TILE / (c->width * c->vectors));
+    return tiles + 1;
+}
+
+/* ---- searched: a sunk tile whose searches run a column at a time ---- */
+
+static bool suits_searched(const nest *n)
+{
+    return suits_sunk(n) && reaches(n, ir_body(n->loop), is_search);
+}
+
+static void scalarize_searches(const nest *n, const ir_node *loop)
+{
+    vec_each (child, *children_of(n->rw, loop)) {
+        if (is_search(n, *child))
+            apply_at(n->rw, *child, 0, "scalarize");
+        scalarize_searches(n, *child);
+    }
+}
+
+static int apply_searched(const nest *n, const candidate *c)
+{
+    scalarize_searches(n, n->loop);
+    return apply_sunk(n, c);
 }
 
 /* ---- staged and stepped: the lanes' rows are transposed into tiles, whole or a few levels at a time ---- */
@@ -269,8 +342,10 @@ static int apply_hoisted(const nest *n, const candidate *c)
 const family families[FAMILY_COUNT] = {
     {"scalar", 1, 1, .suits = always, .apply = apply_scalar},
     {"lanes", 1, 4, .suits = always, .apply = apply_lanes},
-    {"sunk", 1, 2, .sinks = true, .suits = suits_sunk, .apply = apply_sunk},
-    {"staged", 1, 2, .stages = true, .suits = suits_staged, .apply = apply_staged},
+    {"sunk", 1, 4, .sinks = true, .suits = suits_sunk, .apply = apply_sunk},
+    {"packed", 1, 4, .sinks = true, .packs = true, .suits = suits_packed, .apply = apply_packed},
+    {"searched", 1, 4, .sinks = true, .scalarizes = true, .suits = suits_searched, .apply = apply_searched},
+    {"staged", 1, 4, .stages = true, .suits = suits_staged, .apply = apply_staged},
     {"stepped", 1, 2, .stages = true, .staged_levels = LEVELS_IN_A_STEP, suits_stepped, apply_staged},
     {"hoisted", USUAL_LEVELS, 4, .suits = suits_hoisted, .apply = apply_hoisted},
     {"jammed", 6, 2, .stages = true, .suits = suits_jammed, .apply = apply_jammed},

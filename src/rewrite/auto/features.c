@@ -1,6 +1,7 @@
 /* Measures one iteration of a nest: its instructions, latencies, registers and traffic with memory. Nothing here knows
  * the processor or the count of lanes. */
 #include "ir/graph.h"
+#include "ir/recipes.h"
 #include "rewrite/auto/auto.h"
 
 #include <math.h>
@@ -9,13 +10,14 @@ enum {
     LOOP_INSTRUCTIONS = 2,
     BRANCH_INSTRUCTIONS = 4,
     PERIODIC_INSTRUCTIONS = 4,
-    FLOAT_LATENCY = 4, /* cycles */
-    CHEAPEST_CALL = 30,
-    FAR_BYTES = 4096 /* a gather with this stride needs a page for each lane */
+    FLOAT_LATENCY = 4,        /* cycles */
+    LISTING_INSTRUCTIONS = 5, /* for each iteration of a tile */
+    FAR_BYTES = 4096          /* a gather with this stride needs a page for each lane */
 };
 
-/* Physics takes its costly branches at few points. */
-static const double share_of_a_side = 0.3;
+/* Physics takes its costly branches in patches, so a whole vector often skips them, and their latency. */
+static const double share_of_a_side = 0.45;
+static const double recipe_latency = 2.3; /* cycles for each instruction */
 static const double longest_of_lanes = 1.5; /* of a loop whose trips differ among them, over the mean */
 
 /* Cycles until a value is ready, counted from the start of the loop's step, and from its states. */
@@ -38,6 +40,8 @@ typedef struct course {
     int body;
     double runs[DIVERGENCES];
     const ir_region *step; /* the body's region */
+    bool is_cut;           /* a sunk tile's pieces can end here */
+    bool is_packed, is_scalar;
 } course;
 
 static bool varies(const measuring *m, const ir_node *node)
@@ -47,6 +51,7 @@ static bool varies(const measuring *m, const ir_node *node)
 
 static void add_work(measuring *m, const course *at, work_kind kind, double instructions)
 {
+    kind = at->is_scalar ? WORK_SERIAL : kind;
     for (int i = 0; i < DIVERGENCES; i++)
         m->found.bodies.at[at->body].work[i][kind] += at->runs[i] * instructions;
 }
@@ -114,10 +119,10 @@ static void measure_access(measuring *m, const course *at, const access *a, doub
     }
     bool is_packed = a->layout.packed >> a->layout.order[rank - 1] & 1;
     is_row = is_row && is_packed && own.lane_stride > 0 && a->array->dtype != SCAN_BOOL;
-    work_kind kind = moving == 0                                 ? WORK_UNIFORM
-                     : moving == 1 && is_contiguous && is_packed ? vector_work(a->array->dtype)
-                     : moving == 1 && is_row                     ? WORK_ROW
-                                                                 : WORK_GATHER;
+    work_kind kind = moving == 0                                                   ? WORK_UNIFORM
+                     : moving == 1 && is_contiguous && is_packed && !at->is_packed ? vector_work(a->array->dtype)
+                     : moving == 1 && is_row                                       ? WORK_ROW
+                                                                                   : WORK_GATHER;
     add_work(m, at, kind, elements * share * (kind == WORK_GATHER && own.lane_stride >= FAR_BYTES ? 3 : 1));
     add_work(m, at, WORK_MASKED, moving ? elements * share : 0);
     own.elements = fmin(slab, at->runs[AT_WORST] * elements) * share;
@@ -150,13 +155,16 @@ static int instructions_of(const ir_node *node)
     return ir_periodic_index(node) ? PERIODIC_INSTRUCTIONS : ir_node_cost(node);
 }
 
-/* A library's function runs for one vector after another, so its instructions take longer and hide little more. */
-static double latency_of(const ir_node *node, int instructions)
+/* A recipe is mostly one chain. A library's function runs for one vector after another, so its instructions take longer
+ * and hide little more. */
+static double latency_of(const measuring *m, const ir_node *node, int instructions)
 {
-    return instructions >= CHEAPEST_CALL ? 0.45 * instructions
-           : instructions > 1            ? 1.5 * instructions
-           : dtype_is_float(node->dtype) ? FLOAT_LATENCY * instructions
-                                         : instructions;
+    ir_op op = node->kind == IR_OP ? (ir_op)node->op : OP_ADD;
+    return op_has_recipe(op, m->n->rw->request->machine->math) ? recipe_latency * instructions
+           : op_table[op].sleef_name                           ? 0.45 * instructions
+           : instructions > 1                                  ? 1.5 * instructions
+           : dtype_is_float(node->dtype)                       ? FLOAT_LATENCY * instructions
+                                                               : instructions;
 }
 
 /* No processor divides integers in vectors, and a comparison is as wide as what it compares. */
@@ -204,25 +212,41 @@ static int registers_for(const measuring *m, const ir_node *state)
 
 static void measure_region(measuring *m, const course *at, const ir_region *region);
 
-static void measure_step(measuring *m, course at, const ir_node *loop, bool sinks)
+/* Of a loop, or of a packed side of a branch. */
+static void measure_step(measuring *m, course at, const ir_region *step, double packed_share)
 {
+    const ir_node *owner = step->owner;
+    int states = owner->kind == IR_LOOP ? owner->loop->states : 0;
     at.body = m->found.bodies.count;
-    at.step = ir_body(loop);
-    body_features own = {{at.runs[ALONE], at.runs[AT_WORST]}, .sinks = sinks};
-    for (int i = 0; i < loop->loop->states; i++) {
-        m->ready[ir_state(loop, i)->id].from_state = 1e-9;
-        own.states += varies(m, ir_state(loop, i)) ? registers_for(m, ir_state(loop, i)) : 0;
+    at.step = step;
+    body_features own = {{at.runs[ALONE], at.runs[AT_WORST]}, .sinks = at.is_cut, .packed_share = packed_share};
+    for (int i = 0; i < states; i++) {
+        m->ready[ir_state(owner, i)->id].from_state = 1e-9;
+        own.states += varies(m, ir_state(owner, i)) ? registers_for(m, ir_state(owner, i)) : 0;
     }
     vec_push(m->n->memory, m->found.bodies, own);
     add_work(m, &at, WORK_UNIFORM, LOOP_INSTRUCTIONS);
     int first_tick = m->ticks;
-    measure_region(m, &at, at.step);
+    measure_region(m, &at, step);
     m->found.bodies.at[at.body].live /= m->ticks - first_tick + 1;
-    for (int i = loop->loop->states; i < loop->result_count; i++)
-        add_work(m, &at, vector_work(loop->results[i]->dtype), at.step->results.at[i]->rank == 0);
+    for (int i = states; owner->kind == IR_LOOP && i < owner->result_count; i++)
+        add_work(m, &at, vector_work(owner->results[i]->dtype), step->results.at[i]->rank == 0);
     body_features *body = &m->found.bodies.at[at.body];
-    body->carried = latest_of(m, &at, at.step->results.at, loop->loop->states, (readiness){0}).from_state;
-    body->chain = latest_of(m, &at, at.step->results.at, at.step->results.count, (readiness){0}).from_start;
+    body->carried = latest_of(m, &at, step->results.at, states, (readiness){0}).from_state;
+    body->chain = latest_of(m, &at, step->results.at, step->results.count, (readiness){0}).from_start;
+}
+
+/* Its operands go through the tile's arrays, and are gathered from them; its results are scattered. */
+static void measure_packed_side(measuring *m, const course *at, const ir_region *side)
+{
+    course inside = *at;
+    inside.runs[ALONE] = inside.runs[AT_WORST] = at->runs[ALONE] * share_of_a_side;
+    inside.is_packed = true;
+    int passed = ir_measure_side(side).passed;
+    add_work(m, at, WORK_SERIAL, LISTING_INSTRUCTIONS);
+    add_work(m, at, WORK_NARROW, 4 * passed);
+    add_work(m, &inside, WORK_GATHER, passed);
+    measure_step(m, inside, side, share_of_a_side);
 }
 
 static bool is_yield_of_nest(const measuring *m, const ir_node *array)
@@ -233,14 +257,23 @@ static bool is_yield_of_nest(const measuring *m, const ir_node *array)
     return false;
 }
 
+static bool is_skippable(const measuring *m, const ir_node *node)
+{
+    return node->kind == IR_IF && varies(m, node) && !ir_is_loop_test(node);
+}
+
 /* Returns whether it is a loop with a body of its own, so that no chain of latencies runs through it. */
 static bool measure_control(measuring *m, const course *at, const ir_node *node, readiness start)
 {
     course inside = *at;
-    bool is_loop = node->kind == IR_LOOP, diverges = is_loop ? is_divergent(m->n, node) : varies(m, node);
-    double trips = is_loop ? iterations_of(m, node) : diverges ? share_of_a_side : 0.5;
+    bool is_loop = node->kind == IR_LOOP, diverges = is_loop ? is_divergent(m->n, node) : is_skippable(m, node);
+    double trips = is_loop                 ? iterations_of(m, node)
+                   : diverges              ? share_of_a_side
+                   : 0.5;
+    inside.is_scalar = at->is_scalar || (m->kind->scalarizes && at->is_cut && is_loop && is_search(m->n, node));
+    inside.is_cut = at->is_cut && !varies(m, node) && !ir_is_loop(node, LOOP_WHILE);
     inside.runs[ALONE] *= trips;
-    inside.runs[AT_WORST] *= !diverges ? trips : is_loop ? longest_of_lanes * trips : 1;
+    inside.runs[AT_WORST] *= !diverges || inside.is_scalar ? trips : is_loop ? longest_of_lanes * trips : 1;
     for (int i = 0; is_loop && i < node->result_count; i++)
         if (node->results[i]->rank && !is_yield_of_nest(m, node->results[i]))
             m->found.scratch_bytes +=
@@ -248,14 +281,16 @@ static bool measure_control(measuring *m, const course *at, const ir_node *node,
     if (is_loop && m->kind == scalar_family && is_nest(m->n->rw, node)) {
         m->found.inner_cycles += at->runs[ALONE] * estimate_nest(m->n->rw, node, m->sizes);
     } else if (is_loop && !is_unrolled(m->n->rw, node)) {
-        measure_step(m, inside, node,
-                     m->found.bodies.at[at->body].sinks && !varies(m, node) && node->region == at->step);
+        measure_step(m, inside, ir_body(node), m->found.bodies.at[at->body].packed_share);
     } else {
         add_work(m, at, WORK_UNIFORM, is_loop ? 0 : BRANCH_INSTRUCTIONS);
         for (int side = 0; side < ir_region_count(node); side++) {
             vec_each (param, node->regions[side]->params)
                 m->ready[(*param)->id] = start;
-            measure_region(m, &inside, node->regions[side]);
+            if (!is_loop && m->kind->packs && at->is_cut && is_packed_side(m->n, node, side))
+                measure_packed_side(m, at, node->regions[side]);
+            else
+                measure_region(m, &inside, node->regions[side]);
         }
         return false;
     }
@@ -282,9 +317,13 @@ static void measure_region(measuring *m, const course *at, const ir_region *regi
         readiness ready = latest_of(m, at, node->args, node->count, (readiness){0});
         note_uses(m, at, node);
         if (ir_region_count(node)) {
-            bool is_apart = measure_control(m, at, node, ready);
+            readiness start = ready;
+            bool is_apart = measure_control(m, at, node, start);
             for (int side = 0; !is_apart && side < ir_region_count(node); side++)
                 ready = latest_of(m, at, node->regions[side]->results.at, node->regions[side]->results.count, ready);
+            if (is_skippable(m, node))
+                ready = (readiness){start.from_start + share_of_a_side * (ready.from_start - start.from_start),
+                                    start.from_state + share_of_a_side * (ready.from_state - start.from_state)};
             for (int i = 0; i < node->result_count; i++) {
                 m->ready[node->results[i]->id] = ready;
                 m->last_seen[node->results[i]->id] = m->ticks;
@@ -296,7 +335,7 @@ static void measure_region(measuring *m, const course *at, const ir_region *regi
             measure_element(m, at, node, share);
         else
             add_work(m, at, work_of(m, node), instructions * share);
-        double latency = latency_of(node, instructions);
+        double latency = latency_of(m, node, instructions);
         m->ready[node->id] =
             (readiness){ready.from_start + latency, ready.from_state > 0 ? ready.from_state + latency : 0};
     }
@@ -313,8 +352,8 @@ features measure_nest(const nest *n, shapes call, const family *kind)
                    .last_seen = NEW_ARRAY(n->memory, int, nodes),
                    .found.lane_extent = 1};
     m.differs = kind->reuse > 1 ? nest_dependents(n, n->order[dims - 2]) : NULL;
-    course start = {0, {1, 1}, NULL};
-    measure_step(&m, start, n->loop, true);
+    course start = {.runs = {1, 1}, .is_cut = true};
+    measure_step(&m, start, ir_body(n->loop), 0);
     vec_each (each, n->all) {
         double elements = 1;
         for (int axis = 0; each->writes && axis < each->array->rank; axis++)
@@ -322,6 +361,7 @@ features measure_nest(const nest *n, shapes call, const family *kind)
         if (each->writes && !(m.found.inner_cycles > 0))
             measure_access(&m, &start, each, elements, 1);
     }
+    m.found.is_nested = enclosing_loop(n->loop);
     m.found.iterations = iterations_of(&m, n->loop);
     for (int level = dims - 1 - n->collapsing; level < dims; level++)
         m.found.lane_extent *= typical_trips(call.sizes, n->loop, n->order[level]);

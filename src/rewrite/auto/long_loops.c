@@ -82,10 +82,12 @@ void fuse_and_share_long_loops(rewriter *rw, position *where)
     convert_prefixes(rw, memory, *where);
     for (int fused = 0; fused < 2 && position_exists(rw, *where); fused++) {
         if (fused)
-            evaluate_text(rw, where, "fuseAll(auto)");
+            evaluate_text(rw, where, "try(fuseAll(auto)); try(cse)");
         if (position_exists(rw, *where) && !is_in_map(rw->now->by_identity[where->loop]) &&
             !rw->request->machine->group_size)
             share_loops(rw, memory, *where, !fused);
     }
+    if (position_exists(rw, *where) && !rw->request->machine->group_size)
+        save_work(rw, *where);
     arena_free(memory);
 }

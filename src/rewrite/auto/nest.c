@@ -54,14 +54,17 @@ static bool mark_varying(const ir_region *region, bool *varies)
             changed = mark_varying(node->regions[side], varies) || changed;
         control = control || (ir_is_loop(node, LOOP_WHILE) && varies[vec_last(ir_body(node)->results)->id]);
         for (int i = 0; i < node->result_count; i++) {
-            bool differs = control, is_state = node->kind == IR_LOOP && i < node->loop->states;
+            bool differs = control;
             for (int side = 0; side < ir_region_count(node); side++)
                 differs = differs || varies[node->regions[side]->results.at[i]->id];
-            differs = differs || (is_state && varies[ir_initial(node, i)->id]);
+            if (node->kind == IR_LOOP && i < node->loop->states) {
+                bool *state = &varies[ir_state(node, i)->id], before = *state;
+                *state = varies[ir_initial(node, i)->id] || varies[ir_next_state(node, i)->id];
+                differs = differs || *state;
+                changed = changed || before != *state;
+            }
             changed = changed || differs != varies[node->results[i]->id];
             varies[node->results[i]->id] = differs;
-            if (is_state)
-                varies[ir_state(node, i)->id] = differs;
         }
         varies[node->id] = control;
         changed = changed || control != was;
@@ -82,6 +85,18 @@ const bool *nest_dependents(const nest *n, int dim)
 bool is_divergent(const nest *n, const ir_node *loop)
 {
     return n->varies[loop->id] && (isnan(typical_count(NULL, loop, 0)) || ir_lo(loop, 0)->kind == IR_CONST);
+}
+
+bool is_packed_side(const nest *n, const ir_node *branch, int side)
+{
+    return n->varies[branch->id] && ir_is_worth_packing(branch->regions[side], PACK_BY_ESTIMATE);
+}
+
+bool is_search(const nest *n, const ir_node *loop)
+{
+    enum { COSTLIEST_STEP = 30 };
+    return ir_is_loop(loop, LOOP_WHILE) && is_divergent(n, loop) && ir_region_has(ir_body(loop), IR_LOAD) &&
+           ir_region_cost(ir_body(loop)) <= COSTLIEST_STEP;
 }
 
 static bool moves_with(const ir_node *value, const ir_node *index)
