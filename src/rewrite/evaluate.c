@@ -214,5 +214,5 @@ bool evaluate_text(rewriter *rw, position *at, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(string, sizeof string, format, arguments);
     va_end(arguments);
-    return evaluate(rw, strategy_parse(rw->memory, arena_string(rw->memory, string), "auto"), at);
+    return evaluate(rw, strategy_parse_built_in(rw->memory, arena_string(rw->memory, string)), at);
 }

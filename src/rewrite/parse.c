@@ -16,6 +16,7 @@ typedef struct parser {
     const char *next;
     place at;
     int64_t depth_left;
+    bool is_built_in;
 } parser;
 
 static const struct {
@@ -149,7 +150,7 @@ static const strategy *parse_rule(parser *p, const char *name, place at)
     }
     suggestion nearest = {.wanted = name};
     strategy *call = make(p, STRATEGY_RULE, at, NULL);
-    if (!(call->rule = rule_named(name, &nearest))) {
+    if (!(call->rule = p->is_built_in ? built_in_rule_named(name) : rule_named(name, &nearest))) {
         for (int i = 0; i < COUNT_OF(combinators); i++)
             suggestion_offer(&nearest, combinators[i].name);
         syntax_error(p, at, "unknown rule '%s'%s", name,
@@ -267,14 +268,18 @@ static const strategy *parse_sequence(parser *p)
     return sequence->parts.count == 1 ? sequence->parts.at[0] : sequence;
 }
 
-const strategy *strategy_parse(arena *memory, const char *string, const char *origin)
+static const strategy *parse(arena *memory, const char *string, const char *origin, bool is_built_in)
 {
     source *text = NEW(memory, source);
     *text = (source){origin, string, strlen(string), NULL};
     if (text->length > (uint64_t)limit_value(LIMIT_TEXT))
         limit_exceeded(LIMIT_TEXT);
-    parser p = {
-        memory, text, string + (strncmp(string, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0), {1, 1}, limit_value(LIMIT_NESTING)};
+    parser p = {memory,
+                text,
+                string + (strncmp(string, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0),
+                {1, 1},
+                limit_value(LIMIT_NESTING),
+                is_built_in};
     skip_spaces(&p);
     if (!*p.next)
         return parse_rule(&p, "auto", p.at);
@@ -282,4 +287,14 @@ const strategy *strategy_parse(arena *memory, const char *string, const char *or
     if (*p.next)
         expected(&p, *p.next == ')' ? "no ')' here: nothing is open" : "';', '<+' or '@'");
     return whole;
+}
+
+const strategy *strategy_parse(arena *memory, const char *string, const char *origin)
+{
+    return parse(memory, string, origin, false);
+}
+
+const strategy *strategy_parse_built_in(arena *memory, const char *string)
+{
+    return parse(memory, string, "auto", true);
 }

@@ -32,6 +32,11 @@ const rule *rule_named(const char *name, suggestion *nearest)
     return find_from(newest, name, nearest);
 }
 
+const rule *built_in_rule_named(const char *name)
+{
+    return find_from(NULL, name, NULL);
+}
+
 static void register_copy(arena *memory, void *context)
 {
     const rule *given = context;

@@ -75,9 +75,13 @@ struct strategy {
 
 /* An empty string is "auto". Fails with a message that points into the string. */
 const strategy *strategy_parse(arena *memory, const char *string, const char *origin);
+
+/* The same for the library's own strings, in which a name always means the built-in rule. */
+const strategy *strategy_parse_built_in(arena *memory, const char *string);
 bool strategy_is_keyword(const char *name);
 
 /* NULL if there is none; then `nearest` has been offered every name. */
 const rule *rule_named(const char *name, suggestion *nearest);
+const rule *built_in_rule_named(const char *name);
 
 #endif

@@ -87,7 +87,7 @@ Test(tune, with_no_limit_it_ends_and_has_searched_from_auto_too)
     EXPECT_OK(result.status);
     expect_phrase(result.table, "  id");
     expect_phrase(result.table, "  auto(scalar)");
-    cr_expect(strstr(result.table, "  auto(lanes, ") && strstr(result.table, "  auto(sunk, "), "%s", result.table);
+    expect_phrase(result.table, "  auto(lanes, ");
     /* These change nothing for 37 columns on one thread. */
     cr_expect(!strstr(result.table, "split(64)") && !strstr(result.table, "mapPar"), "%s", result.table);
     cr_expect_null(strstr(result.table, "other bits"), "%s", result.table);

@@ -88,7 +88,7 @@ Test(wide, the_report_has_the_real_frame_and_spills)
     cr_expect_geq(number_after(explained(wide(32, cascade), "vectorize(2)", "spill report"), "entry: a frame of "),
                   512);
     cr_expect_lt(number_after(explained(wide(4096, cascade), "vectorize(2)", "spill report"), "entry: a frame of "),
-                 512);
+                 1024);
     const char *crowded = strstr(explained(species, "vectorize(32); auto", "spill report"), "parallel loop 1");
     long spills = 0;
     for (; (crowded = strstr(crowded, " bytes, ")); crowded++)

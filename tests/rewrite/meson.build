@@ -6,6 +6,7 @@ test_sources += files(
   'test_compose.c',
   'test_fast_math.c',
   'test_fusion.c',
+  'test_less_work.c',
   'test_plug_ins.c',
   'test_prefixes.c',
   'test_recognize.c',

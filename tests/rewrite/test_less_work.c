@@ -1,0 +1,141 @@
+/* The rules and the lowering that save work: equal values, neighbours, searches, packed lanes and small arrays. */
+#include "outcomes.h"
+
+static void expect_same_bits(subject program, const char *strategy)
+{
+    for (int order = ORDER_C; order <= ORDER_FORTRAN; order++)
+        EXPECT_SAME(.text = program.text, .sizes = program.sizes, .strategy = strategy, .layout.order = order);
+}
+
+Test(less_work, cse_keeps_one_of_two_equal_states)
+{
+    const subject solves = {"fn solve(m, x) { scan k in len(x) with (c = 0.0, d = 0.0) {\n"
+                            "  c = 1 / (9 + m[k] - c); d = (x[k] + d) * c; yield d } }\n"
+                            "program solves(m, a, b: f64[n, nz]) -> (x, y: f64[n, nz]) {\n"
+                            "  x, y = map i in n { solve(m[i], a[i]), solve(m[i], b[i]) }\n"
+                            "}\n",
+                            NULL, "n=13 nz=5"};
+    cr_expect_eq(count_in_code(solves, "fuseAll", "rewritten", "1.0 / "), 2);
+    cr_expect_eq(count_in_code(solves, "fuseAll; cse", "rewritten", "1.0 / "), 1);
+    cr_expect_eq(count_in_code(solves, "auto", "rewritten", "1.0 / "), 1);
+    expect_same_bits(solves, "fuseAll; cse");
+}
+
+Test(less_work, cse_keeps_states_apart_that_only_start_or_step_alike)
+{
+    const subject unlike = {"program unlike(a: f64[nz]) -> (x, y, z: f64[nz]) {\n"
+                            "  x, y, z = scan k in nz with (p = 0.0, q = 1.0, r = 0.0) {\n"
+                            "    p, q, r = 0.5 * p + a[k], 0.5 * q + a[k], 0.5 * q + a[k] }\n"
+                            "}\n",
+                            NULL, "nz=5"};
+    expect_same_bits(unlike, "try(cse)");
+}
+
+Test(less_work, neighbours_share_a_row)
+{
+    subject differences = {"program differences(a: f64[n, nz]) -> (y: f64[n, nz - 1]) {\n"
+                           "  y = map i in n, k in nz - 1 { exp(a[i, k + 1]) - exp(a[i, k]) }\n"
+                           "}\n",
+                           NULL, "n=13 nz=7"};
+    cr_expect_eq(count_in_code(differences, "id", "rewritten", "exp("), 2);
+    cr_expect_eq(count_in_code(differences, "shareNeighbours @ loop(k)", "rewritten", "exp("), 1);
+    expect_same_bits(differences, "shareNeighbours @ loop(k)");
+    differences.sizes = "n=3 nz=1";
+    expect_same_bits(differences, "shareNeighbours @ loop(k)");
+    expect_declined(grid, "shareNeighbours", "neighbour");
+}
+
+static const subject search = {"program search(z, v: f64[n, nz], at: f64[m]) -> (y: f64[n, m]) {\n"
+                               "  y = map i in n { scan j in m with (k = 0) {\n"
+                               "    k = while c < nz - 1 and z[i, c] < at[j] with (c = k) { c = c + 1 }\n"
+                               "    yield exp(v[i, k]) * at[j] } }\n"
+                               "}\n",
+                               NULL, "n=37 nz=9 m=5"};
+
+Test(less_work, scan_to_map_parts_a_search_from_its_arithmetic)
+{
+    const char *code = explained(search, "scanToMap", "loops");
+    expect_phrase(code, "scan j");
+    expect_phrase(code, "map j");
+    expect_same_bits(search, "scanToMap; auto");
+    expect_declined(grid, "scanToMap", "scan");
+}
+
+Test(less_work, a_cursor_that_its_guard_keeps_in_range_is_checked_only_without_levels)
+{
+    cr_expect_eq(count_in_code(search, "id", "loops", "if 0 >= nz"), count_in_code(search, "id", "loops", ", 0, nz, "));
+    EXPECT_SAME(.text = search.text, .sizes = "n=3 nz=0 m=2", .expected = SCAN_ERROR_RUN);
+    EXPECT_SAME(.text = "program overrun(z: f64[nz]) -> (y: f64) {\n"
+                        "  y = z[while c < nz and z[c] < 9 with (c = 0) { c = c + 1 }]\n"
+                        "}\n",
+                .sizes = "nz=4", .expected = SCAN_ERROR_RUN);
+}
+
+Test(less_work, a_scalarized_search_has_no_lanes)
+{
+    const char *strategy = "scalarize @ loop(while1); split(16); interchange @ loop(i.in); vectorize(4) @ loop(i.in)";
+    expect_same_bits(search, strategy);
+    cr_expect_eq(count_in_code(search, strategy, "lanes", ": f64 = read(z"), 1);
+    cr_expect_eq(count_in_code(search, strchr(strategy, ';') + 1, "lanes", ": f64 = read(z"), 0);
+    expect_declined(tridiag, "scalarize", "depends on the data");
+}
+
+Test(less_work, packed_lanes_give_the_same_bits_for_any_share_of_active_points)
+{
+    const subject patchy = {
+        "program patchy(q: f64[n, nz]) -> (y: f64[n, nz], steps: f64[n]) {\n"
+        "  y, steps = map i in n {\n"
+        "    scan k in nz with (f = 0.0) { f = if q[i, k] > 0 { pow(q[i, k], 0.3) + f } else { 0 } },\n"
+        "    while v < 50 with (v = abs(q[i, 0]) + 1.1) { v = v * log(v + 2) } }\n"
+        "}\n",
+        NULL, "n=101 nz=4"};
+    const char *strategy = "pack @ loop(while1); split(32); pack(1) @ loop(i.in); vectorize(4) @ loop(i.in)";
+    cr_expect_gt(
+        count_in_code(patchy, strategy, "lanes", "buffer("),
+        count_in_code(patchy, "split(32); interchange @ loop(i.in); vectorize(4) @ loop(i.in)", "lanes", "buffer("));
+    for (int low = -8; low <= 2; low += 2)
+        EXPECT_SAME(.text = patchy.text, .sizes = patchy.sizes, .strategy = strategy, .layout.order = ORDER_FORTRAN,
+                    .low = low, .high = low + 5);
+    expect_declined(grid, "pack", "no branch");
+}
+
+Test(less_work, an_index_into_a_small_array_selects)
+{
+    const subject picks = {"program picks(a: f64[n, 4], at: i32[n]) -> (y: f64[n]) {\n"
+                           "  y = map i in n {\n"
+                           "    v = [a[i, 0] * 2, a[i, 1] * 3, a[i, 2] * 5, a[i, 3] * 7]\n"
+                           "    v[abs(at[i]) % 4] = 1\n"
+                           "    v[abs(at[i] + 1) % 4] + v[0] }\n"
+                           "}\n",
+                           NULL, "n=37"};
+    cr_expect_geq(count_in_code(picks, "vectorize(4)", "lanes", "select("), 7);
+    expect_same_bits(picks, "vectorize(4)");
+}
+
+Test(less_work, a_concat_is_made_in_its_output)
+{
+    const subject joined = {"program joined(a: f64[n, nz]) -> (y: f64[n, nz + 1]) {\n"
+                            "  y = map i in n { concat([0.0], scan k in nz with (s = 0.0) { s = s + a[i, k] }) }\n"
+                            "}\n",
+                            NULL, "n=13 nz=5"};
+    cr_expect_str_eq(explained(joined, "id", "temporaries"), "none");
+    expect_same_bits(joined, "auto");
+}
+
+Test(less_work, auto_hoists_what_no_band_changes)
+{
+    const subject bands = {"program bands(p: f64[n, nz], w: f64[m]) -> (y: f64[n]) {\n"
+                           "  y = map i in n { reduce(add, 0.0) b in m {\n"
+                           "    fold k in nz with (t = 1.0) { t = t * exp(-w[b] * pow(abs(p[i, k]), 0.7)) } } }\n"
+                           "}\n",
+                           NULL, "n=37 nz=9 m=11"};
+    expect_phrase(explained(bands, "auto", "strategy that reproduces this"), "hoist @ loop(b)");
+    expect_same_bits(bands, "auto");
+}
+
+Test(less_work, auto_keeps_its_own_rules_when_an_application_has_their_names)
+{
+    EXPECT_OK(scan_register_strategy("cse", NULL, "fastMath"));
+    cr_expect_null(strstr(explained(tridiag, "auto", "strategy that reproduces this"), "fastMath"));
+    expect_phrase(explained(tridiag, "cse", "strategy that reproduces this"), "fastMath");
+}
