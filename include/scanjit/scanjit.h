@@ -73,6 +73,13 @@ SCAN_API scan_status scan_parse_options_add_module(scan_parse_options *options, 
                                                    size_t length);
 SCAN_API scan_status scan_parse_options_add_folder(scan_parse_options *options, const char *path);
 
+/* Accepts a text that has no `program`, to check it. The result is called "<module>", and has only the parameters. */
+SCAN_API scan_status scan_parse_options_allow_module(scan_parse_options *options, bool allowed);
+
+/* What the program may do but most likely does by mistake, worded like an error. They are numbered from 0 in the order
+ * of the text, and NULL comes after the last. The string belongs to the program. */
+SCAN_API const char *scan_program_warning(const scan_program *program, size_t number);
+
 /* One of the texts of a program. Together they stand alone: the defines are written into them, and their imports use
  * these names. So parsing the first, with the others as modules, gives the same program without any file. */
 typedef struct scan_source {

@@ -81,6 +81,16 @@ void text_float(text *out, double value)
     text_printf(out, "%s%s", digits, strpbrk(digits, ".en") ? "" : ".0");
 }
 
+const char *text_name_character(arena *memory, const char *start)
+{
+    unsigned lead = (unsigned char)*start, code = lead & (lead < 0x80 ? 0x7F : lead < 0xE0 ? 0x1F : lead < 0xF0 ? 0xF : 7);
+    if (lead > ' ' && lead < 0x7F)
+        return arena_format(memory, "'%c'", *start);
+    for (int i = 1; lead >= 0x80 && i < 4 && ((unsigned char)start[i] & 0xC0) == 0x80; i++)
+        code = code << 6 | ((unsigned char)start[i] & 0x3F);
+    return arena_format(memory, "U+%04X", code);
+}
+
 static int smaller(int a, int b)
 {
     return a < b ? a : b;
@@ -111,7 +121,8 @@ void suggestion_offer(suggestion *search, const char *known)
     if (wanted_length > LONGEST_SUGGESTED_NAME || known_length > LONGEST_SUGGESTED_NAME)
         return;
     int distance = edit_distance(search->wanted, (int)wanted_length, known, (int)known_length);
-    if (distance <= ((int)wanted_length + 2) / 3 && (!search->best || distance < search->distance)) {
+    int most = search->is_strict ? ((int)wanted_length + 1) / 4 : ((int)wanted_length + 2) / 3;
+    if (distance <= most && distance < (int)wanted_length && (!search->best || distance < search->distance)) {
         search->best = known;
         search->distance = distance;
     }

@@ -23,10 +23,14 @@ const char *text_string(const text *out);
 /* strtod with a decimal point whatever the locale. */
 double text_parse_float(const char *start, char **end);
 
+/* The first character of UTF-8 text, for a message: "'x'", or "U+00A0" if it is not ASCII or cannot be seen. */
+const char *text_name_character(arena *memory, const char *start);
+
 /* Start one as (suggestion){.wanted = ...}, offer it each known name, then read `best`: NULL if none was close. */
 typedef struct suggestion {
     const char *wanted, *best;
     int distance;
+    bool is_strict; /* a name is close if one letter in four differs, instead of one in three, rounded up */
 } suggestion;
 
 void suggestion_offer(suggestion *search, const char *known);

@@ -112,6 +112,12 @@ typedef struct argument {
     ir_node *node, *bound;
 } argument;
 
+typedef struct warning {
+    source_origin origin;
+    const char *format, *message;
+    int next_step; /* the builder's, when it was given */
+} warning;
+
 struct scan_builder {
     arena *memory;
     scan_program *program;
@@ -128,6 +134,7 @@ struct scan_builder {
     VEC(argument) arguments;
     table names; /* of arguments and sizes */
     table elements;
+    VEC(warning) warnings;
     bool has_for_loops;
     int64_t nesting_limit;
     scan_status status;
@@ -175,7 +182,7 @@ element_type common_type(element_type a, element_type b, const char *what);
 value *convert(scan_builder *b, value *from, element_type to);
 
 /* Checks that `checked` is in lo..hi wherever `when`, which may be NULL, holds. */
-void require_within(scan_builder *b, fault_kind kind, const char *subject, int axis, ir_node *checked, ir_node *lo,
+ir_site *require_within(scan_builder *b, fault_kind kind, const char *subject, int axis, ir_node *checked, ir_node *lo,
                     ir_node *hi, ir_node *when);
 
 /* Each range is a lo and a hi. Refuses ranges that cannot be equal, and checks those that may not be. */
@@ -244,6 +251,23 @@ bool learn_type(step *holder, element_type assumed, element_type given, const ch
 /* Each closes one kind of scope and fills in self->results, or returns false if its steps must run again. */
 bool close_column_loop(scan_builder *b, scope *open, step *self);
 bool close_reduction(scan_builder *b, scope *open, step *self);
+
+/* ---- warnings.c. Each is about the running step. ---- */
+
+void warn(scan_builder *b, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* `what` is "range" or "slice", and `written` has the steps of its two bounds, which may be NULL. */
+void warn_if_empty(scan_builder *b, const char *what, ir_node *lo, ir_node *hi, const step *const *written,
+                   bool backward);
+void warn_if_lost_in_f32(scan_builder *b, double number);
+void warn_of_untyped_operation(scan_builder *b, ir_op op, value *const *operands);
+void warn_if_state_overflows(scan_builder *b, const scope *open);
+
+/* For steps that must run again. */
+void warnings_forget_since(scan_builder *b, const step *first);
+
+/* Hands them to the program, in the order of its text. */
+void warnings_keep(scan_builder *b);
 
 /* ---- arguments.c ---- */
 

@@ -21,6 +21,9 @@ void builder_use_file(scan_builder *builder, const source *kept);
 /* Adds to what scan_program_source gives. */
 void builder_list_source(scan_builder *builder, scan_source listed);
 
+/* Adds a warning about a place in such a copy. The message must last as long as the builder. It may unwind. */
+void builder_warn(scan_builder *builder, const source *kept, place at, const char *message);
+
 /* What is built between these two belongs to one inlined call, at the place that the builder was last given. Both give
  * the innermost open call, or NULL; it lasts as long as the program. */
 const source_call *builder_enter_call(scan_builder *builder, const char *function);

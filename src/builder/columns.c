@@ -327,6 +327,7 @@ bool close_column_loop(scan_builder *b, scope *open, step *self)
         loop.peeled[each->kind == PASS_EPILOGUE] += each->kind != PASS_BODY;
         add_next_states(b, open, each);
     }
+    warn_if_state_overflows(b, open);
     loop.shortest = open->passes.count - 1;
     bool *untyped = open->kind == LOOP_SCAN ? add_yields(b, open, &loop.yields) : NULL;
     if (open->kind == LOOP_WHILE)

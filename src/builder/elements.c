@@ -179,6 +179,10 @@ static element_type operand_type(ir_op op, value *const *operands, const char *w
     if (op == OP_SELECT && operands[0]->type.dtype != SCAN_BOOL)
         type_error("the condition of select must be bool, not %s", describe_type(operands[0]->type));
     element_type type = operands[info->arity - 1]->type;
+    if (op >= OP_EQ && op <= OP_GE && (operands[0]->type.dtype == SCAN_BOOL) != (type.dtype == SCAN_BOOL))
+        type_error("%s compares a bool with a number; comparisons do not chain, so join two with 'and', as in "
+                   "'0 < x and x < 3'",
+                   what);
     for (int i = info->arity - 2; i >= (op == OP_SELECT); i--)
         type = common_type(operands[i]->type, type, what);
     if (type.untyped && info->accepts == ACCEPTS_FLOAT)
@@ -221,6 +225,8 @@ value *apply_op(scan_builder *b, ir_op op, value *const *operands)
         else if (parts[i]->rank)
             view = new_view(b, parts[i], read_operation);
     }
+    if (type.untyped)
+        warn_of_untyped_operation(b, op, parts);
     if (op_table[op].gives_bool)
         type = (element_type){SCAN_BOOL, false};
     if (!view)
@@ -258,7 +264,7 @@ static void run_cast(scan_builder *b, step *self)
     scan_dtype dtype = (scan_dtype)self->numbers[0].i;
     if (!scan_dtype_name(dtype))
         usage_error("%d is not an element type", (int)dtype);
-    self->result = cast_value(b, operand(b, self, 0), (element_type){dtype, false});
+    self->result = (dtype == SCAN_F32 ? convert : cast_value)(b, operand(b, self, 0), (element_type){dtype, false});
 }
 
 scan_value scan_cast(scan_value value, scan_dtype dtype)

@@ -73,6 +73,7 @@ static void finish(void *context)
     }
     require_readable_sizes(b);
     list_arguments(b);
+    warnings_keep(b);
     if (b->has_for_loops)
         b->graph = statements_resolve(b->memory, b->graph);
     leave_unchanged_outputs(b);

@@ -14,4 +14,5 @@ library_sources += files(
   'stores.c',
   'types.c',
   'views.c',
+  'warnings.c',
 )

@@ -30,6 +30,7 @@ generator generator_of(scan_builder *b, const step *self)
     made.hi = index_operand(b, self, 1, "a bound");
     note_loop_bound(b, made.lo);
     note_loop_bound(b, made.hi);
+    warn_if_empty(b, "range", made.lo, made.hi, (const step *const *)self->operands, self->numbers[1].i == SCAN_BACKWARD);
     return made;
 }
 
@@ -214,8 +215,10 @@ static void run_end(scan_builder *b, step *self)
     b->scopes.count--;
     b->indices.count = open->outer_indices;
     ir_enter(b->graph, open->outer);
-    if (!closed)
+    if (!closed) {
         b->next_step = open->opener->number;
+        warnings_forget_since(b, open->opener);
+    }
     self->result = self->results.count ? self->results.at[0] : NULL;
 }
 

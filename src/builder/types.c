@@ -48,43 +48,45 @@ element_type common_type(element_type a, element_type b, const char *what)
                scan_dtype_name(wider.dtype));
 }
 
-static void require_fit(const ir_node *node, int depth, int *budget)
+static void require_fit(scan_builder *b, const ir_node *node, int depth, int *budget)
 {
     if (depth > DEEPEST_CONSTANT || --*budget < 0)
         return;
-    if (node->kind == IR_CONST && node->value.i != (int32_t)node->value.i)
+    if (node->kind == IR_CONST && node->dtype == SCAN_F64)
+        warn_if_lost_in_f32(b, node->value.f64);
+    else if (node->kind == IR_CONST && node->value.i != (int32_t)node->value.i)
         type_error("the constant %" PRId64 " does not fit in i32; work in i64, or let it wrap with i32(x)",
                    node->value.i);
     bool chooses = ir_is_op(node, OP_SELECT);
     int end = node->kind == IR_STACK || chooses ? node->count : node->kind == IR_LOAD || node->kind == IR_TRANSPOSE;
     for (int i = chooses; i < end; i++)
-        require_fit(node->args[i], depth + 1, budget);
+        require_fit(b, node->args[i], depth + 1, budget);
     for (int i = 0; node->kind == IR_RESULT && i < ir_region_count(node->args[0]); i++)
-        require_fit(node->args[0]->regions[i]->results.at[node->value.i], depth + 1, budget);
+        require_fit(b, node->args[0]->regions[i]->results.at[node->value.i], depth + 1, budget);
 }
 
-/* Looks at the constants that an untyped integer may be, through arrays, views, branches and loops. Sharing could make
- * the walk exponential, so it has a budget. */
-static void require_constants_fit_i32(const value *untyped, int *budget)
+/* Looks at the constants that an untyped value may be, through arrays, views, branches and loops, as it becomes an i32
+ * or an f32. Sharing could make the walk exponential, so it has a budget. */
+static void require_constants_fit(scan_builder *b, const value *untyped, int *budget)
 {
     if (untyped->node) {
-        require_fit(untyped->node, 0, budget);
+        require_fit(b, untyped->node, 0, budget);
         return;
     }
     bool chooses = untyped->computes && untyped->numbers[0] == OP_SELECT;
     for (int i = chooses; (chooses || !untyped->computes) && i < OP_MOST_OPERANDS; i++)
         if (untyped->parts[i] && --*budget >= 0)
-            require_constants_fit_i32(untyped->parts[i], budget);
+            require_constants_fit(b, untyped->parts[i], budget);
 }
 
 value *convert(scan_builder *b, value *from, element_type to)
 {
-    if (from->type.untyped && to.dtype == SCAN_I32)
-        require_constants_fit_i32(from, &(int){MOST_CONSTANTS});
+    if (from->type.untyped && to.dtype == (from->type.dtype == SCAN_F64 ? SCAN_F32 : SCAN_I32))
+        require_constants_fit(b, from, &(int){MOST_CONSTANTS});
     return from->type.dtype == to.dtype ? from : cast_value(b, from, to);
 }
 
-void require_within(scan_builder *b, fault_kind kind, const char *subject, int axis, ir_node *checked, ir_node *lo,
+ir_site *require_within(scan_builder *b, fault_kind kind, const char *subject, int axis, ir_node *checked, ir_node *lo,
                     ir_node *hi, ir_node *when)
 {
     ir_node *operands[CHECK_INDICES + CHECK_MOST_INDICES] = {checked, lo, hi, when ? when : ir_bool(b->graph, true)};
@@ -97,6 +99,7 @@ void require_within(scan_builder *b, fault_kind kind, const char *subject, int a
         }
     }
     ir_check(b->graph, site, operands);
+    return site;
 }
 
 static const char *describe_range(scan_builder *b, ir_node *const *range)

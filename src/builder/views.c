@@ -1,5 +1,6 @@
 /* Views: index arithmetic over another array. An index is checked against the view as written, before it is folded. */
 #include "builder/builder.h"
+#include "ir/print.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -52,6 +53,16 @@ static void locate_part(scan_builder *b, value *view, ir_node *const *indices, i
         moved[axis] = view->nodes[axis] ? view->nodes[axis] : *indices++;
 }
 
+/* NumPy counts a negative index from the end. */
+static const char *advice_on_end(scan_builder *b, const value *array, int axis, const ir_node *index)
+{
+    if (index->kind != IR_CONST || index->value.i >= 0 || index->value.i == INT64_MIN)
+        return NULL;
+    text end = {.memory = b->memory};
+    ir_print_value(&end, ir_plus(b->graph, array->range[2 * axis + 1], (ir_node *)index));
+    return arena_format(b->program->memory, "; nothing counts from the end, so write %s", text_string(&end));
+}
+
 static void run_index(scan_builder *b, step *self)
 {
     value *array = array_operand(b, self, 0);
@@ -68,7 +79,7 @@ static void run_index(scan_builder *b, step *self)
         }
         view->nodes[axis] = index_operand(b, self, 1 + axis, "an index");
         require_within(b, FAULT_INDEX, subject, array->rank > 1 ? axis : -1, view->nodes[axis], range[0], range[1],
-                       NULL);
+                       NULL)->advice = advice_on_end(b, array, axis, view->nodes[axis]);
     }
     self->result = view->rank ? view : value_of(b, element_of(b, array, view->nodes), array->type.untyped);
 }
@@ -102,6 +113,25 @@ static value *linear_view(scan_builder *b, value *array, int axis, ir_node *orig
     return view;
 }
 
+/* A slice that ends at a constant below its axis would be empty, which is never what is meant. */
+static bool refuse_bounds_below(scan_builder *b, const step *self, value *array, int axis)
+{
+    ir_node **range = axis_range(array, axis);
+    for (int which = 1; which <= 2; which++) {
+        const value *bound = self->operands[which] ? operand(b, self, which) : NULL;
+        if (!bound || !bound->type.untyped || bound->node->kind != IR_CONST ||
+            bound->node->value.i >= range[0]->values.least)
+            continue;
+        const char *subject = describe_array(b, array), *advice = advice_on_end(b, array, axis, bound->node);
+        warn(b, "this slice fails, since %" PRId64 " is below the range of %s%s", bound->node->value.i, subject,
+             advice ? advice : "");
+        require_within(b, FAULT_SLICE, subject, array->rank > 1 ? axis : -1, bound->node, range[0], range[1], NULL)
+            ->advice = advice;
+        return true;
+    }
+    return false;
+}
+
 static void run_slice(scan_builder *b, step *self)
 {
     ir_graph *g = b->graph;
@@ -115,6 +145,8 @@ static void run_slice(scan_builder *b, step *self)
         type_error("a slice's step must be a positive constant");
     note_loop_bound(b, lo);
     note_loop_bound(b, hi);
+    if (!refuse_bounds_below(b, self, array, axis))
+        warn_if_empty(b, "slice", lo, hi, (const step *const *)self->operands + 1, false);
     /* A window such as a[k:k + 4] has its width wherever k is, so where its end wraps around, it fails its check. */
     ir_node *zero = ir_int(g, 0), *width = ir_minus(g, hi, lo), *ends[] = {lo, ir_offset(g, hi, -1)};
     bool is_window = width->kind == IR_CONST || (ir_is_invariant(width) && !ir_is_invariant(lo));

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #define WITH(name) (1U << FLAG_##name)
-#define WITH_PARSER_FLAGS (WITH(DEFINE) | WITH(FOLDER) | WITH(AXIS))
+#define WITH_PARSER_FLAGS (WITH(DEFINE) | WITH(FOLDER) | WITH(STRICT) | WITH(AXIS))
 #define WITH_COMPILER_FLAGS \
     (WITH_PARSER_FLAGS | WITH(INPUT) | WITH(STRATEGY) | WITH(ORDER) | WITH(TARGET) | WITH(SLEEF_MATH))
 
@@ -12,6 +12,7 @@ const flag_about flags[FLAG_COUNT] = {
     [FLAG_OUTPUT] = {"output", 'o', "OUT", "the file to write; for 'run', FILE.nc, FILE.json, FILE.npy or a folder"},
     [FLAG_DEFINE] = {"define", 'D', "NAME=VALUE", "replace the value of a constant; may be repeated"},
     [FLAG_FOLDER] = {"import-path", 'I', "FOLDER", "look there too for imported modules; may be repeated"},
+    [FLAG_STRICT] = {"strict", 0, NULL, "fail if there is any warning"},
     [FLAG_AXIS] = {"add-axis", 0, "SIZE[=NAME,...]",
                    "map the program over another axis of these inputs, or of all arrays"},
     [FLAG_DEPFILE] = {"depfile", 0, "FILE", "write a Make rule with the files that -o depends on"},
@@ -50,7 +51,7 @@ const command_about commands[COMMAND_NONE] = {
             "FILE",
             false,
             WITH_PARSER_FLAGS,
-            "Check a program's syntax and types, and list its arguments",
+            "Check a program or a module for errors and likely mistakes, and list its arguments",
             "",
             "scanjit check examples/kessler.scan",
         },

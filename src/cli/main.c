@@ -40,6 +40,15 @@ static void add_axes(job *work)
     }
 }
 
+static void print_warnings(const job *work)
+{
+    size_t count = 0;
+    for (const char *warning; (warning = scan_program_warning(work->parsed, count)); count++)
+        fprintf(stderr, "scanjit: %s\n", warning);
+    if (count && work->asked.strict)
+        fail(SCAN_ERROR_TYPE, "--strict makes an error of %s", count == 1 ? "that warning" : "those warnings");
+}
+
 static void load_program(job *work)
 {
     const request *asked = &work->asked;
@@ -48,7 +57,9 @@ static void load_program(job *work)
         fail_unless_ok(scan_parse_options_define(work->parse_options, define->name, define->value));
     vec_each (folder, asked->folders)
         fail_unless_ok(scan_parse_options_add_folder(work->parse_options, *folder));
+    fail_unless_ok(scan_parse_options_allow_module(work->parse_options, asked->command == COMMAND_CHECK));
     fail_unless_ok(scan_program_parse_file_with(work->parse_options, asked->operand, &work->parsed));
+    print_warnings(work);
     work->program = work->parsed;
     add_axes(work);
     fail_unless_ok(scan_options_new(&work->options));
@@ -75,7 +86,9 @@ static void check(job *work)
 {
     static const char *const roles[] = {[SCAN_INPUT] = "input", [SCAN_OUTPUT] = "output", [SCAN_IN_PLACE] = "in place"};
     load_program(work);
-    printf("program %s\n", scan_program_name(work->program));
+    const char *name = scan_program_name(work->program);
+    bool is_module = strcmp(name, "<module>") == 0;
+    printf("%s %s\n", is_module ? "module" : "program", is_module ? work->asked.operand : name);
     for (size_t i = 0; i < scan_argument_count(work->program); i++) {
         parameter declared = parameter_of(work->program, i);
         printf("  %-8s  %s: %s\n", roles[declared.role], declared.name, parameter_type(work->memory, &declared));

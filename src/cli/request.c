@@ -72,6 +72,7 @@ static void set_flag(arena *memory, request *asked, flag which, const char *valu
     case FLAG_OUTPUT: asked->output = value; break;
     case FLAG_DEFINE: vec_push(memory, asked->defines, read_assignment(memory, value)); break;
     case FLAG_FOLDER: vec_push(memory, asked->folders, value); break;
+    case FLAG_STRICT: asked->strict = true; break;
     case FLAG_AXIS: vec_push(memory, asked->axes, value); break;
     case FLAG_DEPFILE: asked->depfile = value; break;
     case FLAG_JSON: asked->json = true; break;

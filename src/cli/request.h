@@ -30,6 +30,7 @@ typedef struct request {
     scan_backend backend;
     scan_order order;
     bool has_order, json, sleef_math;
+    bool strict;
     int threads;
     double seconds;
 } request;
@@ -46,6 +47,7 @@ typedef enum flag {
     FLAG_OUTPUT,
     FLAG_DEFINE,
     FLAG_FOLDER,
+    FLAG_STRICT,
     FLAG_AXIS,
     FLAG_DEPFILE,
     FLAG_JSON,

@@ -58,11 +58,13 @@ const char *program_wording(const scan_program *program, const ir_site *site, bo
     for (int i = 0, length = 0; with_indices && i < site->index_count; i++)
         length += snprintf(where + length, sizeof where - (size_t)length, "%s %.40s = %c", i ? "," : ", at",
                            site->index_names[i], MARK_FIRST_INDEX + i);
+    error_set(SCAN_OK, "%s%s%s", cause, where, site->advice ? site->advice : "");
     if (site->origin) {
-        error_set(SCAN_OK, "%s%s", cause, where);
         source_error(site->origin->file, site->origin->at, SCAN_OK, error_message());
+        source_add_calls(site->origin->file, site->origin->call, SCAN_OK);
+        error_set(SCAN_OK, "%s\n  in the kernel '%s'", error_message(), program->name);
     } else {
-        error_set(SCAN_OK, "in '%s': %s%s", program->name, cause, where);
+        error_set(SCAN_OK, "in '%s': %s", program->name, error_message());
     }
     return error_message();
 }

@@ -79,6 +79,7 @@ scan_program *program_derived_from(arena *parent, const scan_program *source)
     program->memory = memory;
     program->name = source->name;
     program->file = source->file;
+    program->warnings = source->warnings;
     atomic_init(&program->owners, 1);
     vec_each (argument, source->arguments)
         vec_push(memory, program->arguments, *argument);

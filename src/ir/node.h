@@ -100,6 +100,7 @@ typedef struct ir_site {
     fault_kind kind;
     const char *subject;         /* the array or loop */
     int axis;                    /* -1 if there is only one */
+    const char *advice;          /* ends the message; may be NULL */
     const source_origin *origin; /* NULL if the program has no text */
     int index_count;
     const char *index_names[CHECK_MOST_INDICES];

@@ -85,6 +85,11 @@ const scan_source *scan_program_source(const scan_program *program, size_t numbe
     return program && number < (size_t)program->sources.count ? &program->sources.at[number] : NULL;
 }
 
+const char *scan_program_warning(const scan_program *program, size_t number)
+{
+    return program && number < (size_t)program->warnings.count ? program->warnings.at[number] : NULL;
+}
+
 scan_status scan_argument_find(const scan_program *program, const char *name, size_t *argument)
 {
     if (!program || !name || !argument)

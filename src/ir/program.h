@@ -28,6 +28,7 @@ struct scan_program {
     const char *name;
     source file; /* the name is NULL if there is no text */
     VEC(scan_source) sources;
+    VEC(const char *) warnings;
     const scan_program *unmapped; /* if this is that program with one more axis at the end, which is the last size */
     ir_graph *graph;
     /* For transformations and for printing: `graph` with all its checks. The site of a proved one has no number. */

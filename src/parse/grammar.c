@@ -45,16 +45,26 @@ bool grammar_continues_with(const grammar *g, token_kind kind)
     return g->next.kind == kind && !(g->next.starts_line && g->lines_end_statements);
 }
 
+static const char *advice_at(const grammar *g, spelling_place where, token found)
+{
+    return found.start ? spelling_advice(where, found.start, (size_t)(g->reader.end - found.start)) : "";
+}
+
+const char *grammar_advice(const grammar *g)
+{
+    const char *advice = g->statement.kind == TOKEN_MINUS ? "" : advice_at(g, AS_STATEMENT, g->statement);
+    return *advice ? advice : advice_at(g, AS_NEXT, g->next);
+}
+
 void grammar_unexpected(const grammar *g, const char *wanted)
 {
     const token *found = &g->next;
     if (found->kind == TOKEN_END)
         grammar_fail(g, found->at, "expected %s, but the text ends", wanted);
-    if (found->kind == TOKEN_SLASH_ASSIGN)
-        grammar_fail(g, found->at, "'/=' divides a variable; to compare, write '!='");
     bool reserved = found->name && found->kind != TOKEN_NAME;
-    grammar_fail(g, found->at, "expected %s, but found %s'%.*s'", wanted, reserved ? "the reserved word " : "",
-                 found->length < SHOWN_TOKEN_BYTES ? (int)found->length : SHOWN_TOKEN_BYTES, found->start);
+    grammar_fail(g, found->at, "expected %s, but found %s'%.*s'%s", wanted, reserved ? "the reserved word " : "",
+                 found->length < SHOWN_TOKEN_BYTES ? (int)found->length : SHOWN_TOKEN_BYTES, found->start,
+                 grammar_advice(g));
 }
 
 token grammar_expect(grammar *g, token_kind kind)
@@ -99,8 +109,9 @@ syntax_name grammar_qualify(const grammar *g, syntax_name prefix, syntax_name na
     vec_each (known, g->text->symbols.all)
         if ((*known)->module)
             suggestion_offer(&nearest, (*known)->name);
+    const char *advice = spelling_advice_for(AS_NAME, nearest.wanted);
     source_fail(g->file, prefix.at, SCAN_ERROR_TYPE, "no module has been imported as '%s'%s", nearest.wanted,
-                suggestion_phrase(&nearest));
+                *advice ? advice : suggestion_phrase(&nearest));
 }
 
 syntax_name grammar_qualified_name(grammar *g, const char *wanted)

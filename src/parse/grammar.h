@@ -14,6 +14,7 @@ typedef struct grammar {
     const source *file; /* that of `text`, or the value of a define */
     lexer reader;
     token next;
+    token statement;       /* the first of the current statement or declaration, unless that is a binding */
     const char *taken_end; /* of the token before that */
     bool lines_end_statements;
     int64_t nesting_left;
@@ -56,6 +57,9 @@ syntax_name grammar_name(grammar *g, const char *wanted);
 syntax_name grammar_qualified_name(grammar *g, const char *wanted);
 syntax_name grammar_qualify(const grammar *g, syntax_name prefix, syntax_name name);
 syntax_names grammar_names(grammar *g, const char *wanted);
+
+/* What to write instead, if the current statement or the next token is from another language; otherwise "". */
+const char *grammar_advice(const grammar *g);
 _Noreturn void grammar_unexpected(const grammar *g, const char *wanted);
 
 /* Whether the next token is `kind` and belongs to the current statement. */

@@ -47,7 +47,8 @@ static const syntax_type *named_type(grammar *g)
     syntax_name name = grammar_qualified_name(g, "an element type");
     if (name.symbol->type)
         return name.symbol->type->type;
-    const char *hint = symbols_suggest(name.symbol->home, DECLARED_TYPE, name.symbol->name);
+    const char *hint = spelling_advice_for(AS_NAME, name.symbol->name);
+    hint = *hint ? hint : symbols_suggest(name.symbol->home, DECLARED_TYPE, name.symbol->name);
     source_fail(g->file, name.at, SCAN_ERROR_TYPE, "unknown type '%s'%s", name.symbol->name,
                 *hint ? hint : "; the element types are bool, i32, i64, f32 and f64");
 }
@@ -195,6 +196,7 @@ static void declarations(grammar *g)
 {
     for (grammar_skip_semicolons(g); g->next.kind != TOKEN_PROGRAM && g->next.kind != TOKEN_END;
          grammar_skip_semicolons(g)) {
+        g->statement = g->next;
         if (grammar_accept(g, TOKEN_CONST))
             constant_declaration(g, false);
         else if (grammar_accept(g, TOKEN_TYPE))
@@ -225,6 +227,11 @@ static syntax_fields signature(grammar *g, scan_role role)
 static void program(grammar *g)
 {
     syntax_file *tree = g->tree;
+    if (g->next.kind == TOKEN_END && tree->modules->options->allows_module) {
+        tree->is_module = true;
+        tree->name = (syntax_name){symbols_place(&g->text->symbols, "<module>", strlen("<module>")), g->next.at};
+        return;
+    }
     if (!grammar_accept(g, TOKEN_PROGRAM))
         grammar_fail(g, g->next.at, "the text ends without a 'program', so it can only be imported");
     tree->name = grammar_name(g, "the program's name");
@@ -234,6 +241,7 @@ static void program(grammar *g)
     tree->outputs = signature(g, SCAN_OUTPUT);
     tree->body = grammar_block(g, BLOCK_OF_BINDINGS);
     grammar_skip_semicolons(g);
+    g->statement = g->next;
     if (g->next.kind != TOKEN_END)
         grammar_unexpected(g, "the end of the text, since a file's one program comes last");
 }

@@ -24,7 +24,11 @@ static const syntax *check_target(const grammar *g, const syntax *target)
                     g, target->subscripts.at[i].at,
                     "a slice cannot be replaced, only an element or a row; store its elements in a 'for' loop");
     if (target->kind != SYNTAX_NAME)
-        grammar_fail(g, target->at, "only a name, a field, or an element such as r[i, j], can stand before '='");
+        grammar_fail(g, target->at, "only a name, a field, or an element such as r[i, j], can stand before '='%s",
+                     target->kind == SYNTAX_CALL ? "; an array is indexed with [ ]"
+                     : target->kind == SYNTAX_CHAIN && target->links.at[0].op == SCAN_OP_MOD
+                         ? "; a record's field is written with '.'"
+                         : "");
     return target;
 }
 
@@ -82,6 +86,7 @@ static void assignment(grammar *g, syntax_statement *out)
     if ((kind != TOKEN_ASSIGN && !is_compound) || !grammar_continues_with(g, kind))
         return;
     out->targets = out->values;
+    g->statement = (token){0};
     vec_each (target, out->targets)
         check_target(g, *target);
     out->at = grammar_take(g).at;
@@ -95,6 +100,7 @@ static void assignment(grammar *g, syntax_statement *out)
 static void statement(grammar *g, syntax_block *block, block_role role)
 {
     syntax_statement out = {.at = g->next.at};
+    token first = g->statement = g->next;
     bool is_break = grammar_is_word(g->next, "break") && ends_statement(grammar_peek(g));
     if (is_break && g->loop) {
         vec_push(g->memory, block->statements, break_statement(g));
@@ -115,9 +121,11 @@ static void statement(grammar *g, syntax_block *block, block_role role)
     }
     if (yields && skip_separators(g))
         grammar_fail(g, out.at, "'yield' can only be the last statement of a scan's pass");
-    if (!yields && ((role != BLOCK_OF_VALUE && role != BLOCK_OF_BRANCH) || skip_separators(g)))
-        grammar_fail(g, out.at, is_break ? MISPLACED_BREAK "%s" : "this value is not used; bind it to a name%s",
-                     role == BLOCK_OF_SCAN && !is_break ? " or yield it" : "");
+    if (!yields && ((role != BLOCK_OF_VALUE && role != BLOCK_OF_BRANCH) || skip_separators(g))) {
+        const char *advice = spelling_advice(AS_STATEMENT, first.start, (size_t)(g->reader.end - first.start));
+        grammar_fail(g, out.at, is_break ? MISPLACED_BREAK : "this value is not used%s",
+                     *advice ? advice : role == BLOCK_OF_SCAN ? "; bind it to a name or yield it" : "; bind it to a name");
+    }
     block->values = out.values;
     block->values_at = out.at;
 }
@@ -205,6 +213,7 @@ syntax_block grammar_opened_block(grammar *g, bracket open, block_role role)
     g->loop = role == BLOCK_OF_BRANCH || role == BLOCK_OF_REPEAT ? outer : NULL;
     statements(g, &block, role);
     g->loop = outer;
+    g->statement = (token){0};
     block.end = g->next.at;
     grammar_close(g, open);
     if (role == BLOCK_OF_VALUE && !block.values.count)
@@ -276,8 +285,13 @@ const syntax *grammar_if(grammar *g)
             grammar_fail(g, arm->block.at, "this branch ends in a %s, but the first one ends in a %s",
                          branch->is_statement ? "value" : "binding", branch->is_statement ? "binding" : "value");
     }
-    if (vec_last(branch->arms).condition && !branch->is_statement)
-        grammar_fail(g, at, "an 'if' that gives a value needs an 'else'");
+    if (vec_last(branch->arms).condition && !branch->is_statement) {
+        const syntax *value = branch->arms.at[0].block.values.at[0];
+        const char *word = value->kind == SYNTAX_NAME || value->kind == SYNTAX_CALL ? value->name->name : "";
+        if (g->next.kind == TOKEN_NAME && *spelling_advice_for(AS_NEXT, g->next.name->name))
+            grammar_unexpected(g, "'else'");
+        grammar_fail(g, at, "an 'if' that gives a value needs an 'else'%s", spelling_advice_for(AS_STATEMENT, word));
+    }
     if (!branch->is_statement && g->loop && g->loop->breaks > breaks)
         grammar_fail(g, at, "an 'if' that gives a value cannot 'break'");
     return branch_node(g, at, branch);

@@ -1,6 +1,7 @@
 #include "parse/lexer.h"
 
 #include "base/text.h"
+#include "parse/spellings.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -139,6 +140,37 @@ static ptrdiff_t past_word(const lexer *reader, ptrdiff_t from)
     return from;
 }
 
+/* Fortran's `.and.` and its like. In `a.eq.b`, `eq` may be a field. */
+static void refuse_dotted_word(const lexer *reader, ptrdiff_t from)
+{
+    const char *start = reader->next + from, *advice = spelling_advice(AS_MARK, start, (size_t)(reader->end - start));
+    ptrdiff_t end = past_word(reader, from + 1) + 1;
+    bool may_be_field = from == 0 && start > reader->file->text && start[-1] > ' ' && is_letter(peek(reader, end)) &&
+                        end == (ptrdiff_t)strlen(".eq.") && strncmp(start, ".or.", strlen(".or.")) != 0;
+    if (peek(reader, from) == '.' && *advice && !may_be_field)
+        source_fail(reader->file, (place){reader->at.line, reader->at.column + (int)from}, SCAN_ERROR_SYNTAX,
+                    "'%.*s' is Fortran%s", (int)(end - from), start, advice);
+}
+
+/* The first `length` bytes are a number, and a letter follows. */
+static _Noreturn void refuse_number(const lexer *reader, const token *out, ptrdiff_t length)
+{
+    const char *start = out->start, *advice = "";
+    ptrdiff_t end = past_word(reader, length), exponent = length + 1 + (strchr("+-", peek(reader, length + 1)) != NULL);
+    int letter = peek(reader, length) | ' ';
+    if ((letter == 'd' || letter == 'q') && is_digit(peek(reader, exponent))) {
+        end = past_digits(reader, exponent);
+        advice = arena_format(reader->memory, "; write %.*se%.*s", (int)length, start, (int)(end - length - 1),
+                              start + length + 1);
+    } else if (peek(reader, length) == '_' && past_digits(reader, length + 1) == length + 4) {
+        advice = "; write its digits with nothing between them";
+    } else if (peek(reader, length) == '_' || (letter == 'f' && end == length + 1)) {
+        advice = arena_format(reader->memory, "; write %.*s, which takes the type that it meets", (int)length, start);
+    }
+    refuse_dotted_word(reader, length - 1);
+    source_fail(reader->file, out->at, SCAN_ERROR_SYNTAX, "'%.*s' is not a number%s", (int)end, start, advice);
+}
+
 static void read_number(const lexer *reader, token *out)
 {
     ptrdiff_t whole = past_digits(reader, 0), length = whole;
@@ -150,8 +182,7 @@ static void read_number(const lexer *reader, token *out)
             length = past_digits(reader, exponent);
     }
     if (is_letter(peek(reader, length)))
-        source_fail(reader->file, out->at, SCAN_ERROR_SYNTAX, "'%.*s' is not a number", (int)past_word(reader, length),
-                    out->start);
+        refuse_number(reader, out, length);
     out->length = (size_t)length;
     out->kind = length == whole ? TOKEN_INTEGER : TOKEN_FLOAT;
     const char *digits = arena_substring(reader->memory, out->start, out->length);
@@ -172,7 +203,7 @@ static void read_text(lexer *reader, token *out)
         if (!c || at_line_end(reader))
             source_fail(reader->file, out->at, SCAN_ERROR_SYNTAX, "this text needs a closing '\"' on the same line");
         if (c < ' ' || c == 0x7F)
-            source_fail(reader->file, reader->at, SCAN_ERROR_SYNTAX, "unexpected control character 0x%02X", c);
+            source_fail(reader->file, reader->at, SCAN_ERROR_SYNTAX, "unexpected control character U+%04X", c);
         if (c == '\\' && peek(reader, 1) != '"' && peek(reader, 1) != '\\')
             source_fail(
                 reader->file, reader->at, SCAN_ERROR_SYNTAX,
@@ -187,22 +218,11 @@ static void read_text(lexer *reader, token *out)
     out->length = (size_t)(reader->next - out->start);
 }
 
-/* For the habits that people bring from other languages. */
-static const char *advice_for(int c)
-{
-    switch (c) {
-    case '&': return "; write 'and'";
-    case '|': return "; write 'or'";
-    case '!': return "; write 'not', or '#' for a comment";
-    case '^': return "; write '**'";
-    case '?': return "; write if c { a } else { b }";
-    default: return c < 0x80 ? "" : "; only comments may go beyond ASCII";
-    }
-}
-
 static void read_mark(const lexer *reader, token *out)
 {
     int c = peek(reader, 0);
+    if (c == '.')
+        refuse_dotted_word(reader, 0);
     for (int kind = FIRST_MARK; kind < FIRST_KEYWORD; kind++) {
         const char *mark = spellings[kind];
         if (mark[0] == c && (!mark[1] || mark[1] == peek(reader, 1))) {
@@ -211,10 +231,12 @@ static void read_mark(const lexer *reader, token *out)
             return;
         }
     }
-    if (c < ' ' || c == 0x7F)
-        source_fail(reader->file, out->at, SCAN_ERROR_SYNTAX, "unexpected control character 0x%02X", c);
-    source_fail(reader->file, out->at, SCAN_ERROR_SYNTAX, "unexpected character '%.*s'%s", character_bytes(reader),
-                out->start, advice_for(c));
+    const char *advice = spelling_advice(AS_MARK, out->start, (size_t)(reader->end - out->start));
+    if (c == '&' && out->starts_line)
+        advice = spelling_advice_for(AS_MARK, "&");
+    source_fail(reader->file, out->at, SCAN_ERROR_SYNTAX, "unexpected %scharacter %s%s", c < ' ' ? "control " : "",
+                text_name_character(reader->memory, arena_substring(reader->memory, out->start, (size_t)character_bytes(reader))),
+                *advice || c < 0x80 ? advice : "; only comments and texts may go beyond ASCII");
 }
 
 token lexer_next(lexer *reader)

@@ -114,6 +114,8 @@ typedef struct symbol {
     int variable;                 /* the newest variable of this name, from 1; 0 if there is none */
     const struct syntax *lost_in; /* a loop that bound it, or an `if` that did so in only some branches */
     const struct datum *output;   /* what the builder gave for the output of this name */
+
+    struct name_binding *binding; /* set by the search for unread names */
 } symbol;
 
 typedef struct symbol_table {

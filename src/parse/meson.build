@@ -9,10 +9,12 @@ library_sources += files(
   'names.c',
   'parse.c',
   'records.c',
+  'spellings.c',
   'translate.c',
   'translate_call.c',
   'translate_expression.c',
   'translate_loop.c',
   'translate_signature.c',
   'translate_statement.c',
+  'unread.c',
 )

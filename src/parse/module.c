@@ -142,7 +142,7 @@ static void offer_neighbours(arena *memory, suggestion *nearest, const char *tri
     for (const struct dirent *entry; (entry = readdir(folder));) {
         const char *offered = beside(memory, path, entry->d_name);
         if (strcmp(offered, arena_format(memory, "%s.scan", path)) == 0)
-            *nearest = (suggestion){path, offered, 0};
+            *nearest = (suggestion){path, .best = offered};
         if (*entry->d_name != '.')
             suggestion_offer(nearest, offered);
     }

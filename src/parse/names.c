@@ -102,7 +102,8 @@ static _Noreturn void refuse_unknown(const translator *t, syntax_name name)
     vec_each (known, unknown->home->symbols.all)
         if ((*known)->constant || (*known)->module)
             suggestion_offer(&nearest, (*known)->name);
-    translate_fail(t, name.at, "unknown name '%s'%s", unknown->name, suggestion_phrase(&nearest));
+    const char *advice = spelling_advice_for(AS_NAME, unknown->name);
+    translate_fail(t, name.at, "unknown name '%s'%s", unknown->name, *advice ? advice : suggestion_phrase(&nearest));
 }
 
 datum names_read(translator *t, syntax_name name)

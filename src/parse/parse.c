@@ -70,6 +70,14 @@ scan_status scan_parse_options_add_module(scan_parse_options *options, const cha
     return add(__func__, "a name with a text", (addition){options, ADD_MODULE, {name, text, length}});
 }
 
+scan_status scan_parse_options_allow_module(scan_parse_options *options, bool allowed)
+{
+    if (!options)
+        return error_set(SCAN_ERROR_USAGE, "%s needs options", __func__);
+    options->allows_module = allowed;
+    return SCAN_OK;
+}
+
 typedef struct parse_request {
     const scan_parse_options *options;
     named_text own;

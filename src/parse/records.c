@@ -55,8 +55,11 @@ static const char *list_fields(translator *t, const record *of)
 
 int record_field_number(translator *t, place at, datum of, const char *name)
 {
-    if (!of.record)
-        translate_fail(t, at, "this is no record, so it has no field '%s'", name);
+    if (!of.record) {
+        const char *advice = spelling_advice_for(AS_FIELD, arena_format(t->memory, ".%s.", name));
+        translate_fail(t, at, "this is no record, so it has no field '%s'%s", name,
+                       *advice ? advice : spelling_advice_for(AS_FIELD, name));
+    }
     int number = find_field(t, of.record, name, 0);
     if (number >= 0)
         return number;

@@ -4,6 +4,7 @@
 #define SCAN_PARSE_SYNTAX_H
 
 #include "parse/module.h"
+#include "parse/spellings.h"
 
 typedef struct syntax syntax;
 typedef VEC(const syntax *) syntax_list;
@@ -187,7 +188,7 @@ struct declaration {
     const syntax_type *type; /* of a type or a parameter */
 
     const syntax *value; /* of a constant, or a parameter's default */
-    bool is_parameter;
+    bool is_parameter, is_read;
     text_span *span;
     const source *define;     /* the text of the value, if a define has replaced it */
     const struct datum *held; /* set by the translator */
@@ -205,6 +206,7 @@ typedef struct syntax_file {
     declaration element_types[SCAN_F64 + 1];
     VEC(declaration *) constants; /* and parameters, of every module, in the order they were read */
     int64_t steps_left;           /* for importing names, and then for translating */
+    bool is_module; /* so the rest is empty */
     syntax_name name;
     syntax_fields inputs, outputs;
     syntax_block body;

@@ -126,5 +126,6 @@ void translate_program(void *context)
     translate_signature(t);
     translate_block(t, &t->tree->body);
     translate_outputs(t);
+    warn_of_unread_names(t);
     translate_locate(t, t->tree->name.at);
 }

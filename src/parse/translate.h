@@ -161,6 +161,11 @@ void record_zip(translator *t, place at, datum of, scan_range *range);
 void translate_signature(translator *t);
 void translate_outputs(translator *t);
 
+/* ---- unread.c ---- */
+
+/* For a tree that has been translated. */
+void warn_of_unread_names(const translator *t);
+
 /* ---- The constructs. Those that return an int push that many values. ---- */
 
 int translate_expression(translator *t, const syntax *node);
@@ -179,6 +184,8 @@ int translate_block(translator *t, const syntax_block *block);
 /* Gives the arms' values, or for a statement those of the names that outlast it. */
 int translate_branches(translator *t, const syntax_branch *branch, syntax_names carried);
 int translate_call(translator *t, const syntax *node);
+bool translate_is_built_in(const char *function);
+const char *translate_unknown_function(arena *memory, const symbol *function); /* the message */
 
 /* Combines `element` into the open reduce or scatter with the operator of that name. */
 void translate_combine(translator *t, syntax_name combiner, place element_at, scan_value element);

@@ -46,27 +46,50 @@ static void offer_user_functions(const symbol *unknown, suggestion *nearest)
             suggestion_offer(nearest, (*known)->name);
 }
 
+/* The built-in functions by number, with "" for some; NULL past the last. */
+static const char *built_in_name(int number)
+{
+    if (number <= COUNT_OF(views))
+        return number < COUNT_OF(views) ? views[number].name : "transpose";
+    number -= COUNT_OF(views) + 1;
+    for (int i = 0; builder_function_name(i); i++)
+        if (number-- == 0)
+            return builder_function_name(i);
+    return function_name((scan_op)number);
+}
+
+bool translate_is_built_in(const char *function)
+{
+    for (int i = 0; built_in_name(i); i++)
+        if (strcmp(built_in_name(i), function) == 0)
+            return true;
+    return false;
+}
+
+const char *translate_unknown_function(arena *memory, const symbol *function)
+{
+    /* Many functions are two letters away from another that does something else. */
+    suggestion nearest = {.wanted = function->name};
+    offer_user_functions(function, &nearest);
+    nearest.is_strict = true;
+    for (int i = 0; built_in_name(i); i++)
+        suggestion_offer(&nearest, built_in_name(i));
+    vec_each (known, function->home->symbols.all)
+        if ((*known)->type)
+            suggestion_offer(&nearest, (*known)->name);
+    const char *advice = spelling_advice_for(AS_FUNCTION, function->name);
+    return arena_format(memory, "unknown function '%s'%s", function->name,
+                        *advice && !(nearest.best && nearest.distance == 0) ? advice : suggestion_phrase(&nearest));
+}
+
 static _Noreturn void refuse_unknown(const translator *t, const syntax *call)
 {
     const char *name = call->name->name;
     if (strcmp(name, "zip") == 0)
         translate_fail(t, call->at, "zip can only be a loop's generator, as in '(x, y) in zip(a, b)'");
-    if (names_find(t, call->name))
+    if (names_find(t, call->name) || call->name->constant)
         translate_fail(t, call->at, "'%s' is not a function; an array is indexed with [ ]", name);
-    suggestion nearest = {.wanted = name};
-    offer_user_functions(call->name, &nearest);
-    for (scan_op op = SCAN_OP_ADD; function_name(op); op++)
-        if (*function_name(op))
-            suggestion_offer(&nearest, function_name(op));
-    for (int i = 0; i < COUNT_OF(views); i++)
-        suggestion_offer(&nearest, views[i].name);
-    suggestion_offer(&nearest, "transpose");
-    for (int i = 0; builder_function_name(i); i++)
-        suggestion_offer(&nearest, builder_function_name(i));
-    vec_each (known, call->name->home->symbols.all)
-        if ((*known)->type)
-            suggestion_offer(&nearest, (*known)->name);
-    translate_fail(t, call->at, "unknown function '%s'%s", name, suggestion_phrase(&nearest));
+    translate_fail(t, call->at, "%s", translate_unknown_function(t->memory, call->name));
 }
 
 static void check_argument_count(const translator *t, syntax_name function, int given, int wanted)

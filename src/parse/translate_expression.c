@@ -52,7 +52,10 @@ static scan_value stop_early(translator *t, scan_value left, const syntax_link *
 
 static scan_value chain(translator *t, const syntax *node)
 {
-    scan_value left = translate_single(t, node->operand);
+    datum first = translate_one(t, node->operand);
+    if (first.record && node->links.at[0].op == SCAN_OP_MOD)
+        translate_fail(t, node->links.at[0].at, "'%%' is a remainder; a record's field is written with '.'");
+    scan_value left = record_plain(t, node->operand->at, first);
     vec_each (link, node->links) {
         bool guards = (link->op == SCAN_OP_AND || link->op == SCAN_OP_OR) && scan_rank(left) == 0;
         scan_value result = guards ? stop_early(t, left, link) : NULL;

@@ -23,7 +23,8 @@ Test(parse_errors, functions_types_and_constants_are_suggested)
     BAD_TYPE("fn saturation(t) { t }\n" PROGRAM("y = saturaton(1.0)"), "did you mean 'saturation'?");
     BAD_TYPE("const gravity = 9.8\n" PROGRAM("y = Gravity"), "did you mean 'gravity'?");
     BAD_TYPE("type real = f64\nprogram p() -> (y: rael) {}", "did you mean 'real'?");
-    BAD_TYPE("program p() -> (y: double) {}", "the element types are");
+    BAD_TYPE("program p() -> (y: double) {}", "write 'f64' or 'f32'");
+    BAD_TYPE("program p() -> (y: complex) {}", "the element types are");
     BAD_TYPE(PROGRAM("y = reduce(mux, 0.0) v in x { v }"), "did you mean 'mul'?");
     BAD_TYPE(PROGRAM("y = neg(1.0)"), "unknown function 'neg'");
     BAD_TYPE(PROGRAM("y = x(1)"), "indexed with [ ]");

@@ -24,7 +24,7 @@ Test(parse_text, a_byte_order_mark_takes_no_column)
 Test(parse_text, only_comments_go_beyond_ascii)
 {
     expect_value(PROGRAM("y = 1.0 # θ in °C, 🌧"), 1);
-    expect_refused(PROGRAM("θ = 1.0"), SCAN_ERROR_SYNTAX, ":2:1: unexpected character 'θ'");
+    expect_refused(PROGRAM("θ = 1.0"), SCAN_ERROR_SYNTAX, ":2:1: unexpected character U+03B8");
 }
 
 Test(parse_text, invalid_utf8_is_refused_and_not_echoed)

@@ -95,6 +95,14 @@ static int64_t integer_or(evaluator *e, const syntax *node, int64_t otherwise)
     return node ? evaluate_one(e, node).bits.i : otherwise;
 }
 
+static int64_t slice_bound(evaluator *e, const syntax *node, axis along, int64_t otherwise)
+{
+    value bound = node ? evaluate_one(e, node) : integer(otherwise);
+    if (node && bound.untyped && bound.bits.i < along.lo)
+        note_fault(e, "a slice's bound that may be a constant, and is below its axis");
+    return bound.bits.i;
+}
+
 static value indexed(evaluator *e, const syntax *node)
 {
     value array = evaluate_one(e, node->operand);
@@ -104,7 +112,8 @@ static value indexed(evaluator *e, const syntax *node)
             array = view_index(e, array, kept, integer_or(e, each->index, 0));
             continue;
         }
-        int64_t lo = integer_or(e, each->lo, array.axes[kept].lo), hi = integer_or(e, each->hi, array.axes[kept].hi);
+        axis along = array.axes[kept];
+        int64_t lo = slice_bound(e, each->lo, along, along.lo), hi = slice_bound(e, each->hi, along, along.hi);
         if (each->lo || each->hi || each->step)
             array = view_slice(e, array, kept, lo, hi, integer_or(e, each->step, 1));
         kept++;
