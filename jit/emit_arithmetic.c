@@ -197,6 +197,9 @@ LLVMValueRef emit_operation_on(emitter *e, const ir_node *node, LLVMValueRef *x)
 #define MATH2 MATH1
 #include "runtime/ops.def"
         return emit_function(e, node, x);
+    case OP_CHAIN:
+    case OP_WITH_DERIVATIVE:
+    case OP_HELD:
     case OP_COUNT: break;
     }
     fail(SCAN_ERROR_INTERNAL, "there is no operation %d", node->op);

@@ -136,6 +136,16 @@ typedef enum scan_order { SCAN_ORDER_C, SCAN_ORDER_FORTRAN } scan_order;
 SCAN_API scan_status scan_program_add_axis(const scan_program *program, const char *size, scan_order order,
                                            const char *const *names, size_t count, scan_program **out);
 
+/* The tangent-linear program, NAME_tl. Beside the arguments of `program`, it reads a_tl for each float input or
+ * parameter `a` in `active`, and writes y_tl for each float output `y`. A record stands for its float fields. */
+SCAN_API scan_status scan_program_tangent(const scan_program *program, const char *const *active, size_t count,
+                                          scan_program **out);
+
+/* The adjoint program, NAME_ad. It reads y_ad for each float output `y`, and overwrites a_ad for each `a` in `active`.
+ * In both, a name that is read and written is updated in place, and the new inputs and outputs follow the old. */
+SCAN_API scan_status scan_program_adjoint(const scan_program *program, const char *const *active, size_t count,
+                                          scan_program **out);
+
 /* ---- Options. NULL stands for the defaults wherever options are read. ---- */
 
 typedef enum scan_backend {

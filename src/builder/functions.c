@@ -99,6 +99,23 @@ static value *maximum(scan_builder *b, value *const *x)
     return APPLY(OP_MAX, x[0], x[1]);
 }
 
+static value *chain(scan_builder *b, value *const *x)
+{
+    return APPLY(OP_CHAIN, x[0], x[1]);
+}
+
+static value *with_derivative(scan_builder *b, value *const *x)
+{
+    return APPLY(OP_WITH_DERIVATIVE, x[0], x[1]);
+}
+
+static value *scale_derivative(scan_builder *b, value *const *x)
+{
+    value *zero = whole(b, 0), *factor = APPLY(OP_WITH_DERIVATIVE, x[1], zero);
+    bool stops = !factor->rank && ir_is_const(factor->node, 0);
+    return APPLY(OP_WITH_DERIVATIVE, x[0], stops ? zero : APPLY(OP_CHAIN, x[0], factor));
+}
+
 static value *skipping_nan(scan_builder *b, value *const *x, value *chosen)
 {
     return dtype_is_float(chosen->type.dtype) ? APPLY(OP_SELECT, APPLY(OP_ISNAN, x[0]), x[1], chosen) : chosen;
@@ -238,6 +255,9 @@ static const function functions[] = {
     {"sign", 1, 2, .on_elements = with_sign},
     {"anint", 1, 1, .on_elements = nearest_whole},
     {"nint", 1, 1, .on_elements = nearest_integer},
+    {"chain", 2, 2, .on_elements = chain},
+    {"with_derivative", 2, 2, .on_elements = with_derivative},
+    {"scale_derivative", 2, 2, .on_elements = scale_derivative},
     {"zeros", 1, SCAN_MAX_RANK, .on_elements = NULL},
 };
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #define WITH(name) (1U << FLAG_##name)
-#define WITH_PARSER_FLAGS (WITH(DEFINE) | WITH(FOLDER) | WITH(STRICT) | WITH(AXIS))
+#define WITH_PARSER_FLAGS (WITH(DEFINE) | WITH(FOLDER) | WITH(STRICT) | WITH(AXIS) | WITH(TANGENT) | WITH(ADJOINT))
 #define WITH_COMPILER_FLAGS \
     (WITH_PARSER_FLAGS | WITH(INPUT) | WITH(STRATEGY) | WITH(ORDER) | WITH(TARGET) | WITH(SLEEF_MATH))
 
@@ -15,6 +15,8 @@ const flag_about flags[FLAG_COUNT] = {
     [FLAG_STRICT] = {"strict", 0, NULL, "fail if there is any warning"},
     [FLAG_AXIS] = {"add-axis", 0, "SIZE[=NAME,...]",
                    "map the program over another axis of these inputs, or of all arrays"},
+    [FLAG_TANGENT] = {"tangent", 0, "NAME,...", "also take NAME_tl, and give y_tl for each float output y"},
+    [FLAG_ADJOINT] = {"adjoint", 0, "NAME,...", "also take y_ad for each float output y, and give NAME_ad"},
     [FLAG_DEPFILE] = {"depfile", 0, "FILE", "write a Make rule with the files that -o depends on"},
     [FLAG_JSON] = {"json", 0, NULL, "print one object of outputs, with floats that read back exactly"},
     [FLAG_LANG] = {"lang", 0,

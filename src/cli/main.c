@@ -27,17 +27,21 @@ void job_add_axis(job *work, const char *size, scan_order order, const char *con
     arena_defer(work->memory, free_program, work->program);
 }
 
-static void add_axes(job *work)
+static void transform(job *work, assignment step)
 {
-    bool for_fortran = work->asked.language && strcmp(work->asked.language, "fortran") == 0;
-    vec_each (axis, work->asked.axes) {
-        char *rest = arena_string(work->memory, *axis);
-        const char *size = strtok_r(rest, "=, ", &rest);
-        VEC(const char *) names = {0};
-        for (const char *name; size && (name = strtok_r(rest, "=, ", &rest));)
-            vec_push(work->memory, names, name);
-        job_add_axis(work, size, for_fortran ? SCAN_ORDER_FORTRAN : work->asked.order, names.at, names.count);
+    VEC(const char *) names = {0};
+    char *rest = arena_string(work->memory, step.value);
+    for (const char *name; (name = strtok_r(rest, "=, ", &rest));)
+        vec_push(work->memory, names, name);
+    if (step.name == flags[FLAG_AXIS].name) {
+        bool for_fortran = work->asked.language && strcmp(work->asked.language, "fortran") == 0;
+        job_add_axis(work, names.count ? names.at[0] : NULL, for_fortran ? SCAN_ORDER_FORTRAN : work->asked.order,
+                     names.count > 1 ? names.at + 1 : NULL, names.count - 1);
+        return;
     }
+    fail_unless_ok((step.name == flags[FLAG_TANGENT].name ? scan_program_tangent : scan_program_adjoint)(
+        work->program, names.at, (size_t)names.count, &work->program));
+    arena_defer(work->memory, free_program, work->program);
 }
 
 static void print_warnings(const job *work)
@@ -61,7 +65,8 @@ static void load_program(job *work)
     fail_unless_ok(scan_program_parse_file_with(work->parse_options, asked->operand, &work->parsed));
     print_warnings(work);
     work->program = work->parsed;
-    add_axes(work);
+    vec_each (step, asked->transforms)
+        transform(work, *step);
     fail_unless_ok(scan_options_new(&work->options));
     fail_unless_ok(scan_options_set_backend(work->options, asked->backend));
     fail_unless_ok(scan_options_set_threads(work->options, asked->threads));

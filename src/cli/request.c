@@ -58,6 +58,17 @@ static assignment read_assignment(arena *memory, const char *word)
     return (assignment){arena_substring(memory, word, strcspn(word, "= \t")), equals + 1 + strspn(equals + 1, " \t")};
 }
 
+/* `--adjoint a --adjoint b` is one derivative. */
+static void add_transform(arena *memory, request *asked, flag which, const char *value)
+{
+    if (which != FLAG_AXIS && !value[strspn(value, ", ")])
+        fail(SCAN_ERROR_USAGE, "--%s needs the names of the active inputs", flags[which].name);
+    if (which != FLAG_AXIS && asked->transforms.count && vec_last(asked->transforms).name == flags[which].name)
+        vec_last(asked->transforms).value = arena_format(memory, "%s,%s", vec_last(asked->transforms).value, value);
+    else
+        vec_push(memory, asked->transforms, ((assignment){flags[which].name, value}));
+}
+
 static void set_flag(arena *memory, request *asked, flag which, const char *value)
 {
     const char *what = arena_format(memory, "--%s", flags[which].name);
@@ -73,7 +84,9 @@ static void set_flag(arena *memory, request *asked, flag which, const char *valu
     case FLAG_DEFINE: vec_push(memory, asked->defines, read_assignment(memory, value)); break;
     case FLAG_FOLDER: vec_push(memory, asked->folders, value); break;
     case FLAG_STRICT: asked->strict = true; break;
-    case FLAG_AXIS: vec_push(memory, asked->axes, value); break;
+    case FLAG_AXIS:
+    case FLAG_TANGENT:
+    case FLAG_ADJOINT: add_transform(memory, asked, which, value); break;
     case FLAG_DEPFILE: asked->depfile = value; break;
     case FLAG_JSON: asked->json = true; break;
     case FLAG_SLEEF_MATH: asked->sleef_math = true; break;

@@ -25,7 +25,8 @@ typedef struct request {
     command command;
     const char *operand; /* the program's file, or what to do with the cache */
     VEC(assignment) assignments, defines;
-    VEC(const char *) axes, inputs, folders;
+    VEC(assignment) transforms; /* a flag's name and its value, in the order given */
+    VEC(const char *) inputs, folders;
     const char *strategy, *target, *language, *output, *depfile; /* NULL if not given */
     scan_backend backend;
     scan_order order;
@@ -49,6 +50,8 @@ typedef enum flag {
     FLAG_FOLDER,
     FLAG_STRICT,
     FLAG_AXIS,
+    FLAG_TANGENT,
+    FLAG_ADJOINT,
     FLAG_DEPFILE,
     FLAG_JSON,
     FLAG_LANG,

@@ -256,7 +256,13 @@ static spelling expression(scan_printer *p, const ir_node *node)
     case IR_LOAD:
         return SPELL(BINDS_ATOM, "%s[%s]", scan_text_value(p, node->args[0], BINDS_ATOM),
                      scan_text_list(p, node->args + 1, node->count - 1));
-    case IR_STACK: return SPELL(BINDS_ATOM, "[%s]", scan_text_list(p, node->args, node->count));
+    case IR_STACK:
+        for (int axis = 0; !node->count && axis < node->rank; axis++)
+            axes = scan_text_join(p, axes, arena_format(p->memory, "_ in %s..%s", scan_text_value(p, ir_lo(node, axis), BINDS_SUM),
+                                                        scan_text_value(p, ir_hi(node, axis), BINDS_SUM)));
+        if (axes)
+            return SPELL(BINDS_LOOSELY, "map %s { %s }", axes, node->dtype == SCAN_BOOL ? "false" : arena_format(p->memory, "%s(0)", type));
+        return SPELL(BINDS_ATOM, "[%s]", scan_text_list(p, node->args, node->count));
     case IR_TRANSPOSE:
         for (int axis = 0; axis < node->rank; axis++)
             axes = scan_text_join(p, axes, arena_format(p->memory, "%" PRId64, node->coefficients[axis]));
@@ -440,7 +446,7 @@ void scan_text_nodes(scan_printer *p, const ir_region *region, int first, int en
     for (int i = first; i < end; i++) {
         const ir_node *node = region->nodes.at[i];
         int side = ir_is_op(node, OP_SELECT) ? known_side(p, node->args[0]) : -1;
-        if (node->kind == IR_OPERAND || side >= 0)
+        if (node->kind == IR_OPERAND || ir_is_op(node, OP_HELD) || side >= 0)
             alias(p, node, node->args[1 + side]);
         else if (node->kind == IR_LOOP)
             scan_text_loop(p, node);

@@ -7,6 +7,7 @@ void ir_clone_begin(ir_cloner *cloner, arena *parent, const ir_graph *from, bool
     cloner->from = from;
     cloner->to = ir_graph_new(parent, lowered);
     cloner->to->math = from->math;
+    cloner->to->has_only_values = from->has_only_values;
     cloner->scratch = arena_new(cloner->to->memory);
     cloner->image = NEW_ARRAY(cloner->scratch, ir_node *, from->node_count);
     cloner->live = ir_liveness(cloner->scratch, from);

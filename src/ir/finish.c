@@ -49,13 +49,27 @@ static void number_site(ir_node *node, void *context)
     vec_push(program->memory, program->sites, node->site);
 }
 
+static bool is_for_derivatives(const ir_node *node, const void *unused)
+{
+    (void)unused;
+    return ir_is_op(node, OP_CHAIN) || ir_is_op(node, OP_WITH_DERIVATIVE) || ir_is_op(node, OP_HELD);
+}
+
+static const ir_graph *for_values(arena *scratch, const ir_graph *written)
+{
+    ir_graph marked = *written;
+    marked.has_only_values = true;
+    bool any = ir_region_any(written->top, is_for_derivatives, NULL) || ir_region_any(written->body, is_for_derivatives, NULL);
+    return any ? ir_simplified(scratch, &marked) : written;
+}
+
 void program_finish(arena *scratch, scan_program *program, const ir_graph *made)
 {
     /* The first copy folds the branches around passes, which lets the second merge and drop more. */
     program->written = ir_simplified(program->memory, ir_simplified(scratch, made));
     ir_visit(program->written->body, name_loop, &(naming){.program = program});
     ir_visit(program->written->body, copy_site, program);
-    program->graph = ir_simplified(program->memory, program->written);
+    program->graph = ir_simplified(program->memory, for_values(scratch, program->written));
     const char *fault = ir_verify(scratch, program->graph);
     if (fault)
         fail(SCAN_ERROR_INTERNAL, "'%s' has become a faulty program: %s", program->name, fault);
@@ -86,4 +100,22 @@ scan_program *program_derived_from(arena *parent, const scan_program *source)
     vec_each (size, source->sizes)
         vec_push(memory, program->sizes, *size);
     return program;
+}
+
+void program_restore_call_order(scan_program *program, ir_graph *graph)
+{
+    ir_nodes *nodes = &graph->arguments;
+    ir_node **old_nodes = COPY_ARRAY(graph->memory, nodes->at, nodes->count);
+    const program_argument *old = COPY_ARRAY(graph->memory, program->arguments.at, nodes->count);
+    for (int group = 0, next = 0; group < 3; group++) {
+        for (int i = 0; i < nodes->count; i++) {
+            if (group != (old[i].is_parameter ? 2 : old[i].role == SCAN_OUTPUT))
+                continue;
+            program->arguments.at[next] = old[i];
+            (nodes->at[next] = old_nodes[i])->value.i = next;
+            next++;
+        }
+    }
+    vec_each (size, program->sizes)
+        size->argument = size->argument < 0 ? -1 : (int)old_nodes[size->argument]->value.i;
 }

@@ -244,6 +244,7 @@ typedef struct ir_graph {
     int node_count;
     int64_t node_limit;
     bool lowered;
+    bool has_only_values; /* the operations that are for derivatives become plain ones; copies inherit it */
     math_family math; /* for folding; copies inherit it */
     ir_node **interned;
     size_t interned_count, interned_capacity;

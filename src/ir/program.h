@@ -56,6 +56,9 @@ scan_array program_default(const scan_program *program, size_t argument);
  * `parent` until it is detached. */
 scan_program *program_derived_from(arena *parent, const scan_program *source);
 
+/* Sorts the arguments of a derived program and of its graph into inputs, outputs and parameters. */
+void program_restore_call_order(scan_program *program, ir_graph *graph);
+
 /* Gives the program its graphs, sites and signature, from a graph that has every check. */
 void program_finish(arena *scratch, scan_program *program, const ir_graph *made);
 

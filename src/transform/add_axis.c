@@ -289,26 +289,6 @@ static void map_body(mapping *m)
             ir_add_result(m->cloner.to, m->cloner.to->body, lifted_output(m, from->arguments.at[i], *result++));
 }
 
-/* A parameter that has become an array joins the inputs. */
-static void restore_call_order(mapping *m)
-{
-    scan_program *to = m->to;
-    ir_nodes *nodes = &m->cloner.to->arguments;
-    ir_node **old_nodes = COPY_ARRAY(m->cloner.scratch, nodes->at, nodes->count);
-    const program_argument *old = COPY_ARRAY(m->cloner.scratch, to->arguments.at, nodes->count);
-    for (int group = 0, next = 0; group < 3; group++) {
-        for (int i = 0; i < nodes->count; i++) {
-            if (group != (old[i].is_parameter ? 2 : old[i].role == SCAN_OUTPUT))
-                continue;
-            to->arguments.at[next] = old[i];
-            (nodes->at[next] = old_nodes[i])->value.i = next;
-            next++;
-        }
-    }
-    vec_each (size, to->sizes)
-        size->argument = size->argument < 0 ? -1 : (int)old_nodes[size->argument]->value.i;
-}
-
 static void add_axis(arena *memory, void *context)
 {
     mapping *m = context;
@@ -337,7 +317,7 @@ static void add_axis(arena *memory, void *context)
     if (!lifted_count)
         fail(SCAN_ERROR_TYPE, "no argument of '%s' would have the axis '%s'", m->from->name, m->size_name);
     map_body(m);
-    restore_call_order(m);
+    program_restore_call_order(m->to, m->cloner.to); /* a parameter that has become an array joins the inputs */
     m->to->unmapped = m->is_last ? m->from : NULL;
     program_finish(memory, m->to, m->cloner.to);
     arena_detach(m->to->memory);

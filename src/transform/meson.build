@@ -1,1 +1,12 @@
-library_sources += files('add_axis.c')
+library_sources += files(
+  'activity.c',
+  'add_axis.c',
+  'adjoint.c',
+  'adjoint_loops.c',
+  'cotangent.c',
+  'crossings.c',
+  'derivative.c',
+  'slopes.c',
+  'tangent.c',
+  'tape.c',
+)

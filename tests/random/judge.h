@@ -53,4 +53,7 @@ void run_subject(trial_state *s, subject *who, argument_list *arguments);
 void judge(trial_state *s, subject *who);
 void require_same_fault_on_other_threads(trial_state *s);
 
+/* In derivatives.c: the calls of a trial that is about derivatives. */
+verdict try_derivatives(trial_state *s);
+
 #endif

@@ -22,6 +22,7 @@ static const char usage[] = "usage: scanjit-random [OPTION]...\n"
                             "  --shrink N      seconds to spend on shrinking each failure (default 20)\n"
                             "  --failures N    stop after this many (default 10)\n"
                             "  --interpreter   test the interpreter alone, across layouts\n"
+                            "  --derivatives   test each program's tangent and adjoint\n"
                             "  --verbose       say why each trial gave no answer\n"
                             "  --print         print the programs and strategies, and run nothing\n";
 
@@ -35,6 +36,9 @@ static const char *const feature_names[FEATURE_COUNT] = {
     [FEATURE_FAST_MATH] = "fastMath",
     [FEATURE_FIELD_VIEW] = "the field view",
     [FEATURE_BARRIERS] = "barriers",
+    [FEATURE_TAYLOR] = "a tangent against differences",
+    [FEATURE_SYMMETRY] = "an adjoint against the tangent",
+    [FEATURE_SECOND_DERIVATIVE] = "a second derivative",
 };
 
 typedef struct settings {
@@ -117,8 +121,8 @@ static void report_failure(const settings *run, const progress *state)
     static progress failure;
     failure = *state;
     trial test = numbered_trial(run, &failure);
-    printf("FAILED at trial %ld: --seed %" PRIu64 " --count 1 --strategies %d\n", state->next_trial + 1, test.seed,
-           test.strategy);
+    printf("FAILED at trial %ld: --seed %" PRIu64 " --count 1 --strategies %d%s\n", state->next_trial + 1, test.seed,
+           test.strategy, test.derivatives ? " --derivatives" : "");
     if (failure.latest != VERDICT_TIMED_OUT)
         shrink(run, &failure);
     arena_guard(print_guarded, &test);
@@ -128,6 +132,8 @@ static void report_failure(const settings *run, const progress *state)
 /* Whether a long run with these settings is sure to reach it. Only the JIT reports on its paths. */
 static bool is_expected(const settings *run, feature which)
 {
+    if (run->first.derivatives || which >= FEATURE_TAYLOR)
+        return run->first.derivatives && which >= FEATURE_TAYLOR;
     if (which == FEATURE_REQUIRED_FAULT || which == FEATURE_FIELD_VIEW)
         return true;
     if (which == FEATURE_FAULT_ON_THREADS && run->count < PROGRAMS_TO_FAULT_ON_THREADS)
@@ -214,6 +220,7 @@ static settings read_settings(int argc, char **argv)
         {"shrink", required_argument, NULL, 'k'},
         {"failures", required_argument, NULL, 'f'},
         {"interpreter", no_argument, NULL, 'i'},
+        {"derivatives", no_argument, NULL, 'd'},
         {"verbose", no_argument, NULL, 'v'},
         {"print", no_argument, NULL, 'p'},
         {"help", no_argument, NULL, 'h'},
@@ -231,6 +238,7 @@ static settings read_settings(int argc, char **argv)
         case 'k': run.shrink_seconds = whole_number(optarg); break;
         case 'f': run.most_failures = whole_number(optarg); break;
         case 'i': run.first.backend = SCAN_BACKEND_INTERPRETER; break;
+        case 'd': run.first.derivatives = true; break;
         case 'v': run.verbose = true; break;
         case 'p': run.prints = true; break;
         case 'h': fputs(usage, stdout); exit(EXIT_SUCCESS);

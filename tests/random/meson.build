@@ -21,7 +21,7 @@ random_oracle = files(
 )
 random_tests = executable(
   'scanjit-random',
-  files('arguments.c', 'fields.c', 'judge.c', 'main.c', 'strategy.c', 'trial.c', 'worker.c'),
+  files('arguments.c', 'derivatives.c', 'fields.c', 'judge.c', 'main.c', 'strategy.c', 'trial.c', 'worker.c'),
   random_oracle,
   random_writers,
   dependencies: support_dep,
@@ -29,6 +29,13 @@ random_tests = executable(
 # A sanitizer makes each program five times slower.
 random_count = get_option('b_sanitize') == 'none' ? '60' : '30'
 test('random', random_tests, args: ['--count', random_count, '--strategies', '2'], env: test_env, timeout: 900)
+derivative_runs = {
+  'interpreted': ['--interpreter', '--count', '150'],
+  'compiled': ['--count', '10', '--strategies', '1'],
+}
+foreach name, words : derivative_runs
+  test('random-derivatives-' + name, random_tests, args: ['--derivatives', words], env: test_env, timeout: 900)
+endforeach
 # These seeds include a program that needs barriers on a device.
 foreach backend, count : {'c': builds_source ? 6 : 1, 'opencl': builds_source ? 3 : 1}
   if backend == 'c' or has_opencl

@@ -25,6 +25,8 @@ random_program trial_program(arena *memory, const trial *test, scan_builder *bui
                         op_table[op].arity == 1 ? "fn %s(x) { x / (1.5 + abs(x)) }\n" : "fn %s(x, y) { x / 3.0 - y }\n",
                         op_table[op].spelling);
     text_printf(&whole, "%s", program.text);
+    for (char *at = whole.bytes; test->derivatives && test->seed % 4 && (at = strstr(at, "f32"));)
+        memcpy(at, (char[]){'f', '6', '4'}, 3);
     program.text = text_string(&whole);
     return program;
 }
@@ -177,6 +179,10 @@ static void run_calls(arena *memory, void *context)
     uint64_t first_call = dice_next(&s->rolls);
     int calls = SMALL_CALLS + (dice_percent(&s->rolls, 12) || s->test->backend == SCAN_BACKEND_C);
     prepare(s);
+    if (s->test->derivatives) {
+        s->outcome = try_derivatives(s);
+        return;
+    }
     if (!s->test->strategy)
         derive_programs(s);
     verdict best = VERDICT_SKIPPED;

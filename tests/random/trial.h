@@ -10,6 +10,7 @@ typedef struct trial {
     int strategy;                        /* 0 is `auto`; each other number is a random one */
     const char *fixed_strategy, *target; /* NULL, or what to use instead of `auto`, and of a random target */
     scan_backend backend;
+    bool derivatives; /* it tests the tangent and the adjoint instead */
     const part_list *pruned;
     part_list *entered;
 } trial;
@@ -41,6 +42,9 @@ typedef enum feature {
     FEATURE_FAST_MATH,
     FEATURE_FIELD_VIEW,
     FEATURE_BARRIERS,
+    FEATURE_TAYLOR,
+    FEATURE_SYMMETRY,
+    FEATURE_SECOND_DERIVATIVE,
     FEATURE_COUNT
 } feature;
 

@@ -1,0 +1,230 @@
+/* scan_program_tangent and scan_program_adjoint: the new program's arguments, and what both transformations build with.
+ */
+#include "transform/derivative.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+typedef struct request {
+    derivation d;
+    bool is_adjoint;
+    const char *const *names;
+    size_t count;
+} request;
+
+ir_node *written_output(const derivation *d, int argument)
+{
+    int before = 0;
+    for (int i = 0; i < argument; i++)
+        before += d->from->arguments.at[i].role != SCAN_INPUT;
+    return d->from->arguments.at[argument].role == SCAN_INPUT ? NULL : d->cloner.from->body->results.at[before];
+}
+
+bool clone_held(ir_cloner *cloner, ir_node *node)
+{
+    if (ir_is_op(node, OP_HELD))
+        cloner->image[node->id] = ir_image(cloner, node->args[0]);
+    return ir_is_op(node, OP_HELD);
+}
+
+const char *derived_name(const derivation *d, const ir_node *node)
+{
+    return node->name ? arena_format(d->to->memory, "%s%s", node->name, d->suffix) : NULL;
+}
+
+ir_node *with_name(ir_node *node, const char *name)
+{
+    if (!node->name && node->kind != IR_CONST)
+        node->name = name;
+    return node;
+}
+
+ir_node **open_elements(ir_graph *graph, int rank, ir_node *const *range)
+{
+    if (rank)
+        ir_open(graph);
+    for (int axis = 0; axis < rank; axis++, range += 2)
+        ir_add_index(graph, range[0], range[1]);
+    return graph->current->params.at;
+}
+
+ir_node *close_elements(ir_graph *graph, int rank, ir_node *const *range, ir_node *element)
+{
+    return rank ? ir_close_loop(graph, (ir_loop){.kind = LOOP_MAP, .yields = 1}, range, &element)[0] : element;
+}
+
+ir_node *zeros_of(ir_graph *graph, scan_dtype dtype, int rank, ir_node *const *range)
+{
+    open_elements(graph, rank, range);
+    return close_elements(graph, rank, range, ir_const(graph, dtype, (scalar){0}));
+}
+
+ir_node *unfilled_rows(ir_graph *graph, ir_node *count, const ir_node *row)
+{
+    ir_node *range[2 * SCAN_MAX_RANK] = {ir_int(graph, 0), count};
+    for (int bound = 0; bound < 2 * row->rank; bound++)
+        range[2 + bound] = row->range[bound];
+    return ir_add(graph, &(ir_node){.kind = IR_STACK, .dtype = row->dtype, .rank = row->rank + 1, .range = range});
+}
+
+ir_node *overlaid(ir_graph *graph, const ir_node *whole, ir_node *const *range, ir_node *array, ir_node *outside)
+{
+    ir_node **at = open_elements(graph, whole->rank, whole->range), *inside = ir_bool(graph, true);
+    for (int bound = 0; bound < 2 * whole->rank; bound++)
+        if (range[bound] != whole->range[bound])
+            inside = ir_binary(graph, OP_AND, inside,
+                               ir_binary(graph, bound % 2 ? OP_LT : OP_GE, at[bound / 2], range[bound]));
+    ir_region *sides[2];
+    for (int side = 0; side < 2; side++) {
+        ir_open(graph);
+        ir_node *from = side ? outside : array;
+        ir_node *element = from ? ir_load(graph, from, at) : ir_float(graph, whole->dtype, 0);
+        sides[side] = ir_close_with(graph, &element, 1);
+    }
+    return close_elements(graph, whole->rank, whole->range, ir_add_if(graph, inside, sides[0], sides[1])[0]);
+}
+
+static bool is_float_input(const scan_program *program, int argument)
+{
+    return program->arguments.at[argument].role != SCAN_OUTPUT &&
+           dtype_is_float(scan_argument_dtype(program, (size_t)argument));
+}
+
+/* A record stands for its float fields. */
+static void activate(derivation *d, const char *name)
+{
+    const scan_program *from = d->from;
+    size_t length = strlen(name), number;
+    bool is_record = false, any = false;
+    for (int i = 0; i < from->arguments.count; i++) {
+        const char *own = from->arguments.at[i].name;
+        if (strncmp(own, name, length) != 0 || own[length] != '.')
+            continue;
+        is_record = true;
+        any = (d->named[i] |= is_float_input(from, i)) || any;
+    }
+    if (is_record && !any)
+        fail(SCAN_ERROR_TYPE, "'%s' cannot be active, because none of its fields is a float input", name);
+    if (is_record)
+        return;
+    fail_unless_ok(scan_argument_find(from, name, &number));
+    scan_dtype dtype = scan_argument_dtype(from, number);
+    if (!dtype_is_float(dtype))
+        fail(SCAN_ERROR_TYPE, "'%s' cannot be active, because it is %s; only floats have derivatives", name,
+             scan_dtype_name(dtype));
+    if (!is_float_input(from, (int)number))
+        fail(SCAN_ERROR_TYPE, "'%s' cannot be active, because it is an output; name the inputs to perturb", name);
+    d->named[number] = true;
+}
+
+static void require_free_name(const derivation *d, const char *name, const char *of)
+{
+    bool taken = false;
+    size_t length = strlen(name);
+    vec_each (argument, d->from->arguments)
+        taken = taken || (strncmp(argument->name, name, length) == 0 && strchr(".", argument->name[length]));
+    vec_each (size, d->from->sizes)
+        taken = taken || strcmp(size->name, name) == 0;
+    if (taken)
+        fail(SCAN_ERROR_TYPE, "the derivative of '%s' would be called '%s', but '%s' has that name already", of, name,
+             d->from->name);
+}
+
+static void add_companion(request *r, int number)
+{
+    derivation *d = &r->d;
+    ir_graph *graph = d->cloner.to;
+    program_argument declared = d->from->arguments.at[number];
+    ir_node model = *graph->arguments.at[number];
+    bool is_output = declared.role != SCAN_INPUT && dtype_is_float(model.dtype);
+    bool is_read = r->is_adjoint ? is_output : d->named[number], is_written = r->is_adjoint ? d->named[number] : is_output;
+    if (!is_read && !is_written)
+        return;
+    model.name = arena_format(d->to->memory, "%s%s", declared.name, d->suffix);
+    require_free_name(d, model.name, declared.name);
+    declared.name = model.name;
+    declared.role = !is_written ? SCAN_INPUT : is_read ? SCAN_IN_PLACE : SCAN_OUTPUT;
+    declared.is_parameter = false;
+    model.value.i = d->to->arguments.count;
+    model.is_memory = model.rank || !is_read;
+    d->companions[number] = ir_add(graph, &model);
+    vec_push(d->to->memory, d->to->arguments, declared);
+    vec_push(graph->memory, graph->arguments, d->companions[number]);
+}
+
+static void bind_outputs(derivation *d)
+{
+    ir_graph *graph = d->cloner.to;
+    ir_node **values = NEW_ARRAY(d->cloner.scratch, ir_node *, graph->node_count);
+    for (int i = 0; i < d->from->arguments.count; i++) {
+        values[graph->arguments.at[i]->id] = d->outputs[i];
+        if (d->companions[i])
+            values[d->companions[i]->id] = d->companion_outputs[i];
+    }
+    program_restore_call_order(d->to, graph);
+    for (int i = 0; i < graph->arguments.count; i++)
+        if (d->to->arguments.at[i].role != SCAN_INPUT)
+            ir_add_result(graph, graph->body, values[graph->arguments.at[i]->id]);
+}
+
+/* The transformations carry and store whatever might be needed, and leave it to the next copy to drop the rest. */
+static void project(ir_node *node, void *unused)
+{
+    (void)unused;
+    if (node->kind == IR_LOOP)
+        node->loop->marks.projected = node->loop->kind != LOOP_MAP;
+}
+
+static void derive(arena *memory, void *context)
+{
+    request *r = context;
+    derivation *d = &r->d;
+    int count = d->from->arguments.count;
+    d->to = program_derived_from(memory, d->from);
+    d->to->name = arena_format(d->to->memory, "%s%s", d->from->name, d->suffix);
+    ir_clone_begin(&d->cloner, memory, d->from->written, false);
+    d->named = NEW_ARRAY(memory, bool, count);
+    d->companions = NEW_ARRAY(memory, ir_node *, count);
+    d->outputs = NEW_ARRAY(memory, ir_node *, count);
+    d->companion_outputs = NEW_ARRAY(memory, ir_node *, count);
+    for (size_t i = 0; i < r->count; i++)
+        activate(d, r->names[i] ? r->names[i] : "");
+    bool has_float_output = false;
+    for (int i = 0; i < count; i++) {
+        add_companion(r, i);
+        has_float_output = has_float_output || (written_output(d, i) && dtype_is_float(written_output(d, i)->dtype));
+    }
+    if (!has_float_output)
+        fail(SCAN_ERROR_TYPE, "'%s' has no derivative, because none of its outputs is a float", d->from->name);
+    find_active(d);
+    (r->is_adjoint ? derive_adjoint : derive_tangent)(d);
+    bind_outputs(d);
+    ir_visit(d->cloner.to->body, project, NULL);
+    program_finish(memory, d->to, d->cloner.to);
+    arena_detach(d->to->memory);
+}
+
+static scan_status derived(const char *call, request r, scan_program **out)
+{
+    if (out)
+        *out = NULL;
+    if (!r.d.from || !r.names || !r.count || !out)
+        return error_set(SCAN_ERROR_USAGE, "%s needs a program, at least one active name and a place for the result",
+                         call);
+    scan_status status = arena_guard(derive, &r);
+    *out = status == SCAN_OK ? r.d.to : NULL;
+    return status;
+}
+
+scan_status scan_program_tangent(const scan_program *program, const char *const *active, size_t count,
+                                 scan_program **out)
+{
+    return derived(__func__, (request){{.from = program, .suffix = "_tl"}, false, active, count}, out);
+}
+
+scan_status scan_program_adjoint(const scan_program *program, const char *const *active, size_t count,
+                                 scan_program **out)
+{
+    return derived(__func__, (request){{.from = program, .suffix = "_ad"}, true, active, count}, out);
+}

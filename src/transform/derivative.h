@@ -1,0 +1,72 @@
+/* What the tangent-linear and the adjoint transformation share. Each copies a program's written graph, with its checks,
+ * and adds the linear code. The order of every sum is then part of the new program, and no strategy changes it. */
+#ifndef SCAN_TRANSFORM_DERIVATIVE_H
+#define SCAN_TRANSFORM_DERIVATIVE_H
+
+#include "ir/clone.h"
+#include "ir/program.h"
+
+typedef struct derivation {
+    ir_cloner cloner;
+    const scan_program *from;
+    scan_program *to;
+    const char *suffix;
+    bool *active; /* by id: it depends on an active input, and a float output depends on it */
+
+    /* By argument of `from`. A companion is the new argument, such as a_tl; NULL if there is none. */
+    bool *named;
+    ir_node **companions;
+    ir_node **outputs, **companion_outputs; /* the values that they are given */
+} derivation;
+
+/* ---- tangent.c and adjoint.c: each copies the body, and fills in both kinds of output ---- */
+
+void derive_tangent(derivation *d);
+void derive_adjoint(derivation *d);
+
+/* ---- activity.c ---- */
+
+void find_active(derivation *d);
+
+/* Whether a perturbation of that operand reaches a node that has no regions. */
+bool passes_derivative(const ir_node *node, int operand);
+
+/* Whether any value that the statement makes is active. */
+bool is_active_statement(const derivation *d, const ir_node *node);
+
+/* ---- slopes.c ---- */
+
+/* `perturbation` times the slope of an operation or cast with respect to one operand, at the node's image. Multiplying
+ * by a scalar is its own transpose, so this serves both directions. */
+ir_node *times_slope(const derivation *d, const ir_node *node, int operand, ir_node *perturbation);
+
+/* If the operation only picks one of its last two operands, whether it picks the first; otherwise NULL. */
+ir_node *picks_first(const derivation *d, const ir_node *node);
+
+/* a + b, where either may be NULL for zero. */
+ir_node *linear_sum(ir_graph *graph, ir_node *a, ir_node *b);
+
+/* ---- derivative.c ---- */
+
+/* What the program as written binds to an argument, or NULL for an input. */
+ir_node *written_output(const derivation *d, int argument);
+
+/* A cloner's hook for the marks that last for only one derivative. */
+bool clone_held(ir_cloner *cloner, ir_node *node);
+
+/* The name of the derivative of `node`, or NULL; and a new node with that name. */
+const char *derived_name(const derivation *d, const ir_node *node);
+ir_node *with_name(ir_node *node, const char *name);
+
+/* A map over `range`, whose indices are the parameters of the region that it opens. With rank 0 there is no loop. */
+ir_node **open_elements(ir_graph *graph, int rank, ir_node *const *range);
+ir_node *close_elements(ir_graph *graph, int rank, ir_node *const *range, ir_node *element);
+ir_node *zeros_of(ir_graph *graph, scan_dtype dtype, int rank, ir_node *const *range);
+
+/* An array like `row` with one more axis in front, whose elements must be updated before they are read. */
+ir_node *unfilled_rows(ir_graph *graph, ir_node *count, const ir_node *row);
+
+/* `array` where its ranges reach and `outside` elsewhere, over the ranges of `whole`. NULL stands for zeros. */
+ir_node *overlaid(ir_graph *graph, const ir_node *whole, ir_node *const *range, ir_node *array, ir_node *outside);
+
+#endif
