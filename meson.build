@@ -107,9 +107,7 @@ if mpi_dep.found()
 endif
 subdir('scripts/packaging')
 json_dep = dependency('json-c', required: get_option('cli').disable_auto_if(is_subproject))
-if json_dep.found()
-  subdir('src/cli')
-endif
+subdir('src/cli')
 fortran_dep = dependency('', required: false)
 has_examples = get_option('examples').disable_auto_if(is_subproject).allowed()
 # The sanitizers' runtime comes from the C compiler, and a Fortran program would not link it.

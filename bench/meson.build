@@ -79,11 +79,6 @@ plain = static_library(
   override_options: fast_options,
 )
 
-# The command's readers of files, and the arenas that they use.
-readers = files('../src/cli/field.c', '../src/cli/npy.c', '../src/cli/sizes.c', '../src/cli/stored.c')
-foreach part : netcdf_dep.found() ? ['length', 'read', 'variable'] : ['absent']
-  readers += files('../src/cli/netcdf_@0@.c'.format(part))
-endforeach
 bench_program = executable(
   'scanjit-bench',
   'harness/cases.c',
@@ -95,6 +90,7 @@ bench_program = executable(
   'harness/kernels.c',
   'harness/main.c',
   'harness/measure.c',
+  'harness/netcdf.c',
   'harness/options.c',
   'harness/plain.c',
   'harness/problem.c',
@@ -102,7 +98,7 @@ bench_program = executable(
   'harness/svg.c',
   'harness/table.c',
   'harness/worker.c',
-  readers,
+  reader_sources,
   c_args: bench_args,
   link_with: [plain_f32, plain],
   link_depends: fortran_peers,

@@ -1,6 +1,5 @@
 #include "inputs.h"
 
-#include "cli/netcdf_files.h"
 #include "cli/npy.h"
 #include "cli/sizes.h"
 
@@ -18,7 +17,6 @@ typedef struct origin {
 typedef struct plan {
     bench_problem *problem;
     sizes known;
-    netcdf_inputs files;
     origin origins[MAX_FIELDS];
 } plan;
 
@@ -107,10 +105,10 @@ static void set_input(plan *p, const setting *entry, const parameter *declared, 
     if (suffix && strcmp(suffix, ".npy") == 0)
         from->array = npy_read(memory, value, declared);
     else if (suffix && strcmp(suffix, ".nc") == 0)
-        from->array = netcdf_read(memory, &p->files, value, declared->name, declared);
+        from->array = netcdf_read_whole(memory, value, declared->name, declared);
     else if (colon && strstr(value, ".nc:"))
-        from->array = netcdf_read(memory, &p->files, arena_substring(memory, value, (size_t)(colon - value)), colon + 1,
-                                  declared);
+        from->array =
+            netcdf_read_whole(memory, arena_substring(memory, value, (size_t)(colon - value)), colon + 1, declared);
     else
         from->low = from->high = (double)evaluate(p->problem, entry);
 }
@@ -129,8 +127,8 @@ static void choose_origin(plan *p, size_t argument)
     const void *preset = scan_argument_default(problem->program, argument);
     if (chosen)
         set_input(p, chosen, &declared, from);
-    else if (path && declared.role != SCAN_OUTPUT && netcdf_has(problem->arena, &p->files, path, declared.name))
-        from->array = netcdf_read(problem->arena, &p->files, path, declared.name, &declared);
+    else if (path && declared.role != SCAN_OUTPUT && netcdf_file_has(problem->arena, path, declared.name))
+        from->array = netcdf_read_whole(problem->arena, path, declared.name, &declared);
     else if (preset)
         memcpy((from->array = field_new(problem->arena, declared.dtype, 0, NULL, SCAN_ORDER_C)).data, preset,
                scan_dtype_size(declared.dtype));
@@ -160,7 +158,6 @@ static void settle_sizes(plan *p)
             set_size(p, entry);
     for (size_t i = 0; i < scan_argument_count(problem->program); i++)
         choose_origin(p, i);
-    netcdf_close(&p->files);
     grid_size grid = problem->setup.grid;
     give_size(p, "n", grid.nx * grid.ny);
     give_size(p, "nx", grid.nx);

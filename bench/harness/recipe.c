@@ -3,7 +3,6 @@
 #include "inputs.h"
 
 #include "base/text.h"
-#include "cli/netcdf_files.h"
 #include "cli/sizes.h"
 
 #include <stdio.h>
@@ -15,7 +14,6 @@ typedef struct recipe {
     scan_program *program;
     scan_options *options;
     scan_kernel *kernel;
-    netcdf_inputs files;
 } recipe;
 
 static const char *library_text(arena *memory, const char *name)
@@ -59,7 +57,7 @@ static void run_on_blocks(void *context)
             continue;
         }
         field *read = NEW(problem->arena, field);
-        *read = netcdf_read(problem->arena, &self->files, self->data, declared.name, &declared);
+        *read = netcdf_read_whole(problem->arena, self->data, declared.name, &declared);
         args[i] = field_view(read);
         places[i] = MAX_FIELDS;
     }
@@ -93,7 +91,6 @@ void recipe_run(bench_problem *problem)
         snprintf(problem->note, sizeof problem->note, "%s %s",
                  self.data ? "fields tiled from" : "SYNTHETIC fields; --data gives those of", kernel->data);
     scan_status status = error_guard(run_on_blocks, &self);
-    netcdf_close(&self.files);
     scan_kernel_free(self.kernel);
     scan_options_free(self.options);
     scan_program_free(self.program);

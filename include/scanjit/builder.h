@@ -59,6 +59,9 @@ SCAN_API scan_value scan_parameter(scan_builder *builder, const char *name, scan
 SCAN_API scan_value scan_output(scan_builder *builder, const char *name, scan_dtype dtype, int rank,
                                 const scan_value *extents);
 
+/* Gives an input or output one of the attributes that scan_argument_attribute lists. Returns the argument. */
+SCAN_API scan_value scan_attribute(scan_value argument, const char *attribute, const char *value);
+
 /* The call writes `value` to the part of `output` that its ranges cover. A shifted field is clipped to the output. */
 SCAN_API void scan_bind(scan_value output, scan_value value);
 

@@ -111,6 +111,13 @@ SCAN_API const char *scan_argument_extent(const scan_program *program, size_t ar
 /* A parameter's default, as one element of its type; NULL for any other argument. A parameter's role is SCAN_INPUT. */
 SCAN_API const void *scan_argument_default(const scan_program *program, size_t argument);
 
+/* What the program says about an argument: "units", "long_name", "standard_name" or "positive". NULL if nothing. */
+SCAN_API const char *scan_argument_attribute(const scan_program *program, size_t argument, const char *attribute);
+
+/* Whether the program treats each index of the size alone, as a map does, and every output has it. Then calls on any
+ * blocks of the arguments along it give the bits of one call. False may also mean that this could not be shown. */
+SCAN_API bool scan_size_is_independent(const scan_program *program, const char *size);
+
 /* The number of the argument called `name`. The message for an unknown name suggests the nearest. */
 SCAN_API scan_status scan_argument_find(const scan_program *program, const char *name, size_t *argument);
 

@@ -131,6 +131,15 @@ static value *adopt_size(scan_builder *b, value *size, argument *input)
     return input->node->dtype == SCAN_I64 ? size : input->input;
 }
 
+/* As a coordinate is named like its dimension. */
+static bool has_extent(const ir_node *array, const value *size)
+{
+    for (int axis = 0; axis < array->rank; axis++)
+        if (ir_hi(array, axis) == size->node)
+            return true;
+    return false;
+}
+
 static void run_input(scan_builder *b, step *self)
 {
     declaration *known = declaration_of(b, self);
@@ -144,7 +153,8 @@ static void run_input(scan_builder *b, step *self)
     argument *input = add_argument(b, self, known, declared_type(b, self, range), SCAN_INPUT);
     input->input = value_of(b, input->node, false);
     input->input->name = self->name;
-    self->result = known->size ? adopt_size(b, known->size, input) : input->input;
+    self->result =
+        known->size && !has_extent(input->node, known->size) ? adopt_size(b, known->size, input) : input->input;
 }
 
 scan_value scan_input(scan_builder *builder, const char *name, scan_dtype dtype, int rank, const scan_value *extents)
@@ -248,7 +258,7 @@ static void run_output(scan_builder *b, step *self)
     ir_node *range[2 * SCAN_MAX_RANK], type = declared_type(b, self, range);
     if (known->argument)
         update_in_place(b, &b->arguments.at[known->argument - 1], &type);
-    else if (known->size)
+    else if (known->size && !has_extent(&type, known->size))
         type_error("'%s' is a size, so it cannot be an output", self->name);
     else
         add_argument(b, self, known, type, SCAN_OUTPUT);
@@ -258,6 +268,29 @@ static void run_output(scan_builder *b, step *self)
 scan_value scan_output(scan_builder *builder, const char *name, scan_dtype dtype, int rank, const scan_value *extents)
 {
     return RECORD(builder, run_output, .name = name, .numbers = {{dtype}}, .count = rank, .operands = extents);
+}
+
+/* The step's name is the value, or the attribute if that is unknown. */
+static void run_attribute(scan_builder *b, step *self)
+{
+    const step *about = self->operands[0];
+    if (about->run != run_input && about->run != run_output)
+        usage_error("its first operand must come from scan_input or scan_output");
+    const declaration *known = table_find(&b->names, about->name, strlen(about->name));
+    if (self->numbers[0].i == ATTRIBUTE_COUNT)
+        type_error("'%s' is not an attribute; they are units, long_name, standard_name and positive", self->name);
+    b->arguments.at[known->argument - 1].declared.attributes[self->numbers[0].i] = self->name;
+}
+
+scan_value scan_attribute(scan_value argument, const char *attribute, const char *value)
+{
+    if (!argument || !attribute || !value)
+        return refuse(NULL, argument, __func__, "it needs an attribute and its value");
+    int which = 0;
+    while (which < ATTRIBUTE_COUNT && strcmp(attribute, attribute_names[which]) != 0)
+        which++;
+    const char *kept = which < ATTRIBUTE_COUNT ? value : attribute;
+    return RECORD(NULL, run_attribute, .name = kept, .numbers = {{which}}, OPERANDS(argument)) ? argument : NULL;
 }
 
 static void require_inside(scan_builder *b, value *bound, const ir_node *output)

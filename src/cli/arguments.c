@@ -5,161 +5,255 @@
 #include "cli/npy.h"
 #include "cli/sizes.h"
 
-#include <math.h>
+#include <ctype.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-static field read_value(job *work, const char *value, const parameter *declared)
+static bool is_folder(const char *path)
 {
-    if (ends_with(value, ".npy") || ends_with(value, ".npz"))
-        return npy_read(work->memory, value, declared);
-    if (ends_with(value, ".nc"))
-        return netcdf_read(work->memory, &work->netcdf, value, declared->name, declared);
+    struct stat about;
+    return stat(path, &about) == 0 && S_ISDIR(about.st_mode);
+}
+
+static bool file_has(job *work, const char *path, const char *name)
+{
+    if (is_folder(path))
+        return access(arena_format(work->memory, "%s/%s.npy", path, name), F_OK) == 0;
+    return ends_with(path, ".json") ? json_file_has(work->memory, path, name) : netcdf_has(&work->netcdf, path, name);
+}
+
+/* `name` is NULL if the command line names only the file. */
+static void read_file(job *work, argument *each, const char *path, const char *name)
+{
+    const parameter *declared = &each->declared;
+    const char *member = name ? name : declared->name;
+    if (is_folder(path) && !file_has(work, path, member))
+        fail(SCAN_ERROR_IO, "the folder %s has no %s.npy. " READABLE_FORMATS, path, member);
+    if (is_folder(path))
+        path = arena_format(work->memory, "%s/%s.npy", path, member);
+    if (ends_with(path, ".npy") || ends_with(path, ".npz"))
+        each->value = npy_read(work->memory, path, declared);
+    else if (ends_with(path, ".json"))
+        each->value = json_read_file(work->memory, path, name, declared);
+    else
+        each->variable = netcdf_open(&work->netcdf, &path, 1, member);
+    if (!each->variable && each->value.rank != declared->rank)
+        fail(SCAN_ERROR_ARGUMENT, "%s has rank %d, with the shape %s, but '%s' is %s%s", path, each->value.rank,
+             shape_text(work->memory, each->value.rank, each->value.shape), declared->name,
+             parameter_type(work->memory, declared),
+             each->value.rank > declared->rank ? "; --add-axis maps the program over a first axis" : "");
+}
+
+static void read_value(job *work, argument *each, const char *value)
+{
+    static const char *const endings[] = {".npy", ".npz", ".nc", ".nc4", ".cdf", ".json"};
+    bool is_file = !json_is_literal(value) && access(value, F_OK) == 0;
+    for (int i = 0; i < COUNT_OF(endings); i++)
+        is_file = is_file || ends_with(value, endings[i]);
     /* The last colon, since models put the time of day in their files' names. */
     const char *colon = strrchr(value, ':');
     const char *path = colon ? arena_substring(work->memory, value, (size_t)(colon - value)) : NULL;
-    if (path && (!strchr("[{", *value) || access(path, F_OK) == 0))
-        return netcdf_read(work->memory, &work->netcdf, path, colon + 1, declared);
-    return json_read(work->memory, value, declared);
+    if (is_file)
+        read_file(work, each, value, NULL);
+    else if (path && (!strchr("[{", *value) || access(path, F_OK) == 0))
+        read_file(work, each, path, colon + 1);
+    else
+        each->value = json_read(work->memory, value, &each->declared);
 }
 
 static void read_assignment(job *work, const assignment *given, sizes *known)
 {
-    size_t argument;
-    scan_status found = scan_argument_find(work->program, given->name, &argument);
+    size_t number;
+    scan_status found = scan_argument_find(work->program, given->name, &number);
     if (found != SCAN_OK && is_size(work->memory, work->program, given->name)) {
         sizes_give(known, given->name, given->value);
         return;
     }
     fail_unless_ok(found);
-    parameter declared = parameter_of(work->program, argument);
-    field *array = &work->arguments[argument];
-    *array = read_value(work, given->value, &declared);
-    if (array->rank != declared.rank)
-        fail(SCAN_ERROR_ARGUMENT, "%s has rank %d, with the shape %s, but '%s' is %s", given->value, array->rank,
-             shape_text(work->memory, array->rank, array->shape), declared.name,
-             parameter_type(work->memory, &declared));
+    read_value(work, &work->arguments.at[number], given->value);
 }
 
-/* Each input that has no value yet comes from the first file that has it. */
-static void read_input_files(job *work)
+/* An input that has no value yet comes from the first file that has it, or from all of them, joined. */
+static void read_from_inputs(job *work, argument *each)
 {
+    const char *name = each->declared.name, *others = NULL;
+    VEC(const char *) paths = {0};
+    bool all_are_netcdf = true;
     vec_each (path, work->asked.inputs) {
-        for (size_t i = 0; i < work->argument_count; i++) {
-            parameter declared = parameter_of(work->program, i);
-            bool present = netcdf_has(work->memory, &work->netcdf, *path, declared.name);
-            if (present && !work->arguments[i].data && declared.role != SCAN_OUTPUT)
-                work->arguments[i] = netcdf_read(work->memory, &work->netcdf, *path, declared.name, &declared);
-        }
+        if (!file_has(work, *path, name) || argument_is_given(each) || each->declared.role == SCAN_OUTPUT)
+            continue;
+        others = !paths.count ? NULL : others ? arena_format(work->memory, "%s, %s", others, *path) : *path;
+        all_are_netcdf = all_are_netcdf && !is_folder(*path) && !ends_with(*path, ".json");
+        vec_push(work->memory, paths, *path);
     }
+    if (paths.count && work->asked.joins && all_are_netcdf)
+        each->variable = netcdf_open(&work->netcdf, paths.at, paths.count, name);
+    else if (paths.count)
+        read_file(work, each, paths.at[0], name);
+    /* Each file of a series has its own copy of the coordinates, which are compared when fields are joined. */
+    bool is_joined = each->variable && work->asked.joins && (each->variable->joined >= 0 || each->variable->rank <= 1);
+    if (others && !is_joined)
+        warn_user("'%s' comes from %s, and not from %s%s", name, paths.at[0], others,
+                  !all_are_netcdf     ? ""
+                  : work->asked.joins ? ", since it has no record dimension"
+                                      : "; --join puts them one after another");
 }
 
-static void take_defaults(job *work)
+static void take_default(job *work, argument *each)
 {
-    for (size_t i = 0; i < work->argument_count; i++) {
-        const void *fallback = scan_argument_default(work->program, i);
-        field *array = &work->arguments[i];
-        if (!fallback || array->data)
-            continue;
-        *array = field_new(work->memory, scan_argument_dtype(work->program, i), 0, (int64_t[]){0}, SCAN_ORDER_C);
-        memcpy(array->data, fallback, scan_dtype_size(array->dtype));
-    }
+    const void *fallback = scan_argument_default(work->program, (size_t)(each - work->arguments.at));
+    if (!fallback || argument_is_given(each))
+        return;
+    each->value = field_new(work->memory, each->declared.dtype, 0, (int64_t[]){0}, SCAN_ORDER_C);
+    memcpy(each->value.data, fallback, scan_dtype_size(each->declared.dtype));
+}
+
+static bool is_count(const parameter *declared)
+{
+    return declared->rank == 0 && (declared->dtype == SCAN_I32 || declared->dtype == SCAN_I64);
 }
 
 static void require_inputs(const job *work, absent_inputs absent)
 {
     text names = {.memory = work->memory};
     const char *first = NULL;
-    for (size_t i = 0; i < work->argument_count; i++) {
-        parameter declared = parameter_of(work->program, i);
+    vec_each (each, work->arguments) {
+        const parameter *declared = &each->declared;
         /* An integer scalar may be a count or a bound, so no made-up value would do. */
-        bool is_count = declared.rank == 0 && (declared.dtype == SCAN_I32 || declared.dtype == SCAN_I64);
-        if (work->arguments[i].data || declared.role == SCAN_OUTPUT ||
-            (absent == ABSENT_INPUTS_ARE_MADE_UP && !is_count))
+        if (argument_is_given(each) || declared->role == SCAN_OUTPUT ||
+            (absent == ABSENT_INPUTS_ARE_MADE_UP && !is_count(declared)))
             continue;
-        text_printf(&names, "%s'%s' (%s)", first ? ", " : "", declared.name, parameter_type(work->memory, &declared));
-        first = first ? first : declared.name;
+        text_printf(&names, "%s'%s' (%s)", first ? ", " : "", declared->name, parameter_type(work->memory, declared));
+        first = first ? first : declared->name;
     }
-    if (first && work->asked.inputs.count > 0)
+    const char *file = work->asked.inputs.count ? work->asked.inputs.at[0] : NULL;
+    if (first && file)
         fail(SCAN_ERROR_ARGUMENT,
-             "missing %s: no input file has a variable of that name; choose one with %s=%s:VARIABLE",
-             text_string(&names), first, work->asked.inputs.at[0]);
+             "missing %s: no input file has a variable of that name; choose one with %s=%s:VARIABLE%s",
+             text_string(&names), first, file, is_folder(file) ? ". " READABLE_FORMATS : "");
     if (first)
         fail(SCAN_ERROR_ARGUMENT, "missing %s; give each input as in %s=VALUE", text_string(&names), first);
+    vec_each (chosen, work->asked.selections)
+        if (!chosen->is_used)
+            fail(SCAN_ERROR_ARGUMENT,
+                 "--select %s fits no input: none from a NetCDF file has those indices of a dimension '%s'",
+                 chosen->text, chosen->name);
+}
+
+field argument_outline(const argument *each, bool with_mapped)
+{
+    field outline = {.dtype = each->declared.dtype};
+    for (int i = with_mapped ? 0 : argument_mapped_count(each); i < each->rank; i++) {
+        if (i == 0 || each->axes[i] < 0 || each->axes[i] != each->axes[i - 1])
+            outline.shape[outline.rank++] = 1;
+        outline.shape[outline.rank - 1] *= each->dimensions[i]->length;
+    }
+    return outline;
 }
 
 static void settle_sizes(job *work, sizes *known)
 {
-    for (size_t i = 0; i < work->argument_count; i++) {
-        parameter declared = parameter_of(work->program, i);
-        if (work->arguments[i].data)
-            sizes_learn(known, &declared, &work->arguments[i]);
+    vec_each (each, work->arguments) {
+        field outline = each->variable ? argument_outline(each, false) : each->value;
+        int64_t first_value = 0;
+        if (each->variable && is_count(&each->declared)) {
+            outline.data = &first_value;
+            int64_t ones[SCAN_MAX_RANK];
+            for (int own = 0; own < SCAN_MAX_RANK; own++)
+                ones[own] = each->variable->shape[own] > 0;
+            netcdf_read(each->variable, (int64_t[SCAN_MAX_RANK]){0}, ones, &each->declared, &first_value);
+        }
+        if (argument_is_given(each))
+            sizes_learn(known, &each->declared, &outline);
     }
-    for (size_t i = 0; i < work->argument_count; i++) {
-        field *array = &work->arguments[i];
+    vec_each (each, work->arguments) {
+        field *array = &each->value;
         if (array->open_axes == 0)
             continue;
-        parameter declared = parameter_of(work->program, i);
         int64_t shape[SCAN_MAX_RANK];
-        sizes_assume_least(known, &declared, array);
-        sizes_shape(known, work->program, i, shape);
+        sizes_assume_least(known, &each->declared, array);
+        sizes_shape(known, work->program, (size_t)(each - work->arguments.at), shape);
         memcpy(shape, array->shape, (size_t)(array->rank - array->open_axes) * sizeof *shape);
         *array = field_new(work->memory, array->dtype, array->rank, shape, SCAN_ORDER_C);
     }
 }
 
-/* Values that are safe as divisors, as arguments of log and as indices, and far from subnormal. */
-static void make_up(const field *array, size_t argument)
+/* "nz" stays, "nz + 1" becomes "nz_plus_1", and "3" becomes "dim_3". */
+static const char *name_for_extent(arena *memory, const char *extent)
 {
-    const double golden_ratio = 1.618033988749895;
-    int64_t count = field_count(array);
-    for (int64_t at = 0; at < count; at++) {
-        double share = fmod((double)(at + 1) * golden_ratio * sqrt(2.0 + (double)argument), 1);
-        field_set(array, at, dtype_is_float(array->dtype) ? 0.5 + share : array->dtype != SCAN_BOOL || share < 0.5);
+    text name = {.memory = memory};
+    text_printf(&name, "%s", isalpha((unsigned char)*extent) ? "" : "dim_");
+    for (const unsigned char *at = (const unsigned char *)extent; *at; at++) {
+        if (*at == '+' || *at == '-')
+            text_printf(&name, "%s", *at == '+' ? "plus" : "minus");
+        else
+            text_printf(&name, "%c", isalnum(*at) || *at > 127 ? *at : '_');
+    }
+    return text_string(&name);
+}
+
+/* An axis of an argument that is not from a NetCDF file has the dimensions that its extent has in the others. */
+static void add_dimensions(job *work, argument *each, const sizes *known)
+{
+    const parameter *declared = &each->declared;
+    field outline = each->value;
+    if (!outline.data)
+        sizes_shape(known, work->program, (size_t)(each - work->arguments.at), outline.shape);
+    shape_count(declared->rank, outline.shape);
+    for (int axis = 0; axis < declared->rank; axis++) {
+        dimension *const *shared = NULL;
+        int count = arguments_find_extent(work, declared, axis, &shared);
+        if (!count && !extent_is_constant(declared->extents[axis]))
+            count =
+                arguments_find_extent(work, &(parameter){.rank = 1, .extents = {declared->extents[axis]}}, 0, &shared);
+        int64_t length = 1;
+        for (int i = 0; i < count; i++)
+            length *= shared[i]->length;
+        for (int i = 0; i < count && length == outline.shape[axis]; i++)
+            argument_add_dimension(each, shared[i], axis, -1);
+        if (!count || length != outline.shape[axis])
+            argument_add_dimension(each,
+                                   dimension_new(work->memory, name_for_extent(work->memory, declared->extents[axis]),
+                                                 outline.shape[axis], NULL),
+                                   axis, -1);
     }
 }
 
-/* A new array is laid out like the first of its rank, so that one axis is fastest in all of them. */
-static field new_argument(const job *work, const sizes *known, size_t argument)
+/* The first slab is as large as any, and laid out like the rest. */
+static void describe_calls(job *work)
 {
-    parameter declared = parameter_of(work->program, argument);
-    int64_t shape[SCAN_MAX_RANK];
-    sizes_shape(known, work->program, argument, shape);
-    field array = field_new(work->memory, declared.dtype, declared.rank, shape, work->asked.order);
-    for (size_t i = 0; i < work->argument_count && !work->asked.has_order; i++) {
-        if (work->arguments[i].data && work->arguments[i].rank == array.rank) {
-            field_set_strides_like(&array, &work->arguments[i]);
-            break;
-        }
+    sizes known = {.memory = work->memory};
+    vec_each (each, work->arguments) {
+        parameter called = parameter_of(work->program, each->number);
+        sizes_learn(&known, &called, &each->slab);
     }
-    if (declared.role != SCAN_OUTPUT)
-        make_up(&array, argument);
-    return array;
+    fail_unless_ok(scan_options_set_layout(work->options, work->views, (size_t)work->arguments.count));
+    for (int i = 0; i < known.names.count && work->asked.command != COMMAND_EMIT; i++)
+        if (known.values.at[i] > 0)
+            fail_unless_ok(scan_options_set_size(work->options, known.names.at[i], known.values.at[i]));
 }
 
 void arguments_bind(job *work, absent_inputs absent)
 {
-    work->argument_count = scan_argument_count(work->program);
-    work->arguments = NEW_ARRAY(work->memory, field, work->argument_count);
-    work->views = NEW_ARRAY(work->memory, scan_array, work->argument_count);
+    work->unmapped = work->program;
+    work->netcdf = (netcdf_inputs){work->memory, .asked = &work->asked};
+    for (size_t i = 0; i < scan_argument_count(work->program); i++)
+        vec_push(work->memory, work->arguments, (argument){.declared = parameter_of(work->program, i)});
     sizes known = {.memory = work->memory};
     vec_each (given, work->asked.assignments)
         read_assignment(work, given, &known);
-    read_input_files(work);
-    take_defaults(work);
-    require_inputs(work, absent);
-    settle_sizes(work, &known);
-
-    for (size_t i = 0; i < work->argument_count; i++) {
-        field *array = &work->arguments[i];
-        if (!array->data)
-            *array = new_argument(work, &known, i);
-        else if (work->asked.has_order)
-            *array = field_in_order(work->memory, array, work->asked.order);
-        work->views[i] = field_view(array);
+    vec_each (each, work->arguments) {
+        read_from_inputs(work, each);
+        take_default(work, each);
     }
-    fail_unless_ok(scan_options_set_layout(work->options, work->views, work->argument_count));
-    for (int i = 0; i < known.names.count && work->asked.command != COMMAND_EMIT; i++)
-        if (known.values.at[i] > 0)
-            fail_unless_ok(scan_options_set_size(work->options, known.names.at[i], known.values.at[i]));
+    require_inputs(work, absent);
+    axes_match(work);
+    settle_sizes(work, &known);
+    vec_each (each, work->arguments)
+        if (!each->variable)
+            add_dimensions(work, each, &known);
+    slabs_plan(work);
+    slabs_load(work);
+    describe_calls(work);
 }

@@ -5,9 +5,37 @@
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 _Static_assert(LDBL_MANT_DIG >= 64, "a long double must hold any 64-bit integer");
+
+void warn_user(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    fputs("scanjit: warning: ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    va_end(arguments);
+}
+
+bool extent_is_constant(const char *extent)
+{
+    return !extent[strspn(extent, "0123456789")];
+}
+
+int parameter_axis_like(const parameter *declared, const parameter *other, int axis)
+{
+    const char *extent = other->extents[axis];
+    int earlier = 0;
+    for (int i = 0; i < axis; i++)
+        earlier += strcmp(other->extents[i], extent) == 0;
+    for (int i = 0; i < declared->rank && !extent_is_constant(extent); i++)
+        if (strcmp(declared->extents[i], extent) == 0 && earlier-- == 0)
+            return i;
+    return -1;
+}
 
 parameter parameter_of(const scan_program *program, size_t argument)
 {
@@ -98,27 +126,87 @@ field field_new(arena *memory, scan_dtype dtype, int rank, const int64_t *shape,
     return array;
 }
 
-static void copy_axis(const field *to, char *to_at, const field *from, const char *from_at, int axis, int64_t size)
+void *buffer_of(arena *memory, buffer *kept, size_t bytes)
 {
-    if (axis == to->rank) {
-        memcpy(to_at, from_at, (size_t)size);
-        return;
-    }
-    for (int64_t i = 0; i < to->shape[axis]; i++)
-        copy_axis(to, to_at + i * to->strides[axis] * size, from, from_at + i * from->strides[axis] * size, axis + 1,
-                  size);
+    if (!kept->data || bytes > kept->bytes)
+        *kept = (buffer){arena_alloc(memory, bytes, 1), bytes};
+    return kept->data;
 }
 
-field field_in_order(arena *memory, const field *array, scan_order order)
+void field_use_buffer(arena *memory, field *array, buffer *kept)
+{
+    array->data = buffer_of(memory, kept, (size_t)field_count(array) * scan_dtype_size(array->dtype));
+}
+
+bool field_is_in_order(const field *array, scan_order order)
 {
     field ordered = *array;
     field_set_strides(&ordered, order);
-    if (memcmp(ordered.strides, array->strides, sizeof array->strides) == 0 || field_count(array) == 0)
-        return ordered;
-    size_t size = scan_dtype_size(array->dtype);
-    ordered.data = arena_alloc(memory, (size_t)field_count(array), size);
-    copy_axis(&ordered, ordered.data, array, array->data, 0, (int64_t)size);
-    return ordered;
+    for (int axis = 0; axis < array->rank; axis++)
+        if (array->shape[axis] > 1 && ordered.strides[axis] != array->strides[axis])
+            return field_count(array) == 0;
+    return true;
+}
+
+static inline void copy_run(char *to, int64_t to_step, const char *from, int64_t from_step, int64_t count, size_t size)
+{
+    for (int64_t i = 0; i < count; i++)
+        memcpy(to + i * to_step, from + i * from_step, size);
+}
+
+/* The axis `inner` is left to the last. */
+static void copy_axis(const field *to, char *to_at, const field *from, const char *from_at, int axis, int inner)
+{
+    int64_t size = (int64_t)scan_dtype_size(to->dtype);
+    axis += axis == inner;
+    for (int64_t i = 0; axis < to->rank && i < to->shape[axis]; i++)
+        copy_axis(to, to_at + i * to->strides[axis] * size, from, from_at + i * from->strides[axis] * size, axis + 1,
+                  inner);
+    if (axis < to->rank)
+        return;
+    int64_t to_step = to->strides[inner] * size, from_step = from->strides[inner] * size,
+            count = to->rank ? to->shape[inner] : 1;
+    if (size == 8)
+        copy_run(to_at, to_step, from_at, from_step, count, 8);
+    else if (size == 4)
+        copy_run(to_at, to_step, from_at, from_step, count, 4);
+    else
+        copy_run(to_at, to_step, from_at, from_step, count, 1);
+}
+
+void field_copy(const field *to, const field *from)
+{
+    int inner = 0;
+    for (int axis = 1; axis < to->rank; axis++)
+        if (to->shape[inner] == 1 || (to->shape[axis] > 1 && to->strides[axis] < to->strides[inner]))
+            inner = axis;
+    if (field_count(to) > 0)
+        copy_axis(to, to->data, from, from->data, 0, inner);
+}
+
+field field_packed(arena *memory, const field *array, scan_order order, buffer *kept)
+{
+    field packed = *array;
+    field_set_strides(&packed, order);
+    field_use_buffer(memory, &packed, kept);
+    field_copy(&packed, array);
+    return packed;
+}
+
+void block_reverse(void *values, size_t size, int rank, const int64_t *shape, int axis)
+{
+    size_t row = size * (size_t)shape_count(rank - axis - 1, shape + axis + 1), length = (size_t)shape[axis];
+    for (size_t block = 0, count = (size_t)shape_count(axis, shape); block < count; block++) {
+        for (size_t i = 0; i < length / 2; i++) {
+            char *a = (char *)values + (block * length + i) * row, *b = a + (length - 1 - 2 * i) * row;
+#pragma omp simd
+            for (size_t at = 0; at < row; at++) {
+                char kept = a[at];
+                a[at] = b[at];
+                b[at] = kept;
+            }
+        }
+    }
 }
 
 scan_array field_view(const field *array)

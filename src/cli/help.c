@@ -3,12 +3,18 @@
 #include <stdio.h>
 
 #define WITH(name) (1U << FLAG_##name)
+#define WITH_FILE_FLAGS (WITH(INPUT) | WITH(JOIN) | WITH(DIM) | WITH(SELECT) | WITH(IGNORE) | WITH(SLAB))
 #define WITH_PARSER_FLAGS (WITH(DEFINE) | WITH(FOLDER) | WITH(STRICT) | WITH(AXIS) | WITH(TANGENT) | WITH(ADJOINT))
 #define WITH_COMPILER_FLAGS \
-    (WITH_PARSER_FLAGS | WITH(INPUT) | WITH(STRATEGY) | WITH(ORDER) | WITH(TARGET) | WITH(SLEEF_MATH))
+    (WITH_PARSER_FLAGS | WITH_FILE_FLAGS | WITH(STRATEGY) | WITH(ORDER) | WITH(TARGET) | WITH(SLEEF_MATH))
 
 const flag_about flags[FLAG_COUNT] = {
-    [FLAG_INPUT] = {"input", 'i', "FILE.nc", "take inputs from the variables of their names; may be repeated"},
+    [FLAG_INPUT] = {"input", 'i', "FILE", "take inputs by name from FILE.nc, FILE.json or a folder; may be repeated"},
+    [FLAG_JOIN] = {"join", 0, NULL, "join the input files, and those that follow, along their record dimension"},
+    [FLAG_DIM] = {"dim", 0, "SIZE=DIM[,DIM]", "the dimensions of the files that a size stands for; may be repeated"},
+    [FLAG_SELECT] = {"select", 0, "DIM=I[:J[:STEP]]", "take these indices of a dimension, from 0 and without J"},
+    [FLAG_IGNORE] = {"ignore-coordinate", 0, "DIM", "pair this dimension by index, whatever its coordinates say"},
+    [FLAG_SLAB] = {"slab", 0, "MB", "how much of the arguments to hold at a time (default 16)"},
     [FLAG_OUTPUT] = {"output", 'o', "OUT", "the file to write; for 'run', FILE.nc, FILE.json, FILE.npy or a folder"},
     [FLAG_DEFINE] = {"define", 'D', "NAME=VALUE", "replace the value of a constant; may be repeated"},
     [FLAG_FOLDER] = {"import-path", 'I', "FOLDER", "look there too for imported modules; may be repeated"},
@@ -42,9 +48,10 @@ const command_about commands[COMMAND_NONE] = {
             true,
             WITH_COMPILER_FLAGS | WITH(OUTPUT) | WITH(JSON) | WITH(THREADS) | WITH(BACKEND),
             "Compile a program and run it on data",
-            "VALUE is JSON (with NaN and Infinity), FILE.npy or FILE.nc:VARIABLE. A value given for an output is its\n"
-            "shape and first contents; otherwise it starts as zeros. Without --json or -o, each output's shape, range\n"
-            "and mean are printed.\n",
+            "VALUE is a number, a JSON list, FILE.npy, FILE.json or FILE.nc:VARIABLE. A value given for an output is "
+            "its\n"
+            "shape and first contents; otherwise it starts as zeros. The program is mapped over the dimensions of a\n"
+            "NetCDF file that it lacks. Without --json or -o, each output's shape, range and mean are printed.\n",
             "scanjit run examples/tridiag.scan a='[[0,1]]' b='[[2,2]]' c='[[1,0]]' d='[[4,5]]' --json",
         },
     [COMMAND_CHECK] =
@@ -83,7 +90,7 @@ const command_about commands[COMMAND_NONE] = {
             "tune",
             "FILE",
             true,
-            WITH_PARSER_FLAGS | WITH(INPUT) | WITH(ORDER) | WITH(TARGET) | WITH(SLEEF_MATH) | WITH(THREADS) |
+            WITH_PARSER_FLAGS | WITH_FILE_FLAGS | WITH(ORDER) | WITH(TARGET) | WITH(SLEEF_MATH) | WITH(THREADS) |
                 WITH(SECONDS),
             "Search for the fastest strategy for given sizes and layout",
             "Give sizes as NAME=N, or values as for 'run'. Inputs without a value are made up: floats between 0.5 and\n"

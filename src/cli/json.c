@@ -1,7 +1,11 @@
 #include "cli/json.h"
 
+#include "base/file.h"
 #include "base/text.h"
 
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <json-c/json.h>
 #include <math.h>
@@ -16,20 +20,51 @@ typedef struct reader {
     int64_t indices[SCAN_MAX_RANK], filled;
 } reader;
 
-/* json-c keeps a decimal's text, but turns an integer into 64 bits, which drops the sign of -0 and clamps long ones.
- * So those get a ".0". */
-static const char *with_integers_protected(arena *memory, const char *source)
+/* Spells a number as JSON does. json-c keeps a decimal's text, but turns an integer into 64 bits, which drops the sign
+ * of -0 and clamps long ones. So those get a ".0". */
+static void append_number(text *out, const char *word, size_t length)
+{
+    size_t sign = *word == '-' || *word == '+', first = sign;
+    text_append(out, "-", *word == '-');
+    if (length == sign + 3 && (strncmp(word + sign, "inf", 3) == 0 || strncmp(word + sign, "nan", 3) == 0)) {
+        out->length -= *word == '-' && word[sign] == 'n';
+        text_printf(out, "%s", word[sign] == 'n' ? "NaN" : "Infinity");
+        return;
+    }
+    while (word[first] == '0' && isdigit((unsigned char)word[first + 1]))
+        first++;
+    size_t digits = strspn(word + first, "0123456789"), rest = first + digits;
+    bool has_bare_point = digits && word[rest] == '.' && !isdigit((unsigned char)word[rest + 1]);
+    text_append(out, "0", !digits && word[rest] == '.' && isdigit((unsigned char)word[rest + 1]));
+    text_append(out, word + first, digits);
+    if (has_bare_point || (rest == length && (digits > 17 || (*word == '-' && word[first] == '0'))))
+        text_printf(out, ".0");
+    text_append(out, word + rest + has_bare_point, length - rest - has_bare_point);
+}
+
+static const char *with_numbers_as_json(arena *memory, const char *source)
 {
     text out = {.memory = memory};
     while (*source) {
-        size_t length = strspn(source, "+-.0123456789eE");
-        bool is_integer = length == strspn(source, "-0123456789");
-        text_append(&out, source, length ? length : 1);
-        if (is_integer && (length > 18 || (length == 2 && memcmp(source, "-0", 2) == 0)))
-            text_printf(&out, ".0");
-        source += length ? length : 1;
+        size_t length = 0;
+        while (source[length] && (isalnum((unsigned char)source[length]) || strchr("+-.", source[length])))
+            length++;
+        if (length) {
+            append_number(&out, source, length);
+        } else {
+            length = *source == '"' ? 1 + strcspn(source + 1, "\"") : 0;
+            text_append(&out, source, length += source[length] != '\0');
+        }
+        source += length;
     }
     return text_string(&out);
+}
+
+bool json_is_literal(const char *source)
+{
+    char *end;
+    (void)strtod(source, &end);
+    return !*end || *source == '[' || strcmp(source, "true") == 0 || strcmp(source, "false") == 0;
 }
 
 /* The text around `at`, on one line. */
@@ -41,9 +76,15 @@ static const char *excerpt(arena *memory, const char *source, size_t at)
     return piece;
 }
 
-static json_object *parse(arena *memory, const char *source, const char *name)
+static void release(void *root)
 {
-    source = with_integers_protected(memory, source);
+    json_object_put(root);
+}
+
+/* The arena owns the result. `what` stands for the text in the message. */
+static json_object *parse(arena *memory, const char *source, const char *what)
+{
+    source = with_numbers_as_json(memory, source);
     json_tokener *tokener = json_tokener_new();
     if (!tokener)
         fail(SCAN_ERROR_MEMORY, "out of memory");
@@ -54,9 +95,10 @@ static json_object *parse(arena *memory, const char *source, const char *name)
     json_tokener_free(tokener);
     if (error != json_tokener_success)
         fail(SCAN_ERROR_ARGUMENT,
-             "the value of '%s' is not JSON (%s near '%s'); give a value such as 1.5e-3, true or [[1, NaN]], "
+             "%s is not JSON (%s near '%s'); give a value such as 1.5e-3, true or [[1, NaN]], "
              "or FILE.npy or FILE.nc:VARIABLE",
-             name, json_tokener_error_desc(error), excerpt(memory, source, stop));
+             what, json_tokener_error_desc(error), excerpt(memory, source, stop));
+    arena_defer(memory, release, root);
     return root;
 }
 
@@ -109,9 +151,8 @@ static void read_axis(reader *in, json_object *item, int axis)
     }
 }
 
-static void read_root(void *context)
+static field read_root(reader *in)
 {
-    reader *in = context;
     field outline = {.dtype = in->declared->dtype, .rank = in->declared->rank};
     int depth = 0;
     bool empty = false;
@@ -128,15 +169,51 @@ static void read_root(void *context)
     in->array = field_new(in->memory, outline.dtype, outline.rank, outline.shape, SCAN_ORDER_C);
     in->array.open_axes = outline.rank - depth;
     read_axis(in, in->root, 0);
+    return in->array;
 }
 
 field json_read(arena *memory, const char *source, const parameter *declared)
 {
-    reader in = {.memory = memory, .declared = declared, .root = parse(memory, source, declared->name)};
-    scan_status status = error_guard(read_root, &in);
-    json_object_put(in.root);
-    fail_unless_ok(status);
-    return in.array;
+    const char *what = arena_format(memory, "the value of '%s'", declared->name);
+    return read_root(&(reader){memory, declared, .root = parse(memory, source, what)});
+}
+
+static json_object *parse_file(arena *memory, const char *path)
+{
+    int file = file_close_with(memory, open(path, O_RDONLY | O_CLOEXEC));
+    if (file < 0)
+        fail(SCAN_ERROR_IO, "cannot read %s: %s", path, strerror(errno));
+    const char *source = file_read_all(memory, file).data;
+    return parse(memory, source + (strncmp(source, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0), path);
+}
+
+bool json_file_has(arena *memory, const char *path, const char *member)
+{
+    arena *scratch = arena_new(memory);
+    bool has = json_object_object_get_ex(parse_file(scratch, path), member, NULL);
+    arena_free(scratch);
+    return has;
+}
+
+field json_read_file(arena *memory, const char *path, const char *member, const parameter *declared)
+{
+    arena *scratch = arena_new(memory);
+    json_object *root = parse_file(scratch, path), *found = root;
+    suggestion nearest = {.wanted = member ? member : declared->name};
+    if ((member || json_object_is_type(root, json_type_object)) &&
+        !json_object_object_get_ex(root, nearest.wanted, &found)) {
+        for (struct lh_entry *each =
+                 json_object_is_type(root, json_type_object) ? lh_table_head(json_object_get_object(root)) : NULL;
+             each; each = lh_entry_next(each)) {
+            suggestion_offer(&nearest, lh_entry_k(each));
+            found = !member && json_object_object_length(root) == 1 ? lh_entry_v(each) : NULL;
+        }
+        if (!found)
+            fail(SCAN_ERROR_ARGUMENT, "%s has no member '%s'%s", path, nearest.wanted, suggestion_phrase(&nearest));
+    }
+    field array = read_root(&(reader){memory, declared, .root = found});
+    arena_free(scratch);
+    return array;
 }
 
 static void write_element(FILE *out, text *scratch, scan_dtype dtype, long double value)

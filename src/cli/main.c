@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
@@ -16,32 +17,21 @@ static void print_and_free(char *text)
     scan_text_free(text);
 }
 
-static void free_program(void *program)
-{
-    scan_program_free(program);
-}
-
-void job_add_axis(job *work, const char *size, scan_order order, const char *const *names, int count)
-{
-    fail_unless_ok(scan_program_add_axis(work->program, size, order, names, (size_t)count, &work->program));
-    arena_defer(work->memory, free_program, work->program);
-}
-
 static void transform(job *work, assignment step)
 {
     VEC(const char *) names = {0};
     char *rest = arena_string(work->memory, step.value);
     for (const char *name; (name = strtok_r(rest, "=, ", &rest));)
         vec_push(work->memory, names, name);
-    if (step.name == flags[FLAG_AXIS].name) {
-        bool for_fortran = work->asked.language && strcmp(work->asked.language, "fortran") == 0;
-        job_add_axis(work, names.count ? names.at[0] : NULL, for_fortran ? SCAN_ORDER_FORTRAN : work->asked.order,
-                     names.count > 1 ? names.at + 1 : NULL, names.count - 1);
-        return;
-    }
-    fail_unless_ok((step.name == flags[FLAG_TANGENT].name ? scan_program_tangent : scan_program_adjoint)(
-        work->program, names.at, (size_t)names.count, &work->program));
-    arena_defer(work->memory, free_program, work->program);
+    bool for_fortran = work->asked.language && strcmp(work->asked.language, "fortran") == 0;
+    if (step.name == flags[FLAG_AXIS].name)
+        job_adopt(work, scan_program_add_axis(work->program, names.count ? names.at[0] : NULL,
+                                              for_fortran ? SCAN_ORDER_FORTRAN : work->asked.order,
+                                              names.count > 1 ? names.at + 1 : NULL, (size_t)names.count - 1,
+                                              &work->program));
+    else
+        job_adopt(work, (step.name == flags[FLAG_TANGENT].name ? scan_program_tangent : scan_program_adjoint)(
+                            work->program, names.at, (size_t)names.count, &work->program));
 }
 
 static void print_warnings(const job *work)
@@ -78,13 +68,50 @@ static void load_program(job *work)
         fail_unless_ok(scan_options_set_target(work->options, asked->target));
 }
 
+static void draw_progress(double done, void *activity)
+{
+    static const char full[] = "########################################";
+    const int width = sizeof full - 1;
+    fprintf(stderr, "\r%s [%-*.*s] %3.0f%%", (const char *)activity, width, (int)(done * width), full, 100 * done);
+}
+
+static void erase_progress(void *unused)
+{
+    (void)unused;
+    fputs("\r\033[K", stderr);
+}
+
+static void run_slabs(arena *memory, void *context)
+{
+    job *work = context;
+    results *all = results_begin(work);
+    arena *progress = work->cut.count && isatty(STDERR_FILENO) ? arena_new(memory) : NULL;
+    if (progress)
+        arena_defer(progress, erase_progress, NULL);
+    for (bool goes_on = true; goes_on;) {
+        scan_status status = scan_kernel_run(work->kernel, work->views, (size_t)work->arguments.count);
+        if (status != SCAN_OK)
+            fail(status, "%s%s", scan_last_error(), slabs_place(work));
+        results_add_slab(all);
+        if (progress)
+            draw_progress(slabs_done(work), "running");
+        if ((goes_on = dimensions_advance(work->cut)))
+            slabs_load(work);
+    }
+    arena_free(progress);
+    vec_each (each, work->arguments)
+        if (each->variable && each->variable->has_gaps && !each->variable->has_values)
+            warn_user("every value of %s is masked, so '%s' is all NaN", each->variable->label, each->declared.name);
+    results_finish(all);
+}
+
 static void run(job *work)
 {
+    results_check_name(work);
     load_program(work);
     arguments_bind(work, ABSENT_INPUTS_FAIL);
     fail_unless_ok(scan_jit_compile(work->program, work->options, &work->kernel));
-    fail_unless_ok(scan_kernel_run(work->kernel, work->views, work->argument_count));
-    results_deliver(work);
+    fail_unless_ok(arena_guard(run_slabs, work));
 }
 
 static void check(job *work)
@@ -145,13 +172,6 @@ static void rules(void)
     print_and_free(text);
 }
 
-static void draw_progress(double done, void *terminal)
-{
-    static const char full[] = "########################################";
-    const int width = sizeof full - 1;
-    fprintf(terminal, "\rtuning [%-*.*s] %3.0f%%", width, (int)(done * width), full, 100 * done);
-}
-
 static void print_for_shell(const char *program_name, const char *strategy)
 {
     printf("\nSCAN_STRATEGY_%s='", program_name);
@@ -170,12 +190,13 @@ static void tune(job *work)
     arguments_bind(work, ABSENT_INPUTS_ARE_MADE_UP);
     bool on_terminal = isatty(STDERR_FILENO);
     if (on_terminal)
-        draw_progress(0, stderr);
+        draw_progress(0, "tuning");
     char *strategy, *table;
-    scan_status status = scan_tune(work->program, work->options, work->views, work->argument_count, work->asked.seconds,
-                                   on_terminal ? draw_progress : NULL, stderr, &strategy, &table);
+    scan_status status =
+        scan_tune(work->program, work->options, work->views, (size_t)work->arguments.count, work->asked.seconds,
+                  on_terminal ? draw_progress : NULL, "tuning", &strategy, &table);
     if (on_terminal)
-        fputs("\r\033[K", stderr);
+        erase_progress(NULL);
     fail_unless_ok(status);
     print_and_free(table);
     print_for_shell(scan_program_name(work->program), strategy);
@@ -223,7 +244,6 @@ static void perform(void *context)
 
 static void release(job *work)
 {
-    netcdf_close(&work->netcdf);
     scan_kernel_free(work->kernel);
     scan_options_free(work->options);
     scan_program_free(work->parsed);
@@ -234,6 +254,9 @@ static void release(job *work)
 int main(int argc, char **argv)
 {
     signal(SIGXFSZ, SIG_IGN); /* a file past its size limit is an error to report and clean up after */
+    struct rlimit open_files; /* a series of files stays open while it is joined */
+    if (getrlimit(RLIMIT_NOFILE, &open_files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){open_files.rlim_max, open_files.rlim_max});
     invocation call = {.argc = argc, .argv = argv};
     int status = EXIT_DONE;
     if (error_guard(read_command_line, &call) != SCAN_OK) {

@@ -1,34 +1,41 @@
+/* Opening files and variables, what their coordinates say, and reading blocks. */
 #include "base/text.h"
-#include "cli/netcdf_files.h"
 #include "cli/netcdf_variable.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <math.h>
+#include <netcdf_filter.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
 
-static int open_file(arena *memory, netcdf_inputs *inputs, const char *path)
+static void close_file(void *file)
 {
-    vec_each (input, *inputs)
-        if (strcmp(input->path, path) == 0)
-            return input->id;
-    /* Resolved first, since the library takes some names for web addresses. */
-    char resolved[PATH_MAX];
-    if (!realpath(path, resolved))
-        fail(SCAN_ERROR_IO, "cannot read %s: %s", path, strerror(errno));
-    int id;
-    netcdf_check(nc_open(resolved, NC_NOWRITE, &id), arena_format(memory, "cannot read %s", path));
-    vec_push(memory, *inputs, (netcdf_input){arena_string(memory, path), id});
-    netcdf_check_length(id, path);
-    return id;
+    nc_close(((input_file *)file)->id);
 }
 
-void netcdf_close(netcdf_inputs *inputs)
+static input_file *open_file(netcdf_inputs *inputs, const char *path)
 {
-    vec_each (input, *inputs)
-        nc_close(input->id);
-    inputs->count = 0;
+    /* Resolved first, since the library takes some names for web addresses. */
+    char resolved[PATH_MAX];
+    struct stat about;
+    if (!realpath(path, resolved) || stat(resolved, &about) != 0)
+        fail(SCAN_ERROR_IO, "cannot read %s: %s", path, strerror(errno));
+    vec_each (known, inputs->files)
+        if ((*known)->device == about.st_dev && (*known)->inode == about.st_ino)
+            return *known;
+    input_file *file = NEW(inputs->memory, input_file);
+    *file = (input_file){arena_string(inputs->memory, path), .device = about.st_dev, .inode = about.st_ino};
+    int code = nc_open(resolved, NC_NOWRITE, &file->id);
+    if (code != NC_NOERR)
+        fail(SCAN_ERROR_IO, "cannot read %s: %s%s", path, nc_strerror(code), code < 0 ? ". " READABLE_FORMATS : "");
+    arena_defer(inputs->memory, close_file, file);
+    vec_push(inputs->memory, inputs->files, file);
+    netcdf_check_length(file->id, path);
+    return file;
 }
 
 static bool find_variable(arena *memory, int file, const char *path, int *group, int *id)
@@ -41,99 +48,397 @@ static bool find_variable(arena *memory, int file, const char *path, int *group,
     return nc_inq_varid(*group, slash ? slash + 1 : path, id) == NC_NOERR;
 }
 
-bool netcdf_has(arena *memory, netcdf_inputs *inputs, const char *path, const char *variable)
+/* Looks in the group and then in those around it. */
+static bool find_nearby(int *group, const char *name, int *id)
+{
+    while (nc_inq_varid(*group, name, id) != NC_NOERR)
+        if (nc_inq_grp_parent(*group, group) != NC_NOERR)
+            return false;
+    return true;
+}
+
+bool netcdf_has(netcdf_inputs *inputs, const char *path, const char *variable)
 {
     int group, id;
-    return find_variable(memory, open_file(memory, inputs, path), variable, &group, &id);
+    return find_variable(inputs->memory, open_file(inputs, path)->id, variable, &group, &id);
 }
 
-static _Noreturn void no_such_variable(arena *memory, int file, const char *path, const char *variable)
+/* Which way a coordinate runs, by section 4 of the CF conventions. */
+static unsigned axis_of_coordinate(arena *memory, int group, int id)
 {
-    suggestion nearest = {.wanted = variable};
-    char name[NC_MAX_NAME + 1];
-    for (int id = 0; nc_inq_varname(file, id, name) == NC_NOERR; id++)
-        suggestion_offer(&nearest, arena_string(memory, name));
-    fail(SCAN_ERROR_ARGUMENT, "%s has no variable '%s'%s", path, variable, suggestion_phrase(&nearest));
-}
-
-static _Noreturn void wrong_rank(arena *memory, const netcdf_variable *variable, const parameter *declared)
-{
-    text dimensions = {.memory = memory};
-    for (int axis = 0; axis < variable->rank; axis++)
-        text_printf(&dimensions, "%s%s = %" PRId64, axis ? ", " : "",
-                    netcdf_dimension_name(memory, variable->group, variable->dimensions[axis]), variable->shape[axis]);
-    fail(SCAN_ERROR_ARGUMENT, "%s has rank %d (%s), but '%s' is %s", variable->label, variable->rank,
-         text_string(&dimensions), declared->name, parameter_type(memory, declared));
-}
-
-/* Sets source[axis] to the variable's axis that each declared one takes. */
-static void match_axes(arena *memory, const netcdf_variable *variable, const parameter *declared, int *source)
-{
-    bool used[SCAN_MAX_RANK] = {false};
-    for (int axis = 0; axis < declared->rank; axis++) {
-        source[axis] = -1;
-        for (int own = 0; own < variable->rank && source[axis] < 0; own++) {
-            const char *name = netcdf_dimension_name(memory, variable->group, variable->dimensions[own]);
-            if (!used[own] && strcmp(name, declared->extents[axis]) == 0) {
-                source[axis] = own;
-                used[own] = true;
-            }
-        }
-    }
-    int surplus = variable->rank - declared->rank;
-    for (int own = 0; own < variable->rank && surplus > 0; own++) {
-        if (!used[own] && variable->shape[own] == 1) {
-            used[own] = true;
-            surplus--;
-        }
-    }
-    if (surplus != 0)
-        wrong_rank(memory, variable, declared);
-    for (int axis = 0, own = 0; axis < declared->rank; axis++)
-        for (; source[axis] < 0 && own < variable->rank; own++)
-            if (!used[own])
-                source[axis] = own;
-}
-
-static field read_values(arena *memory, const netcdf_variable *variable, const parameter *declared)
-{
-    arena *scratch = arena_new(memory);
-    stored_array stored = {
-        .name = variable->label,
-        .type = netcdf_stored_type(scratch, variable),
-        .rank = variable->rank,
-        .order = SCAN_ORDER_C,
-        .encoding = netcdf_encoding(scratch, variable),
+    static const struct {
+        const char *attribute, *values;
+        unsigned axis;
+    } signs[] = {
+        {"axis", " X ", AXIS_X},
+        {"axis", " Y ", AXIS_Y},
+        {"axis", " Z ", AXIS_Z},
+        {"axis", " T ", AXIS_TIME},
+        {"positive", " up down ", AXIS_Z},
+        {"standard_name", " longitude grid_longitude projection_x_coordinate ", AXIS_X},
+        {"standard_name", " latitude grid_latitude projection_y_coordinate ", AXIS_Y},
+        {"standard_name", " air_pressure depth height altitude model_level_number hybrid_sigma_pressure ", AXIS_Z},
+        {"standard_name", " time forecast_period forecast_reference_time ", AXIS_TIME},
+        {"standard_name", " realization ", AXIS_MEMBER},
+        {"units", " degrees_east degree_east degrees_E degree_E degreesE degreeE ", AXIS_X},
+        {"units", " degrees_north degree_north degrees_N degree_N degreesN degreeN ", AXIS_Y},
+        {"units", " Pa hPa kPa mb mbar millibar millibars bar dbar decibar level layer sigma_level ", AXIS_Z},
     };
-    memcpy(stored.shape, variable->shape, sizeof stored.shape);
-    int64_t count = shape_count(stored.rank, stored.shape);
-    unsigned char *bytes = arena_alloc(scratch, (size_t)count, (size_t)stored.type.size);
-    if (count > 0)
-        netcdf_check(nc_get_var(variable->group, variable->id, bytes), variable->label);
-    stored.bytes = bytes;
-    field array = stored_convert(memory, &stored, declared);
-    arena_free(scratch);
-    return array;
+    for (int i = 0; i < COUNT_OF(signs); i++)
+        if (strcasestr(signs[i].values,
+                       arena_format(memory, " %s ", netcdf_text_attribute(memory, group, id, signs[i].attribute))))
+            return signs[i].axis;
+    if (*netcdf_text_attribute(memory, group, id, "formula_terms"))
+        return AXIS_Z;
+    return strcasestr(netcdf_text_attribute(memory, group, id, "units"), " since ") ? AXIS_TIME : 0;
 }
 
-field netcdf_read(arena *memory, netcdf_inputs *inputs, const char *path, const char *variable,
-                  const parameter *declared)
+file_dimension *netcdf_dimension(arena *memory, input_file *file, int group, int id)
 {
-    int file = open_file(memory, inputs, path);
-    netcdf_origin *origin = NEW(memory, netcdf_origin);
-    if (!find_variable(memory, file, variable, &origin->group, &origin->variable))
-        no_such_variable(memory, file, path, variable);
-    netcdf_variable found =
-        netcdf_describe(origin->group, origin->variable, arena_format(memory, "%s:%s", path, variable));
-    int source[SCAN_MAX_RANK];
-    match_axes(memory, &found, declared, source);
-
-    field in_file = read_values(memory, &found, declared);
-    field array = {.data = in_file.data, .dtype = in_file.dtype, .rank = declared->rank, .origin = origin};
-    for (int axis = 0; axis < declared->rank; axis++) {
-        array.shape[axis] = in_file.shape[source[axis]];
-        array.strides[axis] = in_file.strides[source[axis]];
-        origin->dimensions[axis] = found.dimensions[source[axis]];
+    vec_each (known, file->dimensions)
+        if ((*known)->id == id)
+            return *known;
+    file_dimension *made = NEW(memory, file_dimension);
+    *made = (file_dimension){file, id, .name = netcdf_dimension_name(memory, group, id)};
+    for (int around = group, more = NC_NOERR; more == NC_NOERR; more = nc_inq_grp_parent(around, &around)) {
+        int count = 0, records[NC_MAX_DIMS];
+        netcdf_check(nc_inq_unlimdims(around, &count, NULL), file->path);
+        netcdf_check(count > NC_MAX_DIMS ? NC_EMAXDIMS : nc_inq_unlimdims(around, &count, records), file->path);
+        for (int i = 0; i < count; i++)
+            made->is_record = made->is_record || records[i] == id;
     }
-    return array;
+    int coordinate;
+    if (find_nearby(&group, made->name, &coordinate))
+        made->described = axis_of_coordinate(memory, group, coordinate);
+    made->axis = made->described ? made->described : axis_of_dimension(made->name);
+    vec_push(memory, file->dimensions, made);
+    return made;
+}
+
+/* The dimensions of a curved or unstructured grid have no coordinates of their own. */
+static void describe_by_auxiliaries(const file_variable *variable)
+{
+    arena *memory = variable->inputs->memory;
+    const variable_part *part = variable->parts.at[0];
+    char *rest =
+        arena_string(memory, netcdf_text_attribute(memory, part->stored.group, part->stored.id, "coordinates"));
+    for (const char *name; (name = strtok_r(rest, " \t,", &rest));) {
+        int group = part->stored.group, id;
+        if (!find_nearby(&group, name, &id))
+            continue;
+        netcdf_variable auxiliary = netcdf_describe(group, id, name);
+        unsigned axis = axis_of_coordinate(memory, group, id);
+        axis = axis & AXIS_HORIZONTAL ? AXIS_HORIZONTAL : auxiliary.rank == 1 ? axis : 0;
+        for (int i = 0; axis && i < auxiliary.rank; i++) {
+            file_dimension *along = netcdf_dimension(memory, part->file, group, auxiliary.dimensions[i]);
+            if (along->described || axes_conflict(axis, along->axis))
+                continue;
+            along->described = axis;
+            along->axis = along->axis ? along->axis : axis;
+        }
+    }
+}
+
+/* A step that a file of one step lacks is left to the other inputs, as the heights of the ground are. */
+static void apply_selection(file_variable *variable, int axis, selection *chosen)
+{
+    int64_t length = variable->shape[axis], first = chosen->first + (chosen->first < 0 ? length : 0);
+    int64_t end = chosen->is_index           ? first + 1
+                  : chosen->end == INT64_MAX ? length
+                                             : chosen->end + (chosen->end < 0 ? length : 0);
+    if (first < 0 || end > length || first >= end) {
+        if (length == 1)
+            return;
+        fail(SCAN_ERROR_ARGUMENT, "--select %s does not lie within '%s' of %s, which has the indices 0 to %" PRId64,
+             chosen->text, chosen->name, variable->label, length - 1);
+    }
+    variable->first[axis] = first;
+    variable->step[axis] = chosen->step;
+    variable->shape[axis] = (end - first - 1) / chosen->step + 1;
+    chosen->is_used = true;
+}
+
+static void select_indices(file_variable *variable)
+{
+    for (int axis = 0; axis < variable->rank; axis++)
+        vec_each (chosen, variable->inputs->asked->selections)
+            if (strcmp(chosen->name, variable->dimensions[axis]->name) == 0)
+                apply_selection(variable, axis, chosen);
+}
+
+/* Each chunk is read once, so the library's cache would only cost memory and copies. */
+file_variable *netcdf_whole(netcdf_inputs *inputs, input_file *file, int group, int id)
+{
+    arena *memory = inputs->memory;
+    char name[NC_MAX_NAME + 1];
+    netcdf_check(nc_inq_varname(group, id, name), file->path);
+    file_variable *variable = NEW(memory, file_variable);
+    variable_part *part = NEW(memory, variable_part);
+    *part = (variable_part){netcdf_describe(group, id, arena_format(memory, "%s:%s", file->path, name)), .file = file};
+    *variable =
+        (file_variable){arena_string(memory, name), part->stored.label, inputs, part->stored.rank, .joined = -1};
+    size_t filters = 0, chunk[SCAN_MAX_RANK];
+    if (nc_set_var_chunk_cache(group, id, 0, 1, 1) == NC_NOERR &&
+        nc_inq_var_filter_ids(group, id, &filters, NULL) == NC_NOERR && filters)
+        netcdf_check(nc_inq_var_chunking(group, id, NULL, chunk), variable->label);
+    for (int axis = 0; axis < variable->rank; axis++) {
+        variable->dimensions[axis] = netcdf_dimension(memory, file, group, part->stored.dimensions[axis]);
+        variable->shape[axis] = part->stored.shape[axis];
+        variable->step[axis] = 1;
+        variable->chunk[axis] = filters ? (int64_t)chunk[axis] : 1;
+    }
+    vec_push(memory, variable->parts, part);
+    return variable;
+}
+
+static coordinates values_of(file_variable *variable);
+
+/* As the file has them, whatever has been selected or reversed. */
+static coordinates stored_coordinates(const file_variable *variable, int axis)
+{
+    file_variable first = *variable;
+    first.parts.count = 1;
+    file_variable *own = netcdf_beside(&first, variable->dimensions[axis]->name);
+    if (!own || own->rank != 1 || own->dimensions[0] != variable->dimensions[axis])
+        return (coordinates){.units = ""};
+    own->dimensions[0] = &(file_dimension){.name = own->name};
+    own->shape[0] = own->parts.at[0]->stored.shape[0];
+    own->first[0] = 0;
+    own->step[0] = 1;
+    return values_of(own);
+}
+
+/* The bounds of a coordinate have its units. */
+static coordinates units_of(const file_variable *variable, int axis)
+{
+    arena *memory = variable->inputs->memory;
+    const netcdf_variable *stored = &variable->parts.at[0]->stored;
+    int group = stored->group, id;
+    if (!find_nearby(&group, variable->dimensions[axis]->name, &id) ||
+        strcmp(netcdf_text_attribute(memory, group, id, "bounds"), variable->name) != 0) {
+        group = stored->group;
+        id = stored->id;
+    }
+    return (coordinates){.units = netcdf_text_attribute(memory, group, id, "units"),
+                         .calendar = netcdf_text_attribute(memory, group, id, "calendar"),
+                         .is_f32 = stored->type == NC_FLOAT};
+}
+
+/* Dates are counted as in the first part. */
+static void reconcile_units(file_variable *variable, const file_variable *next)
+{
+    arena *memory = variable->inputs->memory;
+    variable_part *first = variable->parts.at[0], *part = next->parts.at[0];
+    if (!netcdf_is_number(part->stored.type) && part->stored.type == first->stored.type)
+        return;
+    coordinates wanted = units_of(variable, variable->joined), found = units_of(next, variable->joined);
+    double scale, offset;
+    bool converts = calendar_convert(found, wanted, &scale, &offset);
+    if (!converts && coordinates_are_dates(wanted))
+        fail(SCAN_ERROR_ARGUMENT,
+             "cannot join %s, in '%s', to %s, in '%s'; give the files one unit of time and one calendar first",
+             next->label, found.units, variable->label, wanted.units);
+    if (!converts && *found.units && *wanted.units)
+        warn_user("%s is in '%s', but is joined to %s, in '%s'", next->label, found.units, variable->label,
+                  wanted.units);
+    encoding *code = netcdf_encoding(memory, &part->stored);
+    if (scale != 1 || offset != 0)
+        *code = (encoding){true,
+                           false,
+                           scale * code->scale,
+                           scale * code->offset + offset,
+                           .stored_range = {-INFINITY, INFINITY},
+                           .unpacked_range = {-INFINITY, INFINITY}};
+    part->encoding = code;
+    first->encoding = first->encoding ? first->encoding : netcdf_encoding(memory, &first->stored);
+    variable->is_uneven =
+        variable->is_uneven || code->packed || first->encoding->packed || part->stored.type != first->stored.type;
+}
+
+static void append_part(file_variable *variable, const file_variable *next)
+{
+    arena *memory = variable->inputs->memory;
+    variable_part *part = next->parts.at[0];
+    for (int axis = 0; axis < variable->rank; axis++) {
+        const char *name = variable->dimensions[axis]->name;
+        if (next->rank != variable->rank || strcmp(next->dimensions[axis]->name, name) != 0 ||
+            (axis != variable->joined && next->shape[axis] != variable->shape[axis]))
+            fail(SCAN_ERROR_ARGUMENT, "cannot join %s to %s: their dimensions differ at '%s'", next->label,
+                 variable->label, name);
+        if (axis == variable->joined || request_ignores(variable->inputs->asked, name))
+            continue;
+        agreement found = coordinates_compare(stored_coordinates(variable, axis), stored_coordinates(next, axis));
+        if (found == COORDINATES_DIFFER)
+            fail(SCAN_ERROR_ARGUMENT,
+                 "cannot join %s to %s: their coordinates '%s' differ; --ignore-coordinate %s allows that", next->label,
+                 variable->label, name, name);
+        part->reversed[axis] = found == COORDINATES_ARE_REVERSED;
+    }
+    reconcile_units(variable, next);
+    variable->shape[variable->joined] += next->shape[variable->joined];
+    vec_push(memory, variable->parts, part);
+}
+
+file_variable *netcdf_beside(const file_variable *variable, const char *name)
+{
+    file_variable *found = NULL;
+    vec_each (part, variable->parts) {
+        int group = (*part)->stored.group, id;
+        if (!find_nearby(&group, name, &id))
+            return NULL;
+        file_variable *next = netcdf_whole(variable->inputs, (*part)->file, group, id);
+        if (found) {
+            append_part(found, next);
+            continue;
+        }
+        found = next;
+        for (int axis = 0; axis < found->rank && variable->parts.count > 1; axis++)
+            found->joined = found->dimensions[axis] == variable->dimensions[variable->joined] ? axis : found->joined;
+        if (found->joined < 0)
+            break;
+    }
+    if (found)
+        select_indices(found);
+    return found;
+}
+
+static file_variable *open_whole(netcdf_inputs *inputs, const char *path, const char *name)
+{
+    input_file *file = open_file(inputs, path);
+    int group, id;
+    if (find_variable(inputs->memory, file->id, name, &group, &id))
+        return netcdf_whole(inputs, file, group, id);
+    suggestion nearest = {.wanted = name};
+    char known[NC_MAX_NAME + 1];
+    for (id = 0; nc_inq_varname(file->id, id, known) == NC_NOERR; id++)
+        suggestion_offer(&nearest, arena_string(inputs->memory, known));
+    fail(SCAN_ERROR_ARGUMENT, "%s has no variable '%s'%s", path, name, suggestion_phrase(&nearest));
+}
+
+static void check_joined_times(const file_variable *variable)
+{
+    const char *name = variable->dimensions[variable->joined]->name;
+    coordinates times = netcdf_coordinates(variable, variable->joined);
+    int64_t rising = 1;
+    while (rising < times.count && times.values[rising] > times.values[rising - 1])
+        rising++;
+    if (rising < times.count)
+        warn_user("the files of '%s' are joined in the order given, and '%s' does not rise at index %" PRId64,
+                  variable->name, name, rising);
+}
+
+file_variable *netcdf_open(netcdf_inputs *inputs, const char *const *paths, int count, const char *name)
+{
+    file_variable *variable = open_whole(inputs, paths[0], name);
+    describe_by_auxiliaries(variable);
+    for (int turn = 0; turn < 2 && count > 1; turn++)
+        for (int axis = 0; axis < variable->rank && variable->joined < 0; axis++)
+            if (turn ? variable->dimensions[axis]->axis == AXIS_TIME : variable->dimensions[axis]->is_record)
+                variable->joined = axis;
+    for (int i = 1; i < count && variable->joined >= 0; i++)
+        append_part(variable, open_whole(inputs, paths[i], name));
+    select_indices(variable);
+    vec_each (part, variable->parts)
+        (*part)->encoding = (*part)->encoding ? (*part)->encoding : netcdf_encoding(inputs->memory, &(*part)->stored);
+    for (int axis = 0; axis < variable->rank; axis++)
+        if (!variable->dimensions[axis]->owner || axis == variable->joined)
+            variable->dimensions[axis]->owner = variable;
+    if (variable->joined >= 0)
+        check_joined_times(variable);
+    return variable;
+}
+
+static coordinates values_of(file_variable *variable)
+{
+    arena *memory = variable->inputs->memory;
+    variable_part *first = variable->parts.at[0];
+    if (!netcdf_is_number(first->stored.type))
+        return (coordinates){.units = ""};
+    if (netcdf_is_packed(&first->stored))
+        first->encoding = netcdf_encoding(memory, &first->stored);
+    double *values = NEW_ARRAY(memory, double, variable->shape[0]);
+    netcdf_read(variable, (int64_t[]){0}, variable->shape,
+                &(parameter){variable->name, .dtype = SCAN_F64, .may_round = true}, values);
+    coordinates list = units_of(variable, 0);
+    list.values = values;
+    list.count = variable->shape[0];
+    return list;
+}
+
+coordinates netcdf_coordinates(const file_variable *variable, int axis)
+{
+    file_variable *own = netcdf_beside(variable, variable->dimensions[axis]->name);
+    bool fits = own && own->rank == 1 && own->dimensions[0] == variable->dimensions[axis];
+    return fits ? values_of(own) : (coordinates){.units = ""};
+}
+
+/* Reads from one part, and converts unless `declared` is NULL. */
+static void read_piece(file_variable *variable, variable_part *part, const int64_t *first, const int64_t *count,
+                       const parameter *declared, void *values)
+{
+    netcdf_inputs *inputs = variable->inputs;
+    const netcdf_variable *own = &part->stored;
+    stored_array stored = {own->label, values, .rank = own->rank, .order = SCAN_ORDER_C, .encoding = part->encoding};
+    size_t starts[SCAN_MAX_RANK] = {0}, counts[SCAN_MAX_RANK] = {0};
+    ptrdiff_t steps[SCAN_MAX_RANK] = {0};
+    for (int axis = 0; axis < own->rank; axis++) {
+        starts[axis] = (size_t)(stored.first[axis] = first[axis]);
+        counts[axis] = (size_t)(stored.shape[axis] = count[axis]);
+        steps[axis] = count[axis] > 1 ? variable->step[axis] : 1;
+    }
+    stored.type = declared ? netcdf_stored_type(inputs->memory, own) : stored.type;
+    if (declared && !stored_is_like(stored.type, declared->dtype))
+        stored.bytes = buffer_of(inputs->memory, &inputs->staging,
+                                 (size_t)shape_count(own->rank, count) * (size_t)stored.type.size);
+    netcdf_check(nc_get_vars(own->group, own->id, starts, counts, steps, (void *)stored.bytes), own->label);
+    int64_t gaps = declared ? stored_convert_into(inputs->memory, &stored, declared, values) : 0;
+    variable->has_gaps = variable->has_gaps || gaps > 0;
+    variable->has_values = variable->has_values || gaps < shape_count(own->rank, count);
+}
+
+/* The axes up to the joined one are read an index at a time. So is a first axis with a step, for which the library
+ * would read a classic file an element at a time. */
+static void read_from_axis(file_variable *variable, int axis, int64_t *first, int64_t *count, const parameter *declared,
+                           char *values, size_t size)
+{
+    if (axis <= variable->joined || (axis == 0 && variable->rank > 1 && variable->step[0] > 1)) {
+        int64_t from = first[axis], length = count[axis],
+                bytes = shape_count(variable->rank - axis - 1, count + axis + 1) * (int64_t)size;
+        count[axis] = 1;
+        for (int64_t i = 0; i < length; i++) {
+            first[axis] = from + i;
+            read_from_axis(variable, axis + 1, first, count, declared, values + i * bytes, size);
+        }
+        first[axis] = from;
+        count[axis] = length;
+        return;
+    }
+    int64_t starts[SCAN_MAX_RANK] = {0};
+    for (int i = 0; i < variable->rank; i++) {
+        int64_t selected = variable->dimensions[i]->reversed ? variable->shape[i] - first[i] - count[i] : first[i];
+        starts[i] = variable->first[i] + selected * variable->step[i];
+    }
+    variable_part **part = variable->parts.at;
+    for (; variable->joined >= 0 && starts[variable->joined] >= (*part)->stored.shape[variable->joined]; part++)
+        starts[variable->joined] -= (*part)->stored.shape[variable->joined];
+    for (int i = 0; i < variable->rank; i++)
+        if ((*part)->reversed[i])
+            starts[i] = (*part)->stored.shape[i] - 1 - starts[i] - (count[i] - 1) * variable->step[i];
+    read_piece(variable, *part, starts, count, declared, values);
+    for (int i = 0; i < variable->rank; i++)
+        if ((*part)->reversed[i] != variable->dimensions[i]->reversed)
+            block_reverse(values, size, variable->rank, count, i);
+}
+
+void netcdf_read(file_variable *variable, const int64_t *first, const int64_t *count, const parameter *declared,
+                 void *values)
+{
+    int64_t own_first[SCAN_MAX_RANK] = {0}, own_count[SCAN_MAX_RANK] = {0};
+    for (int axis = 0; axis < variable->rank; axis++) {
+        own_first[axis] = first[axis];
+        own_count[axis] = count[axis];
+    }
+    size_t size = declared ? scan_dtype_size(declared->dtype) : netcdf_element_bytes(&variable->parts.at[0]->stored);
+    if (shape_count(variable->rank, count) > 0)
+        read_from_axis(variable, 0, own_first, own_count, declared, values, size);
 }

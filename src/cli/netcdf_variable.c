@@ -27,7 +27,7 @@ typedef struct attribute {
     VEC(long double) numbers;
 } attribute;
 
-static bool is_number(nc_type type)
+bool netcdf_is_number(nc_type type)
 {
     return type > 0 && type < COUNT_OF(number_types) && number_types[type].stored.size > 0;
 }
@@ -79,26 +79,73 @@ const char *netcdf_text_attribute(arena *memory, int group, int variable, const 
     return copy;
 }
 
+size_t netcdf_attribute_length(const netcdf_variable *variable, const char *name)
+{
+    size_t length;
+    return nc_inq_attlen(variable->group, variable->id, name, &length) == NC_NOERR ? length : 0;
+}
+
+size_t netcdf_element_bytes(const netcdf_variable *variable)
+{
+    size_t size;
+    netcdf_check(nc_inq_type(variable->group, variable->type, NULL, &size), variable->label);
+    return size;
+}
+
+bool netcdf_is_packed(const netcdf_variable *variable)
+{
+    return netcdf_attribute_length(variable, "scale_factor") || netcdf_attribute_length(variable, "add_offset");
+}
+
+bool netcdf_describes_storage(const char *attribute)
+{
+    static const char *const names[] = {"_FillValue", "_Unsigned",     "actual_range", "add_offset",
+                                        "dtype",      "missing_value", "scale_factor", "unpacked_valid_range",
+                                        "valid_max",  "valid_min",     "valid_range"};
+    for (int i = 0; i < COUNT_OF(names); i++)
+        if (strcmp(attribute, names[i]) == 0)
+            return true;
+    return strncmp(attribute, "_Quantize", strlen("_Quantize")) == 0;
+}
+
+/* The NetCDF User's Guide marks unsigned bytes by a valid range up to 255, which as a byte is -1. */
+static bool has_unsigned_range(const netcdf_variable *variable)
+{
+    const char *name = netcdf_attribute_length(variable, "valid_range") == 2 ? "valid_range" : "valid_max";
+    size_t length = netcdf_attribute_length(variable, name);
+    double range[2] = {0, 0};
+    nc_type type;
+    if (variable->type != NC_BYTE || length < 1 || length > 2 ||
+        nc_inq_atttype(variable->group, variable->id, name, &type) != NC_NOERR ||
+        ((type == NC_FLOAT || type == NC_DOUBLE) && netcdf_is_packed(variable)) ||
+        nc_get_att_double(variable->group, variable->id, name, range + 2 - length) != NC_NOERR)
+        return false;
+    return range[0] >= 0 &&
+           (range[1] > INT8_MAX ? range[1] <= UINT8_MAX : type == NC_BYTE && length == 2 && range[1] < 0);
+}
+
 stored_type netcdf_stored_type(arena *memory, const netcdf_variable *variable)
 {
-    if (!is_number(variable->type))
+    if (!netcdf_is_number(variable->type))
         fail(SCAN_ERROR_IO, "%s holds text or records, not numbers", variable->label);
     stored_type type = number_types[variable->type].stored;
     const char *is_unsigned = netcdf_text_attribute(memory, variable->group, variable->id, "_Unsigned");
-    if (type.kind == STORED_SIGNED && strcasecmp(is_unsigned, "true") == 0)
+    if (type.kind == STORED_SIGNED && (strcasecmp(is_unsigned, "true") == 0 || has_unsigned_range(variable)))
         type.kind = STORED_UNSIGNED;
     return type;
 }
 
-/* Some writers give a number as text. */
+/* Some writers give a number as text. A bound that is none is NaN, and for the rest that is an error. */
 static long double read_spelled_number(arena *memory, const netcdf_variable *variable, const char *name)
 {
     const char *digits = netcdf_text_attribute(memory, variable->group, variable->id, name);
     char *end;
     double value = strtod(digits, &end);
-    if (end == digits || end[strspn(end, "f ")])
+    if (end > digits && !end[strspn(end, "f ")])
+        return value;
+    if (strncmp(name, "valid_", strlen("valid_")) != 0)
         fail(SCAN_ERROR_IO, "%s has a %s that is not a number: '%s'", variable->label, name, digits);
-    return value;
+    return NAN;
 }
 
 static attribute read_attribute(arena *memory, const netcdf_variable *variable, const char *name)
@@ -107,7 +154,7 @@ static attribute read_attribute(arena *memory, const netcdf_variable *variable, 
     size_t count;
     if (nc_inq_att(variable->group, variable->id, name, &found.type, &count) != NC_NOERR || count == 0)
         return (attribute){0};
-    if (!is_number(found.type)) {
+    if (!netcdf_is_number(found.type)) {
         vec_push(memory, found.numbers, read_spelled_number(memory, variable, name));
         return found;
     }
@@ -142,19 +189,26 @@ static void read_markers(arena *memory, const netcdf_variable *variable, encodin
     vec_push(memory, code->missing, wraps ? unwritten + ldexpl(1, 8 * type.size) : unwritten);
 }
 
-/* Entry `entry` of the attribute bounds the valid values at `end`: 0 from below, 1 from above. */
-static void read_bound(arena *memory, const netcdf_variable *variable, const char *name, int entry, int end,
-                       encoding *code)
+/* The attribute has `count` bounds on the valid values, from `end` on: 0 is from below, and 1 from above. */
+static void read_bounds(arena *memory, const netcdf_variable *variable, const char *name, int end, int count,
+                        encoding *code)
 {
-    attribute bound = read_attribute(memory, variable, name);
-    if (entry >= bound.numbers.count)
+    attribute bounds = read_attribute(memory, variable, name);
+    if (!bounds.numbers.count)
         return;
+    if (bounds.numbers.count != count || !(bounds.numbers.at[0] <= vec_last(bounds.numbers))) {
+        warn_user("%s has a %s that is not %s, so it is ignored", variable->label, name,
+                  count == 1 ? "one number" : "two numbers in rising order");
+        return;
+    }
     /* The conventions ask for the stored type. A float bound on packed integers is in the unpacked units. */
-    bool unpacked = code->packed && bound.type != variable->type && (bound.type == NC_FLOAT || bound.type == NC_DOUBLE);
-    (unpacked ? code->unpacked_range : code->stored_range)[end] = as_stored(variable, bound.numbers.at[entry]);
+    bool unpacked =
+        code->packed && bounds.type != variable->type && (bounds.type == NC_FLOAT || bounds.type == NC_DOUBLE);
+    for (int i = 0; i < count; i++)
+        (unpacked ? code->unpacked_range : code->stored_range)[end + i] = as_stored(variable, bounds.numbers.at[i]);
 }
 
-const encoding *netcdf_encoding(arena *memory, const netcdf_variable *variable)
+encoding *netcdf_encoding(arena *memory, const netcdf_variable *variable)
 {
     int size = netcdf_stored_type(memory, variable).size;
     attribute scale = read_attribute(memory, variable, "scale_factor");
@@ -170,9 +224,8 @@ const encoding *netcdf_encoding(arena *memory, const netcdf_variable *variable)
     };
     code->packed = code->scale != 1 || code->offset != 0;
     read_markers(memory, variable, code);
-    read_bound(memory, variable, "valid_min", 0, 0, code);
-    read_bound(memory, variable, "valid_max", 0, 1, code);
-    read_bound(memory, variable, "valid_range", 0, 0, code);
-    read_bound(memory, variable, "valid_range", 1, 1, code);
+    read_bounds(memory, variable, "valid_min", 0, 1, code);
+    read_bounds(memory, variable, "valid_max", 1, 1, code);
+    read_bounds(memory, variable, "valid_range", 0, 2, code);
     return code;
 }

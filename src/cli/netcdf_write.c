@@ -1,260 +1,288 @@
+/* The outputs as NetCDF variables: their dimensions, coordinates and attributes. */
 #include "base/text.h"
-#include "cli/netcdf_files.h"
-#include "cli/netcdf_variable.h"
+#include "cli/netcdf_writer.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <time.h>
 
-typedef struct dimension {
-    const char *name;
-    int64_t length;
-    int id;
-} dimension;
+static const nc_type types[] = {
+    [SCAN_BOOL] = NC_BYTE, [SCAN_I32] = NC_INT, [SCAN_I64] = NC_INT64, [SCAN_F32] = NC_FLOAT, [SCAN_F64] = NC_DOUBLE,
+};
 
-typedef struct writer {
-    arena *memory;
-    const char *label;
-    int file;
-    const scan_program *program;
-    const field *arguments;
-    VEC(dimension) dimensions;
-} writer;
+/* One dimension of an output, on its way into the file. */
+typedef struct slot {
+    const dimension *along;
+    int slab_axis;
+    int place; /* where the model has it, times two; odd if it lacks it */
+} slot;
 
-static void check(const writer *out, int code)
+typedef VEC(slot) slots;
+
+static int axis_in(const file_variable *variable, const file_dimension *source)
 {
-    netcdf_check(code, out->label);
+    for (int axis = 0; variable && axis < variable->rank; axis++)
+        if (writer_is_same(variable->dimensions[axis], source))
+            return axis;
+    return -1;
 }
 
-static void put_text(const writer *out, int variable, const char *name, const char *value)
+/* Adds the dimensions of length 1 that the program has not seen, unless there is one that runs the same way. */
+static void add_single_steps(netcdf_writer *out, slots *list, const argument *from, bool only_time)
 {
-    check(out, nc_put_att_text(out->file, variable, name, strlen(value), value));
+    for (int axis = 0; from->variable && axis < from->variable->rank; axis++) {
+        file_dimension *source = from->variable->dimensions[axis];
+        bool is_wanted = from->variable->shape[axis] == 1 && (!only_time || source->axis == AXIS_TIME);
+        for (int i = 0; i < from->rank; i++)
+            is_wanted = is_wanted && from->in_file[i] != axis;
+        vec_each (each, *list)
+            is_wanted = is_wanted &&
+                        !(each->along->source && (source->axis & (AXIS_Z | AXIS_TIME)) & each->along->source->axis);
+        if (is_wanted && list->count < SCAN_MAX_RANK)
+            vec_push(out->memory, *list, (slot){dimension_new(out->memory, source->name, 1, source), .slab_axis = -1});
+    }
 }
 
-static bool contains(const int *ids, int count, int id)
+/* An output has its declared order, after the dimensions that the program lacks. It takes the order of the model
+ * instead if it replaces that, if those dimensions do not all lead there, or if one of its axes is several. */
+static slots lay_out(netcdf_writer *out, const argument *output)
 {
-    for (int i = 0; i < count; i++)
-        if (ids[i] == id)
-            return true;
-    return false;
-}
-
-/* The dimension of that name and length. It is "name_2", and so on, if the name has another length or is `taken`. */
-static dimension dimension_for(writer *out, const char *name, int64_t length, bool unlimited, const int *taken,
-                               int taken_count)
-{
-    for (int attempt = 1;; attempt++) {
-        dimension wanted = {attempt == 1 ? name : arena_format(out->memory, "%s_%d", name, attempt), length, -1};
-        const dimension *existing = NULL;
-        vec_each (each, out->dimensions)
-            if (strcmp(each->name, wanted.name) == 0)
-                existing = each;
-        if (existing && existing->length == length && !contains(taken, taken_count, existing->id))
-            return *existing;
-        if (!existing) {
-            check(out, nc_def_dim(out->file, wanted.name, unlimited ? NC_UNLIMITED : (size_t)length, &wanted.id));
-            vec_push(out->memory, out->dimensions, wanted);
-            return wanted;
+    const argument *model = output->variable ? output : out->work->model;
+    slots list = {0};
+    bool follows_model = model == output;
+    for (int i = 0; i < output->rank; i++) {
+        const dimension *along = output->dimensions[i];
+        if (output->in_file[i] >= 0)
+            along = dimension_new(out->memory, along->name, along->length,
+                                  output->variable->dimensions[output->in_file[i]]);
+        vec_push(out->memory, list, (slot){along, .slab_axis = i});
+        follows_model = follows_model || (i > 0 && output->axes[i] >= 0 && output->axes[i] == output->axes[i - 1]);
+    }
+    if (!model || writer_is_coordinate(output))
+        return list;
+    add_single_steps(out, &list, model, false);
+    vec_each (each, out->work->arguments)
+        if (model != output)
+            add_single_steps(out, &list, each, true);
+    int horizontal = 0, last_added = -1, first_declared = INT32_MAX;
+    while (horizontal < model->variable->rank && !(model->variable->dimensions[horizontal]->axis & AXIS_HORIZONTAL))
+        horizontal++;
+    vec_each (each, list) {
+        bool is_added = each->slab_axis < 0 || output->axes[each->slab_axis] < 0;
+        int axis = axis_in(model->variable, each->along->source);
+        each->place = axis >= 0 ? 2 * axis : is_added ? -1 : 2 * horizontal - 1;
+        last_added = is_added && each->place > last_added ? each->place : last_added;
+        first_declared = !is_added && each->place < first_declared ? each->place : first_declared;
+    }
+    vec_each (each, list)
+        if (!follows_model && last_added <= first_declared && each->slab_axis >= 0 &&
+            output->axes[each->slab_axis] >= 0)
+            each->place = INT32_MAX;
+    for (int sorted = 1; sorted < list.count; sorted++) {
+        for (int i = sorted; i > 0 && list.at[i - 1].place > list.at[i].place; i--) {
+            slot later = list.at[i - 1];
+            list.at[i - 1] = list.at[i];
+            list.at[i] = later;
         }
     }
+    return list;
 }
 
-static dimension dimension_like(writer *out, int group, int source, const int *taken, int taken_count)
+static void put_declared_attributes(const netcdf_writer *out, const argument *about, int variable)
 {
-    size_t length;
-    int record = -1;
-    check(out, nc_inq_dimlen(group, source, &length));
-    check(out, nc_inq_unlimdim(group, &record));
-    return dimension_for(out, netcdf_dimension_name(out->memory, group, source), (int64_t)length, source == record,
-                         taken, taken_count);
-}
-
-static void put_values(const writer *out, int variable, int rank, const int64_t *shape, const void *values)
-{
-    size_t start[SCAN_MAX_RANK] = {0}, count[SCAN_MAX_RANK] = {0};
-    for (int axis = 0; axis < rank; axis++)
-        count[axis] = (size_t)shape[axis];
-    if (shape_count(rank, shape) > 0)
-        check(out, nc_put_vara(out->file, variable, start, count, values));
-}
-
-/* Looks in `group` and then in those around it. */
-static bool find_nearby(int group, const char *name, netcdf_variable *found)
-{
-    int id;
-    while (nc_inq_varid(group, name, &id) != NC_NOERR)
-        if (nc_inq_grp_parent(group, &group) != NC_NOERR)
-            return false;
-    *found = netcdf_describe(group, id, name);
-    return true;
-}
-
-static void copy_attributes(const writer *out, const netcdf_variable *source, int copy)
-{
-    char name[NC_MAX_NAME + 1];
-    for (int i = 0; nc_inq_attname(source->group, source->id, i, name) == NC_NOERR; i++) {
-        nc_type type;
-        check(out, nc_inq_atttype(source->group, source->id, name, &type));
-        /* Old files have fill values of the wrong type, which the library now refuses to write. */
-        if (type <= NC_MAX_ATOMIC_TYPE && (type == source->type || strcmp(name, "_FillValue") != 0))
-            check(out, nc_copy_att(source->group, source->id, name, out->file, copy));
+    static const char *const names[] = {"units", "long_name", "standard_name", "positive"};
+    for (int i = 0; i < COUNT_OF(names); i++) {
+        const char *value =
+            scan_argument_attribute(out->work->unmapped, (size_t)(about - out->work->arguments.at), names[i]);
+        if (value)
+            writer_text(out, variable, names[i], value);
     }
 }
 
-/* Copies a coordinate as it is stored, with its cells' bounds, unless an output or an earlier copy has its name. */
-static void copy_coordinate(writer *out, const netcdf_variable *source)
+static bool is_monotonic(const field *values)
 {
-    int copy, ids[SCAN_MAX_RANK];
-    size_t argument, size;
-    bool is_output = scan_argument_find(out->program, source->label, &argument) == SCAN_OK &&
-                     scan_argument_role(out->program, argument) != SCAN_INPUT;
-    if (is_output || source->type > NC_MAX_ATOMIC_TYPE || nc_inq_varid(out->file, source->label, &copy) == NC_NOERR)
+    int64_t rises = 0, falls = 0;
+    for (int64_t i = 1; i < values->shape[0]; i++) {
+        rises += field_get(values, i) > field_get(values, i - 1);
+        falls += field_get(values, i) < field_get(values, i - 1);
+    }
+    return rises + 1 == values->shape[0] || falls + 1 == values->shape[0];
+}
+
+/* The input that lists the levels of a dimension. It is named like its extent or like levels; or it alone among the
+ * inputs has that dimension, and an output has others too. */
+static const argument *levels_of(const netcdf_writer *out, const dimension *along)
+{
+    const argument *only = NULL;
+    int inputs = 0, widest = 0;
+    vec_each (each, out->work->arguments) {
+        for (int i = 0; i < each->rank; i++) {
+            if (each->dimensions[i] != along)
+                continue;
+            const parameter *declared = &each->declared;
+            inputs += declared->role != SCAN_OUTPUT;
+            for (int other = 0; declared->role != SCAN_INPUT && other < each->rank; other++)
+                widest += each->dimensions[other]->source != NULL && other != i;
+            if (declared->role != SCAN_INPUT || each->rank != 1 || declared->dtype == SCAN_BOOL ||
+                (!each->variable && !is_monotonic(&each->value)))
+                continue;
+            if (strcmp(declared->name, declared->extents[0]) == 0 || axis_of_dimension(declared->name) == AXIS_Z)
+                return each;
+            only = each;
+        }
+    }
+    return inputs == 1 && widest > 0 ? only : NULL;
+}
+
+static const written_dimension *define_axis(netcdf_writer *out, const dimension *along, const written_variable *output)
+{
+    const argument *levels = levels_of(out, along);
+    int id;
+    if (!levels || levels->variable || (along->source && netcdf_beside(along->source->owner, along->source->name)))
+        return writer_dimension(out, along->name, along->length, along->source, output);
+    const written_dimension **known = &out->levels[levels - out->work->arguments.at];
+    bool is_taken = false;
+    for (int axis = 0; axis < output->rank; axis++)
+        is_taken = is_taken || output->dimensions[axis] == *known;
+    if (*known && !is_taken)
+        return *known;
+    const written_dimension *made = *known =
+        writer_dimension(out, levels->declared.name, along->length, along->source, output);
+    if (nc_inq_varid(out->file, made->name, &id) == NC_NOERR)
+        return made;
+    written_variable coordinate = {out->file, .rank = 1, .dimensions = {made}};
+    put_declared_attributes(out, levels, writer_define(out, &coordinate, made->name, types[levels->declared.dtype]));
+    if (axis_of_dimension(levels->declared.name) == AXIS_Z || axis_of_size(levels->declared.extents[0]) == AXIS_Z)
+        writer_text(out, coordinate.id, "axis", "Z");
+    size_t size = scan_dtype_size(levels->declared.dtype);
+    writer_put(out, &coordinate, (int64_t[]){0}, &along->length,
+               arena_copy(out->memory, levels->value.data, (size_t)along->length, size), size);
+    return made;
+}
+
+/* How many of the variable's dimensions the output has; -1 if it lacks one that is longer than 1. */
+static int shared_dimensions(const file_variable *variable, const written_variable *output)
+{
+    int shared = 0;
+    for (int axis = 0; axis < variable->rank; axis++) {
+        bool has = false;
+        for (int i = 0; i < output->rank; i++)
+            has = has || (writer_is_same(output->dimensions[i]->source, variable->dimensions[axis]) &&
+                          output->dimensions[i]->length == variable->shape[axis]);
+        if (!has && variable->shape[axis] != 1 &&
+            !(variable->parts.at[0]->stored.type == NC_CHAR && axis + 1 == variable->rank))
+            return -1;
+        shared += has;
+    }
+    return shared;
+}
+
+static void add_auxiliary(netcdf_writer *out, file_variable *coordinate, const written_variable *output, text *names)
+{
+    if (!coordinate || shared_dimensions(coordinate, output) < 0 ||
+        strstr(text_string(names), arena_format(out->memory, " %s ", coordinate->name)))
         return;
-    for (int axis = 0; axis < source->rank; axis++)
-        ids[axis] = dimension_like(out, source->group, source->dimensions[axis], NULL, 0).id;
-    check(out, nc_def_var(out->file, source->label, source->type, source->rank, ids, &copy));
-    copy_attributes(out, source, copy);
-
-    check(out, nc_inq_type(source->group, source->type, NULL, &size));
-    size_t count = (size_t)shape_count(source->rank, source->shape);
-    void *values = arena_alloc(out->memory, count, size);
-    if (count > 0)
-        netcdf_check(nc_get_var(source->group, source->id, values), source->label);
-    put_values(out, copy, source->rank, source->shape, values);
-    if (source->type == NC_STRING)
-        nc_free_string(count, values);
-
-    netcdf_variable bounds;
-    if (find_nearby(source->group, netcdf_text_attribute(out->memory, source->group, source->id, "bounds"), &bounds))
-        copy_coordinate(out, &bounds);
+    writer_copy(out, coordinate, coordinate->name);
+    text_printf(names, "%s ", coordinate->name);
 }
 
-/* "nz" stays, "nz + 1" becomes "nz_plus_1", and "3" becomes "dim_3". */
-static const char *name_for_extent(arena *memory, const char *extent)
+/* Whether the output lies on the variable's horizontal grid, which is its last dimension if it says nothing. */
+static bool shares_grid(const file_variable *variable, const written_variable *output)
 {
-    text name = {.memory = memory};
-    text_printf(&name, "%s", isalpha((unsigned char)*extent) ? "" : "dim_");
-    for (const unsigned char *at = (const unsigned char *)extent; *at; at++) {
-        if (*at == '+' || *at == '-')
-            text_printf(&name, "%s", *at == '+' ? "plus" : "minus");
-        else
-            text_printf(&name, "%c", isalnum(*at) || *at > 127 ? *at : '_');
+    bool shares = false;
+    for (int i = 0; i < output->rank; i++) {
+        int axis = axis_in(variable, output->dimensions[i]->source);
+        unsigned way = axis < 0 ? AXIS_Z : variable->dimensions[axis]->axis;
+        shares = shares || (way & AXIS_HORIZONTAL) || (!way && axis + 1 == variable->rank);
     }
-    return text_string(&name);
+    return shares;
 }
 
-/* Finds the file's dimension behind an output's axis: its own, or that of an argument with the same named extent. */
-static const netcdf_origin *find_source(const writer *out, size_t output, int axis, int *source)
+/* Takes over what places the inputs on the Earth, such as a curved grid's latitudes and a rotated pole. */
+static void put_grid(netcdf_writer *out, const argument *output, const written_variable *written)
 {
-    if (out->arguments[output].origin) {
-        *source = out->arguments[output].origin->dimensions[axis];
-        return out->arguments[output].origin;
-    }
-    const char *extent = scan_argument_extent(out->program, output, axis);
-    if (!extent[strspn(extent, "0123456789")])
-        return NULL;
-    for (size_t i = 0; i < scan_argument_count(out->program); i++) {
-        const field *other = &out->arguments[i];
-        for (int other_axis = 0; other->origin && other_axis < other->rank; other_axis++) {
-            if (strcmp(scan_argument_extent(out->program, i, other_axis), extent) == 0) {
-                *source = other->origin->dimensions[other_axis];
-                return other->origin;
-            }
-        }
-    }
-    return NULL;
-}
-
-/* `ids` has the dimensions of the earlier axes. */
-static int define_axis(writer *out, size_t output, int axis, const int *ids)
-{
-    int source;
-    const netcdf_origin *origin = find_source(out, output, axis, &source);
-    if (!origin) {
-        const char *name = name_for_extent(out->memory, scan_argument_extent(out->program, output, axis));
-        return dimension_for(out, name, out->arguments[output].shape[axis], false, ids, axis).id;
-    }
-    dimension defined = dimension_like(out, origin->group, source, ids, axis);
-    netcdf_variable coordinate;
-    if (find_nearby(origin->group, defined.name, &coordinate) && coordinate.rank == 1 &&
-        coordinate.dimensions[0] == source)
-        copy_coordinate(out, &coordinate);
-    return defined.id;
-}
-
-/* Whether each dimension of `coordinate` is one of `ids`, or has length 1. */
-static bool lies_along(writer *out, const netcdf_variable *coordinate, const int *ids, int rank)
-{
-    for (int axis = 0; axis < coordinate->rank; axis++) {
-        const char *name = netcdf_dimension_name(out->memory, coordinate->group, coordinate->dimensions[axis]);
-        bool shared = coordinate->shape[axis] == 1;
-        vec_each (each, out->dimensions)
-            shared |= strcmp(each->name, name) == 0 && each->length == coordinate->shape[axis] &&
-                      contains(ids, rank, each->id);
-        if (!shared)
-            return false;
-    }
-    return true;
-}
-
-/* Copies what the inputs' `coordinates` attributes name, such as a curved grid's latitudes. Gives those names. */
-static const char *copy_auxiliary_coordinates(writer *out, const int *ids, int rank)
-{
+    static const char *const about_grids[] = {"grid_mapping",  "cell_measures",    "grid_type",
+                                              "CDI_grid_type", "CDI_grid_num_LPE", "number_of_grid_in_reference"};
     text names = {.memory = out->memory};
     text_printf(&names, " ");
-    for (size_t i = 0; i < scan_argument_count(out->program); i++) {
-        const netcdf_origin *origin = out->arguments[i].origin;
-        if (!origin)
+    vec_each (each, out->work->arguments) {
+        const file_variable *source = each->variable;
+        if (!source || (output->variable && each != output))
             continue;
-        const char *listed = netcdf_text_attribute(out->memory, origin->group, origin->variable, "coordinates");
-        char *rest = arena_string(out->memory, listed);
-        for (const char *name; (name = strtok_r(rest, " \t,", &rest));) {
-            netcdf_variable coordinate;
-            if (strstr(text_string(&names), arena_format(out->memory, " %s ", name)) ||
-                !find_nearby(origin->group, name, &coordinate) || !lies_along(out, &coordinate, ids, rank))
-                continue;
-            copy_coordinate(out, &coordinate);
-            text_printf(&names, "%s ", name);
-        }
+        const netcdf_variable *stored = &source->parts.at[0]->stored;
+        char *rest =
+            arena_string(out->memory, netcdf_text_attribute(out->memory, stored->group, stored->id, "coordinates"));
+        for (const char *name; (name = strtok_r(rest, " \t,", &rest));)
+            add_auxiliary(out, netcdf_beside(source, name), written, &names);
+        if (each->rank == 1 && source->rank == 1 && levels_of(out, each->dimensions[0]) == each &&
+            !netcdf_beside(source, source->dimensions[0]->name))
+            add_auxiliary(out, each->variable, written, &names);
+        file_variable *dates = netcdf_beside(source, "Times"); /* WRF's, which no attribute names */
+        if (dates && shared_dimensions(dates, written) > 0)
+            writer_copy(out, dates, dates->name);
+        for (int i = 0; i < COUNT_OF(about_grids) && shares_grid(source, written); i++)
+            if (netcdf_attribute_length(stored, about_grids[i]) &&
+                nc_inq_attid(out->file, written->id, about_grids[i], NULL) != NC_NOERR)
+                writer_copy_attribute(out, source, about_grids[i], written->id);
     }
-    return names.length > 1 ? arena_substring(out->memory, text_string(&names) + 1, names.length - 2) : "";
+    if (names.length > 1)
+        writer_text(out, written->id, "coordinates",
+                    arena_substring(out->memory, text_string(&names) + 1, names.length - 2));
 }
 
-static void write_output(writer *out, size_t output)
+static void keep_attributes(netcdf_writer *out, const file_variable *source, int variable)
 {
-    static const nc_type types[] = {
-        [SCAN_BOOL] = NC_BYTE, [SCAN_I32] = NC_INT,    [SCAN_I64] = NC_INT64,
-        [SCAN_F32] = NC_FLOAT, [SCAN_F64] = NC_DOUBLE,
-    };
-    const field *array = &out->arguments[output];
-    int variable, ids[SCAN_MAX_RANK] = {0};
-    for (int axis = 0; axis < array->rank; axis++)
-        ids[axis] = define_axis(out, output, axis, ids);
-    const char *coordinates = copy_auxiliary_coordinates(out, ids, array->rank);
-
-    nc_type type = types[array->dtype];
-    check(out, nc_def_var(out->file, scan_argument_name(out->program, output), type, array->rank, ids, &variable));
-    if (dtype_is_float(array->dtype))
-        check(out, nc_put_att_double(out->file, variable, "_FillValue", type, 1, &(double){NAN}));
-    if (array->dtype == SCAN_BOOL)
-        put_text(out, variable, "dtype", "bool"); /* xarray's convention */
-    if (*coordinates)
-        put_text(out, variable, "coordinates", coordinates);
-
-    arena *scratch = arena_new(out->memory);
-    put_values(out, variable, array->rank, array->shape, field_in_order(scratch, array, SCAN_ORDER_C).data);
-    arena_free(scratch);
+    const netcdf_variable *stored = &source->parts.at[0]->stored;
+    char name[NC_MAX_NAME + 1];
+    for (int i = 0; nc_inq_attname(stored->group, stored->id, i, name) == NC_NOERR; i++)
+        if (!netcdf_describes_storage(name) && strcmp(name, "coordinates") != 0)
+            writer_copy_attribute(out, source, name, variable);
 }
 
-static void write_contents(void *context)
+static void define_output(netcdf_writer *out, const argument *output, written_variable *written)
 {
-    writer *out = context;
-    put_text(out, NC_GLOBAL, "source",
-             arena_format(out->memory, "scanjit %s, program %s", scan_version(), scan_program_name(out->program)));
-    for (size_t i = 0; i < scan_argument_count(out->program); i++)
-        if (scan_argument_role(out->program, i) != SCAN_INPUT)
-            write_output(out, i);
+    *written = (written_variable){.group = out->file};
+    slots list = lay_out(out, output);
+    vec_each (each, list) {
+        written->dimensions[written->rank] = define_axis(out, each->along, written);
+        written->slab_axes[written->rank++] = each->slab_axis;
+    }
+    nc_type type = types[output->declared.dtype];
+    int id = writer_define(out, written, output->declared.name, type);
+    if (dtype_is_float(output->declared.dtype))
+        netcdf_check(nc_put_att_double(out->file, id, "_FillValue", type, 1, &(double){NAN}), out->label);
+    if (output->declared.dtype == SCAN_BOOL)
+        writer_text(out, id, "dtype", "bool"); /* xarray's convention */
+    if (output->variable)
+        keep_attributes(out, output->variable, id);
+    put_declared_attributes(out, output, id);
+    put_grid(out, output, written);
+}
+
+/* The latest line comes first, as with NCO and CDO. */
+static void add_history(const netcdf_writer *out)
+{
+    char now[32];
+    struct tm parts;
+    strftime(now, sizeof now, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&(time_t){time(NULL)}, &parts));
+    const char *before = netcdf_text_attribute(out->memory, out->file, NC_GLOBAL, "history");
+    writer_text(out, NC_GLOBAL, "history",
+                arena_format(out->memory, "%s: %s%s%s", now, out->work->asked.line, *before ? "\n" : "", before));
+    if (nc_inq_attid(out->file, NC_GLOBAL, "source", NULL) != NC_NOERR)
+        writer_text(
+            out, NC_GLOBAL, "source",
+            arena_format(out->memory, "scanjit %s, program %s", scan_version(), scan_program_name(out->work->program)));
+}
+
+static input_file *input_named(const job *work, const char *name)
+{
+    struct stat about;
+    vec_each (file, work->netcdf.files)
+        if (stat(name, &about) == 0 && (*file)->device == about.st_dev && (*file)->inode == about.st_ino)
+            return *file;
+    return NULL;
 }
 
 static void skip_later_exit_handlers(void)
@@ -262,17 +290,67 @@ static void skip_later_exit_handlers(void)
     _Exit(EXIT_FAILURE);
 }
 
-void netcdf_write(arena *memory, const char *path, const char *name, const scan_program *program,
-                  const field *arguments)
+static int close_file(netcdf_writer *out)
 {
-    writer out = {.memory = memory, .program = program, .arguments = arguments};
-    out.label = arena_format(memory, "cannot write %s", name);
-    check(&out, nc_create(path, NC_CLOBBER | NC_NETCDF4, &out.file));
-    scan_status status = error_guard(write_contents, &out);
-    int closed = nc_close(out.file);
+    int code = out->is_open ? nc_close(out->file) : NC_NOERR;
+    out->is_open = false;
     /* HDF5's own handler crashes on a file that it could not close, as on a full disk. */
-    if (closed != NC_NOERR)
+    if (code != NC_NOERR)
         atexit(skip_later_exit_handlers);
-    fail_unless_ok(status);
-    check(&out, closed);
+    return code;
+}
+
+static void abandon(void *out)
+{
+    close_file(out);
+}
+
+netcdf_writer *netcdf_begin(job *work, const char *path, const char *name)
+{
+    arena *memory = work->memory;
+    netcdf_writer *out = NEW(memory, netcdf_writer);
+    *out = (netcdf_writer){work, memory, .label = arena_format(memory, "cannot write %s", name)};
+    out->outputs = NEW_ARRAY(memory, written_variable, work->arguments.count);
+    out->levels = NEW_ARRAY(memory, const written_dimension *, work->arguments.count);
+    input_file *replaced = input_named(work, name);
+    if (replaced && (work->asked.selections.count || work->asked.joins))
+        fail(SCAN_ERROR_IO, "%s: it is an input, and with --select or --join its dimensions would change", out->label);
+    netcdf_check(nc_create(path, NC_CLOBBER | NC_NETCDF4, &out->file), out->label);
+    out->is_open = true;
+    arena_defer(memory, abandon, out);
+    if (replaced) {
+        writer_copy_file(out, replaced);
+    } else if (work->model) {
+        const variable_part *part = work->model->variable->parts.at[0];
+        writer_copy_globals(out, part->file->id, out->file);
+        writer_copy_globals(out, part->stored.group, out->file);
+    }
+    add_history(out);
+    for (int i = 0; i < work->arguments.count; i++)
+        if (work->arguments.at[i].declared.role != SCAN_INPUT)
+            define_output(out, &work->arguments.at[i], &out->outputs[i]);
+    return out;
+}
+
+void netcdf_put(netcdf_writer *out, int output, const field *slab)
+{
+    const written_variable *written = &out->outputs[output];
+    field view = {slab->data, slab->dtype, .rank = written->rank};
+    int64_t first[SCAN_MAX_RANK] = {0};
+    bool is_reversed = false;
+    for (int axis = 0; axis < written->rank; axis++) {
+        int own = written->slab_axes[axis];
+        view.shape[axis] = own < 0 ? 1 : slab->shape[own];
+        view.strides[axis] = own < 0 ? 1 : slab->strides[own];
+        first[axis] = own < 0 ? 0 : out->work->arguments.at[output].dimensions[own]->first;
+        is_reversed = is_reversed || written->dimensions[axis]->reversed;
+    }
+    if (is_reversed || !field_is_in_order(&view, SCAN_ORDER_C))
+        view = field_packed(out->memory, &view, SCAN_ORDER_C, &out->ordered);
+    writer_put(out, written, first, view.shape, view.data, scan_dtype_size(view.dtype));
+}
+
+void netcdf_finish(netcdf_writer *out)
+{
+    netcdf_check(close_file(out), out->label);
 }

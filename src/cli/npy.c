@@ -197,16 +197,13 @@ field npy_read(arena *memory, const char *path, const parameter *declared)
     return array;
 }
 
-void npy_write(arena *memory, FILE *out, const field *array)
+void npy_write_header(arena *memory, FILE *out, const field *array, scan_order order)
 {
     size_t size = scan_dtype_size(array->dtype);
     int kind = array->dtype == SCAN_BOOL ? 'b' : dtype_is_float(array->dtype) ? 'f' : 'i';
-    bool fortran = array->rank > 1 && array->strides[0] < array->strides[array->rank - 1];
-    field ordered = field_in_order(memory, array, fortran ? SCAN_ORDER_FORTRAN : SCAN_ORDER_C);
-
     text head = {.memory = memory};
     text_printf(&head, "{'descr': '%c%c%zu', 'fortran_order': %s, 'shape': (", size == 1 ? '|' : NATIVE_ORDER, kind,
-                size, fortran ? "True" : "False");
+                size, order == SCAN_ORDER_FORTRAN ? "True" : "False");
     for (int axis = 0; axis < array->rank; axis++)
         text_printf(&head, "%" PRId64 ", ", array->shape[axis]);
     text_printf(&head, "), }");
@@ -214,5 +211,13 @@ void npy_write(arena *memory, FILE *out, const field *array)
     text_printf(&head, "%*s\n", (int)(HEADER_ALIGNMENT - unpadded % HEADER_ALIGNMENT), "");
 
     fprintf(out, "%s%c%c%c%c%s", magic, 1, 0, (int)(head.length & 0xFF), (int)(head.length >> 8), text_string(&head));
-    fwrite(ordered.data, size, (size_t)field_count(&ordered), out);
+}
+
+void npy_write(arena *memory, FILE *out, const field *array)
+{
+    scan_order order =
+        array->rank > 1 && array->strides[0] < array->strides[array->rank - 1] ? SCAN_ORDER_FORTRAN : SCAN_ORDER_C;
+    field ordered = field_is_in_order(array, order) ? *array : field_packed(memory, array, order, &(buffer){0});
+    npy_write_header(memory, out, array, order);
+    fwrite(ordered.data, scan_dtype_size(array->dtype), (size_t)field_count(array), out);
 }

@@ -10,6 +10,9 @@
 stored_array npy_parse(const char *name, const unsigned char *bytes, size_t length);
 
 field npy_read(arena *memory, const char *path, const parameter *declared);
+
+/* The elements follow it in that order. */
+void npy_write_header(arena *memory, FILE *out, const field *array, scan_order order);
 void npy_write(arena *memory, FILE *out, const field *array);
 
 #endif

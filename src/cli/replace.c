@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <libgen.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -35,6 +36,40 @@ static void close_stream(void *stream)
     fclose(stream);
 }
 
+typedef struct unfinished {
+    const char *temporary;
+    const struct unfinished *older;
+} unfinished;
+
+static const unfinished *volatile newest;
+
+static void remove_unfinished(int number)
+{
+    for (const unfinished *each = newest; each; each = each->older)
+        unlink(each->temporary);
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void forget_unfinished(void *unused)
+{
+    (void)unused;
+    newest = NULL;
+}
+
+/* A long run is often interrupted, and its hidden file may be large. */
+static void remove_on_signals(arena *memory, const char *temporary)
+{
+    static const int endings[] = {SIGHUP, SIGINT, SIGTERM};
+    unfinished *added = NEW(memory, unfinished);
+    *added = (unfinished){temporary, newest};
+    arena_defer(memory, forget_unfinished, NULL);
+    newest = added;
+    for (int i = 0; i < COUNT_OF(endings); i++)
+        if (signal(endings[i], remove_unfinished) == SIG_IGN)
+            signal(endings[i], SIG_IGN);
+}
+
 replacement replace_begin(job *work, const char *name)
 {
     arena *memory = work->memory;
@@ -48,6 +83,7 @@ replacement replace_begin(job *work, const char *name)
     int descriptor = mkstemp(file.temporary);
     check(descriptor >= 0, name);
     file_remove_with(memory, file.temporary);
+    remove_on_signals(memory, file.temporary);
     check((file.stream = fdopen(descriptor, "wb")) != NULL, name);
     arena_defer(memory, close_stream, file.stream);
     /* Some file systems have no permissions, and that is no reason to lose the results. */

@@ -9,13 +9,22 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
-enum { DEFAULT_SECONDS = 10, FIRST_FLAG_CODE = 256 };
+enum { DEFAULT_SECONDS = 10, DEFAULT_SLAB_BYTES = 16000000, LONGEST_KEPT_WORD = 200, FIRST_FLAG_CODE = 256 };
 
 bool ends_with(const char *path, const char *suffix)
 {
     size_t length = strlen(path), suffix_length = strlen(suffix);
     return length >= suffix_length && strcasecmp(path + length - suffix_length, suffix) == 0;
+}
+
+bool request_ignores(const request *asked, const char *coordinate)
+{
+    vec_each (name, asked->ignored_coordinates)
+        if (strcmp(*name, coordinate) == 0)
+            return true;
+    return false;
 }
 
 /* The entry of "a|b|c" that `value` is, ignoring case. */
@@ -69,6 +78,38 @@ static void add_transform(arena *memory, request *asked, flag which, const char 
         vec_push(memory, asked->transforms, ((assignment){flags[which].name, value}));
 }
 
+static void add_selection(arena *memory, request *asked, const char *word)
+{
+    assignment given = read_assignment(memory, word);
+    int64_t parts[] = {0, INT64_MAX, 1};
+    int count = 0;
+    bool is_valid = *given.value;
+    for (char *rest = arena_string(memory, given.value), *part, *end; is_valid && (part = strsep(&rest, ":"));
+         count++) {
+        int64_t number = strtoll(part, &end, 10);
+        is_valid = count < 3 && !end[strspn(end, " ")] && number > INT32_MIN && number < INT32_MAX;
+        if (is_valid && end > part)
+            parts[count] = number;
+    }
+    if (!is_valid || parts[2] < 1)
+        fail(SCAN_ERROR_USAGE,
+             "--select takes indices from 0, as in time=3, time=-1, time=0:12 or time=::2, and not '%s'", word);
+    vec_each (earlier, asked->selections)
+        if (strcmp(earlier->name, given.name) == 0)
+            fail(SCAN_ERROR_USAGE, "'%s' is selected twice", given.name);
+    vec_push(memory, asked->selections,
+             (selection){word, given.name, parts[0], parts[1], parts[2], .is_index = count == 1});
+}
+
+/* The extent may be spelled with spaces, as in 'nz + 1=ilev'. */
+static assignment read_dimension(arena *memory, const char *word)
+{
+    text packed = {.memory = memory};
+    for (; *word; word++)
+        text_append(&packed, word, *word != ' ');
+    return read_assignment(memory, text_string(&packed));
+}
+
 static void set_flag(arena *memory, request *asked, flag which, const char *value)
 {
     const char *what = arena_format(memory, "--%s", flags[which].name);
@@ -80,6 +121,11 @@ static void set_flag(arena *memory, request *asked, flag which, const char *valu
         fail(SCAN_ERROR_USAGE, "%s needs a value", what);
     switch (which) {
     case FLAG_INPUT: vec_push(memory, asked->inputs, value); break;
+    case FLAG_JOIN: asked->joins = true; break;
+    case FLAG_DIM: vec_push(memory, asked->dimensions, read_dimension(memory, value)); break;
+    case FLAG_SELECT: add_selection(memory, asked, value); break;
+    case FLAG_IGNORE: vec_push(memory, asked->ignored_coordinates, value); break;
+    case FLAG_SLAB: asked->slab_bytes = 1e6 * positive_number(what, value, false); break;
     case FLAG_OUTPUT: asked->output = value; break;
     case FLAG_DEFINE: vec_push(memory, asked->defines, read_assignment(memory, value)); break;
     case FLAG_FOLDER: vec_push(memory, asked->folders, value); break;
@@ -113,6 +159,10 @@ static void add_operand(arena *memory, request *asked, const char *word)
     }
     if (!about->takes_values)
         fail(SCAN_ERROR_USAGE, "'%s' does not take '%s'", about->name, word);
+    if (asked->joins && (!strchr(word, '=') || access(word, F_OK) == 0)) {
+        vec_push(memory, asked->inputs, word);
+        return;
+    }
     assignment given = read_assignment(memory, word);
     vec_each (earlier, asked->assignments)
         if (strcmp(earlier->name, given.name) == 0)
@@ -184,13 +234,30 @@ static bool answer_question(int argc, char **argv)
     return true;
 }
 
+/* As a shell would take it, but for long values, which are cut short. */
+static const char *command_line(arena *memory, int argc, char **argv)
+{
+    text line = {.memory = memory};
+    text_printf(&line, "scanjit");
+    for (int i = 1; i < argc; i++) {
+        const char *quote = !*argv[i] || strpbrk(argv[i], " \t\n\"'\\$&*?;|<>()[]{}#`~") ? "'" : "";
+        text_printf(&line, " %s", quote);
+        const char *at = argv[i];
+        for (; *at && (at - argv[i] < LONGEST_KEPT_WORD || (*at & 0xC0) == 0x80); at++)
+            text_printf(&line, "%s%c", *at == '\'' ? "'\\'" : "", *at == '\n' ? ' ' : *at);
+        text_printf(&line, "%s%s", *at ? "..." : "", quote);
+    }
+    return text_string(&line);
+}
+
 request request_parse(arena *memory, int argc, char **argv)
 {
     if (argc < 2)
         fail(SCAN_ERROR_USAGE, "a command is needed, such as 'scanjit run FILE'");
     if (answer_question(argc, argv))
         return (request){.command = COMMAND_NONE};
-    request asked = {.command = find_command(argv[1]), .seconds = DEFAULT_SECONDS};
+    request asked = {.command = find_command(argv[1]), .seconds = DEFAULT_SECONDS, .slab_bytes = DEFAULT_SLAB_BYTES};
+    asked.line = command_line(memory, argc, argv);
     read_words(memory, &asked, argc - 1, argv + 1);
     if (asked.command == COMMAND_NONE)
         return asked;

@@ -21,30 +21,44 @@ typedef struct assignment {
     const char *name, *value;
 } assignment;
 
+/* Indices of a dimension, as in a subscript. A negative one counts from the end. */
+typedef struct selection {
+    const char *text, *name;
+    int64_t first, end, step; /* `end` is INT64_MAX if it is left out */
+    bool is_index, is_used;
+} selection;
+
 typedef struct request {
     command command;
     const char *operand; /* the program's file, or what to do with the cache */
-    VEC(assignment) assignments, defines;
+    VEC(assignment) assignments, defines, dimensions;
     VEC(assignment) transforms; /* a flag's name and its value, in the order given */
-    VEC(const char *) inputs, folders;
+    VEC(selection) selections;
+    const char *line; /* the whole of it, for a file's history */
+    VEC(const char *) ignored_coordinates, inputs, folders;
     const char *strategy, *target, *language, *output, *depfile; /* NULL if not given */
     scan_backend backend;
     scan_order order;
-    bool has_order, json, sleef_math;
-    bool strict;
+    bool has_order, joins, json, sleef_math, strict;
     int threads;
-    double seconds;
+    double seconds, slab_bytes;
 } request;
 
 /* Fails with SCAN_ERROR_USAGE. */
 request request_parse(arena *memory, int argc, char **argv);
 
+bool request_ignores(const request *asked, const char *coordinate);
 bool ends_with(const char *path, const char *suffix);
 
 /* ---- help.c: what each subcommand and flag is, for the parser and for --help. ---- */
 
 typedef enum flag {
     FLAG_INPUT,
+    FLAG_JOIN,
+    FLAG_DIM,
+    FLAG_SELECT,
+    FLAG_IGNORE,
+    FLAG_SLAB,
     FLAG_OUTPUT,
     FLAG_DEFINE,
     FLAG_FOLDER,

@@ -27,6 +27,11 @@ static simple_extent read_extent(arena *memory, const char *extent)
     return *rest ? (simple_extent){0} : found;
 }
 
+const char *extent_size_name(arena *memory, const char *extent)
+{
+    return read_extent(memory, extent).name;
+}
+
 bool is_size(arena *memory, const scan_program *program, const char *name)
 {
     for (size_t i = 0; i < scan_argument_count(program); i++) {

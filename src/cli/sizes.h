@@ -15,6 +15,9 @@ typedef struct sizes {
 /* Whether `name` stands in one of the program's extents, alone or beside a constant. */
 bool is_size(arena *memory, const scan_program *program, const char *name);
 
+/* That name in an extent, or NULL. */
+const char *extent_size_name(arena *memory, const char *extent);
+
 /* Records NAME=N. These come before any sizes_learn. */
 void sizes_give(sizes *known, const char *name, const char *value);
 

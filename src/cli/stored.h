@@ -28,10 +28,17 @@ typedef struct stored_array {
     int rank;
     int64_t shape[SCAN_MAX_RANK];
     scan_order order;
-    const encoding *encoding; /* or NULL */
+    int64_t first[SCAN_MAX_RANK]; /* where it lies in the file's array, for messages */
+    const encoding *encoding;     /* or NULL */
 } stored_array;
 
 long double stored_number(stored_type type, const unsigned char *bytes);
+
+/* Whether the elements have the bytes of that type, so that they can be converted where they lie. */
+bool stored_is_like(stored_type type, scan_dtype dtype);
+
+/* Converts into `values`, and counts the NaNs. */
+int64_t stored_convert_into(arena *memory, const stored_array *stored, const parameter *declared, void *values);
 
 /* A new field, in the same order, with NaN for what is missing. Fails at the first value that would change. */
 field stored_convert(arena *memory, const stored_array *stored, const parameter *declared);

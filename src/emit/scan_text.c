@@ -68,6 +68,13 @@ static char *identifier(arena *memory, const char *wanted)
     return name;
 }
 
+static const char *unreserved(arena *memory, const char *wanted)
+{
+    const char *name = identifier(memory, wanted);
+    bool is_reserved = strstr(arena_format(memory, " %s ", reserved_words), arena_format(memory, " %s ", name));
+    return is_reserved ? arena_format(memory, "%s_", name) : name;
+}
+
 /* A name's entry points at the next suffix to try. */
 const char *scan_text_name(scan_printer *p, const char *wanted)
 {
@@ -258,10 +265,13 @@ static spelling expression(scan_printer *p, const ir_node *node)
                      scan_text_list(p, node->args + 1, node->count - 1));
     case IR_STACK:
         for (int axis = 0; !node->count && axis < node->rank; axis++)
-            axes = scan_text_join(p, axes, arena_format(p->memory, "_ in %s..%s", scan_text_value(p, ir_lo(node, axis), BINDS_SUM),
-                                                        scan_text_value(p, ir_hi(node, axis), BINDS_SUM)));
+            axes =
+                scan_text_join(p, axes,
+                               arena_format(p->memory, "_ in %s..%s", scan_text_value(p, ir_lo(node, axis), BINDS_SUM),
+                                            scan_text_value(p, ir_hi(node, axis), BINDS_SUM)));
         if (axes)
-            return SPELL(BINDS_LOOSELY, "map %s { %s }", axes, node->dtype == SCAN_BOOL ? "false" : arena_format(p->memory, "%s(0)", type));
+            return SPELL(BINDS_LOOSELY, "map %s { %s }", axes,
+                         node->dtype == SCAN_BOOL ? "false" : arena_format(p->memory, "%s(0)", type));
         return SPELL(BINDS_ATOM, "[%s]", scan_text_list(p, node->args, node->count));
     case IR_TRANSPOSE:
         for (int axis = 0; axis < node->rank; axis++)
@@ -476,14 +486,27 @@ static bool number_epochs(scan_printer *p, const ir_region *region)
     return epoch > 0;
 }
 
+/* "state.t" stays a field of the record `state`. */
+static void name_argument(scan_printer *p, table *records, const ir_node *argument, const char *wanted)
+{
+    char *rest = arena_string(p->memory, wanted);
+    const char *name = strsep(&rest, ".");
+    void **known = rest ? table_place(records, name, strlen(name)) : &(void *){NULL};
+    name = *known = *known ? *known : (void *)scan_text_name(p, name);
+    while (rest)
+        name = arena_format(p->memory, "%s.%s", name, unreserved(p->memory, strsep(&rest, ".")));
+    p->spellings[argument->id] = (spelling){name, .binds = BINDS_ATOM};
+}
+
 static void name_arguments(scan_printer *p)
 {
     const scan_program *program = p->program;
     const ir_graph *graph = program->written;
+    table records = {.memory = p->memory};
     for (char *rest = arena_string(p->memory, reserved_words); rest;)
         scan_text_name(p, strsep(&rest, " "));
     for (int i = 0; i < graph->arguments.count; i++)
-        scan_text_bind(p, graph->arguments.at[i], program->arguments.at[i].name);
+        name_argument(p, &records, graph->arguments.at[i], program->arguments.at[i].name);
     vec_each (each, graph->top->nodes) {
         if ((*each)->kind != IR_SIZE)
             continue;
@@ -520,22 +543,75 @@ static const char *type_of(scan_printer *p, const ir_node *argument)
     return extents ? arena_format(p->memory, "%s[%s]", element, extents) : element;
 }
 
+static const char *attributes_of(scan_printer *p, const program_argument *declared)
+{
+    text list = {.memory = p->memory};
+    for (int i = 0; i < ATTRIBUTE_COUNT; i++) {
+        if (!declared->attributes[i])
+            continue;
+        text_printf(&list, "%s%s = \"", list.length ? ", " : " with (", attribute_names[i]);
+        for (const char *at = declared->attributes[i]; *at; at++)
+            text_printf(&list, "%s%c", strchr("\"\\", *at) ? "\\" : "", strchr("\r\n", *at) ? ' ' : *at);
+        text_printf(&list, "\"");
+    }
+    return list.length ? arena_format(p->memory, "%s)", text_string(&list)) : "";
+}
+
+/* An argument or a field, by what is left of its name, with its type or its value. */
+typedef struct entry {
+    const char *name, *text;
+} entry;
+typedef VEC(entry) entries;
+
 /* Neighbours of one type share it. */
-static const char *declarations(scan_printer *p, scan_role role)
+static const char *entries_text(scan_printer *p, entries list, bool are_types)
 {
     text out = {.memory = p->memory};
-    const char *pending = NULL;
+    vec_each (each, list) {
+        bool shares = are_types && each < &vec_last(list) && strcmp(each[1].text, each->text) == 0;
+        text_printf(&out, "%s%s%s%s", each > list.at ? ", " : "", each->name,
+                    shares      ? ""
+                    : are_types ? ": "
+                                : " = ",
+                    shares ? "" : each->text);
+    }
+    return text_string(&out);
+}
+
+/* Makes one entry of the fields of each record, where its last field is. That keeps the order of a call. */
+static entries with_records(scan_printer *p, entries list, bool are_types)
+{
+    entries merged = {0};
+    vec_each (each, list) {
+        size_t length = strcspn(each->name, ".");
+        const entry *last = each;
+        entries fields = {0};
+        for (const entry *other = list.at; each->name[length] && other < list.at + list.count; other++)
+            if (strncmp(other->name, each->name, length + 1) == 0)
+                vec_push(p->memory, fields, (entry){(last = other)->name + length + 1, other->text});
+        if (!fields.count)
+            vec_push(p->memory, merged, *each);
+        else if (last == each)
+            vec_push(p->memory, merged,
+                     (entry){arena_substring(p->memory, each->name, length),
+                             arena_format(p->memory, "(%s)",
+                                          entries_text(p, with_records(p, fields, are_types), are_types))});
+    }
+    return merged;
+}
+
+static const char *declarations(scan_printer *p, scan_role role)
+{
+    entries list = {0};
     for (int i = 0; i < p->program->arguments.count; i++) {
         const ir_node *argument = p->program->written->arguments.at[i];
-        if (!(p->program->arguments.at[i].role & role) || p->program->arguments.at[i].is_parameter)
-            continue;
-        const char *type = type_of(p, argument);
-        if (pending && strcmp(pending, type) != 0)
-            text_printf(&out, ": %s", pending);
-        text_printf(&out, "%s%s", pending ? ", " : "", p->spellings[argument->id].text);
-        pending = type;
+        const program_argument *declared = &p->program->arguments.at[i];
+        if ((declared->role & role) && !declared->is_parameter)
+            vec_push(p->memory, list,
+                     (entry){p->spellings[argument->id].text,
+                             arena_format(p->memory, "%s%s", type_of(p, argument), attributes_of(p, declared))});
     }
-    return pending ? arena_format(p->memory, "%s: %s", text_string(&out), pending) : "";
+    return entries_text(p, with_records(p, list, true), true);
 }
 
 static void print_parameters(scan_printer *p, text *out)
@@ -560,20 +636,24 @@ static const char *print_body(scan_printer *p)
         if (p->program->arguments.at[i].role == SCAN_INPUT)
             continue;
         const ir_node *value = graph->body->results.at[outputs.count];
-        if (p->program->arguments.at[i].role == SCAN_OUTPUT && value->region == graph->body)
+        if (p->program->arguments.at[i].role == SCAN_OUTPUT && value->region == graph->body &&
+            !strchr(p->program->arguments.at[i].name, '.'))
             p->outputs[value->id] = p->spellings[graph->arguments.at[i]->id].text;
         vec_push(p->memory, outputs, graph->arguments.at[i]);
     }
     scan_block block = scan_text_enter(p);
     scan_text_nodes(p, graph->top, 0, graph->top->nodes.count);
     scan_text_nodes(p, graph->body, 0, graph->body->nodes.count);
+    entries bound = {0};
+    for (int i = 0; i < outputs.count; i++)
+        vec_push(p->memory, bound,
+                 (entry){p->spellings[outputs.at[i]->id].text, p->spellings[graph->body->results.at[i]->id].text});
+    bound = with_records(p, bound, false);
     const char *names = NULL, *values = NULL;
-    for (int i = 0; i < outputs.count; i++) {
-        const char *name = p->spellings[outputs.at[i]->id].text,
-                   *value = p->spellings[graph->body->results.at[i]->id].text;
-        if (strcmp(name, value) != 0) {
-            names = scan_text_join(p, names, name);
-            values = scan_text_join(p, values, value);
+    vec_each (each, bound) {
+        if (strcmp(each->name, each->text) != 0) {
+            names = scan_text_join(p, names, each->name);
+            values = scan_text_join(p, values, each->text);
         }
     }
     if (names)
@@ -604,7 +684,5 @@ void emit_scan_text(text *out, const scan_program *program)
     for (int i = 0; i < HELPER_COUNT; i++)
         text_printf(out, "%s", p->helpers >> i & 1 ? helper_texts[i] : "");
     print_parameters(p, out);
-    const char *name = identifier(memory, program->name);
-    bool is_reserved = strstr(arena_format(memory, " %s ", reserved_words), arena_format(memory, " %s ", name));
-    text_printf(out, "program %s%s(%s) -> (%s) %s\n", name, is_reserved ? "_" : "", inputs, outputs, body);
+    text_printf(out, "program %s(%s) -> (%s) %s\n", unreserved(memory, program->name), inputs, outputs, body);
 }

@@ -57,6 +57,16 @@ const char *scan_argument_extent(const scan_program *program, size_t argument, i
     return exists ? program->arguments.at[argument].extents[axis] : NULL;
 }
 
+const char *const attribute_names[ATTRIBUTE_COUNT] = {"units", "long_name", "standard_name", "positive"};
+
+const char *scan_argument_attribute(const scan_program *program, size_t argument, const char *attribute)
+{
+    for (int i = 0; attribute && argument < scan_argument_count(program) && i < ATTRIBUTE_COUNT; i++)
+        if (strcmp(attribute, attribute_names[i]) == 0)
+            return program->arguments.at[argument].attributes[i];
+    return NULL;
+}
+
 const void *scan_argument_default(const scan_program *program, size_t argument)
 {
     bool has_one = argument < scan_argument_count(program) && program->arguments.at[argument].is_parameter;

@@ -8,13 +8,17 @@
 #include <scanjit/scanjit.h>
 #include <stdatomic.h>
 
+enum { ATTRIBUTE_COUNT = 4 };
+extern const char *const attribute_names[ATTRIBUTE_COUNT];
+
 typedef struct program_argument {
     const char *name;
     scan_role role;
     bool bounds_loop; /* an i64 scalar whose magnitude each call checks like a size's */
     const char *extents[SCAN_MAX_RANK];
-    bool is_parameter; /* these come after all other arguments */
-    int64_t fallback;  /* holds a parameter's default, as an element of its type */
+    const char *attributes[ATTRIBUTE_COUNT]; /* each may be NULL */
+    bool is_parameter;                       /* these come after all other arguments */
+    int64_t fallback;                        /* holds a parameter's default, as an element of its type */
 } program_argument;
 
 typedef struct program_size {

@@ -79,6 +79,22 @@ static const syntax_type *any_type(grammar *g)
     return array;
 }
 
+/* `with (units = "K")`, if it follows. */
+static syntax_attributes attributes(grammar *g)
+{
+    syntax_attributes list = {0};
+    if (!grammar_accept(g, TOKEN_WITH))
+        return list;
+    bracket open = grammar_open(g, TOKEN_OPEN_PAREN);
+    while (grammar_more_items(g, open, list.count)) {
+        syntax_name name = grammar_name(g, "an attribute's name");
+        if (!grammar_accept(g, TOKEN_ASSIGN) || g->next.kind != TOKEN_TEXT)
+            grammar_unexpected(g, "text in double quotes, as in 'units = \"K\"'");
+        vec_push(g->memory, list, (syntax_attribute){name, grammar_take(g).text});
+    }
+    return list;
+}
+
 static syntax_fields typed_names(grammar *g, const char *wanted)
 {
     syntax_fields fields = {0};
@@ -88,8 +104,9 @@ static syntax_fields typed_names(grammar *g, const char *wanted)
         if (!grammar_accept(g, TOKEN_COLON))
             grammar_unexpected(g, "':' and a type");
         const syntax_type *type = any_type(g);
+        syntax_attributes described = attributes(g);
         vec_each (name, names)
-            vec_push(g->memory, fields, (syntax_field){*name, type});
+            vec_push(g->memory, fields, (syntax_field){*name, type, described});
     }
     return fields;
 }

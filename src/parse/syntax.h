@@ -161,10 +161,17 @@ struct syntax {
 
 typedef struct syntax_type syntax_type;
 
+typedef struct syntax_attribute {
+    syntax_name name;
+    const char *value;
+} syntax_attribute;
+typedef VEC(syntax_attribute) syntax_attributes;
+
 /* An argument, or a field of a record type. */
 typedef struct syntax_field {
     syntax_name name;
     const syntax_type *type;
+    syntax_attributes attributes;
 } syntax_field;
 typedef VEC(syntax_field) syntax_fields;
 
@@ -206,7 +213,7 @@ typedef struct syntax_file {
     declaration element_types[SCAN_F64 + 1];
     VEC(declaration *) constants; /* and parameters, of every module, in the order they were read */
     int64_t steps_left;           /* for importing names, and then for translating */
-    bool is_module; /* so the rest is empty */
+    bool is_module;               /* so the rest is empty */
     syntax_name name;
     syntax_fields inputs, outputs;
     syntax_block body;

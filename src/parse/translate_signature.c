@@ -4,6 +4,7 @@
 typedef struct declaring {
     place at;
     scan_role role;
+    syntax_attributes attributes;
     int rank; /* so far: an array of records has its axes first in each field */
     scan_value extents[SCAN_MAX_RANK + 1];
 } declaring;
@@ -19,15 +20,22 @@ static datum declare(translator *t, declaring d, const char *name, const syntax_
         translate_step(t);
         translate_in(t, outer);
     }
-    if (!type->fields.count)
-        return (datum){.value = BUILD(t, d.at,
-                                      (d.role == SCAN_INPUT ? scan_input : scan_output)(t->builder, name, type->dtype,
-                                                                                        d.rank, d.extents))};
+    if (!type->fields.count) {
+        scan_value made =
+            BUILD(t, d.at,
+                  (d.role == SCAN_INPUT ? scan_input : scan_output)(t->builder, name, type->dtype, d.rank, d.extents));
+        vec_each (each, d.attributes)
+            BUILD(t, d.at, scan_attribute(made, each->name.symbol->name, each->value));
+        return (datum){.value = made};
+    }
+    if (d.attributes.count)
+        translate_fail(t, d.at, "'%s' is a record, so its attributes belong on its fields", name);
     if (--t->nesting_left < 0)
         source_exceed(t->file, d.at, LIMIT_NESTING);
     field *fields = NEW_ARRAY(t->memory, field, type->fields.count);
     for (int i = 0; i < type->fields.count; i++) {
         fields[i].name = type->fields.at[i].name.symbol->name;
+        d.attributes = type->fields.at[i].attributes;
         fields[i].held = declare(t, d, field_path(t, name, fields[i].name), type->fields.at[i].type);
     }
     t->nesting_left++;
@@ -38,7 +46,8 @@ static datum declare_argument(translator *t, const syntax_field *argument, scan_
 {
     if (names_is_blank(argument->name.symbol))
         translate_fail(t, argument->name.at, "an argument needs a name other than '_'");
-    return declare(t, (declaring){argument->name.at, .role = role}, argument->name.symbol->name, argument->type);
+    return declare(t, (declaring){argument->name.at, role, .attributes = argument->attributes},
+                   argument->name.symbol->name, argument->type);
 }
 
 void translate_signature(translator *t)

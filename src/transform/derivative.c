@@ -138,12 +138,14 @@ static void add_companion(request *r, int number)
     program_argument declared = d->from->arguments.at[number];
     ir_node model = *graph->arguments.at[number];
     bool is_output = declared.role != SCAN_INPUT && dtype_is_float(model.dtype);
-    bool is_read = r->is_adjoint ? is_output : d->named[number], is_written = r->is_adjoint ? d->named[number] : is_output;
+    bool is_read = r->is_adjoint ? is_output : d->named[number],
+         is_written = r->is_adjoint ? d->named[number] : is_output;
     if (!is_read && !is_written)
         return;
     model.name = arena_format(d->to->memory, "%s%s", declared.name, d->suffix);
     require_free_name(d, model.name, declared.name);
     declared.name = model.name;
+    memset(declared.attributes, 0, sizeof declared.attributes); /* it is another quantity */
     declared.role = !is_written ? SCAN_INPUT : is_read ? SCAN_IN_PLACE : SCAN_OUTPUT;
     declared.is_parameter = false;
     model.value.i = d->to->arguments.count;

@@ -10,6 +10,14 @@ foreach way, flags : {'c-order': '--order c', 'fortran-order': '--order f', 'int
   )
   if netcdf_dep.found()
     test(
+      'file-cases-' + way,
+      python,
+      args: [case_runner, scanjit_command, meson.current_source_dir() / '../cli/files', '--flags=' + flags],
+      env: test_env,
+      timeout: 300,
+      suite: 'cases',
+    )
+    test(
       'real-data-' + way,
       python,
       args: [case_runner, scanjit_command, '--flags=' + flags],

@@ -2,7 +2,8 @@
 """Run worked programs through the scanjit command and compare their answers.
 
 A case is a program whose comments hold its runs:
-  #> name = VALUE     an argument: JSON, or FILE.nc:VARIABLE in the folder that SCANJIT_TEST_DATA names
+  #> name = VALUE     an argument: JSON, FILE.nc:VARIABLE in the folder that SCANJIT_TEST_DATA names, or
+                      FILE.cdl:VARIABLE beside the case, for ncgen
   #$ FLAGS            more flags for this run, quoted as in a shell
   #< name = JSON      an expected output
   #~ 1e-12            the error allowed, relative to each output's largest expected magnitude; without it, none
@@ -16,6 +17,7 @@ import json
 import math
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -91,8 +93,20 @@ def judge(run: Run, path: Path, result: subprocess.CompletedProcess[str]) -> str
     return None
 
 
-def attempt(options: argparse.Namespace, path: Path, run: Run) -> str | None:
-    values = [f"{name}={Path(DATA, value) if '.nc:' in value else value}" for name, value in run.arguments.items()]
+def located(value: str, case: Path, scratch: str) -> str:
+    """The value as the command takes it."""
+    stem, is_text, variable = value.partition(".cdl:")
+    if not is_text:
+        return str(Path(DATA, value)) if ".nc:" in value else value
+    if not shutil.which("ncgen"):
+        raise SkipTest("needs ncgen")
+    made = Path(scratch, f"{stem}.nc")
+    subprocess.run(["ncgen", "-k", "nc4", "-o", made, case.with_name(f"{stem}.cdl")], check=True)
+    return f"{made}:{variable}"
+
+
+def attempt(options: argparse.Namespace, path: Path, run: Run, scratch: str) -> str | None:
+    values = [f"{name}={located(value, path, scratch)}" for name, value in run.arguments.items()]
     command = [options.scanjit, "run", str(path), *values, "--json", *shlex.split(options.flags), *run.flags]
     # Oclgrind only logs what it finds.
     with tempfile.NamedTemporaryFile("r", encoding="utf-8") as log:
@@ -125,7 +139,8 @@ def compile_as_cuda(options: argparse.Namespace, path: Path) -> str | None:
 def problems_of(options: argparse.Namespace, path: Path) -> list[str | None]:
     """Give an entry for each run; or with --nvcc, one if the program is valid."""
     if not options.nvcc:
-        return [attempt(options, path, run) for run in read_runs(path)]
+        with tempfile.TemporaryDirectory() as scratch:
+            return [attempt(options, path, run, scratch) for run in read_runs(path)]
     is_valid = subprocess.run([options.scanjit, "check", str(path)], capture_output=True).returncode == 0
     return [compile_as_cuda(options, path)] if is_valid else []
 

@@ -3,7 +3,8 @@ test_sources += files('test_npy.c') + npy_sources
 command_env = test_env
 command_env.set('SCANJIT', scanjit_command.full_path())
 command_env.set('SCANJIT_SCHEME', scheme_printer.full_path())
-foreach topic : ['usage', 'values', 'npy', 'subcommands', 'docs', 'growth'] + (netcdf_dep.found() ? ['netcdf'] : [])
+netcdf_topics = netcdf_dep.found() ? ['netcdf', 'axes', 'slabs', 'metadata'] : []
+foreach topic : ['usage', 'values', 'npy', 'subcommands', 'docs', 'growth'] + netcdf_topics
   test(
     'command-' + topic,
     python,

@@ -1,5 +1,6 @@
 """Reading and writing NetCDF. The files are made by ncgen and read back by ncdump."""
 
+import json
 import os
 import re
 import resource
@@ -44,6 +45,16 @@ class NetcdfTest(CommandTest):
     def dump(self, name, *flags):
         text = subprocess.run(["ncdump", *flags, self.folder / name], capture_output=True, text=True, check=True).stdout
         return re.sub(r"\s+", " ", text)
+
+    def assert_has(self, text, *phrases):
+        for phrase in phrases:
+            self.assertIn(phrase, text)
+
+    def quietly(self, *words):
+        """The outputs of a run that has nothing to warn of."""
+        result = self.call("run", *words, "--json")
+        self.assertEqual(result.stderr, "")
+        return json.loads(result.stdout)
 
 
 class Reading(NetcdfTest):
@@ -102,6 +113,23 @@ class Reading(NetcdfTest):
         name = self.vector("short v(n); v:add_offset = 500.f; v:valid_range = 150.f, 350.f", "-200, 200")
         self.assert_same(self.echo("f32[n]", name), [300.0, nan])
 
+    def test_a_range_up_to_255_means_unsigned_bytes(self):
+        for attribute in "valid_range = 0s, 255s", "valid_range = 0b, -1b", "valid_max = 250":
+            self.assertEqual(self.echo("i32[n]", self.vector(f"byte v(n); v:{attribute}", "1, -56")), [1, 200])
+        self.assertEqual(self.echo("i32[n]", self.vector("byte v(n); v:valid_range = -99s, 99s", "1, -56")), [1, -56])
+
+    def test_a_malformed_range_is_ignored_with_a_warning(self):
+        for bounds in '"0, 2"', "2.f", "0.f, 1.f, 2.f", "2.f, 0.f", "NaNf, 2.f":
+            name = self.vector(f"float v(n); v:valid_range = {bounds}", "1, 3")
+            result = self.call("run", self.identity("f32[n]"), f"x={name}", "--json")
+            self.assertEqual(json.loads(result.stdout), {"y": [1, 3]})
+            self.assert_has(result.stderr, "warning", "in.nc:v", "valid_range")
+
+    def test_a_variable_that_is_masked_entirely_gets_a_warning(self):
+        name = self.vector("float v(n); v:valid_max = 2.f", "3, 4")
+        self.assert_has(self.call("run", self.identity("f32[n]"), f"x={name}").stderr, "warning", "in.nc:v", "masked")
+        self.quietly("p.scan", "x=" + self.vector("float v(n); v:valid_max = 2.f", "3, 1"), "--slab=0.000001")
+
     def test_a_fill_value_never_passes_as_an_integer(self):
         self.assertEqual(self.echo("i64[n]", self.vector("int v(n); v:_FillValue = -999", "1, 2")), [1, 2])
         self.assert_value_refused("i32[n]", self.vector("int v(n); v:_FillValue = -999", "1, _"), "fill", "[1]")
@@ -112,9 +140,9 @@ class Reading(NetcdfTest):
     def test_mistakes_name_their_cause(self):
         self.generate(MODEL)
         self.assert_value_refused("f32[n]", "in.nc:hieght", "did you mean 'height'")
-        self.assert_value_refused("f32[n]", "in.nc:T", "time = 1, lev = 2, lat = 3", "f32[n]")
+        self.assert_value_refused("f32[a, b, c, d]", "in.nc:T", "time = 1, lev = 2, lat = 3", "f32[a, b, c, d]")
         self.assert_value_refused("f32[n]", "absent.nc:T", "absent.nc", "No such file")
-        self.assert_value_refused("f32[n]", "p.scan:T", "p.scan", "Unknown file format")
+        self.assert_value_refused("f32[n]", "p.scan:T", "p.scan", "Unknown file format", "NetCDF", "Python package")
         self.assert_refused(["run", "p.scan", "--input", "in.nc"], "'x'", "x=in.nc:VARIABLE")
         self.assert_value_refused("f32[n]", self.vector("char v(n)", '"a"'), "text")
 
@@ -127,10 +155,6 @@ class Reading(NetcdfTest):
 
 
 class Writing(NetcdfTest):
-    def assert_has(self, text, *phrases):
-        for phrase in phrases:
-            self.assertIn(phrase, text)
-
     def test_dimensions_and_coordinates_are_kept(self):
         self.call("run", self.program(SCALE.format("time, y_size, lev")), "-i", self.generate(MODEL), "-o", "out.nc")
         self.assert_has(

@@ -25,6 +25,13 @@ class Json(CommandTest):
         self.assert_same(self.echo("i64[n]", json.dumps(values)), values)
         self.assert_same(self.echo("i32[n]", "[2.0, 1e3, -2147483648]"), [2, 1000, -(2**31)])
 
+    def test_numbers_are_those_of_the_language(self):
+        typed = {".5": 0.5, "+1": 1.0, "5.": 5.0, "-.5E+1": -5.0, "1.e2": 100.0, "007": 7.0, "nan": nan, "-inf": -inf}
+        for text, value in typed.items():
+            self.assert_same(self.echo("f64", text), value)
+        self.assert_same(self.echo("f64[n]", f"[{', '.join(typed)}]"), list(typed.values()))
+        self.assert_same(self.echo("i64[n]", "[+1, -007, 010]"), [1, -7, 10])
+
     def test_bools(self):
         self.assert_same(self.echo("bool[n]", "[true, false, 1, 0]"), [True, False, True, False])
 
@@ -96,3 +103,21 @@ class Binding(CommandTest):
     def test_json_can_be_saved(self):
         self.assertEqual(self.call("run", self.identity("i32[n]"), "x=[1, 2]", "-o", "out.json").stdout, "")
         self.assertEqual(json.loads((self.folder / "out.json").read_text()), {"y": [1, 2]})
+
+    def test_its_own_json_and_folders_read_back(self):
+        step = self.program("program p(x: f64[n], k: i64, on: bool[n]) -> (x: f64[n], k: i64, on: bool[n]) {\n"
+                            "  x, k, on = -x, k + 1, not on\n}")  # fmt: skip
+        for saved in "out.json", "folder":
+            self.call("run", step, "x=[0.1, NaN, inf, 0]", "k=1", "on=[1, 0, 0, 1]", "-o", saved)
+            expected = {"x": [0.1, nan, inf, 0.0], "k": 3, "on": [True, False, False, True]}
+            self.assert_same(self.outputs(step, "-i", saved), expected)
+            self.assert_same(self.outputs(step, f"x={saved}", f"k={saved}:k", f"on={saved}"), expected)
+        self.assert_refused(["run", step, "-i", "out.json", "x=out.json:y"], "out.json has no member 'y'")
+
+    def test_the_name_of_another_format_does_not_become_a_folder(self):
+        for name in "out.csv", "out.zarr", "out.npz", "out.grb2", "out.h5", "OUT.TXT", "-":
+            self.assert_refused(["run", self.identity("f64"), "x=1", "-o", name], name, "FILE.nc")
+        self.assertEqual(self.files(), ["p.scan"])
+        for name in "run_0.5", "run.v2", "out.csv/":
+            self.call("run", "p.scan", "x=1", "-o", name)
+            self.assertTrue((self.folder / name / "y.npy").exists())

@@ -18,7 +18,7 @@ if json_dep.found()
   modules = {}
   foreach name, words : {
     'column': [files('column.scan'), '-I', meson.current_source_dir() / 'lib', '-D', 'gain=3'],
-    'tridiag': [files('../../examples/tridiag.scan'), '--add-axis', 'blocks'],
+    'tridiag': [files('../../examples/tridiag.scan'), '--add-axis', 'blocks', '--strategy', 'mapPar'],
     'twelve': [files('twelve.scan')],
   }
     modules += {

@@ -1,4 +1,5 @@
 ! Modules that emit has generated. column.scan has gain = 3 from a define, and tridiag.scan has an axis of blocks.
+! It also has a fixed strategy, since auto may compile again for a call's sizes.
 program test_generated
   use, intrinsic :: iso_c_binding
   use column_scan

@@ -33,6 +33,27 @@ Test(scan_text, plain_programs_come_back_as_they_were_written)
     }
 }
 
+Test(scan_text, the_arguments_keep_their_names_order_and_attributes)
+{
+    const char *source = "param rate: f32 = 0.1\n"
+                         "program p(s: (t, q: f32[n], at: (k: i64)), lev: f32[lev] with (units = \"a \\\" \\\\\"))\n"
+                         "    -> (y: f32, s: (t, u: f32[n]), lev: f32[lev]) {\n"
+                         "  y, s, lev = rate * lev[s.at.k - 1], (t = s.q, u = s.t), -lev }";
+    char *again = printed(program_from_text(source));
+    test_call calls[] = {call_new(program_from_text(source), "n=2 lev=1", (test_layout){0}),
+                         call_new(program_from_text(again), "n=2 lev_2=1", (test_layout){0})};
+    for (int i = 0; i < 2; i++)
+        cr_assert_eq(call_run(&calls[i], SCAN_BACKEND_INTERPRETER), SCAN_OK, "%s", calls[i].message);
+    for (size_t i = 0; i < calls[0].count; i++) {
+        cr_assert_str_eq(scan_argument_name(calls[0].program, i), scan_argument_name(calls[1].program, i), "%s", again);
+        cr_assert_eq(array_difference(&calls[0].args[i], &calls[1].args[i]), -1, "%s", again);
+    }
+    cr_assert_str_eq(scan_argument_attribute(calls[1].program, 3, "units"), "a \" \\");
+    call_free(&calls[0]);
+    call_free(&calls[1]);
+    scan_text_free(again);
+}
+
 Test(scan_text, a_view_keeps_its_check)
 {
     char *source = printed(program_from_text("program p(a: f64[n], k: i64) -> (y: f64) { y = a[1:3][k] }"));
