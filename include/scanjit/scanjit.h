@@ -257,11 +257,6 @@ typedef enum scan_counter {
 /* How often that has happened in this process; 0 for an unknown counter. */
 SCAN_API uint64_t scan_cache_count(scan_counter counter);
 
-/* The value that one of the program's sizes will have in most calls, so that `auto` chooses for it at once, and no call
- * compiles for its own sizes. The code still serves every size. 0 is a usual value, and a name that a program lacks is
- * ignored. */
-SCAN_API scan_status scan_options_set_size(scan_options *options, const char *name, int64_t value);
-
 /* The disk cache's folder, state, entries and size, as text to free with scan_text_free. */
 SCAN_API scan_status scan_cache_info(const scan_options *options, char **out);
 

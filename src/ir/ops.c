@@ -143,8 +143,7 @@ bool op_is_elementary(ir_op op)
 
 bool op_is_portable(ir_op op, math_family family)
 {
-    return !op_table[op].sleef_name ||
-           (!(family & MATH_SLEEF) && op_has_recipe(op, family) && op != OP_SINH && op != OP_COSH);
+    return !op_table[op].sleef_name || (!(family & MATH_SLEEF) && op_has_recipe(op, family));
 }
 
 bool op_fold(ir_op op, scan_dtype dtype, const scalar *operands, math_family family, scalar *result)

@@ -37,7 +37,8 @@ void scalar_store(void *elements, int64_t index, scan_dtype dtype, scalar value)
 /* SLEEF has two families of functions, each with the same bits at every width: one for targets with fused multiply-add,
  * and one for those without. With MATH_SLEEF added, it also computes the functions that have recipes of our own,
  * as it did in version 0.1. Until the options are known, the family is MATH_ANY. */
-typedef enum math_family { MATH_ANY = 0, MATH_PLAIN = 1, MATH_FUSED = 2, MATH_SLEEF = 4 } math_family;
+typedef unsigned math_family;
+enum { MATH_ANY = 0, MATH_PLAIN = 1, MATH_FUSED = 2, MATH_SLEEF = 4 };
 
 /* Whether this processor can run the fused family. */
 bool host_has_fma(void);

@@ -124,11 +124,11 @@ static reduced reduce_exp(const expansion *e, term x)
 }
 
 /* Within 0.96 ulp with exp_series. */
-static term exp_by(const expansion *e, const polynomial *terms, term x)
+static term exp_by(const expansion *e, const polynomial *terms, term x, bool halved)
 {
     reduced at = reduce_exp(e, x);
     term r = FMA(at.n, NEG(LN2.low), at.r);
-    return scaled(e, FMA(FMA(series(e, terms, 0, r), r, N(1)), r, N(1)), at.rounded);
+    return scaled(e, FMA(FMA(series(e, terms, 0, r), r, N(1)), r, N(1)), halved ? SUB(at.rounded, N(1)) : at.rounded);
 }
 
 /* exp(y l), within 0.7 ulp. y times the low part of l is at most 0.001. */
@@ -143,12 +143,12 @@ static term exp_of_product(const expansion *e, term y, pair l)
 
 static outcome exp_recipe(const expansion *e, const term *x)
 {
-    return exp_outcome(e, exp_by(e, exp_series, exp_operand(e, *x, *x, 1)), *x, 1);
+    return exp_outcome(e, exp_by(e, exp_series, exp_operand(e, *x, *x, 1), false), *x, 1);
 }
 
 static outcome fast_exp_recipe(const expansion *e, const term *x)
 {
-    return exp_outcome(e, exp_by(e, fast_exp_series, exp_operand(e, *x, *x, 1)), *x, 1);
+    return exp_outcome(e, exp_by(e, fast_exp_series, exp_operand(e, *x, *x, 1), false), *x, 1);
 }
 
 static outcome exp2_recipe(const expansion *e, const term *x)
@@ -182,16 +182,55 @@ static outcome expm1_recipe(const expansion *e, const term *x)
     return (outcome){e->is_general ? SELECT(is_large, exp_recipe(e, x).value, y) : y, is_large};
 }
 
-/* u / (u + 2) for u = exp(2 |x|) - 1, with one correction of the quotient. No argument is rare. */
+/* a + b without error, if neither is negative. */
+static pair sum_of_sizes(const expansion *e, term a, term b)
+{
+    return exact_sum(e, BINARY(MAX, a, b), BINARY(MIN, a, b));
+}
+
+/* u / (u + c), with one correction of the quotient. */
+static pair ratio(const expansion *e, pair u, double c)
+{
+    pair divisor = sum_of_sizes(e, u.high, N(c));
+    term reciprocal = BINARY(DIV, N(1), divisor.high), q = MUL(u.high, reciprocal);
+    term rest = ADD(FMA(NEG(q), divisor.high, u.high), FMA(NEG(q), ADD(divisor.low, u.low), u.low));
+    return (pair){q, MUL(rest, reciprocal)};
+}
+
+/* u / (u + 2) for u = exp(2 |x|) - 1. No argument is rare. */
 static outcome tanh_recipe(const expansion *e, const term *x)
 {
     term size = BINARY(MIN, UNARY(ABS, *x), N(NEGLIGIBLE_EXP / 2));
-    pair u = expm1_pair(e, ADD(size, size), false);
+    pair u = expm1_pair(e, ADD(size, size), false), y = ratio(e, exact_sum(e, u.high, u.low), 2);
+    return (outcome){.value = with_sign_of(e, ADD(y.high, y.low), *x)};
+}
+
+/* With u = exp(size) - 1 and w = u / (u + 1), 2 sinh is u + w and 2 cosh is 2 + u - w. */
+static outcome hyperbolic(const expansion *e, term size, bool is_sinh)
+{
+    pair u = expm1_pair(e, size, true);
     u = exact_sum(e, u.high, u.low);
-    pair divisor = exact_sum(e, BINARY(MAX, u.high, N(2)), BINARY(MIN, u.high, N(2)));
-    term reciprocal = BINARY(DIV, N(1), divisor.high), q = MUL(u.high, reciprocal);
-    term rest = ADD(FMA(NEG(q), divisor.high, u.high), FMA(NEG(q), ADD(divisor.low, u.low), u.low));
-    return (outcome){.value = with_sign_of(e, FMA(rest, reciprocal, q), *x)};
+    pair w = ratio(e, u, 1), sum = exact_sum(e, u.high, is_sinh ? w.high : NEG(w.high));
+    term low = ADD(sum.low, is_sinh ? ADD(u.low, w.low) : SUB(u.low, w.low));
+    if (!is_sinh) {
+        sum = sum_of_sizes(e, sum.high, N(2));
+        low = ADD(low, sum.low);
+    }
+    term y = MUL(ADD(sum.high, low), N(0.5)), is_large = BINARY(GT, size, N(formats[e->dtype].usual_exp));
+    if (e->is_general)
+        y = SELECT(is_large, exp_outcome(e, exp_by(e, exp_series, size, true), size, 1).value, y);
+    return (outcome){y, is_large};
+}
+
+static outcome sinh_recipe(const expansion *e, const term *x)
+{
+    outcome size = hyperbolic(e, UNARY(ABS, *x), true);
+    return (outcome){with_sign_of(e, size.value, *x), size.is_rare};
+}
+
+static outcome cosh_recipe(const expansion *e, const term *x)
+{
+    return hyperbolic(e, UNARY(ABS, *x), false);
 }
 
 /* ---- Logarithms: x = 2^k (1 + f) with 1 + f from sqrt(1/2) to sqrt(2), and log(1 + f) = 2 atanh(f / (2 + f)) ----
@@ -442,7 +481,7 @@ static outcome pow_recipe(const expansion *e, const term *x)
 static outcome fast_pow_recipe(const expansion *e, const term *x)
 {
     term base = base_of(e, x), product = power_product(e, x[1], fast_log(e, base), base);
-    return power_outcome(e, exp_by(e, fast_exp_series, exp_operand(e, product, product, 1)), product, x);
+    return power_outcome(e, exp_by(e, fast_exp_series, exp_operand(e, product, product, 1), false), product, x);
 }
 
 static outcome cbrt_recipe(const expansion *e, const term *x)
@@ -467,7 +506,7 @@ static const struct {
 } scaling[] = {[SCAN_F32] = {0x1.62e42ep+6, 0x1.2ced32p+126, 0x1.62e43p+3, 16},
                [SCAN_F64] = {0x1.62e42fefa39efp+9, 1e307, 0x1.52417db067f38p+6, 122}};
 
-static outcome hyperbolic(const expansion *e, ir_op sleef, term x)
+static outcome sleef_hyperbolic(const expansion *e, ir_op sleef, term x)
 {
     term is_large = BINARY(GT, UNARY(ABS, x), N(scaling[e->dtype].hyperbolic_limit));
     term smaller = SUB(x, with_sign_of(e, N(scaling[e->dtype].shift), x));
@@ -475,14 +514,14 @@ static outcome hyperbolic(const expansion *e, ir_op sleef, term x)
     return (outcome){.value = SELECT(is_large, MUL(y, N(ldexp(1, scaling[e->dtype].power))), y)};
 }
 
-static outcome sinh_recipe(const expansion *e, const term *x)
+static outcome sleef_sinh_recipe(const expansion *e, const term *x)
 {
-    return hyperbolic(e, OP_SLEEF_SINH, *x);
+    return sleef_hyperbolic(e, OP_SLEEF_SINH, *x);
 }
 
-static outcome cosh_recipe(const expansion *e, const term *x)
+static outcome sleef_cosh_recipe(const expansion *e, const term *x)
 {
-    return hyperbolic(e, OP_SLEEF_COSH, *x);
+    return sleef_hyperbolic(e, OP_SLEEF_COSH, *x);
 }
 
 static outcome sleef_log1p_recipe(const expansion *e, const term *x)
@@ -508,8 +547,8 @@ static outcome (*const recipes[OP_COUNT][2])(const expansion *e, const term *x) 
     [OP_FAST_EXP] = {fast_exp_recipe, fast_exp_recipe},
     [OP_FAST_LOG] = {fast_log_recipe},
     [OP_FAST_POW] = {fast_pow_recipe, fast_pow_recipe},
-    [OP_SINH] = {sinh_recipe, sinh_recipe},
-    [OP_COSH] = {cosh_recipe, cosh_recipe},
+    [OP_SINH] = {sinh_recipe, sleef_sinh_recipe},
+    [OP_COSH] = {cosh_recipe, sleef_cosh_recipe},
 };
 
 bool op_has_recipe(ir_op op, math_family family)
@@ -521,8 +560,10 @@ __attribute__((noinline)) term recipe_apply(recipe_writer *writer, ir_op op, sca
                                             recipe_form form, const term *operands)
 {
     const expansion *e = &(expansion){writer, dtype, form == FORM_GENERAL};
+    if (!op_has_recipe(op, family))
+        fail(SCAN_ERROR_INTERNAL, "'%s' has no recipe", op_table[op].spelling);
     outcome made = recipes[op][(family & MATH_SLEEF) != 0](e, operands);
-    if (!e->is_general && made.is_rare.code) {
+    if (writer && !e->is_general && made.is_rare.code) {
         void *own[] = {code_of(e, operands[0]), op_table[op].arity > 1 ? code_of(e, operands[1]) : NULL};
         return (term){.code = writer->unless_rare(writer, made.is_rare.code, code_of(e, made.value), op, own)};
     }

@@ -163,8 +163,9 @@ Test(emitted_operations, recipes_have_the_interpreters_bits_in_every_language)
 {
     static const char text[] =
         "fn all(x, y) { [exp(x), exp2(x), expm1(x / 64), tanh(x / 64), log(x), log2(x), log10(x), log1p(x), cbrt(x),\n"
-        "                pow(x, y / 40), pow(x, round(y / 100) / 2), pow(x, 0.875), pow(x, -5), pow(x, 1.5)] }\n"
-        "program p(a: f64[n], b: f64[n], s: f64) -> (wide: f64[n, 14], narrow: f32[n, 14], once: f64[14]) {\n"
+        "                pow(x, y / 40), pow(x, round(y / 100) / 2), pow(x, 0.875), pow(x, -5), pow(x, 1.5),\n"
+        "                sinh(x), cosh(x / 64)] }\n"
+        "program p(a: f64[n], b: f64[n], s: f64) -> (wide: f64[n, 16], narrow: f32[n, 16], once: f64[16]) {\n"
         "  wide = map i in n { all(a[i], b[i]) }\n"
         "  narrow = map i in n { all(f32(a[i]) / 8, f32(b[i])) }\n"
         "  once = all(abs(s), s)\n"
