@@ -4,6 +4,8 @@
 
 #include <stdio.h>
 
+enum { MOST_PARTS_IN_A_CALL = 4 }; /* as many as a function can return in registers */
+
 LLVMValueRef emit_call_by_lane(emitter *e, const char *name, const ir_node *node, LLVMValueRef *x)
 {
     if (node->lanes == 1)
@@ -125,33 +127,56 @@ static void *write_unless_rare(recipe_writer *writer, void *is_rare, void *usual
     return result;
 }
 
-static void define_recipe(llvm_writer w, const char *name, ir_op op, recipe_form form)
+/* The function takes each operand's parts in turn, and gives a struct of the result's. */
+static LLVMValueRef define_recipe(llvm_writer w, const char *name, ir_op op, recipe_form form)
 {
     emitter *e = w.e;
-    LLVMTypeRef type = emit_type(e, w.like.dtype, w.like.lanes);
+    LLVMTypeRef types[2 * MOST_PARTS_IN_A_CALL];
+    for (int i = 0; i < COUNT_OF(types); i++)
+        types[i] = emit_type(e, w.like.dtype, w.like.lanes);
+    LLVMTypeRef returned = LLVMStructTypeInContext(e->context, types, (unsigned)w.count, false);
     LLVMBasicBlockRef callers_block = LLVMGetInsertBlock(e->builder);
-    LLVMValueRef caller = e->in.function;
-    e->in.function = emit_declare(e, name, type, (LLVMTypeRef[]){type, type}, op_table[op].arity, true);
-    LLVMSetLinkage(e->in.function, LLVMInternalLinkage);
+    LLVMValueRef caller = e->in.function,
+                 own = emit_declare(e, name, returned, types, op_table[op].arity * w.count, true);
+    LLVMSetLinkage(e->in.function = own, LLVMInternalLinkage);
     LLVMPositionBuilderAtEnd(e->builder, emit_block(e, "start"));
     recipe_term x[OP_MOST_OPERANDS] = {0};
-    for (int i = 0; i < op_table[op].arity; i++)
-        x[i].code = split(e, &w.like, LLVMGetParam(e->in.function, (unsigned)i));
-    w.count = 1;
+    for (int i = 0; i < op_table[op].arity; i++) {
+        parts *operand = x[i].code = new_parts(e, w.count, w.like.lanes);
+        for (int part = 0; part < w.count; part++)
+            operand->at[part] = LLVMGetParam(own, (unsigned)(i * w.count + part));
+    }
     const parts *result = recipe_apply(&w.base, op, w.like.dtype, e->machine->math, form, x).code;
-    LLVMBuildRet(e->builder, result->at[0]);
+    LLVMBuildAggregateRet(e->builder, result->at, (unsigned)w.count);
     e->in.function = caller;
     LLVMPositionBuilderAtEnd(e->builder, callers_block);
+    return own;
 }
 
+/* A recipe is a long chain, so the processor is kept busy only by several vectors at once. The general form is seldom
+ * run, and so is kept short. */
 static parts *call_recipe(const llvm_writer *w, ir_op op, recipe_form form, parts *const *x)
 {
+    emitter *e = w->e;
+    parts *result = new_parts(e, w->count, w->like.lanes);
+    llvm_writer some = *w;
+    some.count = form == FORM_USUAL && e->machine->math & MATH_FUSED ? MOST_PARTS_IN_A_CALL : 1;
+    while (w->count % some.count)
+        some.count--;
     char name[64];
-    snprintf(name, sizeof name, "scanjit.%s%s.%sx%d", op_table[op].spelling, form == FORM_GENERAL ? ".general" : "",
-             dtype_name(w->like.dtype), w->like.lanes);
-    if (!LLVMGetNamedFunction(w->e->module, name))
-        define_recipe(*w, name, op, form);
-    return call_for_each(w->e, name, op, x);
+    snprintf(name, sizeof name, "scanjit.%s%s.%sx%d.%d", op_table[op].spelling, form == FORM_GENERAL ? ".general" : "",
+             dtype_name(w->like.dtype), w->like.lanes, some.count);
+    LLVMValueRef function = LLVMGetNamedFunction(e->module, name), args[2 * MOST_PARTS_IN_A_CALL];
+    function = function ? function : define_recipe(some, name, op, form);
+    for (int first = 0; first < w->count; first += some.count) {
+        for (int i = 0; i < op_table[op].arity * some.count; i++)
+            args[i] = x[i / some.count]->at[first + i % some.count];
+        LLVMValueRef made =
+            LLVMBuildCall2(e->builder, LLVMGlobalGetValueType(function), function, args, LLVMCountParams(function), "");
+        for (int i = 0; i < some.count; i++)
+            result->at[first + i] = LLVMBuildExtractValue(e->builder, made, (unsigned)i, "");
+    }
+    return result;
 }
 
 static parts *apply_recipe(emitter *e, const ir_node *node, parts *const *x)

@@ -42,9 +42,9 @@ Test(recipes, beyond_a_budget_they_share_a_copy_with_the_same_bits)
     for (int i = 1; i <= 30; i++)
         snprintf(sum + strlen(sum), sizeof sum - strlen(sum), " + pow(abs(x) + %d, %d.1) * exp(y * %d)", i, i % 7,
                  8 * i);
-    cr_expect_eq(count_in_llvm("exp(x)", "@scanjit.exp.f64x1("), 0);
-    cr_expect_geq(count_in_llvm(sum, "@scanjit.exp.f64x1("), 15);
-    cr_expect_geq(count_in_llvm(sum, "@scanjit.ordinary_pow.f64x1("), 15);
+    cr_expect_eq(count_in_llvm("exp(x)", "@scanjit.exp.f64x1.1("), 0);
+    cr_expect_geq(count_in_llvm(sum, "@scanjit.exp.f64x1.1("), 15);
+    cr_expect_geq(count_in_llvm(sum, "@scanjit.ordinary_pow.f64x1.1("), 15);
     snprintf(text, sizeof text, "program p(a: f64[n], b: f64[n]) -> (c: f64[n]) { c = map (x, y) in zip(a, b) { %s } }",
              sum);
     EXPECT_SAME(.text = text, .sizes = "n=301", .strategy = "vectorize(12)");
