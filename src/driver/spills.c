@@ -28,15 +28,6 @@ static text begin_line(const report *r, const char *name, const char *place)
     return line;
 }
 
-static bool has_constant_indices(const report *r, const ir_node *buffer)
-{
-    vec_each (use, r->uses[buffer->id])
-        if (use->user->kind == IR_TRANSFER || use->user->args[ACCESS_OFFSET]->kind != IR_CONST ||
-            use->user->args[ACCESS_MASK]->lanes > 1)
-            return false;
-    return true;
-}
-
 static void write_reason(text *line, const report *r, const ir_node *buffer, int64_t bytes)
 {
     const target *machine = r->job->settings->machine;
@@ -47,7 +38,7 @@ static void write_reason(text *line, const report *r, const ir_node *buffer, int
         text_printf(line, "a group's work-items share it");
     else if (buffer->buffer->home == HOME_GROUP)
         text_printf(line, "a group's work-items share it, and local memory has no room");
-    else if (on_stack && has_constant_indices(r, buffer))
+    else if (on_stack && ir_has_constant_indices(r->uses[buffer->id]))
         text_printf(line, "every index is a constant");
     else if (on_stack)
         text_printf(line, "it is small, and reached by index");
@@ -66,9 +57,9 @@ static void note_buffer(ir_node *node, void *context)
     const target *machine = r->job->settings->machine;
     int64_t bytes =
         node->args[0]->kind == IR_CONST ? node->args[0]->value.i * (int64_t)scan_dtype_size(node->dtype) : -1;
-    const char *place = node->buffer->home == HOME_LOCAL   ? "local memory"
-                        : node->buffer->home != HOME_STACK ? "scratch"
-                        : !has_constant_indices(r, node)   ? "stack"
+    const char *place = node->buffer->home == HOME_LOCAL              ? "local memory"
+                        : node->buffer->home != HOME_STACK            ? "scratch"
+                        : !ir_has_constant_indices(r->uses[node->id]) ? "stack"
                         : machine->group_size || bytes <= (int64_t)machine->vector_registers * machine->vector_bytes
                             ? "registers"
                             : "registers and spill slots";

@@ -51,7 +51,7 @@ typedef struct target {
     int group_size;     /* work-items in a group, unless the strategy says otherwise */
     int local_bytes;    /* of the memory that a group shares */
     int constant_bytes; /* of all tables together, if that is limited */
-    int private_bytes;  /* of the arrays that a work-item can keep in its registers */
+    int private_bytes;  /* of a work-item's arrays that are reached by index */
 } target;
 
 /* The boundary on which a vector of this many bytes must lie to be stored past the caches: a power of two. A vector

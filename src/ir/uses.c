@@ -169,6 +169,15 @@ ir_node *ir_next_state(const ir_node *loop, int state)
     return is_own_choice && sides[1] == ir_state(loop, state) && ir_encloses(sides[0]->region, body) ? sides[0] : next;
 }
 
+bool ir_has_constant_indices(ir_use_list uses)
+{
+    vec_each (use, uses)
+        if (use->user->kind == IR_TRANSFER || use->user->args[ACCESS_OFFSET]->kind != IR_CONST ||
+            use->user->args[ACCESS_MASK]->lanes > 1)
+            return false;
+    return true;
+}
+
 /* A simple power is a root or a quotient at worst. */
 int ir_node_cost(const ir_node *node)
 {

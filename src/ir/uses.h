@@ -15,6 +15,9 @@ typedef VEC(ir_use) ir_use_list;
 /* The uses of each node, by id. A use of a transposed array counts for the array itself too. */
 ir_use_list *ir_find_uses(arena *memory, const ir_graph *graph);
 
+/* Of a buffer with these uses: whether a compiler can keep each of its elements in a register. */
+bool ir_has_constant_indices(ir_use_list uses);
+
 /* The node of `region` that is the use or holds it; NULL if the use is elsewhere, or one of the region's results. */
 ir_node *ir_use_statement(ir_use use, const ir_region *region);
 

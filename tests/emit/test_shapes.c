@@ -118,6 +118,22 @@ Test(gpu_shapes, wide_values_are_placed_by_the_devices_budget)
     expect_phrase(report, "many: scratch, 800 bytes: it is over the 512 bytes");
 }
 
+Test(gpu_shapes, arrays_with_constant_indices_stay_in_registers_past_the_private_budget)
+{
+    static const subject matrices = {"fn bump(m, v) { m[0, 1] = m[0, 1] + v; if v > 1 { m[2, 3] = m[3, 2] * v }; m }\n"
+                                     "program p(x: f64[n, nz]) -> (y: f64[n, nz]) {\n"
+                                     "  y = map i in n { scan k in nz with (s = 0.0) {\n"
+                                     "    a = bump(map r in 6, c in 6 { f64(r - c) * s }, x[i, k])\n"
+                                     "    b = bump(map r in 6, c in 6 { f64(r + c) * s }, s)\n"
+                                     "    s = reduce(add, x[i, k]) r in 6, c in 6 { a[r, c] * b[c, r] }\n"
+                                     "  } }\n"
+                                     "}\n",
+                                     NULL, NULL};
+    const char *kernels = cuda_kernels(matrices, SCAN_ORDER_FORTRAN, "auto");
+    cr_expect_eq(count_phrase(kernels, "[36] = {0};"), 2);
+    cr_expect_eq(count_phrase(kernels, "scan_own_"), 0);
+}
+
 Test(gpu_shapes, what_a_target_cannot_take_is_refused_by_name)
 {
     static const char *const refusals[][2] = {

@@ -1,9 +1,12 @@
 /* A kernel's buffers go to registers or local memory while the device's budgets last, and otherwise to scratch.
  * There the work-items' elements alternate, so a range of it is reused only for elements of the same size. */
 #include "ir/graph.h"
+#include "ir/uses.h"
 #include "passes/device/device.h"
 
-enum { WORD_BYTES = 8 };
+/* A compiler keeps only the live elements of an array whose indices are constants, and what it must spill costs no more
+ * than scratch would. So such arrays have a larger budget, of their own. */
+enum { WORD_BYTES = 8, REGISTER_ARRAY_BYTES = 4096 };
 
 typedef struct range {
     ir_node *count, *offset;
@@ -15,13 +18,14 @@ typedef struct placing {
     ir_graph *graph;
     arena *memory;
     const target *machine;
+    ir_use_list *uses;
     storage_plan plan;
 
     /* Of the kernel that is being placed. */
     const ir_node *kernel, *item_loop;
     VEC(range) ranges;
     ir_node *item_bytes;
-    int64_t private_bytes, local_bytes;
+    int64_t register_bytes, private_bytes, local_bytes;
 } placing;
 
 bool device_starts_kernels(const ir_node *node)
@@ -86,12 +90,18 @@ static void place_for_group(placing *p, ir_node *node)
     node->buffer->offset = take(p, &p->item_bytes, share, node->dtype);
 }
 
+static bool fits_item(placing *p, const ir_node *node)
+{
+    return (ir_has_constant_indices(p->uses[node->id]) && fits(node, &p->register_bytes, REGISTER_ARRAY_BYTES)) ||
+           fits(node, &p->private_bytes, p->machine->private_bytes);
+}
+
 /* Outside the parallel loops, what a processor would put in shared scratch stays there. */
 static void place_buffer(placing *p, ir_node *node, bool on_host)
 {
     if (p->kernel && device_is_spread(p->kernel, SPREAD_GROUPS) && !p->item_loop && !node->buffer->by_item) {
         place_for_group(p, node);
-    } else if (!on_host && fits(node, &p->private_bytes, p->machine->private_bytes)) {
+    } else if (!on_host && fits_item(p, node)) {
         node->buffer->home = HOME_STACK;
     } else if (p->kernel) {
         place_for_item(p, node);
@@ -131,13 +141,14 @@ static void place_within(placing *p, const ir_node *node)
 static void place_region(placing *p, const ir_region *region)
 {
     bool on_host = !p->kernel && device_runs_on_host(region);
-    int64_t private_bytes = p->private_bytes;
+    int64_t register_bytes = p->register_bytes, private_bytes = p->private_bytes;
     vec_each (node, region->nodes) {
         if ((*node)->kind == IR_BUFFER)
             place_buffer(p, *node, on_host);
         else
             place_within(p, *node);
     }
+    p->register_bytes = register_bytes;
     p->private_bytes = private_bytes;
     vec_each (each, p->ranges)
         each->taken_in = each->taken_in == region ? NULL : each->taken_in;
@@ -147,6 +158,7 @@ storage_plan pass_assign_device_storage(ir_graph *graph, const target *machine)
 {
     placing p = {.graph = graph, .machine = machine, .plan = pass_assign_storage(graph, machine)};
     p.memory = arena_new(graph->memory);
+    p.uses = ir_find_uses(p.memory, graph);
     p.plan.thread_bytes = ir_int(graph, 0);
     place_region(&p, graph->body);
     arena_free(p.memory);
