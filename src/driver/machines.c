@@ -14,8 +14,8 @@
 
 enum { HOST, BASELINE, AVX2, AVX512, ZEN3, ZEN4, AARCH64, OPENCL, CUDA };
 
-/* What every device of its kind has, less the word in which a group votes. */
-enum { OPENCL_LOCAL_BYTES = (32 << 10) - 8, CUDA_LOCAL_BYTES = (48 << 10) - 8 };
+/* What every device of its kind has, less the word in which a group votes, and one that OpenCL's launch passes. */
+enum { OPENCL_LOCAL_BYTES = (32 << 10) - 16, CUDA_LOCAL_BYTES = (48 << 10) - 8 };
 
 #define GPU .vector_bytes = 8, .vector_registers = 64, .group_size = 128, .private_bytes = 512, .math = MATH_FUSED
 

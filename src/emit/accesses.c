@@ -39,25 +39,29 @@ static void print_array(printer *p, const ir_node *node)
         put_line(p, "(void)%s;", name);
 }
 
-/* A device's scratch has the same range of bytes for each work-item, and the items' elements alternate in it. */
+/* A device's scratch has the same range of bytes for each work-item. A group's array takes a share from each. */
 static void print_buffer(printer *p, const ir_node *node)
 {
     buffer_home home = node->buffer->home;
+    const char *type = stored_type_name(p, node->dtype, 1);
     if (home == HOME_STACK || home == HOME_LOCAL) {
         print_array(p, node);
         return;
     }
-    bool is_spread = p->language->is_device && home != HOME_SHARED;
+    if (is_interleaved(p, node)) {
+        p->in->has_item_scratch = true;
+        put_line(p, "const scan_own_%s %s = scan_own_from_%s(scan_locals, local_bytes_, scratch_, %s);", type,
+                 declared_name(p, node), type, spell(p, node->buffer->offset));
+        return;
+    }
+    bool by_group = home == HOME_GROUP;
     const char *start = home == HOME_SHARED ? "shared_" : "scratch_";
+    p->in->has_group_scratch = p->in->has_group_scratch || by_group;
     if (!ir_is_const(node->buffer->offset, 0))
         start = arena_format(p->memory, "(%s + %s%s)", start, spell_part(p, node->buffer->offset, 0, BINDS_PRODUCT),
-                             is_spread ? " * scan_items()" : "");
-    const char *own = home == HOME_GROUP ? arena_format(p->memory, " + scan_group() * %s",
-                                                        spell_part(p, node->args[0], 0, BINDS_UNARY))
-                      : is_spread        ? " + scan_item()"
-                                         : "";
-    put_line(p, "%s%s = (%s%s *)%s%s;", pointer_type(p, node), declared_name(p, node), p->language->global,
-             stored_type_name(p, node->dtype, 1), start, own);
+                             by_group ? " * scan_items()" : "");
+    put_line(p, "%s%s = (%s%s *)%s%s%s;", pointer_type(p, node), declared_name(p, node), p->language->global, type,
+             start, by_group ? " + scan_group() * " : "", by_group ? spell_part(p, node->args[0], 0, BINDS_UNARY) : "");
 }
 
 /* The offset of a part's first lane, or the offsets of all its lanes. */
@@ -73,12 +77,20 @@ static const char *offset_of(printer *p, const ir_node *node, int part, binding 
                         skipped);
 }
 
+/* An element's value, or with `stored` an assignment to it. */
+static const char *element_at(printer *p, const ir_node *memory, const char *offset, const char *stored)
+{
+    const char *name = used_name(p, memory), *type = stored_type_name(p, memory->dtype, 1);
+    if (!is_interleaved(p, memory))
+        return arena_format(p->memory, "%s[%s]%s%s", name, offset, stored ? " = " : "", stored ? stored : "");
+    return stored ? arena_format(p->memory, "scan_put_%s(%s, %s, %s)", type, name, offset, stored)
+                  : arena_format(p->memory, "scan_get_%s(%s, %s)", type, name, offset);
+}
+
 static const char *element(printer *p, const ir_node *node, int part)
 {
-    bool interleaved = is_interleaved(p, node->args[ACCESS_MEMORY]);
-    return arena_format(p->memory, "%s[%s%s]", used_name(p, node->args[ACCESS_MEMORY]),
-                        offset_of(p, node, part, interleaved ? BINDS_PRODUCT : BINDS_CHOICE),
-                        interleaved ? " * scan_items()" : "");
+    const char *stored = node->kind == IR_WRITE ? spell_part(p, node->args[WRITE_VALUE], part, BINDS_CHOICE) : NULL;
+    return element_at(p, node->args[ACCESS_MEMORY], offset_of(p, node, part, BINDS_CHOICE), stored);
 }
 
 static bool is_masked(const ir_node *node)
@@ -136,12 +148,13 @@ static void print_write(printer *p, const ir_node *node)
             print_vector_write(p, node, part);
         else if (p->in->item_loop && p->in->item_loop->loop->device.slots)
             put_line(p, "scan_copy_%s(&%s, &%s);", stored_type_name(p, node->args[ACCESS_MEMORY]->dtype, 1),
-                     element(p, node, 0), element(p, node->args[WRITE_VALUE], 0));
+                     element_at(p, node->args[ACCESS_MEMORY], offset_of(p, node, 0, BINDS_CHOICE), NULL),
+                     element(p, node->args[WRITE_VALUE], 0));
         else if (is_masked(node))
-            put_line(p, "if (%s) %s = %s;", spell_part(p, node->args[ACCESS_MASK], part, BINDS_CHOICE),
-                     element(p, node, part), spell_part(p, node->args[WRITE_VALUE], part, BINDS_CHOICE));
+            put_line(p, "if (%s) %s;", spell_part(p, node->args[ACCESS_MASK], part, BINDS_CHOICE),
+                     element(p, node, part));
         else
-            put_line(p, "%s = %s;", element(p, node, part), spell_part(p, node->args[WRITE_VALUE], part, BINDS_CHOICE));
+            put_line(p, "%s;", element(p, node, part));
     }
 }
 
@@ -149,16 +162,16 @@ static void print_write(printer *p, const ir_node *node)
 static void print_row_copy(printer *p, const ir_node *node, int lane)
 {
     ir_node *const *x = node->args;
-    const char *row = arena_format(p->memory, "%s[(%s + %d * %s + level_)%s]", used_name(p, x[TRANSFER_MEMORY]),
-                                   spell_part(p, x[TRANSFER_OFFSET], 0, BINDS_SUM), lane,
-                                   spell_part(p, x[TRANSFER_LANE_STRIDE], 0, BINDS_UNARY),
-                                   is_interleaved(p, x[TRANSFER_MEMORY]) ? " * scan_items()" : "");
-    const char *tile = arena_format(p->memory, "%s[(%s + %d * level_ + %d)%s]", used_name(p, x[TRANSFER_TILE]),
-                                    spell_part(p, x[TRANSFER_TILE_OFFSET], 0, BINDS_SUM), node->lanes, lane,
-                                    is_interleaved(p, x[TRANSFER_TILE]) ? " * scan_items()" : "");
+    const ir_node *memories[] = {x[TRANSFER_TILE], x[TRANSFER_MEMORY]};
+    const char *offsets[] = {arena_format(p->memory, "%s + %d * level_ + %d",
+                                          spell_part(p, x[TRANSFER_TILE_OFFSET], 0, BINDS_SUM), node->lanes, lane),
+                             arena_format(p->memory, "%s + %d * %s + level_",
+                                          spell_part(p, x[TRANSFER_OFFSET], 0, BINDS_SUM), lane,
+                                          spell_part(p, x[TRANSFER_LANE_STRIDE], 0, BINDS_UNARY))};
+    const char *value = element_at(p, memories[!node->outward], offsets[!node->outward], NULL);
     put_line(p, "for (i64 level_ = 0; %s && level_ < %s; level_++) {",
              spell_part(p, x[TRANSFER_WHEN], lane, BINDS_COMPARISON), spell_part(p, x[TRANSFER_COUNT], 0, BINDS_SUM));
-    put_line(p, "%s = %s;", node->outward ? row : tile, node->outward ? tile : row);
+    put_line(p, "%s;", element_at(p, memories[node->outward], offsets[node->outward], value));
     put_line(p, "}");
 }
 
@@ -184,6 +197,12 @@ static void print_transposing_copy(printer *p, const ir_node *node)
              spell(p, x[TRANSFER_COUNT]), text_string(&active), node->lanes, ahead, spell(p, x[TRANSFER_STREAM]));
 }
 
+static void print_prefetch(printer *p, const ir_node *memory, const ir_node *offset)
+{
+    put_line(p, "scan_prefetch(%s%s + %s);", used_name(p, memory), is_interleaved(p, memory) ? ".in_global" : "",
+             spell_part(p, offset, 0, BINDS_PRODUCT));
+}
+
 static void print_transfer(printer *p, const ir_node *node)
 {
     if (part_lanes(p, node->lanes) > 1) {
@@ -193,8 +212,7 @@ static void print_transfer(printer *p, const ir_node *node)
     for (int lane = 0; lane < node->lanes; lane++)
         print_row_copy(p, node, lane);
     if (node->args[TRANSFER_AHEAD_MEMORY]->kind != IR_CONST)
-        put_line(p, "scan_prefetch(%s + %s);", used_name(p, node->args[TRANSFER_AHEAD_MEMORY]),
-                 spell_part(p, node->args[TRANSFER_AHEAD], 0, BINDS_PRODUCT));
+        print_prefetch(p, node->args[TRANSFER_AHEAD_MEMORY], node->args[TRANSFER_AHEAD]);
 }
 
 /* Where a whole group runs the code, its first item writes for all. */
@@ -213,8 +231,7 @@ void print_access(printer *p, const ir_node *node)
     if (node->kind == IR_BUFFER)
         print_buffer(p, node);
     else if (node->kind == IR_PREFETCH)
-        put_line(p, "scan_prefetch(%s + %s);", used_name(p, node->args[ACCESS_MEMORY]),
-                 spell_part(p, node->args[ACCESS_OFFSET], 0, BINDS_PRODUCT));
+        print_prefetch(p, node->args[ACCESS_MEMORY], node->args[ACCESS_OFFSET]);
     else
         print_change(p, node);
 }

@@ -52,6 +52,9 @@ static void print_declarations(text *out, source_file *file)
                 language->placement);
     text_printf(out, "/* The message of this thread's latest failure. */\nconst char *%s_last_error(void);\n\n",
                 file->prefix);
+    if (language->is_device)
+        text_printf(out, "/* Frees what calls have kept on any device for later ones. */\nvoid %s_release(void);\n\n",
+                    file->prefix);
     text_printf(out, "#ifdef __cplusplus\n}\n#endif\n");
 }
 
@@ -126,6 +129,8 @@ static void print_entry_points(text *out, source_file *file)
     text_printf(out, "    return %s_run_with(args_, SCAN_ARGUMENT_COUNT, %s);\n}\n\n", prefix,
                 language->default_placement);
     text_printf(out, "const char *%s_last_error(void)\n{\n    return scan_message;\n}\n", prefix);
+    if (language->is_device)
+        text_printf(out, "\nvoid %s_release(void)\n{\n    scan_release();\n}\n", prefix);
 }
 
 typedef struct recipe_plan {

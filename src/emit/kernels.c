@@ -36,8 +36,8 @@ static void end_kernel(printer *p, printed_function *caller, const char *name, i
     declare_shared_buffers(p);
     text_printf(out, p->language->kernel_head, group_size);
     if (in->on_device)
-        text_printf(out, "\n%s(%schar *shared_, %schar *scratch_, %si64 *report_, u64 turns_", name, global, global,
-                    global);
+        text_printf(out, "\n%s(%schar *shared_, %schar *scratch_, %si64 *report_, u64 turns_, i64 local_bytes_%s", name,
+                    global, global, global, p->language->local_parameter);
     else
         text_printf(out, " %s(launch *caller_, char *shared_, char *scratch_, u64 first_, u64 end_", name);
     vec_each (each, in->captured) {
@@ -63,7 +63,7 @@ static const char *kernel_name(printer *p, const ir_node *loop)
 static void launch_on_device(printer *p, printed_function *caller, const ir_node *loop, int group_size, int results)
 {
     const char *name = kernel_name(p, loop);
-    bool has_checks = p->in->has_checks, by_groups = loop && loop->loop->device.spread.kind == SPREAD_GROUPS;
+    bool by_groups = loop && loop->loop->device.spread.kind == SPREAD_GROUPS;
     const printed_function *kernel = p->in;
     text arguments = {.memory = p->memory};
     end_kernel(p, caller, name, group_size);
@@ -72,8 +72,9 @@ static void launch_on_device(printer *p, printed_function *caller, const ir_node
             text_printf(&arguments, "SCAN_PASS(%s), ", used_name(p, *each));
     put_line(p, "{");
     put_line(p, "const scan_passed passed_[] = {%s{NULL, 0}};", text_string(&arguments));
-    put_line(p, "const scan_grid grid_ = {%s, %d, %d, %d, %s};", loop ? trip_count(p, loop) : "1",
-             by_groups ? 1 : group_size, group_size, results, has_checks ? "true" : "false");
+    put_line(p, "const scan_grid grid_ = {%s, %d, %d, %d, %s, %s, %s, 0, 0};", loop ? trip_count(p, loop) : "1",
+             by_groups ? 1 : group_size, group_size, results, kernel->has_checks ? "true" : "false",
+             kernel->has_item_scratch ? "true" : "false", kernel->has_group_scratch ? "true" : "false");
     put_line(p, "if (scan_launch(call_, %s, grid_, passed_)) return 1;",
              arena_format(p->memory, p->language->kernel_handle, name));
     put_line(p, "}");

@@ -24,6 +24,7 @@ struct dialect {
     bool guards_products;                                /* only a function keeps a product from being contracted */
     const char *kernel_head;                             /* in a device's, %d is the size of a group */
     const char *kernel_handle;                           /* how the host refers to the kernel %s */
+    const char *local_parameter;                         /* if a launch passes its local memory to the kernel */
     const char *global, *local, *constant, *no_aliasing; /* qualifiers */
 };
 
@@ -43,7 +44,7 @@ typedef struct printed_function {
     const ir_node *parallel_loop; /* the one that it runs, or NULL */
     const ir_node *item_loop;     /* the enclosing loop over a group's items, or NULL */
     const char *on_fault;         /* the statement that leaves after a failed check */
-    bool has_checks;
+    bool has_checks, has_item_scratch, has_group_scratch;
 } printed_function;
 
 typedef struct node_notes {

@@ -16,15 +16,10 @@ typedef struct cuda_build {
 
 static void build_cuda(arena *memory, void *context)
 {
-    static const char cast[] = "scan_launch(call_, (const void *)";
     const cuda_build *build = context;
-    text source = {.memory = memory};
-    const char *rest = build->source, *printed;
-    for (const char *at; (at = strstr(rest, cast)); rest = at + strlen(cast))
-        text_printf(&source, "%.*sscan_launch(call_, emulator::typed() << ", (int)(at - rest), rest);
-    text_printf(&source, "%s", rest);
-    bytes built = tool_build(memory, "c++ -fPIC -shared -x c++ -I" CASES_DIR "/../emit/cuda", "", ".cu",
-                             text_string(&source), &printed);
+    const char *printed;
+    bytes built =
+        tool_build(memory, "c++ -fPIC -shared -x c++ -I" CASES_DIR "/../emit/cuda", "", ".cu", build->source, &printed);
     if (!built.data)
         fail(SCAN_ERROR_USAGE, "%.2000s", printed);
     build->code->library = dlopen(arena_format(memory, "/proc/self/fd/%d", tool_memory_file(built)), RTLD_NOW);
@@ -63,7 +58,7 @@ void emitted_free(emitted *code)
         dlclose(code->library);
 }
 
-static void *entry_point(const emitted *code, const char *ending)
+void *emitted_entry(const emitted *code, const char *ending)
 {
     char name[128];
     snprintf(name, sizeof name, "%s_%s", code->prefix, ending);
@@ -77,8 +72,8 @@ scan_status emitted_run(emitted *code, const test_call *call)
     const char *(*last_error)(void) = scan_last_error;
     scan_status status;
     if (code->how == AS_CUDA) {
-        scan_status (*run)(const scan_array *, size_t, void *) = entry_point(code, "run_with");
-        last_error = entry_point(code, "last_error");
+        scan_status (*run)(const scan_array *, size_t, void *) = emitted_entry(code, "run_with");
+        last_error = emitted_entry(code, "last_error");
         status = run(call->args, call->count, NULL);
     } else if (code->how == AS_OPENCL) {
         status = scan_kernel_run(code->kernel, call->args, call->count);

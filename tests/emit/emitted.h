@@ -20,6 +20,9 @@ emitted emitted_new(runner how, const test_call *call, const char *strategy, con
 void emitted_free(emitted *code);
 scan_status emitted_run(emitted *code, const test_call *call);
 
+/* Of CUDA: the function whose name has this ending. */
+void *emitted_entry(const emitted *code, const char *ending);
+
 /* Float inputs are filled from [low, high), the same for each call of these sizes. */
 test_call random_call(scan_program *program, const char *sizes, test_layout layout, double low, double high);
 

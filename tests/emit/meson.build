@@ -11,12 +11,13 @@ endif
 nvcc = find_program('nvcc', required: false)
 has_nvcc = nvcc.found() and run_command(nvcc, '-arch=sm_80', '-x=cu', '-E', '/dev/null', check: false).returncode() == 0
 emit_env = test_env
-emit_env.set('SCAN_CFLAGS', '-Wall -Wextra -Wpedantic -Werror')
+# Small calls would have all their scratch in local memory. With the limit, they have some of each kind.
+emit_env.set('SCAN_CFLAGS', '-Wall -Wextra -Wpedantic -Werror -DSCAN_MAX_LOCAL_SCRATCH=24')
 emit_env.set('POCL_CACHE_DIR', meson.current_build_dir() / 'pocl')
 
 emit_sources = files('../support/calls.c', '../rewrite/outcomes.c', 'emitted.c', 'test_shapes.c')
 if builds_source
-  emit_sources += files('test_checks.c', 'test_devices.c', 'test_names.c', 'test_operations.c')
+  emit_sources += files('test_checks.c', 'test_cuda_calls.c', 'test_devices.c', 'test_names.c', 'test_operations.c')
 endif
 emit_tests = executable(
   'emit-tests',

@@ -3,9 +3,7 @@
 #include "emitted.h"
 #include "programs.h"
 
-#include <dlfcn.h>
-
-static const test_layout packed = {0}, fortran = {.order = ORDER_FORTRAN};
+static const test_layout packed = {0};
 
 Test(devices, the_solver_is_staged_in_every_layout_of_tile)
 {
@@ -60,24 +58,6 @@ Test(devices, only_an_arrays_own_elements_are_copied)
 {
     expect_emitted_same(AS_CUDA, program_from_case("core/tridiag.scan"), "n=300 nz=5",
                         (test_layout){.order = ORDER_FORTRAN, .padding = 2, .gap = 1, .reversed = 2}, "auto");
-}
-
-Test(devices, arrays_on_the_device_are_not_copied)
-{
-    test_call call = random_call(program_from_case("core/tridiag.scan"), "n=70 nz=5", fortran, 1, 2);
-    test_call reference = random_call(call.program, "n=70 nz=5", fortran, 1, 2);
-    emitted code = emitted_new(AS_CUDA, &call, "auto", NULL);
-    int *is_managed = dlsym(code.library, "emulated_memory_is_managed"),
-        *copies = dlsym(code.library, "emulated_copies");
-    *is_managed = true;
-    cr_assert_eq(expect_as_interpreted(&code, &call, &reference), SCAN_OK);
-    cr_assert_eq(*copies, 0);
-    *is_managed = false;
-    cr_assert_eq(emitted_run(&code, &call), SCAN_OK);
-    cr_assert_eq(*copies, 6);
-    emitted_free(&code);
-    call_drop(&reference);
-    call_free(&call);
 }
 
 Test(devices, long_loops_are_shared_among_items)

@@ -44,8 +44,8 @@ Test(gpu_shapes, auto_gives_each_item_a_column)
     const char *kernels = cuda_kernels(two_sweeps, SCAN_ORDER_FORTRAN, "auto");
     cr_expect_eq(count_phrase(kernels, "__global__"), 1);
     cr_expect_eq(count_phrase(kernels, "scan_barrier"), 0);
-    expect_phrase(kernels, "= (f64 *)scratch_ + scan_item();");
-    expect_phrase(kernels, "[k * scan_items()] = ");
+    expect_phrase(kernels, "= scan_own_from_f64(scan_locals, local_bytes_, scratch_, 0);");
+    expect_phrase(kernels, "scan_put_f64(cp, k, ");
 }
 
 Test(gpu_shapes, auto_makes_neighbouring_items_neighbours_in_memory)
@@ -146,7 +146,7 @@ Test(gpu_shapes, what_a_target_cannot_take_is_refused_by_name)
         expect_phrase(printed(grid, "cuda", SCAN_ORDER_C, refusals[i][0]), refusals[i][1]);
     expect_phrase(printed(tridiag, "cuda", SCAN_ORDER_C, "stage"), "apply mapGlobal first");
     expect_phrase(printed(tridiag, "opencl", SCAN_ORDER_C, "mapGlobal(64); stage(all, plain, 2, 64)"),
-                  "stage needs 262144 bytes of local memory for loop 'k', but the target 'opencl' has 32760");
+                  "stage needs 262144 bytes of local memory for loop 'k', but the target 'opencl' has 32752");
     expect_phrase(printed(grid, "c", SCAN_ORDER_C, "auto"), "'c' is for processors, and the target 'opencl' is a GPU");
     expect_phrase(printed(grid, "asm", SCAN_ORDER_C, "auto"), "'asm' is for processors");
     expect_phrase(printed(grid, "cude", SCAN_ORDER_C, "auto"), "did you mean 'cuda'?");

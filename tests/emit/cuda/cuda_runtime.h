@@ -1,10 +1,14 @@
 /* As much of CUDA as the emitted source uses, in plain C++, so that its logic can be tested without a GPU.
  * A block's threads run one after another from barrier to barrier, in alternating order, and an asynchronous copy
- * lands as late as it may. So a missing barrier or wait gives a wrong answer. New memory holds NaNs. */
+ * lands as late as it may. So a missing barrier or wait gives a wrong answer. New memory holds NaNs. There are no
+ * memory pools. */
 #ifndef SCAN_TESTS_CUDA_RUNTIME_H
 #define SCAN_TESTS_CUDA_RUNTIME_H
 
+#include "emulated.h"
+
 #include <alloca.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <ucontext.h>
@@ -15,16 +19,37 @@
 #define __forceinline__ inline
 #define __noinline__
 #define __launch_bounds__(threads)
-#define __shared__ static
+#define __shared__ thread_local
+#define SCAN_KERNEL(name) emulator::handle_of(name)
 
 typedef void *cudaStream_t;
-enum cudaError_t { cudaSuccess, cudaErrorNoDevice, cudaErrorInsufficientDriver, cudaErrorMemoryAllocation, diverged };
-enum { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost };
-enum { cudaDevAttrMultiProcessorCount = 2, cudaDevAttrMaxThreadsPerMultiProcessor = 64 }; /* also their values */
+enum cudaError_t {
+    cudaSuccess,
+    cudaErrorNoDevice,
+    cudaErrorInsufficientDriver,
+    cudaErrorNoKernelImageForDevice,
+    cudaErrorMemoryAllocation,
+    cudaErrorInvalidValue,
+    diverged
+};
+enum { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost, cudaMemcpyDeviceToDevice };
+enum {
+    cudaDevAttrMultiProcessorCount = EMULATED_UNITS,
+    cudaDevAttrMaxSharedMemoryPerBlockOptin = EMULATED_LOCAL_BYTES
+};
+enum { cudaFuncAttributeMaxDynamicSharedMemorySize, cudaStreamNonBlocking };
 enum { cudaMemoryTypeHost, cudaMemoryTypeDevice, cudaMemoryTypeManaged };
 
 struct cudaPointerAttributes {
-    int type;
+    int type, device;
+};
+
+struct cudaFuncAttributes {
+    size_t sharedSizeBytes;
+};
+
+struct cudaDeviceProp {
+    const char *name;
 };
 
 struct dim3 {
@@ -36,8 +61,8 @@ struct dim3 {
 
 static dim3 threadIdx, blockIdx, blockDim, gridDim;
 
-/* Set by a test: the caller's arrays count as managed memory. And the copies to and from the device so far. */
-int emulated_memory_is_managed, emulated_copies;
+emulated_gpu emulated;
+thread_local int64_t scan_locals[EMULATED_LOCAL_BYTES / 8];
 
 namespace emulator
 {
@@ -63,6 +88,17 @@ struct kernel {
     void (*call)(void (*function)(), void **values);
 };
 
+struct allocation {
+    allocation *next;
+    char *start;
+    size_t bytes;
+    int device;
+};
+
+static allocation *allocations;
+static copy queued[MOST_COPIES];
+static int queue_length;
+static size_t allowed_local_bytes;
 static thread *threads;
 static ucontext_t scheduler;
 static kernel running;
@@ -80,14 +116,26 @@ template <class... Parameters> static void call_with(void (*function)(), void **
     in_order{(void (*)(Parameters...))function, *(Parameters *)*values++...};
 }
 
-/* The test puts `emulator::typed() <<` in the place of the cast that would lose a kernel's parameters. */
-struct typed {
-    template <class... Parameters> const void *operator<<(void (*function)(Parameters...))
-    {
-        running = {(void (*)())function, call_with<Parameters...>};
-        return &running;
-    }
-};
+template <class... Parameters> static const void *handle_of(void (*function)(Parameters...))
+{
+    running = {(void (*)())function, call_with<Parameters...>};
+    return &running;
+}
+
+static void finish_copies()
+{
+    for (const copy *each = queued; each < queued + queue_length; each++)
+        memcpy(each->to, each->from, each->bytes);
+    queue_length = 0;
+}
+
+static allocation **link_to(const void *address)
+{
+    allocation **link = &allocations;
+    while (*link && (size_t)((const char *)address - (*link)->start) >= (*link)->bytes)
+        link = &(*link)->next;
+    return link;
+}
 
 static void run_thread()
 {
@@ -160,45 +208,112 @@ static unsigned atomicAdd(unsigned *count, unsigned more)
     return (*count += more) - more;
 }
 
-static cudaError_t cudaLaunchKernel(const void *, dim3 blocks, dim3 size, void **values, size_t, cudaStream_t)
+static cudaError_t cudaLaunchKernel(const void *, dim3 blocks, dim3 size, void **values, size_t local_bytes,
+                                    cudaStream_t)
 {
+    if (local_bytes > emulator::allowed_local_bytes)
+        return emulated.last_error = cudaErrorInvalidValue, cudaErrorInvalidValue;
     bool in_step = true;
+    emulator::finish_copies();
+    emulated.waits_before_launch = emulated.waits;
+    emulated.groups = (int)blocks.x;
+    emulated.local_bytes = local_bytes;
     gridDim = blocks;
     blockDim = size;
     emulator::arguments = values;
     emulator::threads = (emulator::thread *)malloc(size.x * sizeof(emulator::thread));
-    for (blockIdx.x = blocks.x; in_step && blockIdx.x-- > 0;)
+    for (blockIdx.x = blocks.x; in_step && blockIdx.x-- > 0;) {
+        memset(scan_locals, 0xFF, sizeof scan_locals);
         in_step = emulator::run_block();
+        for (size_t i = local_bytes / 8; i < EMULATED_LOCAL_BYTES / 8; i++)
+            in_step = in_step && scan_locals[i] == -1;
+    }
     free(emulator::threads);
     return in_step ? cudaSuccess : diverged;
 }
 
-static cudaError_t cudaMallocAsync(void **memory, size_t bytes, cudaStream_t)
+static cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, const void *, int size,
+                                                                 size_t local_bytes)
 {
-    *memory = malloc(bytes);
-    return *memory && memset(*memory, 0xFF, bytes) ? cudaSuccess : cudaErrorMemoryAllocation;
+    const int by_threads = size < EMULATED_ITEMS ? EMULATED_ITEMS / size : 1;
+    *blocks = by_threads * local_bytes > EMULATED_LOCAL_BYTES ? (int)(EMULATED_LOCAL_BYTES / local_bytes) : by_threads;
+    return cudaSuccess;
 }
 
-static void cudaFreeAsync(void *memory, cudaStream_t)
+static cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *about, const void *)
 {
+    *about = {0};
+    return cudaSuccess;
+}
+
+static cudaError_t cudaFuncSetAttribute(const void *, int, int bytes)
+{
+    emulator::allowed_local_bytes = (size_t)bytes;
+    return cudaSuccess;
+}
+
+static cudaError_t cudaMalloc(void **memory, size_t bytes)
+{
+    if (emulated.most_bytes && emulated.bytes + bytes > emulated.most_bytes)
+        return emulated.last_error = cudaErrorMemoryAllocation, cudaErrorMemoryAllocation;
+    *memory = memset(malloc(bytes), 0xFF, bytes);
+    emulator::allocations = new emulator::allocation{emulator::allocations, (char *)*memory, bytes, emulated.device};
+    emulated.bytes += bytes;
+    emulated.allocations++;
+    return cudaSuccess;
+}
+
+static cudaError_t cudaFree(void *memory)
+{
+    emulator::allocation **link = emulator::link_to(memory), *own = *link;
+    *link = own->next;
+    emulated.bytes -= own->bytes;
+    emulated.waits++;
     free(memory);
+    delete own;
+    return cudaSuccess;
 }
 
-static cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, int, cudaStream_t)
+static cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, int kind, cudaStream_t)
 {
-    emulated_copies += bytes > sizeof(double);
-    memcpy(to, from, bytes);
+    if (!*emulator::link_to(to) != (kind == cudaMemcpyDeviceToHost) ||
+        !*emulator::link_to(from) != (kind == cudaMemcpyHostToDevice))
+        return cudaErrorInvalidValue;
+    emulated.copies += bytes > sizeof(double);
+    if (emulator::queue_length == emulator::MOST_COPIES)
+        emulator::finish_copies();
+    emulator::queued[emulator::queue_length++] = {to, from, bytes, 0};
+    return cudaSuccess;
+}
+
+static cudaError_t cudaMemsetAsync(void *memory, int value, size_t bytes, cudaStream_t)
+{
+    memset(memory, value, bytes);
+    return cudaSuccess;
+}
+
+static cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, int)
+{
+    *stream = stream;
     return cudaSuccess;
 }
 
 static cudaError_t cudaStreamSynchronize(cudaStream_t)
 {
+    emulator::finish_copies();
+    emulated.waits++;
     return cudaSuccess;
 }
 
 static cudaError_t cudaGetDevice(int *device)
 {
-    *device = 0;
+    *device = emulated.device;
+    return cudaSuccess;
+}
+
+static cudaError_t cudaGetDeviceProperties(cudaDeviceProp *about, int)
+{
+    about->name = "the stand-in, which is no GPU";
     return cudaSuccess;
 }
 
@@ -208,15 +323,26 @@ static cudaError_t cudaDeviceGetAttribute(int *value, int attribute, int)
     return cudaSuccess;
 }
 
-static cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *about, const void *)
+static cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *about, const void *address)
 {
-    about->type = emulated_memory_is_managed ? cudaMemoryTypeManaged : cudaMemoryTypeHost;
+    const emulator::allocation *own = *emulator::link_to(address);
+    const int callers[] = {cudaMemoryTypeHost, cudaMemoryTypeManaged, cudaMemoryTypeDevice};
+    *about = {own ? cudaMemoryTypeDevice : callers[emulated.arrays_are], own ? own->device : 0};
     return cudaSuccess;
+}
+
+static cudaError_t cudaGetLastError()
+{
+    const cudaError_t error = (cudaError_t)emulated.last_error;
+    emulated.last_error = cudaSuccess;
+    return error;
 }
 
 static const char *cudaGetErrorString(cudaError_t error)
 {
-    return error == diverged ? "some threads have missed a barrier" : "out of memory";
+    return error == diverged                    ? "some threads have missed a barrier, or written past local memory"
+           : error == cudaErrorMemoryAllocation ? "out of memory"
+                                                : "invalid argument";
 }
 
 #endif
