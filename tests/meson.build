@@ -45,6 +45,7 @@ endforeach
 if json_dep.found()
   subdir('cli')
   subdir('cases')
+  subdir('gpu')
   subdir('statements')
 else
   skipped += {'command': 'this build has no command'}

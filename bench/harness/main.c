@@ -1,6 +1,9 @@
 /* scanjit-bench: see docs/benchmarking.md. */
 #include "host.h"
 #include "measure.h"
+#include "problem.h"
+
+#include "cli/npy.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -97,6 +100,37 @@ static int list_cases(const bench_case *cases, int count)
     return EXIT_SUCCESS;
 }
 
+static void close_problem(void *problem)
+{
+    problem_close(problem);
+}
+
+static int save_inputs(arena *memory, const bench_options *options, const bench_case *cases, int count)
+{
+    if (count != 1 || cases->block)
+        fail(SCAN_ERROR_USAGE, "--save-inputs needs one case, with whole fields; --list shows the %d that are chosen",
+             count);
+    bench_problem *problem = NEW(memory, bench_problem);
+    bool is_open = problem_open(problem, cases, options);
+    arena_defer(memory, close_problem, problem);
+    if (!is_open)
+        fail(SCAN_ERROR_USAGE, "%s", problem->note);
+    for (const bench_field *own = problem->fields; own < problem->fields + problem->count; own++) {
+        if (own->role == SCAN_OUTPUT)
+            continue;
+        field array = {.data = own->data, .dtype = own->dtype, .rank = own->rank};
+        memcpy(array.shape, own->shape, sizeof array.shape);
+        memcpy(array.strides, own->strides, sizeof array.strides);
+        const char *path = arena_format(memory, "%s/%s.npy", options->inputs_folder, own->name);
+        FILE *file = fopen(path, "wb");
+        if (file)
+            npy_write(memory, file, &array);
+        if (!file || ferror(file) | fclose(file))
+            fail(SCAN_ERROR_IO, "cannot write %s: %s", path, strerror(errno));
+    }
+    return EXIT_SUCCESS;
+}
+
 typedef struct session {
     bench_options options;
     run_result run;
@@ -109,8 +143,9 @@ static void run_session(arena *memory, void *context)
     contender_filter_check(memory, &self->options);
     case_list cases = cases_select(memory, &self->options);
     self->run.cases = NEW_ARRAY(memory, case_result, cases.count);
-    self->status = self->options.list ? list_cases(cases.at, cases.count)
-                                      : run_cases(memory, &self->options, cases.at, cases.count, &self->run);
+    self->status = self->options.list            ? list_cases(cases.at, cases.count)
+                   : self->options.inputs_folder ? save_inputs(memory, &self->options, cases.at, cases.count)
+                                                 : run_cases(memory, &self->options, cases.at, cases.count, &self->run);
     for (int i = 0; i < self->run.count; i++)
         free(self->run.cases[i].rows);
 }

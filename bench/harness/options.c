@@ -33,6 +33,7 @@ void options_print_help(void)
          "  --json FILE        write the results, with every sample\n"
          "  --svg FILE         write a chart\n"
          "  --variants         print the trial time of each of a peer's schedules\n"
+         "  --save-inputs DIR  write the inputs of one case there as NAME.npy, without running it\n"
          "  --list             print the cases without running them\n\n"
          "The exit status is 0, 1 if a contender failed or gave a wrong answer, or 2 for usage.");
 }
@@ -121,6 +122,7 @@ static const char *apply(bench_options *options, int option, char *value)
     case 'p': options->python = value; break;
     case 'j': options->json = value; break;
     case 'g': options->svg = value; break;
+    case 'S': options->inputs_folder = value; break;
     case 'q': options->quick = true; break;
     case 'V': options->variants = true; break;
     case 'L': options->list = true; break;
@@ -132,12 +134,14 @@ static const char *apply(bench_options *options, int option, char *value)
 bool options_parse(int argc, char **argv, bench_options *options)
 {
     static const struct option known[] = {
-        {"kernel", 1, NULL, 'k'},   {"layout", 1, NULL, 'l'},   {"scenario", 1, NULL, 'e'}, {"contender", 1, NULL, 'c'},
-        {"strategy", 1, NULL, 's'}, {"size", 1, NULL, 'z'},     {"set", 1, NULL, 'v'},      {"threads", 1, NULL, 't'},
-        {"rounds", 1, NULL, 'r'},   {"file", 1, NULL, 'f'},     {"data", 1, NULL, 'd'},     {"python", 1, NULL, 'p'},
-        {"json", 1, NULL, 'j'},     {"svg", 1, NULL, 'g'},      {"quick", 0, NULL, 'q'},    {"list", 0, NULL, 'L'},
-        {"help", 0, NULL, 'h'},     {"variants", 0, NULL, 'V'}, {"suite", 1, NULL, 'u'},    {"tune", 1, NULL, 'T'},
-        {"input", 1, NULL, 'i'},    {NULL, 0, NULL, 0},
+        {"kernel", 1, NULL, 'k'},      {"layout", 1, NULL, 'l'},   {"scenario", 1, NULL, 'e'},
+        {"contender", 1, NULL, 'c'},   {"strategy", 1, NULL, 's'}, {"size", 1, NULL, 'z'},
+        {"set", 1, NULL, 'v'},         {"threads", 1, NULL, 't'},  {"rounds", 1, NULL, 'r'},
+        {"file", 1, NULL, 'f'},        {"data", 1, NULL, 'd'},     {"python", 1, NULL, 'p'},
+        {"json", 1, NULL, 'j'},        {"svg", 1, NULL, 'g'},      {"quick", 0, NULL, 'q'},
+        {"list", 0, NULL, 'L'},        {"help", 0, NULL, 'h'},     {"variants", 0, NULL, 'V'},
+        {"suite", 1, NULL, 'u'},       {"tune", 1, NULL, 'T'},     {"input", 1, NULL, 'i'},
+        {"save-inputs", 1, NULL, 'S'}, {NULL, 0, NULL, 0},
     };
     *options = (bench_options){.threads = 2, .data = getenv("SCAN_BENCH_DATA"), .python = getenv("SCAN_BENCH_PYTHON")};
     for (int option, which = 0; (option = getopt_long(argc, argv, "h", known, &which)) != -1;) {

@@ -29,7 +29,7 @@ typedef struct bench_options {
     setting settings[MAX_WORDS];
     int size_count, setting_count, threads, rounds;
     double tune_seconds;
-    const char *file, *input, *data, *python, *json, *svg;
+    const char *file, *input, *data, *python, *json, *svg, *inputs_folder;
     bool quick, list, variants, help;
 } bench_options;
 
