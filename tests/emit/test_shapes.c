@@ -39,8 +39,8 @@ static const char *steps_on_gpu(subject program, scan_order order)
 
 Test(gpu_shapes, auto_gives_each_item_a_column)
 {
-    cr_expect_str_eq(steps_on_gpu(tridiag, SCAN_ORDER_FORTRAN), "mapGlobal @ loop(i)");
-    cr_expect_str_eq(steps_on_gpu(tridiag, SCAN_ORDER_C), "mapGlobal(64) @ loop(i); stage @ loop(i)");
+    expect_phrase(steps_on_gpu(tridiag, SCAN_ORDER_FORTRAN), "mapGlobal @ loop(i)");
+    expect_phrase(steps_on_gpu(tridiag, SCAN_ORDER_C), "mapGlobal(64) @ loop(i); stage @ loop(i)");
     const char *kernels = cuda_kernels(two_sweeps, SCAN_ORDER_FORTRAN, "auto");
     cr_expect_eq(count_phrase(kernels, "__global__"), 1);
     cr_expect_eq(count_phrase(kernels, "scan_barrier"), 0);
