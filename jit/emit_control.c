@@ -297,6 +297,8 @@ static void begin_function(emitter *e, int number)
     LLVMSetVisibility(function, LLVMProtectedVisibility);
     emit_attribute(function, LLVMAttributeFunctionIndex, "nounwind", 0);
     emit_attribute(function, LLVMAttributeFunctionIndex, "uwtable", ASYNCHRONOUS_TABLES);
+    if (e->machine->vector_bytes > 16) /* or else spilt vectors straddle cache lines */
+        emit_attribute(function, LLVMAttributeFunctionIndex, "alignstack", (uint64_t)e->machine->vector_bytes);
     LLVMAddTargetDependentFunctionAttr(function, "no-builtins", "");
     LLVMAddTargetDependentFunctionAttr(function, "probe-stack", "inline-asm");
     e->in.entry = emit_block(e, "entry");
