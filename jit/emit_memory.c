@@ -110,11 +110,22 @@ static LLVMValueRef buffer(emitter *e, const ir_node *node)
                          1, name);
 }
 
-/* Not marked as in bounds: an idle lane's address may be anywhere. */
+/* Not marked as in bounds: an idle lane's address may be anywhere. A scalar offset is frozen, so that arrays share it.
+ * LLVM would otherwise give each array a pointer of its own to advance, and run out of registers. */
 static LLVMValueRef address(emitter *e, const ir_node *memory, const ir_node *offset)
 {
-    LLVMValueRef index = emit_value(e, offset);
-    return LLVMBuildGEP2(e->builder, stored_type(e, memory->dtype, 1), emit_value(e, memory), &index, 1, "");
+    LLVMTypeRef type = stored_type(e, memory->dtype, 1);
+    LLVMValueRef index = emit_value(e, offset), base = emit_value(e, memory);
+    if (offset->lanes > 1)
+        return LLVMBuildGEP2(e->builder, type, base, &index, 1, "");
+    LLVMValueRef constant = emit_int(e, 0);
+    if (LLVMIsAInstruction(index) && LLVMGetInstructionOpcode(index) == LLVMAdd &&
+        LLVMIsAConstant(LLVMGetOperand(index, 1))) {
+        constant = LLVMGetOperand(index, 1);
+        index = LLVMGetOperand(index, 0);
+    }
+    index = LLVMIsAConstant(index) ? index : LLVMBuildFreeze(e->builder, index, "");
+    return LLVMBuildGEP2(e->builder, type, LLVMBuildGEP2(e->builder, type, base, &index, 1, ""), &constant, 1, "");
 }
 
 static LLVMValueRef mask_of(emitter *e, const ir_node *mask, int lanes)
