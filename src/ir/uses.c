@@ -242,3 +242,17 @@ bool ir_is_worth_packing(const ir_region *side, int least)
                ? found.cost >= CHEAPEST && found.cost >= FOR_EACH_GATHER * (found.accesses + found.passed)
                : found.cost >= least;
 }
+
+static bool depends_on_data(const ir_node *value, int depth)
+{
+    bool depends =
+        value->kind == IR_LOAD || value->kind == IR_RESULT || (value->kind == IR_PARAM && !ir_is_index(value));
+    for (int i = 0; !depends && !ir_is_invariant(value) && i < value->count; i++)
+        depends = depth == 0 || depends_on_data(value->args[i], depth - 1);
+    return depends;
+}
+
+bool ir_depends_on_data(const ir_node *value)
+{
+    return depends_on_data(value, 4);
+}

@@ -49,6 +49,9 @@ bool ir_region_has(const ir_region *region, ir_kind kind);
 /* Whether `value` is `atom`, or a sum with it as a term; then its coefficient, and otherwise 0. */
 int64_t ir_coefficient(const ir_node *value, const ir_node *atom);
 
+/* Whether a value may be more than a function of indices, sizes and scalar inputs. */
+bool ir_depends_on_data(const ir_node *value);
+
 /* The condition of a select, or of the branch that a result comes from, with its two values in `sides`; or NULL. */
 ir_node *ir_choice(const ir_node *node, ir_node **sides);
 

@@ -43,10 +43,9 @@ static void set_results(widening *w, const ir_node *node, const numbers *live, i
 static bool must_be_skipped(const widening *w, const ir_region *side)
 {
     int cost = 0;
-    vec_each (each, side->nodes) {
-        const ir_node *node = *each;
+    for (const ir_node *node = ir_first(side); node && cost <= COSTLIEST_UNSKIPPED_SIDE; node = ir_next(side, node)) {
         bool accesses = node->kind == IR_READ || node->kind == IR_WRITE;
-        if (ir_region_count(node) || node->kind == IR_TRANSFER ||
+        if (node->kind == IR_LOOP || node->kind == IR_TRANSFER ||
             (accesses && (!w->varies[node->args[ACCESS_OFFSET]->id] || w->varies[node->args[ACCESS_MEMORY]->id])))
             return true;
         cost += node->kind == IR_READ && widen_is_gather(w, node->args[ACCESS_OFFSET]) ? COSTLIEST_UNSKIPPED_SIDE + 1

@@ -87,7 +87,8 @@ static bool is_same_element(const ir_node *a, const ir_node *b)
     return a->region == b->region && memcmp(a->args + 1, b->args + 1, (size_t)(a->count - 1) * sizeof *a->args) == 0;
 }
 
-static bool are_exclusive(const ir_region *a, const ir_region *b)
+/* Lanes run both sides of a branch on the data. */
+static bool are_exclusive(const inlining *in, const ir_region *a, const ir_region *b)
 {
     while (a->depth != b->depth || (a != b && a->parent != b->parent)) {
         if (a->depth >= b->depth)
@@ -95,7 +96,7 @@ static bool are_exclusive(const ir_region *a, const ir_region *b)
         else
             b = b->parent;
     }
-    return a != b && a->owner == b->owner;
+    return a != b && a->owner == b->owner && (in->policy != INLINE_WEIGHED || !ir_depends_on_data(a->owner->args[0]));
 }
 
 /* How often a read runs for each element of the map. Lengths that are about equal, or unknown, say nothing that the
@@ -136,7 +137,7 @@ static double copies_of(const inlining *in, const ir_node *loop, int *places)
     for (int i = 0; i < *places; i++) {
         double together = 0;
         for (int j = 0; j < *places; j++)
-            together += are_exclusive(reads[i]->region, reads[j]->region) ? 0 : weights[j];
+            together += are_exclusive(in, reads[i]->region, reads[j]->region) ? 0 : weights[j];
         most = together > most ? together : most;
     }
     return most;

@@ -1,10 +1,10 @@
 /* Global value numbering. The constructors share a value only with an equal one that is in scope. This also finds equal
- * states and yields, as two fused solves with one matrix have; equal results of two branches; and what a branch computes
- * that is computed after it anyway. */
+ * states and yields, as two fused solves with one matrix have; equal results of two branches; what two branches on one
+ * condition both compute; and what a branch computes that is computed after it anyway. */
 #include "ir/clone.h"
 #include "rewrite/rules/rules.h"
 
-enum { MOST_ROUNDS = 4, FURTHEST_LOOK_AHEAD = 400 };
+enum { MOST_ROUNDS = 4, DEEPEST_MOVED = 4, FURTHEST_LOOK_AHEAD = 400 };
 
 typedef struct numbering {
     ir_cloner cloner;
@@ -15,6 +15,7 @@ typedef struct numbering {
     ir_node **available; /* by number: an image */
     int *seen_in;        /* by number: the last branch that was found to compute it */
     bool *moved;         /* by id: it has been copied ahead of a branch */
+    bool *joined;        /* by id: a branch has become part of an earlier one, or a loop's equal states one */
     bool changed;
 } numbering;
 
@@ -139,20 +140,92 @@ static void move_ahead_of(numbering *n, const ir_node *branch)
     }
 }
 
+/* Whether a value that comes after the branch could be computed ahead of it. With `moves`, it is. */
+static bool is_ready(numbering *n, ir_node *value, const ir_node *branch, int depth, bool moves)
+{
+    if (precedes(n, value->kind == IR_RESULT ? value->args[0] : value, branch))
+        return true;
+    bool ready = depth > 0 && has_shape_of_a_value(value) && precedes(n, value->guard, branch);
+    for (int i = 0; ready && i < value->count; i++)
+        ready = is_ready(n, value->args[i], branch, depth - 1, moves);
+    if (ready && moves) {
+        ir_clone_plainly(&n->cloner, value);
+        n->moved[value->id] = true;
+    }
+    return ready;
+}
+
+static bool has_its_operands(numbering *n, const ir_node *user, const ir_node *branch, bool moves)
+{
+    bool ready =
+        user->kind != IR_LOOP && !ir_has_trait(user, EFFECT) && !user->rank && precedes(n, user->guard, branch);
+    for (int i = 0; ready && i < user->count; i++)
+        ready = is_ready(n, user->args[i], branch, DEEPEST_MOVED, moves);
+    for (int side = 0; ready && side < ir_region_count(user); side++) {
+        vec_each (each, user->regions[side]->nodes)
+            ready = ready && (!n->cloner.live[(*each)->id] || has_its_operands(n, *each, branch, moves));
+        for (int i = 0; ready && i < user->result_count; i++)
+            ready = !n->cloner.live[user->results[i]->id] ||
+                    (!user->results[i]->rank &&
+                     is_ready(n, user->regions[side]->results.at[i], branch, DEEPEST_MOVED, moves));
+    }
+    return ready;
+}
+
+/* Copies a branch as one with the later ones on its condition, so that their sides share values. */
+static void join_branches(numbering *n, ir_node *branch)
+{
+    ir_cloner *c = &n->cloner;
+    const ir_nodes *nodes = &branch->region->nodes;
+    ir_nodes members = {0};
+    vec_push(n->memory, members, branch);
+    for (int at = branch->position + 1; at < nodes->count && at < branch->position + FURTHEST_LOOK_AHEAD; at++) {
+        ir_node *other = nodes->at[at];
+        if (other->kind == IR_IF && other->args[0] == branch->args[0] && c->live[other->id] && !n->joined[other->id] &&
+            !ir_is_loop_test(other) && has_its_operands(n, other, branch, false)) {
+            n->changed = n->joined[other->id] = has_its_operands(n, other, branch, true);
+            vec_push(n->memory, members, other);
+        }
+    }
+    if (members.count == 1) {
+        ir_clone_plainly(c, branch);
+        return;
+    }
+    ir_region *sides[2];
+    for (int side = 0; side < 2; side++) {
+        ir_open(c->to);
+        vec_each (member, members) {
+            ir_clone_nodes(c, (*member)->regions[side]);
+            for (int i = 0; i < (*member)->result_count; i++)
+                if (c->live[(*member)->results[i]->id])
+                    ir_add_result(c->to, c->to->current, ir_image(c, (*member)->regions[side]->results.at[i]));
+        }
+        sides[side] = ir_close(c->to);
+    }
+    ir_node **results = ir_add_if(c->to, ir_image(c, branch->args[0]), sides[0], sides[1]);
+    vec_each (member, members)
+        for (int i = 0; i < (*member)->result_count; i++)
+            if (c->live[(*member)->results[i]->id])
+                ir_set_image(c, (*member)->results[i], *results++);
+}
+
 static bool share_node(ir_cloner *c, ir_node *node)
 {
     numbering *n = (numbering *)c;
     if (!ir_encloses(n->within, node->region))
         return false;
     const ir_node *owner = node->region->owner;
-    if (owner && owner->kind == IR_LOOP && !n->moved[owner->id])
+    if (owner && owner->kind == IR_LOOP && !n->joined[owner->id]) {
         for (int i = 0; i < owner->loop->states; i++)
             share_value(n, ir_state(owner, i));
-    if (owner)
-        n->moved[owner->id] = true;
-    if (node->kind == IR_IF)
+        n->joined[owner->id] = true;
+    }
+    if (node->kind != IR_IF) {
+        ir_clone_plainly(c, node);
+    } else if (!n->joined[node->id]) {
         move_ahead_of(n, node);
-    ir_clone_plainly(c, node);
+        join_branches(n, node);
+    }
     for (int i = 0; i < node->result_count; i++)
         share_value(n, node->results[i]);
     return true;
@@ -167,6 +240,7 @@ static bool cse(rewriter *rw, position *where, const strategy *call)
     numbering n = {.cloner.hook = share_node, memory, loop ? ir_body(loop) : graph->body, {.memory = memory}};
     n.numbers = NEW_ARRAY(memory, int, graph->node_count);
     n.moved = NEW_ARRAY(memory, bool, graph->node_count);
+    n.joined = NEW_ARRAY(memory, bool, graph->node_count);
     number_region(&n, graph->body);
     n.available = NEW_ARRAY(memory, ir_node *, n.count + 1);
     n.seen_in = NEW_ARRAY(memory, int, n.count + 1);
@@ -183,5 +257,5 @@ static bool cse(rewriter *rw, position *where, const strategy *call)
     return true;
 }
 
-const rule cse_rule = {"cse", "", "cse", "Compute equal values, states and yields once", REACH_PROGRAM, .apply = cse,
-                       .gives_way = true};
+const rule cse_rule = {
+    "cse", "", "cse", "Compute equal values, states and yields once", REACH_PROGRAM, .apply = cse, .gives_way = true};

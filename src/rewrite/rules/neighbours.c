@@ -95,21 +95,12 @@ static void note_formula(sharing *s, ir_node *node, bool is_certain)
     }
 }
 
-static bool depends_on_data(const ir_node *value, int depth)
-{
-    bool depends =
-        value->kind == IR_LOAD || value->kind == IR_RESULT || (value->kind == IR_PARAM && !ir_is_index(value));
-    for (int i = 0; !depends && !ir_is_invariant(value) && i < value->count; i++)
-        depends = depth == 0 || depends_on_data(value->args[i], depth - 1);
-    return depends;
-}
-
 static void find_formulas(sharing *s, const ir_region *region, bool is_certain)
 {
     vec_each (each, region->nodes) {
         note_formula(s, *each, is_certain);
         for (int side = 0; (*each)->kind == IR_IF && side < 2; side++)
-            find_formulas(s, (*each)->regions[side], is_certain && !depends_on_data((*each)->args[0], 4));
+            find_formulas(s, (*each)->regions[side], is_certain && !ir_depends_on_data((*each)->args[0]));
     }
 }
 
