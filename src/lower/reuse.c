@@ -62,6 +62,39 @@ static bool is_only_filled(ir_node *array)
     return array->kind == IR_STACK && array->count == 0;
 }
 
+static bool is_row_of_scalars(const ir_node *array)
+{
+    return ir_is_yielded(array) && array->rank == 1;
+}
+
+/* An earlier loop's row that the loop which yields `array` reads for the last time, each element at its own level, as a
+ * solver's second sweep does. It can be made where `array` will be. */
+static ir_node *row_replaced_by(const lowering *l, const ir_node *array)
+{
+    const ir_node *loop = array->args[0];
+    vec_each (use, l->uses[ir_index(loop, 0)->id]) {
+        ir_node *row = use->user && use->user->kind == IR_LOAD ? use->user->args[0] : NULL;
+        bool suits = row && is_row_of_scalars(row) && row->region == array->region && !l->requests[row->id] &&
+                     row->dtype == array->dtype && ir_lo(row, 0) == ir_lo(array, 0) && ir_hi(row, 0) == ir_hi(array, 0);
+        for (int i = 0; suits && i < l->uses[row->id].count; i++) {
+            ir_use other = l->uses[row->id].at[i];
+            suits = is_within(other, loop)
+                        ? other.user && other.user->kind == IR_LOAD && other.user->args[1] == ir_index(loop, 0)
+                        : !ir_use_follows(other, loop);
+        }
+        if (suits)
+            return row;
+    }
+    return NULL;
+}
+
+/* The lanes' part of an argument that is updated in place is in the cache anyway, so it serves better than scratch. */
+static bool lends_its_memory(const lowering *l, const array_place *place)
+{
+    return l->lanes && place->slot->memory->kind == IR_ARGUMENT && place->slot->occupant && !place->write_only &&
+           ir_coefficient(place->offset, l->lanes->body->params.at[0]) == 1;
+}
+
 void request_place(lowering *l, const ir_region *region, ir_node *array, array_place *destination)
 {
     if (array->kind == IR_TRANSPOSE) {
@@ -83,6 +116,9 @@ void request_place(lowering *l, const ir_region *region, ir_node *array, array_p
         }
         l->requests[array->id] = destination;
         request_concatenated(l, array, destination);
+        ir_node *row = is_row_of_scalars(array) && lends_its_memory(l, destination) ? row_replaced_by(l, array) : NULL;
+        if (row)
+            l->requests[row->id] = destination;
         if (!source || !dies_at(l, source, ir_statement(array)))
             return;
         array = source;

@@ -1,5 +1,6 @@
 /* The rules and the lowering that save work: equal values, neighbours, searches, packed lanes and small arrays. */
 #include "outcomes.h"
+#include "support/calls.h"
 
 static void expect_same_bits(subject program, const char *strategy)
 {
@@ -138,4 +139,43 @@ Test(less_work, auto_keeps_its_own_rules_when_an_application_has_their_names)
     EXPECT_OK(scan_register_strategy("cse", NULL, "fastMath"));
     cr_expect_null(strstr(explained(tridiag, "auto", "strategy that reproduces this"), "fastMath"));
     expect_phrase(explained(tridiag, "cse", "strategy that reproduces this"), "fastMath");
+}
+
+Test(less_work, cse_joins_branches_on_one_condition)
+{
+    const subject twice = {"program twice(a, b: f64[n, nz]) -> (x, y: f64[n, nz]) {\n"
+                           "  x, y = map i in n, k in nz {\n"
+                           "    first = if a[i, k] > 0 { b[i, k] + 1 / a[i, k] } else { 0.0 }\n"
+                           "    first, if a[i, k] > 0 { b[i, k] - 1 / a[i, k] } else { 2.0 } }\n"
+                           "}\n",
+                           NULL, "n=13 nz=5"};
+    cr_expect_eq(count_in_code(twice, "id", "rewritten", "1.0 / "), 2);
+    cr_expect_eq(count_in_code(twice, "cse", "rewritten", "1.0 / "), 1);
+    expect_same_bits(twice, "cse; auto");
+}
+
+static int buffers_in_fortran_order(const char *source)
+{
+    scan_program *program = program_from_text(source);
+    char *code = program_emitted(program, "loops", SCAN_ORDER_FORTRAN, "vectorize(4)", NULL);
+    int count = 0;
+    for (const char *at = code; (at = strstr(at, "buffer")); at++)
+        count++;
+    scan_text_free(code);
+    scan_program_free(program);
+    EXPECT_SAME(.text = source, .sizes = "n=13 nz=5", .strategy = "vectorize(4)", .layout.order = ORDER_FORTRAN);
+    return count;
+}
+
+#define SWEEPS(down, up)                                                    \
+    "program sweeps(x: f64[n, nz]) -> (x: f64[n, nz]) { x = map i in n {\n" \
+    "  d = scan k in nz with (d = 0.0) { d = 0.5 * d + " down " }\n"        \
+    "  scan k in nz backward with (y = 0.0) { y = 0.25 * y + " up " } } }\n"
+
+Test(less_work, a_first_sweep_is_kept_in_the_argument_that_the_second_updates)
+{
+    cr_expect_eq(buffers_in_fortran_order(SWEEPS("x[i, k]", "d[k]")), 0);
+    cr_expect_gt(buffers_in_fortran_order(SWEEPS("x[i, k]", "d[k] + x[i, k]")), 0);
+    cr_expect_gt(buffers_in_fortran_order(SWEEPS("x[i, max(k - 1, 0)]", "d[k]")), 0);
+    cr_expect_gt(buffers_in_fortran_order(SWEEPS("x[i, k]", "d[k] + d[min(k + 1, nz - 1)]")), 0);
 }
