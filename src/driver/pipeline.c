@@ -24,7 +24,8 @@ static const struct {
     const char *form;
 } passes[] = {
     {"sink", pass_sink, IF_REQUESTED(sink), NULL},
-    {"spread-prefetches", pass_spread_prefetches, IF_REQUESTED(prefetch), "loops"},
+    {"prefetch-next-block", pass_prefetch_next_block, IF_REQUESTED(prefetch), NULL},
+    {"spread-prefetches", pass_spread_prefetches, IF_REQUESTED(prefetch_rows), "loops"},
     {"hoist", pass_hoist, IF_REQUESTED(hoist), NULL},
     {"widen", pass_widen, IF_REQUESTED(widen), NULL},
     {"hoist-vectors", pass_hoist, IF_REQUESTED(hoist), NULL},

@@ -174,7 +174,8 @@ void print_descriptor(text *out, source_file *file)
     for (int i = 0; i < COUNT_OF(ranges); i++)
         text_printf(out, " {%d, %d},", ranges[i].first, ranges[i].end);
     text_printf(out,
-                "\n    scan_tiles, %d, %d, %d, %d, %s,\n"
+                "\n    scan_tiles, %d, %d, %d, %d, %d, %s,\n"
                 "    {SCAN_WHILE_LIMIT, SCAN_MAX_SCRATCH, SCAN_TILE_BYTES, SCAN_LAST_CACHE_BYTES},\n};\n\n",
-                code->tile_count, code->shared_bytes, code->thread_bytes, code->work, truth(code->has_checks));
+                code->tile_count, code->shared_bytes, code->thread_bytes, code->work, code->walks,
+                truth(code->has_checks));
 }

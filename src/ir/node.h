@@ -46,6 +46,7 @@ typedef enum ir_setting {
     SETTING_STRIDE, /* of axis `number % SCAN_MAX_RANK` of argument `number / SCAN_MAX_RANK` */
     SETTING_TILE,   /* the width of that automatic tile */
     SETTING_STREAM, /* whether the data is too large for the caches */
+    SETTING_WALKS,  /* whether each array begins where that of the thread's last call ended */
     SETTING_THREADS /* how many the call may use; any positive number gives the same results */
 } ir_setting;
 
@@ -245,7 +246,7 @@ typedef struct ir_graph {
     int64_t node_limit;
     bool lowered;
     bool has_only_values; /* the operations that are for derivatives become plain ones; copies inherit it */
-    math_family math; /* for folding; copies inherit it */
+    math_family math;     /* for folding; copies inherit it */
     ir_node **interned;
     size_t interned_count, interned_capacity;
 } ir_graph;

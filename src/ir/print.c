@@ -33,6 +33,7 @@ static void print_setting(text *out, const ir_node *node)
     else
         text_printf(out, "%s",
                     node->op == SETTING_STREAM    ? "large_data"
+                    : node->op == SETTING_WALKS   ? "walks_blocks"
                     : node->op == SETTING_THREADS ? "threads"
                                                   : "while_limit");
 }

@@ -5,6 +5,7 @@ library_sources += files(
   'device/storage.c',
   'hoist.c',
   'inline_recipes.c',
+  'next_block.c',
   'outline.c',
   'pack.c',
   'prefetch.c',

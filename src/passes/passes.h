@@ -2,8 +2,8 @@
 #ifndef SCAN_PASSES_PASSES_H
 #define SCAN_PASSES_PASSES_H
 
+#include "ir/clone.h"
 #include "ir/layout.h"
-#include "ir/node.h"
 
 /* Moves each loop that has a tile inside the loops of its body. What passes between the pieces goes into arrays as
  * wide as the tile. */
@@ -12,6 +12,9 @@ ir_graph *pass_sink(arena *parent, const ir_graph *graph, const target *machine)
 /* Shares out the prefetches for the next lanes' staged rows over the work on the present ones, so that memory never
  * idles. */
 ir_graph *pass_spread_prefetches(arena *parent, const ir_graph *graph, const target *machine);
+
+/* In a call that is one of a walk through blocks, has the loops that prefetch also fetch the next block. */
+ir_graph *pass_prefetch_next_block(arena *parent, const ir_graph *graph, const target *machine);
 
 /* Moves what a loop's iterations have in common in front of it. A loop with lanes inside waits until they are vectors,
  * so that their masks and tests move too. */
@@ -27,7 +30,7 @@ ir_graph *pass_sweep(arena *parent, const ir_graph *graph, const target *machine
 
 /* Which of the passes above have anything to act on. */
 typedef struct pass_requests {
-    bool sink, prefetch, hoist, widen, unroll;
+    bool sink, prefetch_rows, prefetch, hoist, widen, unroll;
 } pass_requests;
 
 pass_requests pass_find_requests(const ir_graph *graph);
@@ -58,6 +61,9 @@ int64_t pass_largest_stack_buffer(const target *machine);
 
 /* For the passes: sets varies[id] for each node within `loop` that can differ between its iterations. */
 void pass_find_varying(const ir_node *loop, bool *varies);
+
+/* How many times the body of `loop` has run since `outermost` was entered, and how many times it will in all. */
+ir_node *pass_progress(ir_cloner *cloner, const ir_node *loop, const ir_region *outermost, ir_node **total);
 
 /* Whether iterations of the enclosing loop can take different paths through this loop or branch. */
 bool pass_diverges(const ir_node *node, const bool *varies);

@@ -110,19 +110,20 @@ static ir_node *start_of(spreading *s, run part)
         ir_scaled(c->to, ir_image(c, args[TRANSFER_COUNT]), (int64_t)part.number * line_elements(part.transfer)));
 }
 
-/* How many times the body of `loop` has run since the lanes reached `outermost`, and how many times it will in all. */
-static ir_node *progress_in(spreading *s, const ir_node *loop, const ir_region *outermost, ir_node **total)
+ir_node *pass_progress(ir_cloner *c, const ir_node *loop, const ir_region *outermost, ir_node **total)
 {
-    ir_cloner *c = &s->cloner;
     ir_node *lo = ir_image(c, ir_lo(loop, 0)), *hi = ir_image(c, ir_hi(loop, 0)),
             *index = ir_image(c, ir_index(loop, 0));
     ir_node *own = loop->loop->backward ? ir_offset(c->to, ir_minus(c->to, hi, index), -1) : ir_minus(c->to, index, lo);
     ir_node *trips = ir_minus(c->to, hi, lo);
-    if (loop->region == outermost) {
+    const ir_region *home = loop->region;
+    while (home != outermost && home->owner->kind == IR_IF)
+        home = home->parent;
+    if (home == outermost) {
         *total = trips;
         return own;
     }
-    ir_node *before = progress_in(s, loop->region->owner, outermost, total);
+    ir_node *before = pass_progress(c, home->owner, outermost, total);
     *total = ir_times(c->to, *total, trips);
     return ir_plus(c->to, ir_times(c->to, before, trips), own);
 }
@@ -132,7 +133,7 @@ static void prefetch_run(spreading *s, const ir_node *loop, run part)
 {
     ir_cloner *c = &s->cloner;
     ir_graph *g = c->to;
-    ir_node *trips, *progress = progress_in(s, loop, part.transfer->region, &trips);
+    ir_node *trips, *progress = pass_progress(c, loop, part.transfer->region, &trips);
     int64_t lines = rough_ratio(ir_image(c, part.transfer->args[TRANSFER_COUNT]), trips);
     for (int64_t line = 0; line < lines && lines <= MOST_LINES_AT_ONCE; line++) {
         ir_node *number = ir_offset(g, ir_scaled(g, progress, lines), line);

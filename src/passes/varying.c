@@ -72,7 +72,9 @@ void pass_find_varying(const ir_node *loop, bool *varies)
 static void note_requests(ir_node *node, void *context)
 {
     pass_requests *found = context;
-    found->prefetch = found->prefetch || (node->kind == IR_TRANSFER && !ir_is_const(node->args[TRANSFER_AHEAD], 0));
+    found->prefetch = found->prefetch || node->kind == IR_PREFETCH;
+    found->prefetch_rows =
+        found->prefetch_rows || (node->kind == IR_TRANSFER && !ir_is_const(node->args[TRANSFER_AHEAD], 0));
     if (node->kind == IR_LOOP) {
         found->sink = found->sink || node->loop->requests.tile;
         found->hoist = found->hoist || node->loop->requests.hoists;

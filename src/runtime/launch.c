@@ -7,7 +7,7 @@
 #include <omp.h>
 #endif
 
-enum { PIECES_A_THREAD = 32, PAGE_BYTES = 4096 };
+enum { PIECES_A_THREAD = 32, PAGE_BYTES = 4096, LARGEST_WALKED_BLOCK = 1 << 20 };
 
 /* One thread's part of a parallel loop. Its owner takes pieces from it, and so does any thread that has run out. */
 typedef struct __attribute__((aligned(CACHE_LINE_BYTES))) loop_share {
@@ -106,6 +106,26 @@ size_t launch_bytes(const call_plan *plan)
            (size_t)plan->threads * (whole_pages(plan->thread_bytes) + sizeof(loop_share));
 }
 
+/* A model walks through its blocks if most of their bytes begin where those of its last call ended. */
+static void take_addresses(const call_plan *plan, const scan_array *args)
+{
+    const call_code *code = plan->code;
+    const call_step *addresses = code->table.steps + code->addresses.first;
+    int64_t walked = 0, others = 0;
+    for (int i = 0, count = code->addresses.end - code->addresses.first; i < count; i++) {
+        uintptr_t address = (uintptr_t)args[addresses[i].value].data - (uintptr_t)plan->origins[i];
+        if (code->walks >= 0) {
+            int64_t bytes = plan->spans[addresses[i].value].hi;
+            *(address - (uintptr_t)plan->frame[addresses[i].slot].i == (uintptr_t)bytes ? &walked : &others) += bytes;
+        }
+        plan->frame[addresses[i].slot].i = (int64_t)address;
+    }
+    if (code->walks >= 0) {
+        plan->frame[code->walks].i = probe_plans_as_large() || (walked > others && walked <= LARGEST_WALKED_BLOCK);
+        probe_record(PATH_NEXT_BLOCK, plan->frame[code->walks].i);
+    }
+}
+
 scan_status launch_code(const call_plan *plan, entry_function *entry, const scan_array *args, char *memory,
                         float_environment callers)
 {
@@ -113,10 +133,7 @@ scan_status launch_code(const call_plan *plan, entry_function *entry, const scan
     if (!memory)
         return error_set(SCAN_ERROR_MEMORY, "out of memory: '%s' needs %zu bytes of scratch", code->signature->name,
                          launch_bytes(plan));
-    const call_step *addresses = code->table.steps + code->addresses.first;
-    for (int i = 0, count = code->addresses.end - code->addresses.first; i < count; i++)
-        plan->frame[addresses[i].slot].i =
-            (int64_t)((uintptr_t)args[addresses[i].value].data - (uintptr_t)plan->origins[i]);
+    take_addresses(plan, args);
     char *scratch = memory + whole_pages(plan->shared_bytes);
     loop_share *shares = (loop_share *)(scratch + (size_t)plan->threads * whole_pages(plan->thread_bytes));
     running_call call = {{share_out, {0, 0, 0, 0, {0}}}, plan, memory, scratch, shares, callers};

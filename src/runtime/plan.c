@@ -202,8 +202,11 @@ scan_status plan_make(call_plan *plan, scalar *words, const call_code *code, con
     steps_evaluate(&code->table, code->early, &inputs, plan->frame);
     choose_threads_and_tiles(plan, &inputs);
     steps_evaluate(&code->table, code->late, &inputs, plan->frame);
-    for (int i = 0; i < addresses; i++)
-        plan->origins[i] = origin_of(plan, &code->table.steps[code->addresses.first + i], args);
+    for (int i = 0; i < addresses; i++) {
+        const call_step *address = &code->table.steps[code->addresses.first + i];
+        plan->origins[i] = origin_of(plan, address, args);
+        plan->frame[address->slot].i = 0;
+    }
     scan_status status = size_scratch(plan, (unsigned char *)(plan->key + key_words(code->signature)));
     plan->code = status == SCAN_OK ? code : NULL;
     return status;

@@ -5,9 +5,10 @@
 #include <stdbool.h>
 
 typedef enum call_path {
-    PATH_THREADS,   /* a thread other than the caller's runs a piece of a loop */
-    PATH_TILES,     /* a loop under split(auto) has several tiles */
-    PATH_STREAMING, /* code under stream(auto) is told to stream */
+    PATH_THREADS,    /* a thread other than the caller's runs a piece of a loop */
+    PATH_TILES,      /* a loop under split(auto) has several tiles */
+    PATH_STREAMING,  /* code under stream(auto) is told to stream */
+    PATH_NEXT_BLOCK, /* code is told to prefetch the next block */
     PATH_COUNT
 } call_path;
 

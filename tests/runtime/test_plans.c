@@ -1,5 +1,6 @@
 /* Remembered plans, and sizes of scratch that overflow. */
 #include "driver/kernel.h"
+#include "runtime/probe.h"
 #include "support/calls.h"
 
 static const char shifted[] = "program p(x: f64[n], h: i64, dt: f64) -> (y: f64[m]) {\n"
@@ -65,6 +66,35 @@ Test(plans, scratch_whose_size_wraps_is_refused)
     array_set(call_argument(&call, "u"), 0, 3);
     cr_assert_eq(scan_kernel_run(kernel, call.args, call.count), SCAN_OK, "%s", scan_last_error());
     cr_assert_eq(array_get(call_argument(&call, "y"), 0), 4);
+    scan_kernel_free(kernel);
+    call_free(&call);
+}
+
+Test(plans, the_next_block_is_prefetched_only_during_a_walk_through_blocks)
+{
+    enum { BLOCKS = 8, COLUMNS = 16, LEVELS = 9 };
+    static double x[BLOCKS][LEVELS][COLUMNS], y[BLOCKS][LEVELS][COLUMNS];
+    static const int64_t shape[] = {COLUMNS, LEVELS}, strides[] = {1, COLUMNS};
+    static const struct {
+        int block;
+        bool walks;
+    } calls[] = {{0, false}, {1, true}, {2, true}, {2, false}, {5, false}, {6, true}, {7, true}, {6, false}};
+    test_call call = call_new(program_from_text("program sums(x: f64[n, nz]) -> (y: f64[n, nz]) {\n"
+                                                "  y = map i in n { scan k in nz with (s = 0.0) { s = s + x[i, k] } }\n"
+                                                "}\n"),
+                              "n=1 nz=1", test_layouts[0]);
+    scan_kernel *kernel = call_kernel(&call, SCAN_BACKEND_JIT);
+    for (int i = 0; i < COUNT_OF(calls); i++) {
+        int block = calls[i].block;
+        x[block][0][COLUMNS - 1] = i + 1;
+        scan_array args[] = {{x[block], SCAN_F64, 2, shape, strides}, {y[block], SCAN_F64, 2, shape, strides}};
+        call_probe probe = {0};
+        active_probe = &probe;
+        cr_assert_eq(scan_kernel_run(kernel, args, COUNT_OF(args)), SCAN_OK);
+        active_probe = NULL;
+        cr_expect_eq(probe.took[PATH_NEXT_BLOCK], calls[i].walks, "call %d", i);
+        cr_expect_eq(y[block][LEVELS - 1][COLUMNS - 1], i + 1);
+    }
     scan_kernel_free(kernel);
     call_free(&call);
 }
