@@ -16,11 +16,39 @@ static bool is_folder(const char *path)
     return stat(path, &about) == 0 && S_ISDIR(about.st_mode);
 }
 
+static bool is_netcdf(const char *path)
+{
+    return !is_folder(path) && !ends_with(path, ".json");
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat one, other;
+    return stat(a, &one) == 0 && stat(b, &other) == 0 && one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+}
+
 static bool file_has(job *work, const char *path, const char *name)
 {
     if (is_folder(path))
         return access(arena_format(work->memory, "%s/%s.npy", path, name), F_OK) == 0;
     return ends_with(path, ".json") ? json_file_has(work->memory, path, name) : netcdf_has(&work->netcdf, path, name);
+}
+
+/* With --join, a variable that is taken by name from one of the input files goes on through the others. */
+static file_variable *open_series(job *work, const char *path, const char *name)
+{
+    VEC(const char *) paths = {0};
+    bool is_among = false;
+    vec_each (input, work->asked.inputs) {
+        if (!work->asked.joins || !is_netcdf(*input) || !netcdf_has(&work->netcdf, *input, name))
+            continue;
+        vec_push(work->memory, paths, *input);
+        is_among = is_among || is_same_file(path, *input);
+    }
+    if (paths.count && !is_among)
+        warn_user("'%s' comes from %s alone, since that is not among the files to join", name, path);
+    file_variable *whole = is_among && paths.count > 1 ? netcdf_open(&work->netcdf, paths.at, paths.count, name) : NULL;
+    return whole && whole->joined >= 0 ? whole : netcdf_open(&work->netcdf, &path, 1, name);
 }
 
 /* `name` is NULL if the command line names only the file. */
@@ -37,7 +65,7 @@ static void read_file(job *work, argument *each, const char *path, const char *n
     else if (ends_with(path, ".json"))
         each->value = json_read_file(work->memory, path, name, declared);
     else
-        each->variable = netcdf_open(&work->netcdf, &path, 1, member);
+        each->variable = open_series(work, path, member);
     if (!each->variable && each->value.rank != declared->rank)
         fail(SCAN_ERROR_ARGUMENT, "%s has rank %d, with the shape %s, but '%s' is %s%s", path, each->value.rank,
              shape_text(work->memory, each->value.rank, each->value.shape), declared->name,
@@ -77,14 +105,17 @@ static void read_assignment(job *work, const assignment *given, sizes *known)
 /* An input that has no value yet comes from the first file that has it, or from all of them, joined. */
 static void read_from_inputs(job *work, argument *each)
 {
-    const char *name = each->declared.name, *others = NULL;
+    const char *name = each->declared.name;
+    text others = {.memory = work->memory};
     VEC(const char *) paths = {0};
     bool all_are_netcdf = true;
     vec_each (path, work->asked.inputs) {
-        if (!file_has(work, *path, name) || argument_is_given(each) || each->declared.role == SCAN_OUTPUT)
+        /* One argument looks into every file, so that none that is unreadable goes unnoticed. */
+        bool is_wanted = !argument_is_given(each) && each->declared.role != SCAN_OUTPUT;
+        if ((!is_wanted && each != work->arguments.at) || !file_has(work, *path, name) || !is_wanted)
             continue;
-        others = !paths.count ? NULL : others ? arena_format(work->memory, "%s, %s", others, *path) : *path;
-        all_are_netcdf = all_are_netcdf && !is_folder(*path) && !ends_with(*path, ".json");
+        text_printf(&others, "%s%s", paths.count > 1 ? ", " : "", paths.count ? *path : "");
+        all_are_netcdf = all_are_netcdf && is_netcdf(*path);
         vec_push(work->memory, paths, *path);
     }
     if (paths.count && work->asked.joins && all_are_netcdf)
@@ -93,8 +124,8 @@ static void read_from_inputs(job *work, argument *each)
         read_file(work, each, paths.at[0], name);
     /* Each file of a series has its own copy of the coordinates, which are compared when fields are joined. */
     bool is_joined = each->variable && work->asked.joins && (each->variable->joined >= 0 || each->variable->rank <= 1);
-    if (others && !is_joined)
-        warn_user("'%s' comes from %s, and not from %s%s", name, paths.at[0], others,
+    if (paths.count > 1 && !is_joined)
+        warn_user("'%s' comes from %s, and not from %s%s", name, paths.at[0], text_string(&others),
                   !all_are_netcdf     ? ""
                   : work->asked.joins ? ", since it has no record dimension"
                                       : "; --join puts them one after another");

@@ -219,12 +219,14 @@ static void match_by_position(matcher *m, match *each)
     }
 }
 
-static bool leaves_out_columns(const match *each)
+/* The name of a dimension that runs that way and that no axis has taken, or NULL. */
+static const char *left_over(const match *each, unsigned way, int64_t least)
 {
     for (int own = 0; own < each->variable->rank; own++)
-        if (!each->is_taken[own] && (each->variable->dimensions[own]->axis & AXIS_HORIZONTAL))
-            return true;
-    return false;
+        if (!each->is_taken[own] && (each->variable->dimensions[own]->axis & way) &&
+            each->variable->shape[own] >= least)
+            return each->variable->dimensions[own]->name;
+    return NULL;
 }
 
 /* A name alone is too little to refuse on. So is a size whose indices do not affect each other: it may be anything. */
@@ -235,7 +237,15 @@ static void check_ways(const matcher *m, const match *each)
         const file_dimension *taken = each->variable->dimensions[each->axes[axis].own[0]];
         unsigned wanted = wanted_axis(m, each, axis);
         const char *extent = without_spaces(m->memory, declared->extents[axis]);
-        if (is_plain_n(each, axis) && leaves_out_columns(each) && !scan_size_is_independent(m->work->unmapped, "n"))
+        const char *levels = left_over(each, AXIS_Z, 2);
+        if (levels && !wanted && !each->axes[axis].is_named && !extent_is_constant(extent) &&
+            !scan_size_is_independent(m->work->unmapped, extent))
+            warn_user("the program works along %s of '%s', which is taken to be '%s'%s of %s, and not the levels '%s'; "
+                      "--dim %s=DIMENSION settles it",
+                      extent, declared->name, taken->name, each->axes[axis].count > 1 ? " and what follows" : "",
+                      each->variable->label, levels, extent);
+        else if (is_plain_n(each, axis) && left_over(each, AXIS_HORIZONTAL, 0) &&
+                 !scan_size_is_independent(m->work->unmapped, "n"))
             wanted = AXIS_HORIZONTAL;
         if (each->axes[axis].is_named || !axes_conflict(wanted, taken->axis))
             continue;
@@ -251,14 +261,6 @@ static void check_ways(const matcher *m, const match *each)
         warn_user("%s of '%s' is taken to be '%s' of %s, by its position; --dim %s=%s settles it", extent,
                   declared->name, taken->name, each->variable->label, extent, taken->name);
     }
-}
-
-static int axis_of(const file_variable *variable, const file_dimension *wanted)
-{
-    int axis = 0;
-    while (variable->dimensions[axis] != wanted)
-        axis++;
-    return axis;
 }
 
 /* Makes a dimension of a variable run like the one that an earlier argument has for `role`. */
@@ -279,7 +281,8 @@ static void align(matcher *m, const dimension *shared, const file_variable *vari
     if (axes_conflict(first->described, other->described))
         fail(SCAN_ERROR_ARGUMENT, "%s, but one is %s and the other %s; %s", both, axis_text(first->described),
              axis_text(other->described), waiver);
-    coordinates wanted = netcdf_coordinates(model, axis_of(model, first)), found = netcdf_coordinates(variable, own);
+    coordinates wanted = netcdf_coordinates(model, netcdf_axis(model, first)),
+                found = netcdf_coordinates(variable, own);
     agreement verdict = coordinates_compare(wanted, found);
     bool is_one_file = first->file == other->file && first != other;
     if (verdict == COORDINATES_ARE_REVERSED && !other->is_aligned)
@@ -348,13 +351,21 @@ static int single_time_of(const match *each)
 static void check_single_times(const matcher *m)
 {
     const file_variable *first = NULL;
+    const dimension *series = NULL;
     coordinates wanted = {0};
+    vec_each (along, m->work->mapped)
+        series = (*along)->source->axis == AXIS_TIME ? *along : series;
     vec_each (each, m->matches) {
         int own = single_time_of(each);
         if (own < 0 || request_ignores(&m->work->asked, each->variable->dimensions[own]->name))
             continue;
         coordinates found = netcdf_coordinates(each->variable, own);
-        if (first && coordinates_compare(wanted, found) != COORDINATES_AGREE)
+        if (series && found.values)
+            warn_user("%s is for the time %s alone, and serves every '%s' of %s; --ignore-coordinate %s says that this "
+                      "is meant",
+                      each->variable->label, coordinates_text(m->memory, found), series->name, series->variable->label,
+                      each->variable->dimensions[own]->name);
+        else if (first && coordinates_compare(wanted, found) != COORDINATES_AGREE)
             warn_user("%s is for the time %s, but %s for %s", first->label, coordinates_text(m->memory, wanted),
                       each->variable->label, coordinates_text(m->memory, found));
         wanted = first ? wanted : found;
@@ -493,12 +504,12 @@ void axes_match(job *work)
             work->model = each;
     }
     pair_axes(&m);
-    check_single_times(&m);
     dimension ***leftovers = NEW_ARRAY(m.memory, dimension **, work->arguments.count);
     for (int turn = 0; turn < 2; turn++)
         vec_each (each, m.matches)
             if ((each->about == work->model) != turn)
                 leftovers[each->about - work->arguments.at] = find_leftovers(&m, each);
+    check_single_times(&m);
     vec_each (each, work->arguments) {
         dimension **own = leftovers[each - work->arguments.at];
         vec_each (along, work->mapped) {

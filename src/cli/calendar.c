@@ -65,10 +65,20 @@ bool calendar_convert(coordinates from, coordinates to, double *scale, double *o
     *offset = 0;
     time_unit a, b;
     if (strcmp(from.units, to.units) == 0)
-        return true;
+        return !*from.calendar || !*to.calendar || year_days_of(from.calendar) == year_days_of(to.calendar);
     if (!read_unit(from, &a) || !read_unit(to, &b) || a.year_days != b.year_days)
         return false;
     *scale = a.seconds / b.seconds;
     *offset = (a.epoch - b.epoch) / b.seconds;
     return true;
+}
+
+bool coordinates_lie_in_year_zero(coordinates list)
+{
+    const coordinates days = {.units = "days since 0000-01-01", .calendar = ""};
+    double scale, offset;
+    bool all_do = list.values && !*list.calendar && calendar_convert(list, days, &scale, &offset);
+    for (int64_t i = 0; all_do && i < list.count; i++)
+        all_do = offset + scale * list.values[i] >= 0 && offset + scale * list.values[i] < 366;
+    return all_do;
 }

@@ -28,6 +28,7 @@ typedef struct file_dimension {
     unsigned described; /* by the attributes of coordinates */
     unsigned axis;      /* the same, or else going by its name */
 
+    bool selects_backward;             /* it runs against the dimension of its name in which --select counts */
     bool is_aligned;                   /* with the other arguments, so `reversed` can no longer change */
     bool reversed;                     /* it is read from last to first */
     struct file_dimension *stands_for; /* the first one with the same coordinates, or NULL */
@@ -50,6 +51,9 @@ agreement coordinates_compare(coordinates a, coordinates b);
  * units are unknown or the calendars differ. */
 bool coordinates_are_dates(coordinates list);
 bool calendar_convert(coordinates from, coordinates to, double *scale, double *offset);
+
+/* As Ferret's climatologies do, with no calendar. xarray refuses that, but takes the same dates as "366_day". */
+bool coordinates_lie_in_year_zero(coordinates list);
 
 /* Such as "1000, 850, ... 10 hPa". */
 const char *coordinates_text(arena *memory, coordinates list);

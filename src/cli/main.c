@@ -5,7 +5,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
@@ -254,9 +253,6 @@ static void release(job *work)
 int main(int argc, char **argv)
 {
     signal(SIGXFSZ, SIG_IGN); /* a file past its size limit is an error to report and clean up after */
-    struct rlimit open_files; /* a series of files stays open while it is joined */
-    if (getrlimit(RLIMIT_NOFILE, &open_files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){open_files.rlim_max, open_files.rlim_max});
     invocation call = {.argc = argc, .argv = argv};
     int status = EXIT_DONE;
     if (error_guard(read_command_line, &call) != SCAN_OK) {

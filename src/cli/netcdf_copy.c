@@ -112,8 +112,13 @@ void writer_put(netcdf_writer *out, const written_variable *variable, const int6
         if (along->reversed)
             block_reverse(values, size, variable->rank, count, axis);
     }
-    if (shape_count(variable->rank, count) > 0)
-        check(out, nc_put_vara(variable->group, variable->id, starts, counts, values));
+    size_t total = (size_t)shape_count(variable->rank, count), steps = variable->rank ? counts[0] : 1;
+    bool is_record = variable->rank && variable->dimensions[0]->source && variable->dimensions[0]->source->is_record;
+    for (size_t at = 0; total > 0 && at < steps; at += counts[0], starts[0] += counts[0]) {
+        counts[0] = is_record && steps - at > NETCDF_STEPS_A_CALL ? NETCDF_STEPS_A_CALL : steps - at;
+        check(out,
+              nc_put_vara(variable->group, variable->id, starts, counts, (char *)values + at * (total / steps) * size));
+    }
 }
 
 static void copy_values(netcdf_writer *out, file_variable *source, const written_variable *copy)
@@ -235,6 +240,10 @@ void writer_copy(netcdf_writer *out, file_variable *source, const char *name)
                 writer_copy_attribute(out, source, attribute, copy.id);
     if (copy.id >= 0)
         copy_values(out, source, &copy);
+    if (copy.id >= 0 && source->rank == 1 && strcmp(source->name, source->dimensions[0]->name) == 0 &&
+        strstr(netcdf_text_attribute(out->memory, stored->group, stored->id, "units"), " since 0000-") &&
+        coordinates_lie_in_year_zero(netcdf_coordinates(source, 0)))
+        writer_text(out, copy.id, "calendar", "366_day");
     /* CDO takes hybrid levels from the coefficients of their interfaces, which no attribute names. */
     for (int i = 0; i < 2 && strcmp(name, "hyam") == 0; i++) {
         file_variable *interfaces = netcdf_beside(source, i ? "hybi" : "hyai");

@@ -10,17 +10,19 @@
     "open the data with xarray and use the Python package"
 
 typedef struct input_file {
-    const char *path;
-    int id;
+    const char *path, *resolved;
+    int id; /* -1 while it is closed */
     uint64_t device, inode;
+    int64_t changed;
     VEC(file_dimension *) dimensions; /* those that have been met */
 } input_file;
 
-/* Files stay open until the arena is freed. */
+/* Files stay open until the arena is freed. But each takes a megabyte, so those of a long series take turns. */
 typedef struct netcdf_inputs {
     arena *memory;
     request *asked; /* for its selections */
     VEC(input_file *) files;
+    input_file *passing; /* the one that is closed when another is opened, or NULL */
     buffer staging;
 } netcdf_inputs;
 
@@ -38,6 +40,15 @@ typedef struct file_variable {
     bool is_uneven;            /* its parts are stored in different ways, so only their decoded values can be joined */
     bool has_values, has_gaps; /* among those read so far */
 } file_variable;
+
+/* Of one of its dimensions. */
+static inline int netcdf_axis(const file_variable *variable, const file_dimension *wanted)
+{
+    int axis = 0;
+    while (variable->dimensions[axis] != wanted)
+        axis++;
+    return axis;
+}
 
 /* `variable` may be a path through groups, such as "model/T". */
 bool netcdf_has(netcdf_inputs *inputs, const char *path, const char *variable);

@@ -12,9 +12,32 @@
 #include <strings.h>
 #include <sys/stat.h>
 
-static void close_file(void *file)
+enum { MOST_FILES_KEPT_OPEN = 32 };
+
+static void close_file(void *context)
 {
-    nc_close(((input_file *)file)->id);
+    input_file *file = context;
+    if (file->id >= 0)
+        nc_close(file->id);
+    file->id = -1;
+}
+
+static input_file *reopen(netcdf_inputs *inputs, input_file *file)
+{
+    struct stat about;
+    if (file->id >= 0)
+        return file;
+    if (stat(file->resolved, &about) != 0 || about.st_ino != file->inode || about.st_mtime != file->changed)
+        fail(SCAN_ERROR_IO, "%s has changed during the run", file->path);
+    if (inputs->passing)
+        close_file(inputs->passing);
+    int id, code = nc_open(file->resolved, NC_NOWRITE, &id);
+    if (code != NC_NOERR)
+        fail(SCAN_ERROR_IO, "cannot read %s: %s%s", file->path, nc_strerror(code),
+             code < 0 ? ". " READABLE_FORMATS : "");
+    file->id = id;
+    inputs->passing = inputs->files.count > MOST_FILES_KEPT_OPEN && inputs->asked->joins ? file : NULL;
+    return file;
 }
 
 static input_file *open_file(netcdf_inputs *inputs, const char *path)
@@ -26,16 +49,23 @@ static input_file *open_file(netcdf_inputs *inputs, const char *path)
         fail(SCAN_ERROR_IO, "cannot read %s: %s", path, strerror(errno));
     vec_each (known, inputs->files)
         if ((*known)->device == about.st_dev && (*known)->inode == about.st_ino)
-            return *known;
+            return reopen(inputs, *known);
     input_file *file = NEW(inputs->memory, input_file);
-    *file = (input_file){arena_string(inputs->memory, path), .device = about.st_dev, .inode = about.st_ino};
-    int code = nc_open(resolved, NC_NOWRITE, &file->id);
-    if (code != NC_NOERR)
-        fail(SCAN_ERROR_IO, "cannot read %s: %s%s", path, nc_strerror(code), code < 0 ? ". " READABLE_FORMATS : "");
+    *file = (input_file){
+        arena_string(inputs->memory, path), arena_string(inputs->memory, resolved), -1, about.st_dev, about.st_ino,
+        .changed = about.st_mtime};
     arena_defer(inputs->memory, close_file, file);
     vec_push(inputs->memory, inputs->files, file);
-    netcdf_check_length(file->id, path);
+    netcdf_check_length(reopen(inputs, file)->id, path);
     return file;
+}
+
+static const netcdf_variable *open_part(netcdf_inputs *inputs, variable_part *part)
+{
+    part->stored.group = reopen(inputs, part->file)->id;
+    if (part->group_path)
+        netcdf_check(nc_inq_grp_full_ncid(part->file->id, part->group_path, &part->stored.group), part->stored.label);
+    return &part->stored;
 }
 
 static bool find_variable(arena *memory, int file, const char *path, int *group, int *id)
@@ -115,13 +145,26 @@ file_dimension *netcdf_dimension(arena *memory, input_file *file, int group, int
     return made;
 }
 
+/* CAM names none, and has `lon` and `lat` along its columns. */
+char *netcdf_auxiliaries(const file_variable *variable)
+{
+    arena *memory = variable->inputs->memory;
+    const netcdf_variable *stored = &variable->parts.at[0]->stored;
+    const char *names = netcdf_text_attribute(memory, stored->group, stored->id, "coordinates");
+    int id;
+    bool is_implied = !*names && nc_inq_dimid(stored->group, "lat", &id) != NC_NOERR &&
+                      nc_inq_dimid(stored->group, "lon", &id) != NC_NOERR &&
+                      nc_inq_varid(stored->group, "lat", &id) == NC_NOERR &&
+                      axis_of_coordinate(memory, stored->group, id) == AXIS_Y;
+    return arena_string(memory, is_implied ? "lon lat" : names);
+}
+
 /* The dimensions of a curved or unstructured grid have no coordinates of their own. */
 static void describe_by_auxiliaries(const file_variable *variable)
 {
     arena *memory = variable->inputs->memory;
     const variable_part *part = variable->parts.at[0];
-    char *rest =
-        arena_string(memory, netcdf_text_attribute(memory, part->stored.group, part->stored.id, "coordinates"));
+    char *rest = netcdf_auxiliaries(variable);
     for (const char *name; (name = strtok_r(rest, " \t,", &rest));) {
         int group = part->stored.group, id;
         if (!find_nearby(&group, name, &id))
@@ -152,9 +195,10 @@ static void apply_selection(file_variable *variable, int axis, selection *chosen
         fail(SCAN_ERROR_ARGUMENT, "--select %s does not lie within '%s' of %s, which has the indices 0 to %" PRId64,
              chosen->text, chosen->name, variable->label, length - 1);
     }
-    variable->first[axis] = first;
+    int64_t count = (end - first - 1) / chosen->step + 1, last = first + (count - 1) * chosen->step;
+    variable->first[axis] = variable->dimensions[axis]->selects_backward ? length - 1 - last : first;
     variable->step[axis] = chosen->step;
-    variable->shape[axis] = (end - first - 1) / chosen->step + 1;
+    variable->shape[axis] = count;
     chosen->is_used = true;
 }
 
@@ -177,7 +221,12 @@ file_variable *netcdf_whole(netcdf_inputs *inputs, input_file *file, int group, 
     *part = (variable_part){netcdf_describe(group, id, arena_format(memory, "%s:%s", file->path, name)), .file = file};
     *variable =
         (file_variable){arena_string(memory, name), part->stored.label, inputs, part->stored.rank, .joined = -1};
-    size_t filters = 0, chunk[SCAN_MAX_RANK];
+    size_t filters = 0, chunk[SCAN_MAX_RANK], length;
+    if (group != file->id && nc_inq_grpname_len(group, &length) == NC_NOERR) {
+        char *path = arena_alloc(memory, length + 1, 1);
+        netcdf_check(nc_inq_grpname_full(group, NULL, path), variable->label);
+        part->group_path = path;
+    }
     if (nc_set_var_chunk_cache(group, id, 0, 1, 1) == NC_NOERR &&
         nc_inq_var_filter_ids(group, id, &filters, NULL) == NC_NOERR && filters)
         netcdf_check(nc_inq_var_chunking(group, id, NULL, chunk), variable->label);
@@ -191,10 +240,10 @@ file_variable *netcdf_whole(netcdf_inputs *inputs, input_file *file, int group, 
     return variable;
 }
 
-static coordinates values_of(file_variable *variable);
+static coordinates values_of(arena *memory, file_variable *variable);
 
 /* As the file has them, whatever has been selected or reversed. */
-static coordinates stored_coordinates(const file_variable *variable, int axis)
+static coordinates stored_coordinates(arena *memory, const file_variable *variable, int axis)
 {
     file_variable first = *variable;
     first.parts.count = 1;
@@ -205,7 +254,7 @@ static coordinates stored_coordinates(const file_variable *variable, int axis)
     own->shape[0] = own->parts.at[0]->stored.shape[0];
     own->first[0] = 0;
     own->step[0] = 1;
-    return values_of(own);
+    return values_of(memory, own);
 }
 
 /* The bounds of a coordinate have its units. */
@@ -235,9 +284,11 @@ static void reconcile_units(file_variable *variable, const file_variable *next)
     double scale, offset;
     bool converts = calendar_convert(found, wanted, &scale, &offset);
     if (!converts && coordinates_are_dates(wanted))
-        fail(SCAN_ERROR_ARGUMENT,
-             "cannot join %s, in '%s', to %s, in '%s'; give the files one unit of time and one calendar first",
-             next->label, found.units, variable->label, wanted.units);
+        fail(
+            SCAN_ERROR_ARGUMENT,
+            "cannot join %s, in '%s' (%s), to %s, in '%s' (%s); give the files one unit of time and one calendar first",
+            next->label, found.units, *found.calendar ? found.calendar : "standard", variable->label, wanted.units,
+            *wanted.calendar ? wanted.calendar : "standard");
     if (!converts && *found.units && *wanted.units)
         warn_user("%s is in '%s', but is joined to %s, in '%s'", next->label, found.units, variable->label,
                   wanted.units);
@@ -267,7 +318,10 @@ static void append_part(file_variable *variable, const file_variable *next)
                  variable->label, name);
         if (axis == variable->joined || request_ignores(variable->inputs->asked, name))
             continue;
-        agreement found = coordinates_compare(stored_coordinates(variable, axis), stored_coordinates(next, axis));
+        arena *scratch = arena_new(memory);
+        agreement found =
+            coordinates_compare(stored_coordinates(scratch, variable, axis), stored_coordinates(scratch, next, axis));
+        arena_free(scratch);
         if (found == COORDINATES_DIFFER)
             fail(SCAN_ERROR_ARGUMENT,
                  "cannot join %s to %s: their coordinates '%s' differ; --ignore-coordinate %s allows that", next->label,
@@ -283,7 +337,7 @@ file_variable *netcdf_beside(const file_variable *variable, const char *name)
 {
     file_variable *found = NULL;
     vec_each (part, variable->parts) {
-        int group = (*part)->stored.group, id;
+        int group = open_part(variable->inputs, *part)->group, id;
         if (!find_nearby(&group, name, &id))
             return NULL;
         file_variable *next = netcdf_whole(variable->inputs, (*part)->file, group, id);
@@ -327,9 +381,58 @@ static void check_joined_times(const file_variable *variable)
                   variable->name, name, rising);
 }
 
+/* An earlier argument's dimension of the same name in another file, if that name is selected; or NULL. */
+static const file_dimension *selected_before(const netcdf_inputs *inputs, const file_dimension *own)
+{
+    vec_each (chosen, inputs->asked->selections) {
+        if (own->owner || strcmp(chosen->name, own->name) != 0 || request_ignores(inputs->asked, own->name))
+            continue;
+        vec_each (file, inputs->files)
+            vec_each (other, (*file)->dimensions)
+                if ((*other)->owner && strcmp((*other)->name, own->name) == 0)
+                    return *other;
+    }
+    return NULL;
+}
+
+/* One selection takes the same levels from each file. A single index is checked here, since it leaves no axis to align.
+ */
+static void select_alike(file_variable *variable)
+{
+    arena *memory = variable->inputs->memory;
+    const file_dimension *models[SCAN_MAX_RANK] = {0};
+    for (int axis = 0; axis < variable->rank; axis++) {
+        const file_dimension *model = models[axis] = selected_before(variable->inputs, variable->dimensions[axis]);
+        if (!model || axis == variable->joined)
+            continue;
+        coordinates wanted = stored_coordinates(memory, model->owner, netcdf_axis(model->owner, model)),
+                    found = stored_coordinates(memory, variable, axis);
+        if (wanted.count == found.count)
+            variable->dimensions[axis]->selects_backward =
+                model->selects_backward != (coordinates_compare(wanted, found) == COORDINATES_ARE_REVERSED);
+    }
+    select_indices(variable);
+    for (int axis = 0; axis < variable->rank; axis++) {
+        const file_dimension *model = models[axis];
+        if (!model || variable->shape[axis] != 1 || variable->parts.at[0]->stored.shape[axis] == 1 ||
+            model->axis == AXIS_TIME)
+            continue;
+        coordinates wanted = netcdf_coordinates(model->owner, netcdf_axis(model->owner, model)),
+                    found = netcdf_coordinates(variable, axis);
+        if (wanted.count == 1 && coordinates_compare(wanted, found) != COORDINATES_AGREE)
+            fail(SCAN_ERROR_ARGUMENT,
+                 "--select takes '%s' at %s from %s, but at %s from %s; --ignore-coordinate %s allows that",
+                 model->name, coordinates_text(memory, wanted), model->owner->label, coordinates_text(memory, found),
+                 variable->label, model->name);
+    }
+}
+
 file_variable *netcdf_open(netcdf_inputs *inputs, const char *const *paths, int count, const char *name)
 {
     file_variable *variable = open_whole(inputs, paths[0], name);
+    variable_part *first = variable->parts.at[0];
+    inputs->passing = inputs->passing == first->file ? NULL : inputs->passing;
+    first->encoding = netcdf_encoding(inputs->memory, &first->stored);
     describe_by_auxiliaries(variable);
     for (int turn = 0; turn < 2 && count > 1; turn++)
         for (int axis = 0; axis < variable->rank && variable->joined < 0; axis++)
@@ -337,9 +440,7 @@ file_variable *netcdf_open(netcdf_inputs *inputs, const char *const *paths, int 
                 variable->joined = axis;
     for (int i = 1; i < count && variable->joined >= 0; i++)
         append_part(variable, open_whole(inputs, paths[i], name));
-    select_indices(variable);
-    vec_each (part, variable->parts)
-        (*part)->encoding = (*part)->encoding ? (*part)->encoding : netcdf_encoding(inputs->memory, &(*part)->stored);
+    select_alike(variable);
     for (int axis = 0; axis < variable->rank; axis++)
         if (!variable->dimensions[axis]->owner || axis == variable->joined)
             variable->dimensions[axis]->owner = variable;
@@ -348,9 +449,8 @@ file_variable *netcdf_open(netcdf_inputs *inputs, const char *const *paths, int 
     return variable;
 }
 
-static coordinates values_of(file_variable *variable)
+static coordinates values_of(arena *memory, file_variable *variable)
 {
-    arena *memory = variable->inputs->memory;
     variable_part *first = variable->parts.at[0];
     if (!netcdf_is_number(first->stored.type))
         return (coordinates){.units = ""};
@@ -369,7 +469,7 @@ coordinates netcdf_coordinates(const file_variable *variable, int axis)
 {
     file_variable *own = netcdf_beside(variable, variable->dimensions[axis]->name);
     bool fits = own && own->rank == 1 && own->dimensions[0] == variable->dimensions[axis];
-    return fits ? values_of(own) : (coordinates){.units = ""};
+    return fits ? values_of(variable->inputs->memory, own) : (coordinates){.units = ""};
 }
 
 /* Reads from one part, and converts unless `declared` is NULL. */
@@ -377,7 +477,7 @@ static void read_piece(file_variable *variable, variable_part *part, const int64
                        const parameter *declared, void *values)
 {
     netcdf_inputs *inputs = variable->inputs;
-    const netcdf_variable *own = &part->stored;
+    const netcdf_variable *own = open_part(inputs, part);
     stored_array stored = {own->label, values, .rank = own->rank, .order = SCAN_ORDER_C, .encoding = part->encoding};
     size_t starts[SCAN_MAX_RANK] = {0}, counts[SCAN_MAX_RANK] = {0};
     ptrdiff_t steps[SCAN_MAX_RANK] = {0};
@@ -401,12 +501,13 @@ static void read_piece(file_variable *variable, variable_part *part, const int64
 static void read_from_axis(file_variable *variable, int axis, int64_t *first, int64_t *count, const parameter *declared,
                            char *values, size_t size)
 {
-    if (axis <= variable->joined || (axis == 0 && variable->rank > 1 && variable->step[0] > 1)) {
-        int64_t from = first[axis], length = count[axis],
+    bool goes_singly = axis <= variable->joined || (axis == 0 && variable->rank > 1 && variable->step[0] > 1);
+    if (goes_singly || (axis == 0 && variable->rank > 0 && variable->dimensions[0]->is_record)) {
+        int64_t from = first[axis], length = count[axis], run = goes_singly ? 1 : NETCDF_STEPS_A_CALL,
                 bytes = shape_count(variable->rank - axis - 1, count + axis + 1) * (int64_t)size;
-        count[axis] = 1;
-        for (int64_t i = 0; i < length; i++) {
+        for (int64_t i = 0; i < length; i += run) {
             first[axis] = from + i;
+            count[axis] = length - i < run ? length - i : run;
             read_from_axis(variable, axis + 1, first, count, declared, values + i * bytes, size);
         }
         first[axis] = from;

@@ -7,6 +7,9 @@
 
 #include <netcdf.h>
 
+/* HDF5 takes kilobytes for each chunk in a call, and a record dimension often has a chunk for each step. */
+enum { NETCDF_STEPS_A_CALL = 512 };
+
 typedef struct netcdf_variable {
     const char *label; /* for messages */
     int group, id;
@@ -18,7 +21,8 @@ typedef struct netcdf_variable {
 
 typedef struct variable_part {
     netcdf_variable stored;
-    input_file *file;
+    input_file *file;             /* a variable's first stays open; the others' groups may be out of date */
+    const char *group_path;       /* NULL for the root */
     const encoding *encoding;     /* NULL if its values are taken as they are stored */
     bool reversed[SCAN_MAX_RANK]; /* against the first part */
 } variable_part;
@@ -51,6 +55,9 @@ encoding *netcdf_encoding(arena *memory, const netcdf_variable *variable);
 /* ---- netcdf_read.c. netcdf_read gives the stored bytes if `declared` is NULL. ---- */
 
 file_dimension *netcdf_dimension(arena *memory, input_file *file, int group, int id);
+
+/* The names of its auxiliary coordinates, as a copy to cut up. */
+char *netcdf_auxiliaries(const file_variable *variable);
 
 /* With nothing selected. */
 file_variable *netcdf_whole(netcdf_inputs *inputs, input_file *file, int group, int id);

@@ -125,8 +125,8 @@ static const argument *levels_of(const netcdf_writer *out, const dimension *alon
             inputs += declared->role != SCAN_OUTPUT;
             for (int other = 0; declared->role != SCAN_INPUT && other < each->rank; other++)
                 widest += each->dimensions[other]->source != NULL && other != i;
-            if (declared->role != SCAN_INPUT || each->rank != 1 || declared->dtype == SCAN_BOOL ||
-                (!each->variable && !is_monotonic(&each->value)))
+            if (declared->role != SCAN_INPUT || each->rank != 1 || declared->rank != 1 ||
+                declared->dtype == SCAN_BOOL || (!each->variable && !is_monotonic(&each->value)))
                 continue;
             if (strcmp(declared->name, declared->extents[0]) == 0 || axis_of_dimension(declared->name) == AXIS_Z)
                 return each;
@@ -212,8 +212,7 @@ static void put_grid(netcdf_writer *out, const argument *output, const written_v
         if (!source || (output->variable && each != output))
             continue;
         const netcdf_variable *stored = &source->parts.at[0]->stored;
-        char *rest =
-            arena_string(out->memory, netcdf_text_attribute(out->memory, stored->group, stored->id, "coordinates"));
+        char *rest = netcdf_auxiliaries(source);
         for (const char *name; (name = strtok_r(rest, " \t,", &rest));)
             add_auxiliary(out, netcdf_beside(source, name), written, &names);
         if (each->rank == 1 && source->rank == 1 && levels_of(out, each->dimensions[0]) == each &&

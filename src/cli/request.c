@@ -159,7 +159,9 @@ static void add_operand(arena *memory, request *asked, const char *word)
     }
     if (!about->takes_values)
         fail(SCAN_ERROR_USAGE, "'%s' does not take '%s'", about->name, word);
-    if (asked->joins && (!strchr(word, '=') || access(word, F_OK) == 0)) {
+    /* A shell makes several words of "-i *.nc". */
+    bool is_there = access(word, F_OK) == 0, is_bare = !strchr(word, '=');
+    if (asked->joins ? is_there || is_bare : asked->inputs.count && is_there && is_bare) {
         vec_push(memory, asked->inputs, word);
         return;
     }

@@ -59,6 +59,13 @@ class Matching(NetcdfTest):
         self.assert_has(self.call("run", total, "-i", name).stderr, "warning", "--dim n=time")
         self.assertEqual(self.quietly(total, "-i", name, "--dim", "n=lat,lon"), {"s": [1, 4]})
 
+    def test_work_along_an_unknown_size_gets_a_warning_if_it_misses_the_levels(self):
+        words = self.program(SUM.replace("nz", "m")), "-i", self.field({"lev": 2, "lat": 2, "lon": 2})
+        self.assert_has(self.call("run", *words).stderr, "warning", "'lon'", "the levels 'lev'", "--dim m=")
+        self.assertEqual(self.quietly(*words, "--dim", "m=lev"), {"s": [6, 8, 10, 12]})
+        self.assert_has(self.call("run", self.program(ONE_COLUMN.replace("nz", "n")), *words[1:]).stderr, "--dim n=")
+        self.quietly(self.identity("f64[a, b]"), "x=in.nc:q")
+
     def test_other_dimensions_are_mapped_over_and_horizontal_ones_are_the_columns(self):
         name = self.field({"time": 2, "member": 2, "lev": 2, "lat": 2, "lon": 2})
         sums = [[[6, 8, 10, 12], [22, 24, 26, 28]], [[38, 40, 42, 44], [54, 56, 58, 60]]]
@@ -102,6 +109,16 @@ class Aligning(NetcdfTest):
         self.assert_refused(["run", *words, other], "q.nc:q", "u.nc:u", "850", "700", "--ignore-coordinate lev")
         self.assertEqual(self.quietly(*words, other, "--ignore-coordinate", "lev"), {"y": [1, 4, 9]})
 
+    def test_a_selection_takes_the_same_levels_from_each_file(self):
+        first = self.along("q", "lev", "hPa", "1000, 850, 500, 200")
+        words = self.program(PRODUCT), first, self.along("u", "lev", "hPa", "200, 500, 850, 1000")
+        self.assertEqual(self.quietly(*words, "--select", "lev=::2"), {"y": [4, 6]})
+        self.program("program p(q, u: f64) -> (y: f64) { y = q * u }")
+        self.assertEqual(self.quietly(*words, "--select", "lev=0"), {"y": 4})
+        self.along("u", "lev", "hPa", "1000, 700")
+        self.assertEqual(self.quietly(*words, "--select", "lev=0"), {"y": 1})
+        self.assert_refused(["run", *words, "--select", "lev=1"], "850 hPa", "700 hPa", "--ignore-coordinate lev")
+
     def test_half_levels_are_made_to_run_like_full_ones(self):
         text = "program p(q: f64[nz], u: f64[nz + 1]) -> (y: f64[nz]) { y = map k in nz { 10 * q[k] + u[k] } }"
         words = self.program(text), self.along("q", "lev", "m", "5, 15")
@@ -128,3 +145,9 @@ class Aligning(NetcdfTest):
         result = self.call("run", product, *inputs, "--json")
         self.assertEqual(json.loads(result.stdout), {"y": 1})
         self.assert_has(result.stderr, "warning", "q.nc:q", "u.nc:u")
+
+    def test_so_does_a_single_time_that_serves_a_series(self):
+        product = self.program("program p(q, u: f64) -> (y: f64) { y = q * u }")
+        inputs = [self.along(name, "time", "days since 2000-01-01", days) for name, days in [("q", "1, 2"), ("u", "2")]]
+        self.assert_has(self.call("run", product, *inputs).stderr, "warning", "u.nc:u", "every 'time'")
+        self.assertEqual(self.quietly(product, *inputs, "--ignore-coordinate", "time"), {"y": [1, 2]})

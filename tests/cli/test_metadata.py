@@ -55,6 +55,24 @@ class Metadata(NetcdfTest):
         self.assertRegex(saved, r':history = "\d{4}-\S+ scanjit run p.scan -i in.nc -o out.nc --json\\n(", ")?made"')
         self.assertNotRegex(saved, "temperature|lev")
 
+    def test_columns_keep_a_latitude_and_longitude_that_nothing_names(self):
+        name = self.generate("""dimensions: b = 1; a = 2; variables: float x(b, a), lat(a), lon(a);
+            lat:units = "degrees_north"; data: x = 1, 2; lat = 3, 4; lon = 5, 6;""")
+        self.assert_has(self.written(SUM, "-i", name), 's:coordinates = "lon lat"', "lat = 3, 4 ;", "s = 1, 2 ;")
+
+    def test_a_climatology_in_the_year_0_gets_a_calendar_with_the_same_dates(self):
+        for last, is_given in (8783, True), (8784, False):
+            name = self.generate(f"""dimensions: t = 2; variables: float x(t), t(t);
+                t:units = "hour since 0000-01-01 00:00:00"; data: x = 1, 2; t = 366, {last};""")
+            saved = self.written("program p(x: f32) -> (y: f32) { y = x }", "-i", name)
+            self.assertEqual('t:calendar = "366_day"' in saved, is_given)
+            self.quietly(self.program("program p(x, y: f32) -> (z: f32) { z = x - y }"), "-i", name, "out.nc")
+
+    def test_a_derivative_does_not_have_the_units_of_its_variable(self):
+        text = 'program p(x: f32[n]) -> (y: f32[n] with (units = "K")) { y = 2 * x }'
+        saved = self.written(text, "--tangent", "x", "x=[1]", "x_tl=[1]")
+        self.assertEqual(("y:units" in saved, "y_tl:units" in saved), (True, False))
+
     def test_attributes_are_checked(self):
         text = 'program p(x: f64) -> (y: f64 with (unit = "K")) { y = x }'
         self.assert_refused(["check", self.program(text)], "p.scan:1:", "'unit'", "units, long_name")

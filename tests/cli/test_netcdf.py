@@ -10,7 +10,7 @@ import unittest
 from math import nan
 from pathlib import Path
 
-from command import ROOT, CommandTest
+from command import ROOT, SCANJIT, CommandTest
 
 CLIMATOLOGY = Path(os.environ.get("SCANJIT_TEST_DATA", "")) / "NCEP_06_climo.nc"
 
@@ -49,6 +49,14 @@ class NetcdfTest(CommandTest):
     def assert_has(self, text, *phrases):
         for phrase in phrases:
             self.assertIn(phrase, text)
+
+    def peak_megabytes(self, *words):
+        # A sanitizer would hold freed memory back.
+        environment = {**os.environ, "ASAN_OPTIONS": "quarantine_size_mb=0"}
+        with subprocess.Popen([SCANJIT, *words], cwd=self.folder, env=environment, stderr=subprocess.DEVNULL) as child:
+            _, status, usage = os.wait4(child.pid, 0)
+        self.assertEqual(status, 0)
+        return usage.ru_maxrss / 1024
 
     def quietly(self, *words):
         """The outputs of a run that has nothing to warn of."""

@@ -1,8 +1,8 @@
 """Work that is cut into slabs, and files that are joined."""
 
 import itertools
-import os
 import pty
+import shutil
 import signal
 import subprocess
 import time
@@ -49,20 +49,23 @@ class Slabs(NetcdfTest):
                 results.append((printed, saved))
             self.assertEqual(results, results[:1] * 3, text)
 
-    def peak_megabytes(self, *words):
-        # A sanitizer would hold freed memory back.
-        environment = {**os.environ, "ASAN_OPTIONS": "quarantine_size_mb=0"}
-        with subprocess.Popen([SCANJIT, *words], cwd=self.folder, env=environment, stderr=subprocess.DEVNULL) as child:
-            _, status, usage = os.wait4(child.pid, 0)
-        self.assertEqual(status, 0)
-        return usage.ru_maxrss / 1024
-
     def test_memory_does_not_grow_with_the_steps(self):
         every_step = "program p(x: f32[nt, nz, n]) -> (s: f32[nt, n]) { s = map t in nt, i in n { sum(x[t, :, i]) } }"
         for text in SUM, every_step:
             words = "run", self.program(text), "-o", "out.nc", "-i"
             few, many = (self.peak_megabytes(*words, self.unwritten(steps)) for steps in (4, 40))
             self.assertLess(many, few + 30)
+
+    def test_nor_does_it_with_many_short_steps(self):
+        peaks = []
+        for steps in 1000, 12000:
+            values = list(range(2 * steps))
+            name = self.generate(f"""dimensions: time = UNLIMITED; ncells = 2; variables: int x(time, ncells);
+                data: x = {str(values)[1:-1]};""")
+            text = "program p(x: i32[n]) -> (x: i32[n]) { x = x + 1 }"
+            peaks.append(self.peak_megabytes("run", self.program(text), "-i", name, "-o", "out.nc"))
+            self.assert_has(self.dump("out.nc"), f"x = {str([each + 1 for each in values])[1:-1]} ;")
+        self.assertLess(peaks[1], peaks[0] + 40)
 
     def test_a_terminal_shows_progress(self):
         ours, theirs = pty.openpty()
@@ -115,9 +118,34 @@ class Joining(NetcdfTest):
         self.assert_has(self.dump("out.nc"), "time = 0, 2 ;", "edges = 0, 1, 2, 3 ;")
 
     def test_without_the_flag_the_first_wins_and_the_others_are_named(self):
-        result = self.call("run", "p.scan", "-i", "a.nc", "-i", self.month("b.nc", [2], "5, 6"), "--json")
-        self.assertEqual(result.stdout, '{"x": [[2.0, 4.0], [6.0, 8.0]]}\n')
-        self.assert_has(result.stderr, "warning", "b.nc", "--join")
+        for more in ["-i", self.month("b.nc", [2], "5, 6")], ["b.nc"]:
+            result = self.call("run", "p.scan", "-i", "a.nc", *more, "--json")
+            self.assertEqual(result.stdout, '{"x": [[2.0, 4.0], [6.0, 8.0]]}\n')
+            self.assert_has(result.stderr, "warning", "b.nc", "--join")
+
+    def test_a_variable_of_another_name_is_joined_too(self):
+        words = self.program("program p(q: f32[n]) -> (y: f32[n]) { y = q }"), "q=./a.nc:x", "--join"
+        later = self.month("b.nc", [2], "5, 6")
+        self.assertEqual(self.quietly(*words, "a.nc", later, "--select", "time=1:3"), {"y": [[3, 4], [5, 6]]})
+        self.assert_has(self.call("run", *words, later).stderr, "warning", "a.nc alone")
+
+    def test_a_long_series_is_not_held_open(self):
+        body = "group: model {{ dimensions: time = UNLIMITED; variables: float x(time), u(time); data: x = {0}; u = 1; }}"
+        for kind in range(3):
+            self.generate(body.format(kind), name=f"kind{kind}.nc")
+        names = [shutil.copy(self.folder / f"kind{i % 3}.nc", self.folder / f"{i}.nc") for i in range(160)]
+        text = "program p(x, u: f32) -> (y: f32) { y = x + u }"
+        words = "run", self.program(text), "x=0.nc:model/x", "u=0.nc:model/u", "-o", "out.nc", "--join"
+        few, many = (self.peak_megabytes(*words, *names[:count]) for count in (40, 160))
+        self.assertLess(many, few + 30)
+        self.assert_has(self.dump("out.nc"), f"y = {'1, 2, 3, ' * 53}1 ;")
+
+    def test_calendars_must_agree(self):
+        first, second = (
+            self.month(f"{each}.nc", [1], "5, 6", x=f'float x(time, lat); time:calendar = "{each}"')
+            for each in ("gregorian", "360_day")
+        )
+        self.assert_refused(["run", "p.scan", "--join", first, second], "(gregorian)", "(360_day)")
 
     def test_each_file_has_its_own_packing_direction_and_epoch(self):
         packed = "short x(time, lat); x:scale_factor = 0.5f"
