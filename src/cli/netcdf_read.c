@@ -12,7 +12,8 @@
 #include <strings.h>
 #include <sys/stat.h>
 
-enum { MOST_FILES_KEPT_OPEN = 32 };
+/* Twice the library's own block saves system calls. Larger ones read too far past the ends of a slab's runs. */
+enum { CLASSIC_BLOCK_BYTES = 1 << 14, MOST_FILES_KEPT_OPEN = 32 };
 
 static void close_file(void *context)
 {
@@ -31,7 +32,7 @@ static input_file *reopen(netcdf_inputs *inputs, input_file *file)
         fail(SCAN_ERROR_IO, "%s has changed during the run", file->path);
     if (inputs->passing)
         close_file(inputs->passing);
-    int id, code = nc_open(file->resolved, NC_NOWRITE, &id);
+    int id, code = nc__open(file->resolved, NC_NOWRITE, &(size_t){CLASSIC_BLOCK_BYTES}, &id);
     if (code != NC_NOERR)
         fail(SCAN_ERROR_IO, "cannot read %s: %s%s", file->path, nc_strerror(code),
              code < 0 ? ". " READABLE_FORMATS : "");
