@@ -7,7 +7,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -64,11 +63,16 @@ class Bundle:
             self.record(f"{path.parent.name}-{path.stem}", [str(path), *values, *run.flags], may_fail=bool(run.error_words))
 
     def record_physics(self, path: Path, bench: Path) -> None:
-        inputs = self.scratch / path.stem
+        """The adjoint is for every float input, and each output is its own seed."""
+        inputs, outputs = self.scratch / path.stem, self.scratch / f"{path.stem}-outputs"
         inputs.mkdir()
         where = ["--kernel", path.stem, "--layout=column", "--scenario=base", "--size", PHYSICS_GRID]
         subprocess.run([bench, "--suite=physics", *where, "--save-inputs", inputs], check=True)
-        self.record(f"bench-{path.stem}", [str(path), *assignments(inputs)])
+        words = [str(path), f"--input={inputs}"]
+        self.record(f"bench-{path.stem}", [*words, f"--output={outputs}/"])
+        active = ",".join(each.stem for each in float_arrays(inputs))
+        seeds = [f"{each.stem}_ad={each}" for each in float_arrays(outputs)]
+        self.record(f"adjoint-{path.stem}", [*words, f"--adjoint={active}", *seeds])
 
     def add_solver(self) -> None:
         for order in "cf":
@@ -86,8 +90,8 @@ class Bundle:
         shutil.copytree(HERE.parent / "emit/cuda", self.folder / "stand-in")
 
 
-def assignments(folder: Path) -> Iterator[str]:
-    return (f"{path.stem}={path}" for path in sorted(folder.glob("*.npy")))
+def float_arrays(folder: Path) -> list[Path]:
+    return [path for path in sorted(folder.glob("*.npy")) if b"'descr': '<f" in path.read_bytes()[:64]]
 
 
 def main() -> int:
