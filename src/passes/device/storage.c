@@ -1,5 +1,5 @@
 /* A kernel's buffers go to registers or local memory while the device's budgets last, and otherwise to scratch.
- * There the work-items' elements alternate, so a range of it is reused only for elements of the same size. */
+ * There the work-items' elements alternate, so a range of it is reused only for elements of the same type. */
 #include "ir/graph.h"
 #include "ir/uses.h"
 #include "passes/device/device.h"
@@ -10,7 +10,7 @@ enum { WORD_BYTES = 8, REGISTER_ARRAY_BYTES = 4096 };
 
 typedef struct range {
     ir_node *count, *offset;
-    size_t element_bytes;
+    scan_dtype dtype;
     const ir_region *taken_in; /* NULL while it is free */
 } range;
 
@@ -68,14 +68,13 @@ static bool fits(const ir_node *buffer, int64_t *used, int budget)
 
 static void place_for_item(placing *p, ir_node *node)
 {
-    size_t size = scan_dtype_size(node->dtype);
     int chosen = 0;
-    while (chosen < p->ranges.count && (p->ranges.at[chosen].taken_in || p->ranges.at[chosen].element_bytes != size ||
+    while (chosen < p->ranges.count && (p->ranges.at[chosen].taken_in || p->ranges.at[chosen].dtype != node->dtype ||
                                         p->ranges.at[chosen].count != node->args[0]))
         chosen++;
     if (chosen == p->ranges.count)
         vec_push(p->memory, p->ranges,
-                 ((range){node->args[0], take(p, &p->item_bytes, node->args[0], node->dtype), size, NULL}));
+                 ((range){node->args[0], take(p, &p->item_bytes, node->args[0], node->dtype), node->dtype, NULL}));
     p->ranges.at[chosen].taken_in = node->region;
     node->buffer->home = HOME_THREAD;
     node->buffer->offset = p->ranges.at[chosen].offset;
