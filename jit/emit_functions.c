@@ -4,7 +4,8 @@
 
 #include <stdio.h>
 
-enum { MOST_PARTS_IN_A_CALL = 4 }; /* as many as a function can return in registers */
+/* A function can return this many vectors in registers. A split power's operands are followed by its logarithm. */
+enum { MOST_PARTS_IN_A_CALL = 4, SPLIT_OPERANDS = 4 };
 
 LLVMValueRef emit_call_by_lane(emitter *e, const char *name, const ir_node *node, LLVMValueRef *x)
 {
@@ -128,24 +129,25 @@ static void *write_unless_rare(recipe_writer *writer, void *is_rare, void *usual
 }
 
 /* The function takes each operand's parts in turn, and gives a struct of the result's. */
-static LLVMValueRef define_recipe(llvm_writer w, const char *name, ir_op op, recipe_form form)
+static LLVMValueRef define_recipe(llvm_writer w, const char *name, ir_op op, recipe_form form, int arity)
 {
     emitter *e = w.e;
-    LLVMTypeRef types[2 * MOST_PARTS_IN_A_CALL];
+    LLVMTypeRef types[SPLIT_OPERANDS * MOST_PARTS_IN_A_CALL];
     for (int i = 0; i < COUNT_OF(types); i++)
         types[i] = emit_type(e, w.like.dtype, w.like.lanes);
     LLVMTypeRef returned = LLVMStructTypeInContext(e->context, types, (unsigned)w.count, false);
     LLVMBasicBlockRef callers_block = LLVMGetInsertBlock(e->builder);
-    LLVMValueRef caller = e->in.function,
-                 own = emit_declare(e, name, returned, types, op_table[op].arity * w.count, true);
+    LLVMValueRef caller = e->in.function, own = emit_declare(e, name, returned, types, arity * w.count, true);
     LLVMSetLinkage(e->in.function = own, LLVMInternalLinkage);
     LLVMPositionBuilderAtEnd(e->builder, emit_block(e, "start"));
-    recipe_term x[OP_MOST_OPERANDS] = {0};
-    for (int i = 0; i < op_table[op].arity; i++) {
+    recipe_term x[SPLIT_OPERANDS] = {0};
+    for (int i = 0; i < arity; i++) {
         parts *operand = x[i].code = new_parts(e, w.count, w.like.lanes);
         for (int part = 0; part < w.count; part++)
             operand->at[part] = LLVMGetParam(own, (unsigned)(i * w.count + part));
     }
+    w.base.logarithm[0] = x[2].code;
+    w.base.logarithm[1] = x[3].code;
     const parts *result = recipe_apply(&w.base, op, w.like.dtype, e->machine->math, form, x).code;
     LLVMBuildAggregateRet(e->builder, result->at, (unsigned)w.count);
     e->in.function = caller;
@@ -163,14 +165,17 @@ static parts *call_recipe(const llvm_writer *w, ir_op op, recipe_form form, part
     some.count = form == FORM_USUAL && e->machine->math & MATH_FUSED ? MOST_PARTS_IN_A_CALL : 1;
     while (w->count % some.count)
         some.count--;
+    const parts *operands[] = {x[0], x[1], w->base.logarithm[0], w->base.logarithm[1]};
+    int arity = form == FORM_USUAL && operands[2] ? SPLIT_OPERANDS : op_table[op].arity;
+    const char *kind = form == FORM_GENERAL ? ".general" : arity == SPLIT_OPERANDS ? ".split" : "";
     char name[64];
-    snprintf(name, sizeof name, "scanjit.%s%s.%sx%d.%d", op_table[op].spelling, form == FORM_GENERAL ? ".general" : "",
-             dtype_name(w->like.dtype), w->like.lanes, some.count);
-    LLVMValueRef function = LLVMGetNamedFunction(e->module, name), args[2 * MOST_PARTS_IN_A_CALL];
-    function = function ? function : define_recipe(some, name, op, form);
+    snprintf(name, sizeof name, "scanjit.%s%s.%sx%d.%d", op_table[op].spelling, kind, dtype_name(w->like.dtype),
+             w->like.lanes, some.count);
+    LLVMValueRef function = LLVMGetNamedFunction(e->module, name), args[SPLIT_OPERANDS * MOST_PARTS_IN_A_CALL];
+    function = function ? function : define_recipe(some, name, op, form, arity);
     for (int first = 0; first < w->count; first += some.count) {
-        for (int i = 0; i < op_table[op].arity * some.count; i++)
-            args[i] = x[i / some.count]->at[first + i % some.count];
+        for (int i = 0; i < arity * some.count; i++)
+            args[i] = operands[i / some.count]->at[first + i % some.count];
         LLVMValueRef made =
             LLVMBuildCall2(e->builder, LLVMGlobalGetValueType(function), function, args, LLVMCountParams(function), "");
         for (int i = 0; i < some.count; i++)
@@ -181,11 +186,13 @@ static parts *call_recipe(const llvm_writer *w, ir_op op, recipe_form form, part
 
 static parts *apply_recipe(emitter *e, const ir_node *node, parts *const *x)
 {
-    llvm_writer w = {{write_constant, write_operation, write_unless_rare},
+    llvm_writer w = {{write_constant, write_operation, write_unless_rare, {0}},
                      e,
                      {.dtype = node->dtype, .lanes = x[0]->width},
                      x[0]->count};
-    if (!e->plan->in_place[node->id])
+    if (e->plan->recipes[node->id] == RECIPE_SPLIT)
+        recipe_write_logarithm(&w.base, (ir_op)node->op, node->dtype, x[0]);
+    if (e->plan->recipes[node->id] != RECIPE_IN_PLACE)
         return call_recipe(&w, (ir_op)node->op, FORM_USUAL, x);
     recipe_term terms[OP_MOST_OPERANDS] = {{.code = x[0]}, {.code = x[1]}};
     const ir_node *last = node->args[node->count - 1];

@@ -135,22 +135,23 @@ static void print_entry_points(text *out, source_file *file)
 
 typedef struct recipe_plan {
     const target *machine;
-    const bool *in_place;
+    const recipe_place *places;
 } recipe_plan;
 
 static bool is_called_recipe(const ir_node *node, const void *context)
 {
     const recipe_plan *plan = context;
-    return node->kind == IR_OP && op_has_recipe((ir_op)node->op, plan->machine->math) && !plan->in_place[node->id];
+    return node->kind == IR_OP && op_has_recipe((ir_op)node->op, plan->machine->math) &&
+           plan->places[node->id] != RECIPE_IN_PLACE;
 }
 
 void emit_source(text *out, const emit_request *request)
 {
     source_file file = begin_file(out, request);
     text computation = {.memory = file.memory}, code = computation;
-    const bool *in_place = pass_inline_recipes(file.memory, request->loops, request->machine);
+    const recipe_place *places = pass_inline_recipes(file.memory, request->loops, request->machine);
     file.shares_recipes =
-        ir_region_any(request->loops->body, is_called_recipe, &(recipe_plan){request->machine, in_place});
+        ir_region_any(request->loops->body, is_called_recipe, &(recipe_plan){request->machine, places});
     print_computation(&computation, &file);
     text_printf(&code, "/* ---- The program ---- */\n\n");
     print_descriptor(&code, &file);

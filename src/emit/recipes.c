@@ -46,7 +46,8 @@ const char *recipe_function(source_file *file, ir_op op, scan_dtype dtype, int l
 {
     printer p = {.memory = file->memory, .file = file, .language = file->request->language};
     p.widest_elements[lanes] = 1; /* the vector is one part already */
-    source_writer w = {{write_constant, write_operation, write_unless_rare}, &p, {.dtype = dtype, .lanes = lanes}, 0};
+    source_writer w = {
+        {write_constant, write_operation, write_unless_rare, {0}}, &p, {.dtype = dtype, .lanes = lanes}, 0};
     const char *type = type_name(&p, dtype, lanes);
     const recipe_term x[] = {{.code = "x0"}, {.code = "x1"}};
     begin_function(&p);

@@ -452,9 +452,24 @@ static outcome power_from(const expansion *e, pair l, const term *x)
     return power_outcome(e, exp_of_product(e, exp_operand(e, x[1], product, 1), l), product, x);
 }
 
+static pair power_logarithm(const expansion *e, term base, bool is_fast)
+{
+    if (e->writer && e->writer->logarithm[0] && !e->is_general)
+        return (pair){{.code = e->writer->logarithm[0]}, {.code = e->writer->logarithm[1]}};
+    return is_fast ? (pair){fast_log(e, base), N(0)} : log_pair(e, factor(e, base));
+}
+
+void recipe_write_logarithm(recipe_writer *writer, ir_op op, scan_dtype dtype, void *base)
+{
+    const expansion *e = &(expansion){writer, dtype, false};
+    pair l = power_logarithm(e, (term){.code = base}, op == OP_FAST_POW);
+    writer->logarithm[0] = l.high.code;
+    writer->logarithm[1] = code_of(e, l.low);
+}
+
 static outcome ordinary_pow_recipe(const expansion *e, const term *x)
 {
-    return power_from(e, log_pair(e, factor(e, base_of(e, x))), x);
+    return power_from(e, power_logarithm(e, base_of(e, x), false), x);
 }
 
 /* The bits depend on the exponent's value alone, and not on whether it is known. */
@@ -480,7 +495,7 @@ static outcome pow_recipe(const expansion *e, const term *x)
 
 static outcome fast_pow_recipe(const expansion *e, const term *x)
 {
-    term base = base_of(e, x), product = power_product(e, x[1], fast_log(e, base), base);
+    term base = base_of(e, x), product = power_product(e, x[1], power_logarithm(e, base, true).high, base);
     return power_outcome(e, exp_by(e, fast_exp_series, exp_operand(e, product, product, 1), false), product, x);
 }
 

@@ -22,6 +22,8 @@ struct recipe_writer {
     void *(*apply)(recipe_writer *w, ir_op op, void *const *operands);
     /* `usual`, or the general form of `op` if any lane is rare. */
     void *(*unless_rare)(recipe_writer *w, void *is_rare, void *usual, ir_op op, void *const *operands);
+    /* If they are set, a power's usual form starts from these two parts of its base's logarithm. */
+    void *logarithm[2];
 };
 
 bool op_has_recipe(ir_op op, math_family family);
@@ -42,6 +44,9 @@ scalar recipe_evaluate(ir_op op, scan_dtype dtype, math_family family, const sca
 /* With no writer, every operand must be known, and so is the result. With one, the result is code. */
 recipe_term recipe_apply(recipe_writer *writer, ir_op op, scan_dtype dtype, math_family family, recipe_form form,
                          const recipe_term *operands);
+
+/* Writes the first half of a power, and leaves it in the writer's `logarithm`. */
+void recipe_write_logarithm(recipe_writer *writer, ir_op op, scan_dtype dtype, void *base);
 
 /* A node that stands for a step of a recipe, in the type and lanes of `like`. It is in no graph, and lasts as long as
  * `like` and `args`. */

@@ -272,7 +272,7 @@ static void *write_operation(recipe_writer *w, ir_op op, void *const *x)
 
 static ir_node *simple_power(ir_graph *graph, ir_node *base, const ir_node *exponent)
 {
-    node_writer w = {{write_constant, write_operation, NULL}, graph, base->dtype};
+    node_writer w = {{write_constant, write_operation, NULL, {0}}, graph, base->dtype};
     const recipe_term x[] = {{.code = base}, {.value = exponent->value}};
     return recipe_apply(&w.base, OP_POW, base->dtype, graph->math, FORM_USUAL, x).code;
 }

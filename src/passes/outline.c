@@ -1,7 +1,6 @@
 #include "passes/outline.h"
 
 #include "ir/uses.h"
-#include "passes/passes.h"
 
 int outline_part_weight = 2500;
 
@@ -46,7 +45,7 @@ static int64_t own_weight(const outlining *o, const ir_node *node)
 {
     const ir_node *value = node->kind == IR_WRITE ? node->args[WRITE_VALUE] : node;
     int64_t vectors = 1 + (element_bytes(value) * node->lanes - 1) / o->machine->vector_bytes;
-    if (o->plan.in_place[node->id])
+    if (o->plan.recipes[node->id] != RECIPE_CALLED)
         return vectors * ir_node_cost(node);
     if (ir_region_count(node))
         return (node->kind == IR_LOOP ? LOOP_WEIGHT : BRANCH_WEIGHT) + node->result_count;
@@ -214,7 +213,7 @@ static void assign_slots(outlining *o)
 outline outline_code(arena *memory, const ir_graph *graph, const target *machine, const char *symbol)
 {
     outlining o = {{.homes = NEW_ARRAY(memory, value_home, graph->node_count)}, memory, machine, symbol, {0}};
-    o.plan.in_place = pass_inline_recipes(memory, graph, machine);
+    o.plan.recipes = pass_inline_recipes(memory, graph, machine);
     measure(&o, graph->body);
     place_region(&o, graph->body, add_function(&o, ROLE_ENTRY, 0, graph->body, 0, 0));
     assign_slots(&o);

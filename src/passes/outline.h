@@ -8,6 +8,7 @@
 
 #include "ir/layout.h"
 #include "ir/node.h"
+#include "passes/passes.h"
 
 /* About how many instructions a part has. A region of up to twice as many stays whole. Only tests change it. */
 extern int outline_part_weight;
@@ -39,7 +40,7 @@ typedef struct outline {
     VEC(code_function) functions; /* each before those that it calls, in the order of the code */
     VEC(int) module_ends;         /* each module has the functions from the end of the one before */
     value_home *homes;            /* by id */
-    const bool *in_place;         /* by id; see pass_inline_recipes */
+    const recipe_place *recipes;  /* by id */
     int64_t record_bytes[2];      /* of the entry, and of a parallel loop */
     bool streams;                 /* some vector is stored past the caches */
 } outline;

@@ -53,8 +53,10 @@ typedef struct storage_plan {
 /* Gives each buffer its home and offset, in the graph itself. Buffers whose lives do not overlap share memory. */
 storage_plan pass_assign_storage(ir_graph *graph, const target *machine);
 
-/* By id, whether an operation's recipe is written in place, and not called. */
-bool *pass_inline_recipes(arena *memory, const ir_graph *graph, const target *machine);
+/* By id, where an operation's recipe is written. A split power has its logarithm in place, and calls the rest. */
+typedef enum recipe_place { RECIPE_CALLED, RECIPE_SPLIT, RECIPE_IN_PLACE } recipe_place;
+
+recipe_place *pass_inline_recipes(arena *memory, const ir_graph *graph, const target *machine);
 
 /* In bytes. Only on the stack can an array be lifted into registers, so it is a few times the register file. */
 int64_t pass_largest_stack_buffer(const target *machine);

@@ -6,13 +6,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static int count_in_llvm(const char *expression, const char *phrase)
+/* Outside the shared copies. */
+static int count_in_program(const char *text, const char *strategy, const char *phrase)
 {
-    char text[4096];
-    snprintf(text, sizeof text, "program p(a: f64[n], b: f64[n]) -> (c: f64[n]) { c = map (x, y) in zip(a, b) { %s } }",
-             expression);
     scan_program *program = program_from_text(text);
-    char *code = program_emitted(program, "llvm", SCAN_ORDER_C, "id", "avx2");
+    char *code = program_emitted(program, "llvm", SCAN_ORDER_C, strategy, "avx2");
     char *helpers = strstr(code, "define internal");
     int count = 0;
     for (const char *at = code; (at = strstr(at, phrase)) && (!helpers || at < helpers); at++)
@@ -20,6 +18,14 @@ static int count_in_llvm(const char *expression, const char *phrase)
     scan_text_free(code);
     scan_program_free(program);
     return count;
+}
+
+static int count_in_llvm(const char *expression, const char *phrase)
+{
+    char text[4096];
+    snprintf(text, sizeof text, "program p(a: f64[n], b: f64[n]) -> (c: f64[n]) { c = map (x, y) in zip(a, b) { %s } }",
+             expression);
+    return count_in_program(text, "id", phrase);
 }
 
 /* Each logarithm has one division. */
@@ -48,6 +54,34 @@ Test(recipes, beyond_a_budget_they_share_a_copy_with_the_same_bits)
     snprintf(text, sizeof text, "program p(a: f64[n], b: f64[n]) -> (c: f64[n]) { c = map (x, y) in zip(a, b) { %s } }",
              sum);
     EXPECT_SAME(.text = text, .sizes = "n=301", .strategy = "vectorize(12)");
+}
+
+/* The bases are zero, negative and usual, and the exponents constant, simple and large. */
+Test(recipes, beyond_the_budget_powers_still_share_a_logarithm)
+{
+    char powers[1024] = "", text[2048];
+    for (int i = 1; i <= 15; i++)
+        snprintf(powers + strlen(powers), sizeof powers - strlen(powers), "pow(x, 0.%d1), pow(10, y - %d), ", i, i);
+    snprintf(text, sizeof text,
+             "program p(a: f64[n], b: f64[n]) -> (c: f64[n, 33]) { c = map i in n {\n"
+             "  x, y = select(i %% 5 == 0, 0, select(i %% 31 == 0, -1, 1) * abs(a[i])), b[i]\n"
+             "  [%s pow(x, y), pow(x, floor(y) / 2), pow(x, 17.5)]\n} }",
+             powers);
+    cr_expect_eq(count_in_program(text, "id", "fdiv"), 1);
+    cr_expect_eq(count_in_program(text, "fastMath", "fdiv"), 1);
+    cr_expect_geq(count_in_program(text, "id", "@scanjit.ordinary_pow.split."), 5);
+    EXPECT_SAME(.text = text, .sizes = "n=301", .strategy = "vectorize(16) @ loop(i)");
+    EXPECT_SAME(.text = text, .sizes = "n=301", .strategy = "id");
+}
+
+/* The budget has room for two of the four. */
+Test(recipes, a_loops_masked_copy_is_the_last_to_get_them_in_place)
+{
+    static const char text[] = "program p(a: f64[n], b: f64[m]) -> (c: f64[n], d: f64[m]) {\n"
+                               "  c = map x in a { log(x) }\n  d = map y in b { log2(y) }\n}";
+    static const char strategy[] = "vectorize(16) @ loop(x); vectorize(16) @ loop(y)";
+    cr_expect_eq(count_in_program(text, strategy, "@scanjit.log.f64x4.4("), 1);
+    cr_expect_eq(count_in_program(text, strategy, "@scanjit.log2.f64x4.4("), 1);
 }
 
 Test(recipes, an_idle_lane_gets_a_usual_argument)
@@ -93,7 +127,7 @@ static void *watch(recipe_writer *writer, void *is_rare, void *usual, ir_op op, 
 
 static bool is_rare(ir_op op, double x, double y)
 {
-    watcher w = {.base = {keep, compute, watch}};
+    watcher w = {.base = {keep, compute, watch, {0}}};
     recipe_term operands[] = {{.code = &(scalar){.f64 = x}}, {.code = &(scalar){.f64 = y}}};
     recipe_apply(&w.base, op, SCAN_F64, MATH_FUSED, FORM_USUAL, operands);
     return w.was_rare;
