@@ -1,6 +1,7 @@
 """The first half of scripts/check-gpu: records calls of the cases, the physics kernels and their adjoints."""
 
 import argparse
+import gzip
 import os
 import re
 import shutil
@@ -17,7 +18,7 @@ from run import read_runs  # noqa: E402
 
 MOST_BYTES = 30_000_000
 PHYSICS_GRID = "13x11x12"  # more columns than one group has items
-SANITIZED = re.compile("core-tridiag-|read_after_barrier-c|physics-kessler-c|fill_value_as_index-f")
+SANITIZED = re.compile("core-tridiag-|read_after_barrier-c|physics-kessler-c|fill_value_as_index-|adjoint-sedimentation-f")
 
 
 class Bundle:
@@ -35,11 +36,11 @@ class Bundle:
 
     def write_program(self, name: str, source: str, main: str) -> None:
         prefix = re.findall(r"^scan_status (\w+)_run_with\(", source, re.MULTILINE)[0]
-        (self.folder / "programs" / f"{name}.cu").write_text(
+        whole = (
             "static int local_scratch_limit;\n#define SCAN_MAX_LOCAL_SCRATCH local_scratch_limit\n"
-            f'{source}\n#define ENTRY(name) {prefix}_##name\n#include "{main}"\n',
-            encoding="utf-8",
+            f'{source}\n#define ENTRY(name) {prefix}_##name\n#include "{main}"\n'
         )
+        (self.folder / "programs" / f"{name}.cu.gz").write_bytes(gzip.compress(whole.encode()))
 
     def record(self, name: str, words: list[str], *, may_fail: bool = False) -> None:
         """An error that comes before the call leaves nothing to record."""

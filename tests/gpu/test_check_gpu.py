@@ -38,6 +38,7 @@ class CheckGpu(unittest.TestCase):
         status, printed = self.check("stand-in")
         self.assertEqual(status, 0, printed)
         self.assertIn(f"{len(self.programs)} gave the expected answers", printed)
+        self.assertEqual(sum(line.startswith("adjoint-") for line in self.programs), 2)
         self.assertEqual(printed.count("times cuSPARSE's time"), 8)
 
     def test_one_wrong_bit_fails(self):
@@ -53,6 +54,22 @@ class CheckGpu(unittest.TestCase):
         status, printed = self.check("stand-in", CHECK_SECONDS="0")
         self.assertEqual(status, 1, printed)
         self.assertIn("not finished within", printed)
+
+    def test_a_finding_of_the_sanitizer_fails(self):
+        """This nvcc makes programs that do nothing, and the sanitizer beside it finds only races."""
+        tools = self.scratch / "tools"
+        tools.mkdir()
+        scripts = {
+            "nvcc": 'until [ "$1" = -o ]; do shift; done; echo "#!/bin/sh" >"$2"; chmod +x "$2"',
+            "compute-sanitizer": 'echo "a hazard"; [ "$2" != racecheck ]',
+        }
+        for name, script in scripts.items():
+            (tools / name).write_text(f"#!/bin/sh\n{script}\n")
+            (tools / name).chmod(0o755)
+        status, printed = self.check("run", NVCC="nvcc", PATH=f"{tools}:{os.environ['PATH']}")
+        self.assertEqual(status, 1, printed)
+        self.assertRegex(printed, r"FAILED racecheck of adjoint-sedimentation-f-\d+: a hazard")
+        self.assertIn("3 runs under compute-sanitizer were clean, and 1 steps failed", printed)
 
     def test_it_says_when_nvcc_is_absent(self):
         self.assertEqual(self.check("run", NVCC="no-nvcc"), (77, "There is no no-nvcc here, so nothing was checked.\n"))
