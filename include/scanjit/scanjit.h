@@ -276,6 +276,9 @@ SCAN_API scan_status scan_fortran_parse(const char *records, scan_program **out)
 SCAN_API scan_status scan_fortran_call(scan_kernel **kernel, const char *records, const char *strategy, int threads,
                                        scan_array *args);
 
+/* In bytes. Fortran can subtract addresses only through `transfer`, for which flang allocates. */
+SCAN_API int64_t scan_fortran_distance(const void *from, const void *to);
+
 SCAN_END_DECLARATIONS
 
 #endif

@@ -247,7 +247,15 @@ static void check_ways(const matcher *m, const match *each)
         else if (is_plain_n(each, axis) && left_over(each, AXIS_HORIZONTAL, 0) &&
                  !scan_size_is_independent(m->work->unmapped, "n"))
             wanted = AXIS_HORIZONTAL;
-        if (each->axes[axis].is_named || !axes_conflict(wanted, taken->axis))
+        if (each->axes[axis].is_named)
+            continue;
+        if ((wanted == AXIS_X || wanted == AXIS_Y) && m->work->mapped.count &&
+            each->variable->shape[each->axes[axis].own[0]] == 1 && wanted == taken->axis &&
+            !scan_size_is_independent(m->work->unmapped, extent))
+            warn_user("the program works along %s of '%s', which is taken to be '%s', of length 1, and is mapped over "
+                      "'%s'; --dim settles it",
+                      extent, declared->name, taken->name, m->work->mapped.at[0]->name);
+        if (!axes_conflict(wanted, taken->axis))
             continue;
         if (axes_conflict(wanted, taken->described) && !is_plain_n(each, axis) &&
             !scan_size_is_independent(m->work->unmapped, extent))

@@ -122,3 +122,8 @@ scan_status scan_fortran_call(scan_kernel **kernel, const char *records, const c
             args[i].data = (void *)scan_argument_default(program, i);
     return scan_kernel_run(ready, args, count);
 }
+
+int64_t scan_fortran_distance(const void *from, const void *to)
+{
+    return (int64_t)((uintptr_t)to - (uintptr_t)from);
+}

@@ -15,33 +15,38 @@ static const char *const type_names[] = {[SCAN_BOOL] = "logical(c_bool)",
                                          [SCAN_F32] = "real(c_float)",
                                          [SCAN_F64] = "real(c_double)"};
 
-static const char declarations[] = "  type(c_ptr), save :: scan_kernel = c_null_ptr\n"
-                                   "\n"
-                                   "  type, bind(c) :: scan_array\n"
-                                   "    type(c_ptr) :: data\n"
-                                   "    integer(c_int) :: dtype, rank\n"
-                                   "    type(c_ptr) :: shape, strides\n"
-                                   "  end type\n"
-                                   "\n"
-                                   "  interface\n"
-                                   "    integer(c_int) function scan_call(kernel, records, strategy, threads, args) "
-                                   "bind(c, name='scan_fortran_call')\n"
-                                   "      import\n"
-                                   "      type(c_ptr), intent(inout) :: kernel\n"
-                                   "      character(kind=c_char), intent(in) :: records(*), strategy(*)\n"
-                                   "      integer(c_int), value :: threads\n"
-                                   "      type(scan_array), intent(inout), optional :: args(*)\n"
-                                   "    end function\n"
-                                   "    type(c_ptr) function scan_message() bind(c, name='scan_last_error')\n"
-                                   "      import\n"
-                                   "    end function\n"
-                                   "    integer(c_size_t) function scan_length(string) bind(c, name='strlen')\n"
-                                   "      import\n"
-                                   "      type(c_ptr), value :: string\n"
-                                   "    end function\n"
-                                   "  end interface\n"
-                                   "\n"
-                                   "contains\n";
+static const char declarations[] =
+    "  type(c_ptr), save :: scan_kernel = c_null_ptr\n"
+    "\n"
+    "  type, bind(c) :: scan_array\n"
+    "    type(c_ptr) :: data\n"
+    "    integer(c_int) :: dtype, rank\n"
+    "    type(c_ptr) :: shape, strides\n"
+    "  end type\n"
+    "\n"
+    "  interface\n"
+    "    integer(c_int) function scan_call(kernel, records, strategy, threads, args) "
+    "bind(c, name='scan_fortran_call')\n"
+    "      import\n"
+    "      type(c_ptr), intent(inout) :: kernel\n"
+    "      character(kind=c_char), intent(in) :: records(*), strategy(*)\n"
+    "      integer(c_int), value :: threads\n"
+    "      type(scan_array), intent(inout), optional :: args(*)\n"
+    "    end function\n"
+    "    integer(c_int64_t) function scan_distance(from, to) bind(c, name='scan_fortran_distance')\n"
+    "      import\n"
+    "      type(c_ptr), value :: from, to\n"
+    "    end function\n"
+    "    type(c_ptr) function scan_message() bind(c, name='scan_last_error')\n"
+    "      import\n"
+    "    end function\n"
+    "    integer(c_size_t) function scan_length(string) bind(c, name='strlen')\n"
+    "      import\n"
+    "      type(c_ptr), value :: string\n"
+    "    end function\n"
+    "  end interface\n"
+    "\n"
+    "contains\n";
 
 static const char start_up[] =
     "    character(*), intent(in), optional :: strategy\n"
@@ -76,9 +81,8 @@ static const char start_up[] =
     "    error stop 1\n"
     "  end subroutine\n";
 
-static const char used_names[] =
-    "c_bool c_char c_double c_float c_f_pointer c_int c_int32_t c_int64_t c_intptr_t c_loc "
-    "c_null_char c_null_ptr c_ptr c_size_t char";
+static const char used_names[] = "c_bool c_char c_double c_float c_f_pointer c_int c_int32_t c_int64_t c_loc "
+                                 "c_null_char c_null_ptr c_ptr c_size_t char";
 
 typedef struct module_writer {
     text *out;
@@ -277,9 +281,9 @@ static void write_describer(text *out, scan_dtype dtype, int rank)
     text_printf(out,
                 "\n  recursive subroutine scan_%s_%d(a, array, axes)\n"
                 "    %s, intent(in), optional, target :: a%s\n"
-                "    type(scan_array), intent(out) :: array\n"
+                "    type(scan_array), intent(inout) :: array\n" /* flang would initialise an `out` one */
                 "    integer(c_int64_t), intent(out), target :: axes(%d, 2)\n"
-                "    intrinsic :: max, present, size, transfer\n\n"
+                "    intrinsic :: max, present, size\n\n"
                 "    array = scan_array(c_null_ptr, %d, %d, c_loc(axes(1, 1)), c_loc(axes(1, 2)))\n",
                 scan_dtype_name(dtype), rank, type_names[dtype], shape, SCAN_MAX_RANK, (int)dtype, rank);
     for (int axis = 1; axis <= rank; axis++) {
@@ -295,7 +299,7 @@ static void write_describer(text *out, scan_dtype dtype, int rank)
     for (int axis = 1; axis <= rank; axis++)
         text_printf(out,
                     "    if (axes(%d, 1) > 1) axes(%d, 2) = &\n"
-                    "      (transfer(c_loc(a%s), 0_c_intptr_t) - transfer(array%%data, 0_c_intptr_t)) / %zu\n",
+                    "      scan_distance(array%%data, c_loc(a%s)) / %zu\n",
                     axis, axis, subscripts(out->memory, rank, axis - 1), scan_dtype_size(dtype));
     text_printf(out, "  end subroutine\n");
     if (dtype == SCAN_BOOL)
@@ -322,7 +326,7 @@ void emit_fortran(text *out, const scan_program *program, const char *strategy, 
         "! Generated by scanjit %s. Link with -lscanjit. A failure stops the program unless `stat` is present.\n"
         "module %s_scan\n  use, intrinsic :: iso_c_binding, only: c_bool, c_char, c_double, c_float, c_f_pointer, "
         "c_int, c_int32_t, &\n"
-        "    c_int64_t, c_intptr_t, c_loc, c_null_char, c_null_ptr, c_ptr, c_size_t\n"
+        "    c_int64_t, c_loc, c_null_char, c_null_ptr, c_ptr, c_size_t\n"
         "  implicit none\n  private\n  public :: %s\n  public :: %s_compile\n\n",
         scan_version(), name, name, name);
     take_name(&w, arena_format(memory, "%s_scan", name));

@@ -58,6 +58,8 @@ class Matching(NetcdfTest):
         total = self.program("program p(q: f64[n, nz]) -> (s: f64) { s = sum(q[:, 0]) }")
         self.assert_has(self.call("run", total, "-i", name).stderr, "warning", "--dim n=time")
         self.assertEqual(self.quietly(total, "-i", name, "--dim", "n=lat,lon"), {"s": [1, 4]})
+        along_x = self.program(ONE_COLUMN.replace("nz", "nx"))
+        self.assert_has(self.call("run", along_x, "-i", name).stderr, "warning", "'lon', of length 1", "'time'")
 
     def test_work_along_an_unknown_size_gets_a_warning_if_it_misses_the_levels(self):
         words = self.program(SUM.replace("nz", "m")), "-i", self.field({"lev": 2, "lat": 2, "lon": 2})

@@ -130,7 +130,9 @@ class Joining(NetcdfTest):
         self.assert_has(self.call("run", *words, later).stderr, "warning", "a.nc alone")
 
     def test_a_long_series_is_not_held_open(self):
-        body = "group: model {{ dimensions: time = UNLIMITED; variables: float x(time), u(time); data: x = {0}; u = 1; }}"
+        body = (
+            "group: model {{ dimensions: time = UNLIMITED; variables: float x(time), u(time); data: x = {0}; u = 1; }}"
+        )
         for kind in range(3):
             self.generate(body.format(kind), name=f"kind{kind}.nc")
         names = [shutil.copy(self.folder / f"kind{i % 3}.nc", self.folder / f"{i}.nc") for i in range(160)]
