@@ -117,6 +117,7 @@ in_process = ['--quick', '--contender', 'scanjit,plain-c,tiled-c,fortran']
 foreach suite : ['core', 'physics', 'aside']
   test('bench-' + suite, bench_program, args: [in_process, '--suite', suite, '--layout', 'column,level,block32'], kwargs: quietly)
 endforeach
+test('bench-adjoint', bench_program, args: ['--quick', '--derivative', 'adjoint', '--kernel', 'sedimentation', '--contender', 'scanjit,nonlinear', '--layout', 'column,block32'], kwargs: quietly)
 test('bench-sweep', find_program('sweep.py'), args: [bench_program, '--quick', '--cases', '11'], kwargs: quietly)
 test('bench-harness', find_program('python3'), args: [files('test_harness.py'), bench_program, fortran_path], kwargs: quietly)
 

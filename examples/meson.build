@@ -6,6 +6,8 @@ tridiag_example = executable(
   dependencies: [scanjit_dep, openmp_dep, math_dep],
 )
 plug_in_example = executable('plug_in', 'plug_in.c', dependencies: [scanjit_dep, math_dep])
+retrieval = executable('retrieval', 'retrieval.c', dependencies: [scanjit_dep, math_dep])
+test('example-retrieval', retrieval, args: files('retrieval.scan'), env: {'SCAN_CACHE_DIR': 'off'}, suite: 'project', timeout: 240)
 if fortran_dep.found()
   blocks_example = executable(
     'blocks',
@@ -14,19 +16,27 @@ if fortran_dep.found()
   )
 endif
 if fortran_dep.found() and json_dep.found()
-  physics_module = custom_target(
-    input: 'column_model/physics.scan',
-    output: 'physics_scan.f90',
-    depfile: 'physics_scan.d',
-    command: [scanjit_command, 'emit', '@INPUT@', '--lang', 'fortran', '-o', '@OUTPUT@', '--depfile', '@DEPFILE@'],
-  )
-  column_model = executable(
-    'column-model',
-    'column_model/model.f90',
-    physics_module,
-    dependencies: [scanjit_dep, dependency('openmp', language: 'fortran')],
-  )
-  test('example-column-model', column_model, env: {'SCAN_CACHE_DIR': 'off'}, suite: 'project', timeout: 240)
+  physics_modules = []
+  foreach name, words : {'physics': [], 'physics_ad': ['--adjoint', 'state,exchange,vapour_absorption']}
+    physics_modules += custom_target(
+      input: 'column_model/physics.scan',
+      output: name + '_scan.f90',
+      depfile: name + '_scan.d',
+      command: [scanjit_command, 'emit', '@INPUT@', words, '--lang', 'fortran', '-o', '@OUTPUT@', '--depfile', '@DEPFILE@'],
+    )
+  endforeach
+  foreach name, sources : {
+    'column-model': ['column_model/model.f90', physics_modules[0]],
+    'calibrate': ['column_model/calibrate.f90', physics_modules],
+  }
+    driver = executable(
+      name,
+      'column_model/columns.f90',
+      sources,
+      dependencies: [scanjit_dep, dependency('openmp', language: 'fortran')],
+    )
+    test('example-' + name, driver, env: {'SCAN_CACHE_DIR': 'off'}, suite: 'project', timeout: 240)
+  endforeach
 endif
 cblas_dep = dependency('openblas', 'cblas', 'blas', required: false)
 if cblas_dep.found() and cc.has_function('cblas_dgemm', prefix: '#include <cblas.h>', dependencies: cblas_dep)

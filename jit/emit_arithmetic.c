@@ -199,6 +199,8 @@ LLVMValueRef emit_operation_on(emitter *e, const ir_node *node, LLVMValueRef *x)
         return emit_function(e, node, x);
     case OP_CHAIN:
     case OP_WITH_DERIVATIVE:
+    case OP_RULE:
+    case OP_PERTURBATION:
     case OP_HELD:
     case OP_COUNT: break;
     }

@@ -79,6 +79,8 @@ static void check_filters(arena *memory, const bench_options *options, const ker
 
 static bool runs_in_scenario(const bench_options *options, const bench_kernel *kernel, const struct scenario *scenario)
 {
+    if (options->derivative && (scenario->adjust || kernel->traits & (KERNEL_COMPILE | KERNEL_ROW_MAJOR)))
+        return false;
     if (kernel->suite == SUITE_ASIDE && options->suites.count == 0)
         return false;
     return filter_allows(&options->suites, suite_name(kernel->suite)) &&
@@ -117,7 +119,7 @@ static void add_cases(arena *memory, const bench_options *options, const bench_k
                                 .real = SCAN_F64,
                                 .threads = options->threads,
                                 .block = layout->block,
-                                .in_process = kernel->suite != SUITE_CORE};
+                                .in_process = options->derivative ? layout->block > 0 : kernel->suite != SUITE_CORE};
             if (scenario->adjust)
                 scenario->adjust(&setup);
             vec_push(memory, *cases, setup);

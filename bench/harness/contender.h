@@ -40,6 +40,7 @@ contender_opener jit_open;       /* scanjit running, or compiling with no cache 
 contender_opener disk_hit_open;  /* scanjit loading from its disk cache */
 contender_opener tuned_open;     /* scanjit running what scan_tune finds */
 contender_opener reference_open; /* scanjit with no optimisation */
+contender_opener nonlinear_open; /* the kernel that is differentiated; it has no answer either */
 contender_opener plain_open;     /* the C in plain/ */
 contender_opener fortran_open;   /* the Fortran beside the kernel */
 contender_opener worker_open;    /* a program in peers/ */

@@ -4,10 +4,12 @@
 #include <math.h>
 #include <string.h>
 
-static const char best_peer[] = "best peer", tuned[] = TUNED;
+static const char best_peer[] = "best peer", tuned[] = TUNED, nonlinear[] = NONLINEAR;
 
 static bool is_named(const result_row *row, const char *who)
 {
+    if (who == nonlinear || strcmp(row->name, nonlinear) == 0)
+        return strcmp(row->name, who) == 0;
     if (who == best_peer)
         return !row->strategy && strcmp(row->name, "stream") != 0;
     return row->strategy && strcmp(row->strategy, who) == 0;
@@ -74,5 +76,6 @@ void headlines_update(arena *memory, run_result *run)
         for (int i = 0; i < strategies.count; i++)
             add_lines(memory, run, suite, strategies.words[i], best_peer);
         add_lines(memory, run, suite, "auto", tuned);
+        add_lines(memory, run, suite, "auto", nonlinear);
     }
 }

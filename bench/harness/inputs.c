@@ -225,6 +225,24 @@ static void copy_files(plan *p)
     }
 }
 
+/* With respect to every float input that has columns. */
+static void differentiate(bench_problem *problem)
+{
+    VEC(const char *) active = {0};
+    for (size_t i = 0; i < scan_argument_count(problem->program); i++) {
+        parameter declared = parameter_of(problem->program, i);
+        const char *first = declared.rank ? declared.extents[0] : "";
+        if (declared.role != SCAN_OUTPUT && dtype_is_float(declared.dtype) &&
+            (problem->options->file ? declared.rank > 0 : *first == 'n'))
+            vec_push(problem->arena, active, declared.name);
+    }
+    if (!active.count)
+        fail(SCAN_ERROR_ARGUMENT, "it has no float field to perturb");
+    problem->nonlinear = problem->program;
+    fail_unless_ok((*problem->options->derivative == 't' ? scan_program_tangent : scan_program_adjoint)(
+        problem->nonlinear, active.at, (size_t)active.count, &problem->program));
+}
+
 /* The programs are written for f64, and respelled for the f32 scenario. */
 static void parse(bench_problem *problem)
 {
@@ -238,6 +256,8 @@ static void parse(bench_problem *problem)
     fail_unless_ok(problem->setup.real == SCAN_F32
                        ? scan_program_parse_named(path, source, strlen(source), &problem->program)
                        : scan_program_parse_file(path, &problem->program));
+    if (problem->options->derivative)
+        differentiate(problem);
     if (scan_argument_count(problem->program) > MAX_FIELDS)
         fail(SCAN_ERROR_LIMIT, "the benchmark takes at most %d arguments", MAX_FIELDS);
     problem->setup.real = scan_argument_dtype(problem->program, 0);

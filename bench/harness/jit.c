@@ -12,7 +12,28 @@ typedef struct jit_state {
     char cache_dir[4096]; /* a folder of its own for the disk cache, or "" */
     scan_options *options;
     scan_kernel *kernel;
+    const scan_program *program;
+    size_t count, fields[MAX_FIELDS]; /* of its arguments */
 } jit_state;
+
+static void use_program(contender *self, const scan_program *program)
+{
+    jit_state *state = self->state;
+    state->program = program;
+    state->count = scan_argument_count(program);
+    for (size_t i = 0; i < state->count; i++)
+        scan_argument_find(self->problem->program, scan_argument_name(program, i), &state->fields[i]);
+}
+
+/* A derivative has the nonlinear kernel's arguments in the same order, with others between them. */
+static size_t own_arguments(const contender *self, int64_t block, scan_array *args)
+{
+    const jit_state *state = self->state;
+    problem_arguments(self->problem, block, args);
+    for (size_t i = 0; state->program != self->problem->program && i < state->count; i++)
+        args[i] = args[state->fields[i]];
+    return state->count;
+}
 
 static bool succeeded(contender *self, scan_status status)
 {
@@ -25,7 +46,7 @@ static bool compile(contender *self)
 {
     jit_state *state = self->state;
     if (!(self->problem->setup.kernel->traits & KERNEL_COMPILE))
-        return succeeded(self, scan_jit_compile(self->problem->program, state->options, &state->kernel));
+        return succeeded(self, scan_jit_compile(state->program, state->options, &state->kernel));
     const char *source = self->problem->source;
     scan_program *program = NULL;
     bool good = succeeded(self, scan_program_parse_named(self->problem->setup.kernel->path, source, strlen(source),
@@ -39,8 +60,7 @@ static bool run_block(contender *self, int64_t block)
 {
     const jit_state *state = self->state;
     scan_array args[MAX_FIELDS];
-    problem_arguments(self->problem, block, args);
-    scan_status status = scan_kernel_run(state->kernel, args, (size_t)self->problem->count);
+    scan_status status = scan_kernel_run(state->kernel, args, own_arguments(self, block, args));
     if (status != SCAN_OK) {
 #pragma omp critical
         succeeded(self, status);
@@ -141,14 +161,14 @@ static bool make_options(contender *self, const char *strategy, scan_backend bac
     jit_state *state = self->state;
     const bench_problem *problem = self->problem;
     scan_array args[MAX_FIELDS];
-    problem_arguments(problem, 0, args);
+    size_t count = own_arguments(self, 0, args);
     bool is_emitted = strncmp(strategy, "c:", 2) == 0;
     return succeeded(self, scan_options_new(&state->options)) &&
            succeeded(self, scan_options_set_backend(state->options, is_emitted ? SCAN_BACKEND_C : backend)) &&
            succeeded(self, scan_options_set_target(state->options, BENCH_TARGET)) &&
            succeeded(self, scan_options_force_strategy(state->options, is_emitted ? strategy + 2 : strategy)) &&
            succeeded(self, scan_options_set_threads(state->options, problem->setup.threads)) &&
-           succeeded(self, scan_options_set_layout(state->options, args, (size_t)problem->count)) &&
+           succeeded(self, scan_options_set_layout(state->options, args, count)) &&
            succeeded(self, scan_options_set_cache_dir(state->options, *state->cache_dir ? state->cache_dir : "off"));
 }
 
@@ -165,11 +185,12 @@ static bool start(contender *self, const char *what, const char *strategy)
         snprintf(self->message, sizeof self->message, "out of memory");
         return false;
     }
+    use_program(self, self->problem->program);
     self->close = close_jit;
     self->time = time_running;
     if (may_change_bits(strategy))
         self->tolerance = self->tolerance < 1e-9 ? 1e-9 : self->tolerance;
-    else if (kernel->suite != SUITE_CORE)
+    else if (kernel->suite != SUITE_CORE || self->problem->nonlinear)
         self->tolerance = 0;
     return true;
 }
@@ -200,6 +221,16 @@ open_result jit_open(contender *self, const char *detail, int variant)
     if (variant > 0)
         return OPEN_NONE;
     return times_compiling(self) ? open_compiling(self, detail, false) : open_running(self, detail, SCAN_BACKEND_JIT);
+}
+
+open_result nonlinear_open(contender *self, const char *detail, int variant)
+{
+    if (variant > 0)
+        return OPEN_NONE;
+    if (!start(self, "", detail))
+        return OPEN_FAILED;
+    use_program(self, self->problem->nonlinear);
+    return make_options(self, detail, SCAN_BACKEND_JIT) && compile(self) ? OPEN_READY : OPEN_FAILED;
 }
 
 open_result disk_hit_open(contender *self, const char *detail, int variant)

@@ -26,6 +26,8 @@ static const entrant peers[] = {
     {"fortran", fortran_open, NULL},
 };
 
+static const entrant beside_derivatives[] = {{NONLINEAR, nonlinear_open, "auto"}, {"jax", worker_open, "jax"}};
+
 /* A contender that has passed its check. */
 typedef struct runner {
     contender contender;
@@ -42,7 +44,7 @@ typedef struct race {
 
 void contender_filter_check(arena *memory, const bench_options *options)
 {
-    word_list names = {{"scanjit"}, 1};
+    word_list names = {{"scanjit", NONLINEAR, "jax"}, 3};
     for (int i = 0; i < COUNT_OF(peers); i++)
         names.words[names.count++] = peers[i].name;
     filter_check(memory, &options->contenders, "contender", &names);
@@ -83,7 +85,8 @@ static bool keep_reference(race *r)
     contender reference;
     show_progress(r, "computing", "the reference");
     problem_reset(&r->problem);
-    const entrant *who = r->problem.setup.kernel->suite != SUITE_CORE ? &unoptimised : &peers[0];
+    const entrant *who =
+        r->problem.setup.kernel->suite != SUITE_CORE || r->problem.nonlinear ? &unoptimised : &peers[0];
     bool good = open_contender(r, who, 0, &reference) == OPEN_READY && compute_answer(&reference);
     close_contender(&reference);
     if (!good)
@@ -97,7 +100,7 @@ static bool evolves(const bench_problem *problem)
 {
     for (int i = 0; i < problem->count; i++)
         if (problem->fields[i].role == SCAN_IN_PLACE)
-            return problem->setup.kernel->suite != SUITE_CORE;
+            return problem->setup.kernel->suite != SUITE_CORE || problem->nonlinear;
     return false;
 }
 
@@ -158,8 +161,8 @@ static open_result choose_variant(race *r, const entrant *who, runner *best, res
     for (int variant = 0;; variant++) {
         runner next = {.extra_bytes = NAN};
         open_result opened = open_contender(r, who, variant, &next.contender);
-        if (opened == OPEN_READY &&
-            !((who->open == stream_open || check(r, &next)) && run_trials(r, &next, variant > 0 ? best : NULL)))
+        if (opened == OPEN_READY && !((who->open == stream_open || who->open == nonlinear_open || check(r, &next)) &&
+                                      run_trials(r, &next, variant > 0 ? best : NULL)))
             opened = OPEN_FAILED;
         if (opened == OPEN_READY && r->problem.options->variants) {
             show_progress(r, NULL, NULL);
@@ -207,14 +210,17 @@ static void enter_everyone(race *r)
     const bench_kernel *kernel = r->problem.setup.kernel;
     word_list strategies = r->problem.options->strategies;
     if (strategies.count == 0)
-        strategies = (word_list){{"auto", "fastMath; auto"}, kernel->traits & KERNEL_FAST_MATH ? 2 : 1};
+        strategies =
+            (word_list){{"auto", "fastMath; auto"}, kernel->traits & KERNEL_FAST_MATH && !r->problem.nonlinear ? 2 : 1};
     enter(r, &(entrant){"stream", stream_open, NULL});
     for (int i = 0; i < strategies.count; i++) {
         enter(r, &(entrant){"scanjit", jit_open, strategies.words[i]});
         enter(r, &(entrant){"scanjit", disk_hit_open, strategies.words[i]});
     }
     enter(r, &(entrant){"scanjit", tuned_open, TUNED});
-    for (int i = 0; i < COUNT_OF(peers); i++)
+    for (int i = 0; r->problem.nonlinear && i < COUNT_OF(beside_derivatives); i++)
+        enter(r, &beside_derivatives[i]);
+    for (int i = 0; !r->problem.nonlinear && i < COUNT_OF(peers); i++)
         if (!(kernel->traits & KERNEL_COMPILE && peers[i].open == plain_open))
             enter(r, &peers[i]);
 }

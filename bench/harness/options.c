@@ -20,6 +20,7 @@ void options_print_help(void)
          "  --contender LIST   only these contenders\n"
          "  --strategy S       a strategy for scanjit; repeat it to compare several (auto)\n"
          "                     as c:S, it times the emitted C in place of the JIT\n"
+         "  --derivative D     time the tangent or the adjoint, beside the nonlinear kernel and JAX\n"
          "  --tune SECONDS     also time what scan_tune finds in that time\n"
          "  --size NXxNYxNZ    the base grid; repeat it for several (512x512x80; physics 154x161x60)\n"
          "  --threads N        threads for every contender (2)\n"
@@ -29,7 +30,7 @@ void options_print_help(void)
          "  --set NAME=V       for --file: a size, or an input as V, LOW:HIGH, FILE.npy or FILE.nc[:VARIABLE]\n"
          "  --input FILE.nc    for --file: every input that the file has a variable for\n"
          "  --data DIR         the folder with wrf_katrina_input.nc (SCAN_BENCH_DATA)\n"
-         "  --python PATH      a Python that has GT4Py (SCAN_BENCH_PYTHON)\n"
+         "  --python PATH      a Python that has GT4Py and JAX (SCAN_BENCH_PYTHON)\n"
          "  --json FILE        write the results, with every sample\n"
          "  --svg FILE         write a chart\n"
          "  --variants         print the trial time of each of a peer's schedules\n"
@@ -107,6 +108,9 @@ static const char *apply(bench_options *options, int option, char *value)
     switch (option) {
     case 'u': return add_words(&options->suites, value) ? NULL : too_many;
     case 'T': return read_seconds(value, &options->tune_seconds) ? NULL : "seconds, above 0 and at most 3600";
+    case 'D':
+        options->derivative = value;
+        return strcmp(value, "tangent") == 0 || strcmp(value, "adjoint") == 0 ? NULL : "tangent or adjoint";
     case 'i': options->input = value; break;
     case 'k': return add_words(&options->kernels, value) ? NULL : too_many;
     case 'l': return add_words(&options->layouts, value) ? NULL : too_many;
@@ -134,14 +138,14 @@ static const char *apply(bench_options *options, int option, char *value)
 bool options_parse(int argc, char **argv, bench_options *options)
 {
     static const struct option known[] = {
-        {"kernel", 1, NULL, 'k'},      {"layout", 1, NULL, 'l'},   {"scenario", 1, NULL, 'e'},
-        {"contender", 1, NULL, 'c'},   {"strategy", 1, NULL, 's'}, {"size", 1, NULL, 'z'},
-        {"set", 1, NULL, 'v'},         {"threads", 1, NULL, 't'},  {"rounds", 1, NULL, 'r'},
-        {"file", 1, NULL, 'f'},        {"data", 1, NULL, 'd'},     {"python", 1, NULL, 'p'},
-        {"json", 1, NULL, 'j'},        {"svg", 1, NULL, 'g'},      {"quick", 0, NULL, 'q'},
-        {"list", 0, NULL, 'L'},        {"help", 0, NULL, 'h'},     {"variants", 0, NULL, 'V'},
-        {"suite", 1, NULL, 'u'},       {"tune", 1, NULL, 'T'},     {"input", 1, NULL, 'i'},
-        {"save-inputs", 1, NULL, 'S'}, {NULL, 0, NULL, 0},
+        {"kernel", 1, NULL, 'k'},      {"layout", 1, NULL, 'l'},     {"scenario", 1, NULL, 'e'},
+        {"contender", 1, NULL, 'c'},   {"strategy", 1, NULL, 's'},   {"size", 1, NULL, 'z'},
+        {"set", 1, NULL, 'v'},         {"threads", 1, NULL, 't'},    {"rounds", 1, NULL, 'r'},
+        {"file", 1, NULL, 'f'},        {"data", 1, NULL, 'd'},       {"python", 1, NULL, 'p'},
+        {"json", 1, NULL, 'j'},        {"svg", 1, NULL, 'g'},        {"quick", 0, NULL, 'q'},
+        {"list", 0, NULL, 'L'},        {"help", 0, NULL, 'h'},       {"variants", 0, NULL, 'V'},
+        {"suite", 1, NULL, 'u'},       {"tune", 1, NULL, 'T'},       {"input", 1, NULL, 'i'},
+        {"save-inputs", 1, NULL, 'S'}, {"derivative", 1, NULL, 'D'}, {NULL, 0, NULL, 0},
     };
     *options = (bench_options){.threads = 2, .data = getenv("SCAN_BENCH_DATA"), .python = getenv("SCAN_BENCH_PYTHON")};
     for (int option, which = 0; (option = getopt_long(argc, argv, "h", known, &which)) != -1;) {

@@ -30,6 +30,7 @@ typedef struct bench_options {
     int size_count, setting_count, threads, rounds;
     double tune_seconds;
     const char *file, *input, *data, *python, *json, *svg, *inputs_folder;
+    const char *derivative; /* "tangent", "adjoint" or NULL */
     bool quick, list, variants, help;
 } bench_options;
 

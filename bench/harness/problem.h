@@ -25,8 +25,8 @@ typedef struct bench_problem {
     bench_case setup; /* with the grid and element type that the kernel uses */
     const bench_options *options;
     arena *arena;
-    const char *source; /* the kernel's, in this case's element type */
-    scan_program *program;
+    const char *source;                /* the kernel's, in this case's element type */
+    scan_program *program, *nonlinear; /* the second is NULL unless the first is its derivative */
     bench_field fields[MAX_FIELDS];
     int count;
     int64_t blocks, last_columns;
@@ -67,8 +67,8 @@ void problem_reset(bench_problem *problem);
 void problem_keep_answer(bench_problem *problem);
 
 /* Whether the outputs are within `tolerance` of the kept ones, as a share of each one's largest magnitude. Integers
- * must be equal. Unless the tolerance is 0, the kernel's share of flips may be any finite distance off. If the answer
- * is wrong, `message` gets a difference. */
+ * must be equal, except where a derivative has a tolerance. Unless the tolerance is 0, the kernel's share of flips may
+ * be any finite distance off. If the answer is wrong, `message` gets a difference. */
 bool problem_check(const bench_problem *problem, double tolerance, char message[MESSAGE_SIZE]);
 
 #endif

@@ -11,6 +11,9 @@ enum { MAX_ROWS = 2 * MAX_WORDS + 16 };
 /* Stands for the strategy that scan_tune finds. */
 #define TUNED "tuned"
 
+/* The contender that runs the kernel itself, beside its derivative. */
+#define NONLINEAR "nonlinear"
+
 typedef enum result_status { RESULT_MEASURED, RESULT_SKIPPED, RESULT_FAILED } result_status;
 
 /* One contender in one case. Times are seconds a call. A figure that does not apply is NaN. */
@@ -42,7 +45,7 @@ typedef struct case_result {
 typedef struct headline {
     bench_suite suite;
     const char *strategy;
-    const char *rival;  /* "best peer" or TUNED */
+    const char *rival;  /* "best peer", TUNED or NONLINEAR */
     const char *layout; /* or "overall" */
     int cases;
     double mean, worst; /* the mean is geometric */

@@ -140,6 +140,8 @@ static void send_problem(const worker *peer, const bench_problem *problem, int v
         dprintf(peer->commands, "%zu", field->offset);
         for (int axis = 0; axis < field->rank; axis++)
             dprintf(peer->commands, " %lld", (long long)field->shape[axis]);
+        if (problem->nonlinear)
+            dprintf(peer->commands, " %s %d %s", scan_dtype_name(field->dtype), (int)field->role, field->name);
         dprintf(peer->commands, "\n");
     }
 }
@@ -148,14 +150,14 @@ static open_result launch(contender *self, const char *name)
 {
     char program[PATH_SIZE], script[PATH_SIZE];
     const char *python = self->problem->options->python;
-    bool is_python = strcmp(name, "gt4py") == 0;
+    bool is_python = strcmp(name, "gt4py") == 0 || strcmp(name, "jax") == 0;
     if (!is_python)
         snprintf(program, sizeof program, "%s/peers/peer-%s", BENCH_BUILD_DIR, name);
     else if (python)
         snprintf(program, sizeof program, "%s", python);
     else
         snprintf(program, sizeof program, "%s/.venv/bin/python", BENCH_SOURCE_DIR);
-    snprintf(script, sizeof script, "%s/peers/gt4py_peer.py", BENCH_SOURCE_DIR);
+    snprintf(script, sizeof script, "%s/peers/%s_peer.py", BENCH_SOURCE_DIR, name);
     set_peer_environment(self->problem->setup.threads);
     int error = start(self->state, (char *[]){program, is_python ? script : NULL, NULL});
     if (error == ENOENT && !(is_python && python)) {
@@ -184,6 +186,8 @@ open_result worker_open(contender *self, const char *detail, int variant)
     self->time = time_worker;
     self->answer = ask_for_answer;
     self->close = close_worker;
+    if (self->problem->nonlinear && self->tolerance < 1e-10)
+        self->tolerance = 1e-10;
     open_result result = launch(self, detail);
     if (result != OPEN_READY)
         return result;

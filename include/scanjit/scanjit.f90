@@ -218,11 +218,12 @@ contains
 
   ! Compiles the program in the file `path`, for Fortran order. Each of `defines` is 'name=value', and each of `axes` is
   ! 'size' or 'size=argument,...'. With `ranks`, all of them call this, and the fields are cut along the sizes `split`.
+  ! `tangent` and `adjoint` are active inputs, as 't,q'. With both, it is the tangent of the adjoint.
   recursive subroutine scan_load(kernel, path, strategy, threads, stat, errmsg, defines, import_path, axes, ranks, split, &
-      sleef_math)
+      sleef_math, tangent, adjoint)
     type(scan_kernel), intent(out) :: kernel
     character(*), intent(in) :: path
-    character(*), intent(in), optional :: strategy, defines(:), import_path(:), axes(:), split
+    character(*), intent(in), optional :: strategy, defines(:), import_path(:), axes(:), split, tangent, adjoint
     integer, intent(in), optional :: threads
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
@@ -230,15 +231,15 @@ contains
     logical, intent(in), optional :: sleef_math
 
     call compile(kernel, 'F'//trim(path), strategy, threads, stat, errmsg, defines, import_path, axes, ranks, split, &
-      sleef_math)
+      sleef_math, tangent, adjoint)
   end subroutine
 
   ! The same for a program's text.
   recursive subroutine scan_compile(kernel, text, strategy, threads, stat, errmsg, defines, import_path, axes, ranks, split, &
-      sleef_math)
+      sleef_math, tangent, adjoint)
     type(scan_kernel), intent(out) :: kernel
     character(*), intent(in) :: text
-    character(*), intent(in), optional :: strategy, defines(:), import_path(:), axes(:), split
+    character(*), intent(in), optional :: strategy, defines(:), import_path(:), axes(:), split, tangent, adjoint
     integer, intent(in), optional :: threads
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
@@ -246,7 +247,7 @@ contains
     logical, intent(in), optional :: sleef_math
 
     call compile(kernel, 'T'//text, strategy, threads, stat, errmsg, defines, import_path, axes, ranks, split, &
-      sleef_math)
+      sleef_math, tangent, adjoint)
   end subroutine
 
   ! `args` are the inputs and then the outputs that are not updated in place; or, if all have names, in any order.
@@ -301,10 +302,10 @@ contains
   end subroutine
 
   recursive subroutine compile(kernel, source, strategy, threads, stat, errmsg, defines, import_path, axes, ranks, split, &
-      sleef_math)
+      sleef_math, tangent, adjoint)
     type(scan_kernel), intent(inout) :: kernel
     character(*), intent(in) :: source
-    character(*), intent(in), optional :: strategy, defines(:), import_path(:), axes(:), split
+    character(*), intent(in), optional :: strategy, defines(:), import_path(:), axes(:), split, tangent, adjoint
     integer, intent(in), optional :: threads
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
@@ -328,6 +329,8 @@ contains
     call add_records(records, 'D', defines)
     call add_records(records, 'I', import_path)
     call add_records(records, 'A', axes)
+    if (present(adjoint)) records = records//'R'//trim(adjoint)//c_null_char
+    if (present(tangent)) records = records//'L'//trim(tangent)//c_null_char
     options = c_null_ptr
     if (status == 0) status = c_parse(records//c_null_char, kernel%program)
     if (status == 0) status = c_options_new(options)

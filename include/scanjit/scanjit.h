@@ -267,8 +267,8 @@ SCAN_API scan_status scan_cache_clear(const scan_options *options);
 
 /* `records` is strings one after another, each with its zero byte, and an empty one at the end. A first letter says
  * what each is: F a program's file; N the name of the next text; T a program's text, or a later one a module's; I a
- * folder; D "name=value"; A "size" or "size=argument,...", an axis to add at the end; S, for scan_fortran_call,
- * scan_options_set_sleef_math. */
+ * folder; D "name=value"; A "size" or "size=argument,...", an axis to add at the end; L and R "name,...", the
+ * tangent and the adjoint; S, for scan_fortran_call, scan_options_set_sleef_math. */
 SCAN_API scan_status scan_fortran_parse(const char *records, scan_program **out);
 
 /* Compiles into *kernel, which is never freed, unless a call on any thread has done so. Then runs it, unless `args` is

@@ -11,6 +11,11 @@ int builder_arity(scan_op op);
 /* The functions that scan_call knows; NULL past the last. */
 const char *builder_function_name(int number);
 
+/* The parts of a tangent rule: an argument as a constant, its perturbation, and a result with the `tangent` that the
+ * rule has made of those. Only the last takes one. */
+typedef enum rule_mark { MARK_HELD, MARK_PERTURBATION, MARK_RULE } rule_mark;
+scan_value builder_mark(rule_mark mark, scan_value marked, scan_value tangent);
+
 /* Gives a copy of `file` that lasts as long as the program, or NULL after an error. `importer` is such a copy of the
  * file that imports it. */
 const source *builder_keep_file(scan_builder *builder, const source *file, const source *importer);

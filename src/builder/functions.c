@@ -330,6 +330,23 @@ static scan_value call_function(scan_builder *b, const function *f, int count, c
     return result;
 }
 
+static void run_mark(scan_builder *b, step *self)
+{
+    value *x = self->result = operand(b, self, 0);
+    b->function = NULL;
+    bool is_float = dtype_is_float(x->type.dtype);
+    switch ((rule_mark)self->numbers[0].i) {
+    case MARK_HELD: self->result = is_float ? APPLY(OP_HELD, x) : x; break;
+    case MARK_PERTURBATION: self->result = APPLY(OP_PERTURBATION, real(b, 0), is_float ? x : real(b, 0)); break;
+    case MARK_RULE: self->result = is_float ? APPLY(OP_RULE, x, operand(b, self, 1)) : x; break;
+    }
+}
+
+scan_value builder_mark(rule_mark mark, scan_value marked, scan_value tangent)
+{
+    return RECORD(NULL, run_mark, .numbers = {{mark}}, OPERANDS(marked, tangent ? tangent : marked));
+}
+
 static const function *function_named(const char *name)
 {
     for (const function *f = functions; f < functions + COUNT_OF(functions); f++)

@@ -97,6 +97,18 @@ const command_about commands[COMMAND_NONE] = {
             "1.5, and ones in integer arrays. Give real values where the work depends on the data.\n",
             "scanjit tune examples/tridiag.scan n=4096 nz=80 --order f --seconds 2",
         },
+    [COMMAND_VERIFY] =
+        {
+            "verify",
+            "FILE",
+            true,
+            WITH_COMPILER_FLAGS | WITH(THREADS) | WITH(BACKEND),
+            "Run the Taylor and symmetry tests of a program's derivatives on data",
+            "Give values as for 'run'. The last --tangent or --adjoint names the inputs to perturb, and both "
+            "derivatives\n"
+            "are tested. Without either, every float input is perturbed. The exit status is 1 if a column fails.\n",
+            "scanjit verify examples/tridiag.scan a='[[0,1]]' b='[[2,2]]' c='[[1,0]]' d='[[4,5]]' --adjoint b,d",
+        },
     [COMMAND_CACHE] =
         {
             "cache",

@@ -105,6 +105,11 @@ results *results_begin(job *work);
 void results_add_slab(results *all);
 void results_finish(results *all);
 
+/* ---- verify.c ---- */
+
+/* Runs the Taylor and symmetry tests on the job's one slab, prints them, and fails if either does. */
+void derivatives_verify(job *work, const scan_program *tangent, const scan_program *adjoint);
+
 /* ---- replace.c ---- */
 
 /* Starts to replace the file `name`, keeping its permissions and following a symbolic link. What has not been committed

@@ -1,7 +1,9 @@
 /* What each subcommand does. */
+#include "base/text.h"
 #include "cli/job.h"
 
 #include <errno.h>
+#include <math.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -202,6 +204,39 @@ static void tune(job *work)
     scan_text_free(strategy);
 }
 
+static const char *float_inputs(const job *work)
+{
+    text names = {.memory = work->memory};
+    for (size_t i = 0; i < scan_argument_count(work->program); i++) {
+        parameter declared = parameter_of(work->program, i);
+        if (declared.role != SCAN_OUTPUT && dtype_is_float(declared.dtype))
+            text_printf(&names, "%s,", declared.name);
+    }
+    if (!names.length)
+        fail(SCAN_ERROR_TYPE, "'%s' has no derivative, because none of its inputs is a float",
+             scan_program_name(work->program));
+    return text_string(&names);
+}
+
+static void verify(job *work)
+{
+    request *asked = &work->asked;
+    const char *active = NULL;
+    if (asked->transforms.count && vec_last(asked->transforms).name != flags[FLAG_AXIS].name)
+        active = asked->transforms.at[--asked->transforms.count].value;
+    load_program(work);
+    asked->slab_bytes = INFINITY;
+    arguments_bind(work, ABSENT_INPUTS_FAIL);
+    active = active ? active : float_inputs(work);
+    scan_program *nonlinear = work->program, *derivatives[2];
+    for (int i = 0; i < 2; i++) {
+        transform(work, (assignment){flags[i ? FLAG_ADJOINT : FLAG_TANGENT].name, active});
+        derivatives[i] = work->program;
+        work->program = nonlinear;
+    }
+    derivatives_verify(work, derivatives[0], derivatives[1]);
+}
+
 static void cache(const char *action)
 {
     if (strcmp(action, "clear") == 0)
@@ -234,6 +269,7 @@ static void perform(void *context)
     case COMMAND_EMIT: explain_or_emit(work); break;
     case COMMAND_RULES: rules(); break;
     case COMMAND_TUNE: tune(work); break;
+    case COMMAND_VERIFY: verify(work); break;
     case COMMAND_CACHE: cache(work->asked.operand); break;
     case COMMAND_NONE: break;
     }

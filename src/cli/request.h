@@ -13,6 +13,7 @@ typedef enum command {
     COMMAND_EMIT,
     COMMAND_RULES,
     COMMAND_TUNE,
+    COMMAND_VERIFY,
     COMMAND_CACHE,
     COMMAND_NONE /* the help or the version has been printed, and nothing is left to do */
 } command;

@@ -25,16 +25,19 @@ static void define(arena *memory, const parsing *p, const char *definition)
     fail_unless_ok(scan_parse_options_define(p->options, name, equals + 1));
 }
 
-static void add_axis(arena *memory, parsing *p, const char *axis)
+static void transform(arena *memory, parsing *p, const char *record)
 {
-    char *rest = arena_string(memory, axis);
-    const char *size = strtok_r(rest, "=, ", &rest);
+    char *rest = arena_string(memory, record + 1);
+    const char *size = *record == 'A' ? strtok_r(rest, "=, ", &rest) : NULL;
     VEC(const char *) names = {0};
-    for (const char *name; size && (name = strtok_r(rest, "=, ", &rest));)
+    for (const char *name; (name = strtok_r(rest, "=, ", &rest));)
         vec_push(memory, names, name);
     scan_program *before = p->program;
-    scan_status status =
-        scan_program_add_axis(before, size, SCAN_ORDER_FORTRAN, names.at, (size_t)names.count, &p->program);
+    size_t count = (size_t)names.count;
+    scan_status status = *record == 'A'
+                             ? scan_program_add_axis(before, size, SCAN_ORDER_FORTRAN, names.at, count, &p->program)
+                         : *record == 'L' ? scan_program_tangent(before, names.at, count, &p->program)
+                                          : scan_program_adjoint(before, names.at, count, &p->program);
     scan_program_free(before);
     fail_unless_ok(status);
 }
@@ -56,7 +59,7 @@ static void parse(arena *memory, void *context)
         } else if (*record == 'T' || *record == 'F') {
             own = record;
             own_name = name;
-        } else if (*record != 'A' && *record != 'S') {
+        } else if (!strchr("ALRS", *record)) {
             fail(SCAN_ERROR_USAGE, "this Fortran module needs a later scanjit than %s", scan_version());
         }
     }
@@ -65,8 +68,8 @@ static void parse(arena *memory, void *context)
     fail_unless_ok(*own == 'F' ? scan_program_parse_file_with(p->options, own + 1, &p->program)
                                : scan_program_parse_with(p->options, own_name, own + 1, strlen(own + 1), &p->program));
     for (const char *record = p->records; *record; record = next_record(record))
-        if (*record == 'A')
-            add_axis(memory, p, record + 1);
+        if (strchr("ALR", *record))
+            transform(memory, p, record);
 }
 
 scan_status scan_fortran_parse(const char *records, scan_program **out)

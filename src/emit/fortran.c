@@ -167,12 +167,15 @@ static void add_record(text *records, char letter, const char *contents)
 static void add_records(text *records, const scan_program *program)
 {
     const scan_program *unmapped = program->unmapped, *root = program;
-    while (root->unmapped)
-        root = root->unmapped;
+    while (root->unmapped || root->nonlinear)
+        root = root->unmapped ? root->unmapped : root->nonlinear;
     text made = {.memory = records->memory};
     if (!root->sources.count) {
         emit_scan_text(&made, program);
         add_record(records, 'T', text_string(&made));
+    } else if (program->nonlinear) {
+        add_records(records, program->nonlinear);
+        add_record(records, *program->derivation, program->derivation + 1);
     } else if (unmapped) {
         add_records(records, unmapped);
         text_printf(&made, "%s=", vec_last(program->sizes).name);

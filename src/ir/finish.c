@@ -52,14 +52,15 @@ static void number_site(ir_node *node, void *context)
 static bool is_for_derivatives(const ir_node *node, const void *unused)
 {
     (void)unused;
-    return ir_is_op(node, OP_CHAIN) || ir_is_op(node, OP_WITH_DERIVATIVE) || ir_is_op(node, OP_HELD);
+    return node->kind == IR_OP && node->op >= OP_CHAIN && node->op <= OP_HELD;
 }
 
 static const ir_graph *for_values(arena *scratch, const ir_graph *written)
 {
     ir_graph marked = *written;
     marked.has_only_values = true;
-    bool any = ir_region_any(written->top, is_for_derivatives, NULL) || ir_region_any(written->body, is_for_derivatives, NULL);
+    bool any =
+        ir_region_any(written->top, is_for_derivatives, NULL) || ir_region_any(written->body, is_for_derivatives, NULL);
     return any ? ir_simplified(scratch, &marked) : written;
 }
 

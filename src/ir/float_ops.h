@@ -66,6 +66,8 @@ static inline scalar evaluate_float(ir_op op, scan_dtype dtype, const scalar *x)
     case OP_ISFINITE: return (scalar){isfinite(a) != 0};
     case OP_CHAIN: return of_float(b != 0 ? a * b : 0, dtype);
     case OP_WITH_DERIVATIVE:
+    case OP_RULE:
+    case OP_PERTURBATION:
     case OP_HELD: return x[0];
     case OP_BITS_ADD: return of_bits((uint64_t)x[0].i + (uint64_t)x[1].i, dtype);
     case OP_BITS_SUB: return of_bits((uint64_t)x[0].i - (uint64_t)x[1].i, dtype);

@@ -33,7 +33,9 @@ struct scan_program {
     source file; /* the name is NULL if there is no text */
     VEC(scan_source) sources;
     VEC(const char *) warnings;
-    const scan_program *unmapped; /* if this is that program with one more axis at the end, which is the last size */
+    const scan_program *unmapped;  /* if this is that program with one more axis at the end, which is the last size */
+    const scan_program *nonlinear; /* if this is a derivative of that */
+    const char *derivation;        /* and then how, as a record for scan_fortran_parse */
     ir_graph *graph;
     /* For transformations and for printing: `graph` with all its checks. The site of a proved one has no number. */
     ir_graph *written;

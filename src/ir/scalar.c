@@ -293,7 +293,7 @@ static ir_node *fold(ir_graph *graph, ir_op op, ir_node *const *operands, ir_nod
                                                           : ir_apply(graph, OP_ORDINARY_POW, operands);
     if (op == OP_DIV && graph->lowered && has_exact_reciprocal(last))
         return ir_binary(graph, OP_MUL, operands[0], ir_binary(graph, OP_DIV, ir_float(graph, last->dtype, 1), last));
-    if ((op == OP_WITH_DERIVATIVE || op == OP_HELD) && graph->has_only_values)
+    if (op >= OP_WITH_DERIVATIVE && op <= OP_HELD && graph->has_only_values)
         return operands[0];
     if (op == OP_CHAIN && graph->has_only_values) {
         ir_node *zero = ir_float(graph, last->dtype, 0), *counts = ir_binary(graph, OP_NE, last, zero);

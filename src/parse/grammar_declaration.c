@@ -145,6 +145,24 @@ static void type_declaration(grammar *g)
     declare(g, DECLARED_TYPE, type);
 }
 
+static const syntax_rule *tangent_rule(grammar *g, const declaration *function)
+{
+    syntax_rule *rule = NEW(g->memory, syntax_rule);
+    rule->at = grammar_take(g).at;
+    if (g->next.kind == TOKEN_OPEN_PAREN)
+        for (bracket open = grammar_open(g, TOKEN_OPEN_PAREN); grammar_more_items(g, open, rule->results.count);)
+            vec_push(g->memory, rule->results, grammar_name(g, "a name for the function's value"));
+    vec_each (parameter, function->parameters) {
+        const char *name = arena_format(g->memory, "%s_tl", parameter->symbol->name);
+        syntax_name fresh = {symbols_place(&g->text->symbols, name, strlen(name)), rule->at};
+        vec_each (other, function->parameters)
+            refuse_second(g, fresh, other->symbol == fresh.symbol, "an argument, so the rule cannot have that name");
+        vec_push(g->memory, rule->perturbations, fresh);
+    }
+    rule->body = grammar_block(g, BLOCK_OF_VALUE);
+    return rule;
+}
+
 static void function_declaration(grammar *g)
 {
     declaration *function = begin_declaration(g, "the function's name");
@@ -153,6 +171,8 @@ static void function_declaration(grammar *g)
     while (grammar_more_items(g, open, function->parameters.count))
         vec_push(g->memory, function->parameters, grammar_name(g, "a parameter's name"));
     function->body = grammar_block(g, BLOCK_OF_VALUE);
+    if (grammar_is_word(g->next, "tangent"))
+        function->rule = tangent_rule(g, function);
 }
 
 static void import_names(grammar *g, place at, const module *from)

@@ -189,6 +189,13 @@ static inline bool syntax_is_scalar(const syntax_type *type)
     return !type->element && !type->fields.count;
 }
 
+/* What follows a function's body in `tangent (results) { ... }`. */
+typedef struct syntax_rule {
+    place at;
+    syntax_names results, perturbations;
+    syntax_block body;
+} syntax_rule;
+
 /* A constant, a parameter, a function or a type. */
 struct declaration {
     syntax_name name;
@@ -202,6 +209,7 @@ struct declaration {
 
     syntax_names parameters;
     syntax_block body;
+    const struct syntax_rule *rule; /* may be NULL */
     bool is_being_inlined;
 };
 

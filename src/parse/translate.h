@@ -50,6 +50,7 @@ typedef struct translator {
     name_scope scope;
     const source_call *call; /* of the function that is being inlined */
     bool declares_sizes;
+    bool is_in_rule; /* or in a function that has one; calls there use no rules */
     int64_t nesting_limit, nesting_left, steps_left;
 } translator;
 

@@ -99,6 +99,65 @@ static void check_argument_count(const translator *t, syntax_name function, int 
                        translate_plural(wanted), given);
 }
 
+static scan_value mark_leaf(leaf_walk *w, const char *path, scan_value marked, scan_value tangent)
+{
+    (void)path;
+    rule_mark mark = (rule_mark)w->count;
+    return BUILD(w->t, w->at, builder_mark(mark, marked, mark == MARK_RULE ? tangent : NULL));
+}
+
+static datum marked(translator *t, place at, rule_mark mark, datum given, datum tangent)
+{
+    return record_walk((leaf_walk){t, at, "a function's value and its tangent", mark_leaf, .count = mark}, NULL, given,
+                       tangent);
+}
+
+static int translate_body(translator *t, declaration *function, const datum *arguments)
+{
+    function->is_being_inlined = true;
+    name_scope outer = names_enter(t, SCOPE_OF_FUNCTION);
+    for (int i = 0; i < function->parameters.count; i++)
+        names_declare(t, function->parameters.at[i], arguments[i]);
+    int results = translate_block(t, &function->body);
+    names_leave(t, outer);
+    function->is_being_inlined = false;
+    return results;
+}
+
+/* The body sees constants, so that the whole derivative comes from the rule. */
+static int translate_with_rule(translator *t, declaration *function, const datum *given)
+{
+    const syntax_rule *rule = function->rule;
+    int count = function->parameters.count;
+    datum *held = NEW_ARRAY(t->memory, datum, count), *perturbations = NEW_ARRAY(t->memory, datum, count);
+    for (int i = 0; i < count; i++) {
+        held[i] = marked(t, rule->at, MARK_HELD, given[i], given[i]);
+        perturbations[i] = marked(t, rule->at, MARK_PERTURBATION, given[i], given[i]);
+    }
+    t->is_in_rule = true;
+    int results = translate_body(t, function, held);
+    const datum *values = COPY_ARRAY(t->memory, translate_pop(t, results), results);
+    name_scope outer = names_enter(t, SCOPE_OF_FUNCTION);
+    for (int i = 0; i < count; i++) {
+        names_declare(t, function->parameters.at[i], held[i]);
+        names_declare(t, rule->perturbations.at[i], perturbations[i]);
+    }
+    for (int i = 0; i < rule->results.count && i < results; i++)
+        names_declare(t, rule->results.at[i], values[i]);
+    bool names_all = !rule->results.count || rule->results.count == results;
+    int tangents = names_all ? translate_block(t, &rule->body) : rule->results.count;
+    if (tangents != results)
+        translate_fail(t, rule->at, "'%s' gives %d value%s, but its tangent rule %s %d", function->name.symbol->name,
+                       results, translate_plural(results), names_all ? "gives" : "names", tangents);
+    names_leave(t, outer);
+    t->is_in_rule = false;
+    for (int i = 0; i < results; i++) {
+        datum *result = &t->values.at[t->values.count - results + i];
+        *result = marked(t, rule->at, MARK_RULE, values[i], *result);
+    }
+    return results;
+}
+
 /* Takes `count` arguments off the stack. */
 static int translate_inline(translator *t, syntax_name call, int count)
 {
@@ -107,18 +166,12 @@ static int translate_inline(translator *t, syntax_name call, int count)
     if (function->is_being_inlined)
         translate_fail(t, call.at, "this call of '%s' is recursive, but functions are inlined; use a loop",
                        call.symbol->name);
-    function->is_being_inlined = true;
     BUILD_VOID(t, call.at, t->call = builder_enter_call(t->builder, call.symbol->name));
     const source *caller = translate_in(t, function->name.symbol->home->kept);
-    name_scope outer = names_enter(t, SCOPE_OF_FUNCTION);
-    const datum *arguments = translate_pop(t, count);
-    for (int i = 0; i < count; i++)
-        names_declare(t, function->parameters.at[i], arguments[i]);
-    int results = translate_block(t, &function->body);
-    names_leave(t, outer);
+    int results =
+        (function->rule && !t->is_in_rule ? translate_with_rule : translate_body)(t, function, translate_pop(t, count));
     translate_in(t, caller);
     t->call = builder_leave_call(t->builder);
-    function->is_being_inlined = false;
     return results;
 }
 

@@ -363,6 +363,22 @@ static void report_unread(reader *r)
     r->all.count = 0;
 }
 
+static void read_function(reader *r, const declaration *function)
+{
+    vec_each (parameter, function->parameters)
+        bind(r, *parameter, ARGUMENT, NULL);
+    int scope = r->in_scope.count;
+    read_block(r, &function->body);
+    leave(r, scope);
+    if (!function->rule)
+        return;
+    vec_each (name, function->rule->perturbations)
+        bind(r, *name, UNREPORTED, NULL);
+    vec_each (name, function->rule->results)
+        bind(r, *name, BOUND, NULL);
+    read_block(r, &function->rule->body);
+}
+
 static void read_program(reader *r, const syntax_file *tree)
 {
     module *own = tree->modules->all.at[0];
@@ -391,11 +407,8 @@ void warn_of_unread_names(const translator *t)
             const symbol *name = r->text->symbols.all.at[i];
             if (name->constant && name->constant->name.symbol == name && !name->constant->define)
                 read_expression(r, name->constant->value);
-            if (name->function && name->function->name.symbol == name) {
-                vec_each (parameter, name->function->parameters)
-                    bind(r, *parameter, ARGUMENT, NULL);
-                read_block(r, &name->function->body);
-            }
+            if (name->function && name->function->name.symbol == name)
+                read_function(r, name->function);
             report_unread(r);
         }
     }

@@ -21,7 +21,8 @@ static const ir_node *only_user(const reversal *r, const ir_node *value)
 
 static bool adds_to(const ir_node *user, const ir_node *value)
 {
-    return user && user->region == value->region && (ir_is_op(user, OP_ADD) || (ir_is_op(user, OP_SUB) && user->args[0] == value));
+    return user && user->region == value->region &&
+           (ir_is_op(user, OP_ADD) || (ir_is_op(user, OP_SUB) && user->args[0] == value));
 }
 
 /* The next version after `a[i] = a[i] + x` or `map i { a[i] + x }`, given its read; otherwise NULL. */
@@ -36,7 +37,8 @@ static ir_node *after_read(reversal *r, const ir_node *load, const ir_region *re
             fits = update->args[i] == load->args[i];
         return fits ? (ir_node *)update : NULL;
     }
-    bool fits = load->region != region && map->region == region && ir_is_loop(map, LOOP_MAP) && map->loop->dims == array->rank;
+    bool fits =
+        load->region != region && map->region == region && ir_is_loop(map, LOOP_MAP) && map->loop->dims == array->rank;
     for (int axis = 0; fits && axis < array->rank; axis++)
         fits = load->args[1 + axis] == ir_index(map, axis) && ir_lo(map, axis) == ir_lo(array, axis) &&
                ir_hi(map, axis) == ir_hi(array, axis);
@@ -44,7 +46,8 @@ static ir_node *after_read(reversal *r, const ir_node *load, const ir_region *re
     return result < 0 ? NULL : map->results[result];
 }
 
-static ir_node *next_version(reversal *r, const ir_node *value, const ir_region *region, ir_use_list uses, ir_nodes *versions)
+static ir_node *next_version(reversal *r, const ir_node *value, const ir_region *region, ir_use_list uses,
+                             ir_nodes *versions)
 {
     ir_node *user = uses.at[0].user, *statement = ir_use_statement(uses.at[0], region);
     if (statement && statement->kind == IR_IF) {
@@ -52,7 +55,9 @@ static ir_node *next_version(reversal *r, const ir_node *value, const ir_region 
             if (ir_use_statement(*use, region) != statement)
                 return NULL;
         int result = sum_result(r, value, statement->regions[0], versions);
-        return result >= 0 && result == sum_result(r, value, statement->regions[1], versions) ? statement->results[result] : NULL;
+        return result >= 0 && result == sum_result(r, value, statement->regions[1], versions)
+                   ? statement->results[result]
+                   : NULL;
     }
     if (!user || (user->kind == IR_LOAD ? uses.count > 2 || (uses.count == 2 && !uses.at[1].user) : uses.count > 1))
         return NULL;
@@ -61,7 +66,8 @@ static ir_node *next_version(reversal *r, const ir_node *value, const ir_region 
     for (int i = 0; user == statement && user->kind == IR_LOOP && i < user->loop->states; i++)
         if (ir_initial(user, i) == value && is_sum(r, user, i, &(ir_nodes){0}))
             return user->results[i];
-    return user == statement && (ir_is_op(user, OP_ADD) || (ir_is_op(user, OP_SUB) && user->args[0] == value)) ? user : NULL;
+    return user == statement && (ir_is_op(user, OP_ADD) || (ir_is_op(user, OP_SUB) && user->args[0] == value)) ? user
+                                                                                                               : NULL;
 }
 
 /* The result of `region` that is the value plus something, if the region does nothing else with it; otherwise -1. */
@@ -192,7 +198,8 @@ static void reverse_sweep(reversal *r, transposing *t)
     ir_loop head = {.backward = old->backward != turns, .shortest = old->shortest, .names = {old->names[0]}};
     head.peeled[0] = old->peeled[turns];
     head.peeled[1] = old->peeled[!turns];
-    ir_node **made = crossing_close_loop(r, x, &open, play.counts ? (ir_loop){.backward = true, .names = {old->names[0]}} : head, results);
+    ir_node **made = crossing_close_loop(
+        r, x, &open, play.counts ? (ir_loop){.backward = true, .names = {old->names[0]}} : head, results);
     for (int i = 0; t->computes && i < node->result_count; i++)
         ir_set_image(c, node->results[i], made[i < own ? i : i - own + initial.count]);
     for (int i = 0, state = first_carried; i < node->loop->states; i++)
@@ -325,7 +332,8 @@ static void reverse_map(reversal *r, transposing *t)
 
 void reverse_loop(reversal *r, const ir_node *node, bool computes)
 {
-    transposing t = {node, NEW_ARRAY(r->memory, cotangent *, node->result_count), computes, find_outer_uses(r, node), {0}};
+    transposing t = {
+        node, NEW_ARRAY(r->memory, cotangent *, node->result_count), computes, find_outer_uses(r, node), {0}};
     bool is_map = !node->loop->shortest && (node->loop->dims > 1 || ir_is_fixed_loop(node)), is_needed = computes;
     for (int i = 0; i < node->result_count; i++) {
         bool is_state = i < node->loop->states, is_summed = is_state && is_active_sum(r, node, i);

@@ -44,15 +44,11 @@ open_loop loop_open(reversal *r, ir_node *lo, ir_node *hi, ir_nodes initial)
 
 void require_room(reversal *r, const ir_node *value, int axes)
 {
-    const source_origin *origin = r->to->origin;
-    if (value->rank + axes <= SCAN_MAX_RANK)
-        return;
-    const char *message = arena_format(
-        r->memory, "the adjoint would have to keep %s for each iteration, but an array has at most %d axes",
-        value->name ? arena_format(r->memory, "'%s'", value->name) : "a value", SCAN_MAX_RANK);
-    if (origin)
-        source_fail(origin->file, origin->at, SCAN_ERROR_TYPE, "%s", message);
-    fail(SCAN_ERROR_TYPE, "%s", message);
+    if (value->rank + axes > SCAN_MAX_RANK)
+        refuse_at(r->to->origin,
+                  arena_format(r->memory,
+                               "the adjoint would have to keep %s for each iteration, but an array has at most %d axes",
+                               value->name ? arena_format(r->memory, "'%s'", value->name) : "a value", SCAN_MAX_RANK));
 }
 
 ir_node **loop_close(reversal *r, const open_loop *open, ir_loop head, ir_nodes results)

@@ -13,6 +13,13 @@ typedef struct request {
     size_t count;
 } request;
 
+void refuse_at(const source_origin *origin, const char *message)
+{
+    if (origin)
+        source_fail(origin->file, origin->at, SCAN_ERROR_TYPE, "%s", message);
+    fail(SCAN_ERROR_TYPE, "%s", message);
+}
+
 ir_node *written_output(const derivation *d, int argument)
 {
     int before = 0;
@@ -23,9 +30,10 @@ ir_node *written_output(const derivation *d, int argument)
 
 bool clone_held(ir_cloner *cloner, ir_node *node)
 {
-    if (ir_is_op(node, OP_HELD))
+    bool is_mark = node->kind == IR_OP && node->op >= OP_RULE && node->op <= OP_HELD;
+    if (is_mark)
         cloner->image[node->id] = ir_image(cloner, node->args[0]);
-    return ir_is_op(node, OP_HELD);
+    return is_mark;
 }
 
 const char *derived_name(const derivation *d, const ir_node *node)
@@ -185,13 +193,18 @@ static void derive(arena *memory, void *context)
     int count = d->from->arguments.count;
     d->to = program_derived_from(memory, d->from);
     d->to->name = arena_format(d->to->memory, "%s%s", d->from->name, d->suffix);
-    ir_clone_begin(&d->cloner, memory, d->from->written, false);
+    ir_clone_begin(&d->cloner, memory, with_small_arrays_as_scalars(memory, d->from->written), false);
     d->named = NEW_ARRAY(memory, bool, count);
     d->companions = NEW_ARRAY(memory, ir_node *, count);
     d->outputs = NEW_ARRAY(memory, ir_node *, count);
     d->companion_outputs = NEW_ARRAY(memory, ir_node *, count);
-    for (size_t i = 0; i < r->count; i++)
+    text record = {.memory = d->to->memory};
+    for (size_t i = 0; i < r->count; i++) {
         activate(d, r->names[i] ? r->names[i] : "");
+        text_printf(&record, "%c%s", i ? ',' : r->is_adjoint ? 'R' : 'L', r->names[i]);
+    }
+    d->to->nonlinear = d->from;
+    d->to->derivation = text_string(&record);
     bool has_float_output = false;
     for (int i = 0; i < count; i++) {
         add_companion(r, i);

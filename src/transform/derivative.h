@@ -24,6 +24,10 @@ typedef struct derivation {
 void derive_tangent(derivation *d);
 void derive_adjoint(derivation *d);
 
+/* ---- scalarise.c ---- */
+
+const ir_graph *with_small_arrays_as_scalars(arena *memory, const ir_graph *graph);
+
 /* ---- activity.c ---- */
 
 void find_active(derivation *d);
@@ -48,10 +52,13 @@ ir_node *linear_sum(ir_graph *graph, ir_node *a, ir_node *b);
 
 /* ---- derivative.c ---- */
 
+/* `origin` may be NULL. */
+_Noreturn void refuse_at(const source_origin *origin, const char *message);
+
 /* What the program as written binds to an argument, or NULL for an input. */
 ir_node *written_output(const derivation *d, int argument);
 
-/* A cloner's hook for the marks that last for only one derivative. */
+/* A cloner's hook for the marks of tangent rules, which last for only one derivative. */
 bool clone_held(ir_cloner *cloner, ir_node *node);
 
 /* The name of the derivative of `node`, or NULL; and a new node with that name. */

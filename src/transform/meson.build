@@ -6,6 +6,7 @@ library_sources += files(
   'cotangent.c',
   'crossings.c',
   'derivative.c',
+  'scalarise.c',
   'slopes.c',
   'tangent.c',
   'tape.c',

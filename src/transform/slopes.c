@@ -75,8 +75,7 @@ static ir_node *scaled(const point *p, double factor, ir_node *a)
 /* Ten steps of psi(x) = psi(x + 1) - 1 / x, then Stirling's series; reflected below 1/2. */
 static ir_node *digamma(const point *p)
 {
-    static const double series[] = {1.0 / 12,  -691.0 / 32760, 1.0 / 132, -1.0 / 240,
-                                    1.0 / 252, -1.0 / 120,     1.0 / 12};
+    static const double series[] = {1.0 / 12, -691.0 / 32760, 1.0 / 132, -1.0 / 240, 1.0 / 252, -1.0 / 120, 1.0 / 12};
     ir_node *reflects = BINARY(LT, p->x, number(p, 0.5));
     ir_node *x = ir_select(p->graph, reflects, BINARY(SUB, number(p, 1), p->x), p->x), *sum = NULL, *tail = NULL;
     for (int step = 0; step < 10; step++) {
@@ -147,10 +146,7 @@ static ir_node *slope_of(const point *p, ir_op op, int operand)
     case OP_GAMMA: return BINARY(MUL, z, digamma(p));
     case OP_FMOD: return operand ? UNARY(ROUND, BINARY(DIV, BINARY(SUB, z, x), p->y)) : number(p, 1);
     default:
-        if (p->graph->origin)
-            source_fail(p->graph->origin->file, p->graph->origin->at, SCAN_ERROR_TYPE, "'%s' has no derivative",
-                        op_table[op].spelling);
-        fail(SCAN_ERROR_TYPE, "'%s' has no derivative", op_table[op].spelling);
+        refuse_at(p->graph->origin, arena_format(p->graph->memory, "'%s' has no derivative", op_table[op].spelling));
     }
 }
 
@@ -170,12 +166,13 @@ ir_node *times_slope(const derivation *d, const ir_node *node, int operand, ir_n
     const ir_cloner *c = &d->cloner;
     if (node->kind == IR_CAST)
         return ir_cast(c->to, perturbation, perturbation->dtype == node->dtype ? node->args[0]->dtype : node->dtype);
-    const point *p = &(point){c->to, ir_image(c, node->args[0]), ir_image(c, node->args[node->count > 1]), ir_image(c, node)};
+    const point *p =
+        &(point){c->to, ir_image(c, node->args[0]), ir_image(c, node->args[node->count > 1]), ir_image(c, node)};
     ir_node *first = picks_first(d, node), *zero = number(p, 0);
     if (first)
         return operand == node->count - 2 ? ir_select(p->graph, first, perturbation, zero)
                                           : ir_select(p->graph, first, zero, perturbation);
-    if (node->op == OP_ADD || node->op == OP_WITH_DERIVATIVE || operand == 2)
+    if (node->op == OP_ADD || (node->op >= OP_WITH_DERIVATIVE && node->op <= OP_PERTURBATION) || operand == 2)
         return perturbation;
     if (node->op == OP_SUB || node->op == OP_NEG)
         return operand == node->count - 1 ? negated(p, perturbation) : perturbation;

@@ -4,7 +4,7 @@ command_env = test_env
 command_env.set('SCANJIT', scanjit_command.full_path())
 command_env.set('SCANJIT_SCHEME', scheme_printer.full_path())
 netcdf_topics = netcdf_dep.found() ? ['netcdf', 'axes', 'slabs', 'metadata'] : []
-foreach topic : ['usage', 'values', 'npy', 'subcommands', 'docs', 'growth'] + netcdf_topics
+foreach topic : ['usage', 'values', 'npy', 'subcommands', 'derivatives', 'docs', 'growth'] + netcdf_topics
   test(
     'command-' + topic,
     python,

@@ -9,6 +9,7 @@ program test_module
   call test_default_logicals()
   call test_defines_and_axes()
   call test_sleef_math()
+  call test_derivatives()
   call test_sections()
   call test_highest_rank()
   call test_mistakes()
@@ -84,6 +85,21 @@ contains
     call expect(stat /= 0 .and. index(message, "'name=value', not 'a'") > 0, 'a define without a value')
     call scan_compile(kernel, source, split='n', stat=stat, errmsg=message)
     call expect(stat /= 0 .and. index(message, 'needs both') > 0, 'a split without ranks')
+  end subroutine
+
+  subroutine test_derivatives()
+    character(*), parameter :: source = 'program p(x: f64) -> (y: f64) { y = x ** 3 }'
+    real(kind(1d0)), target :: x, y, y_ad, x_ad, x_tl, y_tl, x_ad_tl
+    type(scan_kernel) :: kernel
+
+    x = 2
+    y_ad = 1
+    x_tl = 10
+    call scan_compile(kernel, source, adjoint='x', tangent='x')
+    call scan_run(kernel, [scan_arg(x), scan_arg(y_ad), scan_arg(x_tl), scan_arg(y), scan_arg(x_ad), scan_arg(y_tl), &
+                           scan_arg(x_ad_tl)])
+    call expect(all(nint([y, x_ad, y_tl, x_ad_tl]) == [8, 12, 120, 120]), 'the tangent of the adjoint')
+    call scan_free(kernel)
   end subroutine
 
   subroutine test_sections()
