@@ -656,8 +656,11 @@ static const char *print_body(scan_printer *p)
             values = scan_text_join(p, values, each->text);
         }
     }
+    bool is_output = false; /* then the line that binds it must stay */
+    vec_each (each, bound)
+        is_output = is_output || (values && strcmp(each->name, values) == 0);
     if (names)
-        scan_text_line(p, "%s = %s", names, scan_text_unbound(p, values));
+        scan_text_line(p, "%s = %s", names, is_output ? values : scan_text_unbound(p, values));
     return scan_text_leave(p, block, NULL);
 }
 

@@ -144,6 +144,11 @@ class Derivatives(CommandTest):
             self.assertIn("each thread's scratch", temporaries)
             self.assertNotRegex(temporaries, r"\bn\b")
 
+    def test_printed_text_binds_two_outputs_with_one_value(self):
+        file = self.program("program p(x: f64[n]) -> (x, y: f64[n]) { y = map v in x { v * v }; x = y }")
+        self.call("emit", file, "--lang", "scan", "-o", "printed.scan")
+        self.assertEqual(self.outputs("printed.scan", "x=[3]", "--backend", "interp"), {"x": [9], "y": [9]})
+
     def test_small_arrays_need_no_tape(self):
         text = self.call("emit", ROOT / "bench/kernels/species_solve.scan", "--adjoint", "a,b", "--lang", "scan").stdout
         self.assertNotIn("fold", text)

@@ -6,7 +6,7 @@ import shutil
 
 from command import ROOT, CommandTest
 
-COMMANDS = ["run", "check", "explain", "emit", "rules", "tune", "cache"]
+COMMANDS = ["run", "check", "explain", "emit", "rules", "tune", "verify", "cache"]
 
 
 class Usage(CommandTest):

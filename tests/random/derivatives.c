@@ -171,11 +171,27 @@ static bool run_moved(study *y, const arrays *given, double step, arrays *got)
     return run(y->s, &y->plain, &moved, got) == SCAN_OK;
 }
 
+/* Adding it and taking it away again loses every step. */
+static bool has_huge_input(const study *y, const arrays *given)
+{
+    for (size_t i = 0; i < scan_argument_count(y->plain.program); i++) {
+        const char *name = scan_argument_name(y->plain.program, i);
+        const scan_array *value = find(given, name);
+        bool counts = dtype_is_float(value->dtype) && strncmp(name, "far", strlen("far")) != 0;
+        for (int64_t at = 0; counts && at < array_count(value); at++)
+            if (isfinite(array_get(value, at)) && fabs(array_get(value, at)) > 1e8)
+                return true;
+    }
+    return false;
+}
+
 /* An element is away from kinks, and from rounding, if four one-sided differences agree. */
 static void test_taylor(study *y, const arrays *given, const arrays *tangents)
 {
     static const double steps[] = {1e-6, -1e-6, 7e-8, -7e-8};
     arrays moved[COUNT_OF(steps)];
+    if (has_huge_input(y, given))
+        return;
     for (int i = 0; i < COUNT_OF(steps); i++)
         if (!run_moved(y, given, steps[i], &moved[i]))
             return;
