@@ -99,7 +99,7 @@ Test(cuda_calls, local_memory_takes_the_scratch_that_costs_no_occupancy, .init =
     cr_assert(gpu->groups == EMULATED_UNITS && gpu->local_bytes == EMULATED_LOCAL_BYTES);
     resize("n=60 nz=5");
     expect_solved();
-    cr_assert_eq(gpu->local_bytes, GROUP * 5 * 2 * 8);
+    cr_assert_eq(gpu->local_bytes, sizeof(double[GROUP][5][2]));
 }
 
 Test(cuda_calls, fewer_groups_run_when_memory_is_short, .init = build_solver)

@@ -18,7 +18,9 @@ from run import read_runs  # noqa: E402
 
 MOST_BYTES = 30_000_000
 PHYSICS_GRID = "13x11x12"  # more columns than one group has items
-SANITIZED = re.compile("core-tridiag-|read_after_barrier-c|physics-kessler-c|fill_value_as_index-|adjoint-sedimentation-f")
+SANITIZED = re.compile(
+    "core-tridiag-|read_after_barrier-c|physics-kessler-c|fill_value_as_index-|adjoint-sedimentation-f"
+)
 
 
 class Bundle:
@@ -61,7 +63,9 @@ class Bundle:
     def record_case(self, path: Path) -> None:
         for run in read_runs(path):
             values = [f"{name}={value}" for name, value in run.arguments.items()]
-            self.record(f"{path.parent.name}-{path.stem}", [str(path), *values, *run.flags], may_fail=bool(run.error_words))
+            self.record(
+                f"{path.parent.name}-{path.stem}", [str(path), *values, *run.flags], may_fail=bool(run.error_words)
+            )
 
     def record_physics(self, path: Path, bench: Path) -> None:
         """The adjoint is for every float input, and each output is its own seed."""

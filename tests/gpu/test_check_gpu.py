@@ -79,7 +79,9 @@ class CheckGpu(unittest.TestCase):
 
     @unittest.skipUnless(os.environ["HAS_NVCC"] == "1", "there is no working nvcc here, so only the stand-in is used")
     def test_nvcc_compiles_and_links(self):
-        status, printed = self.check("compile", self.with_one_program()[0], NVCC_FLAGS="-arch=sm_80 -Werror=all-warnings")
+        status, printed = self.check(
+            "compile", self.with_one_program()[0], NVCC_FLAGS="-arch=sm_80 -Werror=all-warnings"
+        )
         if "cusparse.h: No such file" in printed:
             self.skipTest("this nvcc has no cuSPARSE")
         self.assertEqual(status, 0, printed)
