@@ -176,7 +176,7 @@ field argument_outline(const argument *each, bool with_mapped)
 {
     field outline = {.dtype = each->declared.dtype};
     for (int i = with_mapped ? 0 : argument_mapped_count(each); i < each->rank; i++) {
-        if (i == 0 || each->axes[i] < 0 || each->axes[i] != each->axes[i - 1])
+        if (!outline.rank || each->axes[i] < 0 || each->axes[i] != each->axes[i - 1])
             outline.shape[outline.rank++] = 1;
         outline.shape[outline.rank - 1] *= each->dimensions[i]->length;
     }

@@ -18,16 +18,20 @@ static void print_and_free(char *text)
     scan_text_free(text);
 }
 
+static bool is_for_fortran(const job *work)
+{
+    return work->asked.language && strcmp(work->asked.language, "fortran") == 0;
+}
+
 static void transform(job *work, assignment step)
 {
     VEC(const char *) names = {0};
     char *rest = arena_string(work->memory, step.value);
     for (const char *name; (name = strtok_r(rest, "=, ", &rest));)
         vec_push(work->memory, names, name);
-    bool for_fortran = work->asked.language && strcmp(work->asked.language, "fortran") == 0;
     if (step.name == flags[FLAG_AXIS].name)
         job_adopt(work, scan_program_add_axis(work->program, names.count ? names.at[0] : NULL,
-                                              for_fortran ? SCAN_ORDER_FORTRAN : work->asked.order,
+                                              is_for_fortran(work) ? SCAN_ORDER_FORTRAN : work->asked.order,
                                               names.count > 1 ? names.at + 1 : NULL, (size_t)names.count - 1,
                                               &work->program));
     else
@@ -148,11 +152,22 @@ static void save_source(job *work, const char *source)
     replace_commit(work);
 }
 
+/* A Fortran module compiles when the model runs, which is late to learn that its strategy does not apply. */
+static void try_strategy_for_fortran(const job *work)
+{
+    char *text;
+    fail_unless_ok(scan_options_set_order(work->options, SCAN_ORDER_FORTRAN));
+    fail_unless_ok(scan_emit(work->program, work->options, "rewritten", &text));
+    scan_text_free(text);
+}
+
 static void explain_or_emit(job *work)
 {
     load_program(work);
     if (work->asked.assignments.count > 0 || work->asked.inputs.count > 0)
         arguments_bind(work, ABSENT_INPUTS_ARE_MADE_UP);
+    if (work->asked.strategy && is_for_fortran(work))
+        try_strategy_for_fortran(work);
     char *text;
     if (work->asked.command == COMMAND_EMIT)
         fail_unless_ok(scan_emit(work->program, work->options, work->asked.language, &text));

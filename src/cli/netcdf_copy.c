@@ -204,7 +204,8 @@ static written_variable define_copy(netcdf_writer *out, const file_variable *sou
     const netcdf_variable *stored = &source->parts.at[0]->stored;
     written_variable copy = {group, .rank = source->rank};
     for (int axis = 0; axis < source->rank; axis++)
-        copy.dimensions[axis] = writer_dimension(out, NULL, source->shape[axis], source->dimensions[axis], NULL);
+        copy.dimensions[axis] =
+            writer_dimension(out, source->dimensions[axis]->name, source->shape[axis], source->dimensions[axis], NULL);
     if (source->rank == 1 && strcmp(name, source->name) != 0)
         copy.dimensions[0] = vec_last(out->dimensions);
     if (nc_inq_varid(group, name, &copy.id) == NC_NOERR)

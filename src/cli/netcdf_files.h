@@ -54,7 +54,7 @@ static inline int netcdf_axis(const file_variable *variable, const file_dimensio
 bool netcdf_has(netcdf_inputs *inputs, const char *path, const char *variable);
 
 /* The variable in several files is joined along its record dimension. If it has none, it is that of the first. */
-file_variable *netcdf_open(netcdf_inputs *inputs, const char *const *paths, int count, const char *variable);
+file_variable *netcdf_open(netcdf_inputs *inputs, const char *const *paths, int count, const char *name);
 coordinates netcdf_coordinates(const file_variable *variable, int axis);
 
 /* Reads a block, in C order and unpacked, as the argument's type. */

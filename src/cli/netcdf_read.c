@@ -153,7 +153,7 @@ char *netcdf_auxiliaries(const file_variable *variable)
     const netcdf_variable *stored = &variable->parts.at[0]->stored;
     const char *names = netcdf_text_attribute(memory, stored->group, stored->id, "coordinates");
     int id;
-    bool is_implied = !*names && nc_inq_dimid(stored->group, "lat", &id) != NC_NOERR &&
+    bool is_implied = !*names && strcmp(variable->name, "lon") != 0 && strcmp(variable->name, "lat") != 0 && nc_inq_dimid(stored->group, "lat", &id) != NC_NOERR &&
                       nc_inq_dimid(stored->group, "lon", &id) != NC_NOERR &&
                       nc_inq_varid(stored->group, "lat", &id) == NC_NOERR &&
                       axis_of_coordinate(memory, stored->group, id) == AXIS_Y;
@@ -458,7 +458,7 @@ static coordinates values_of(arena *memory, file_variable *variable)
     if (netcdf_is_packed(&first->stored))
         first->encoding = netcdf_encoding(memory, &first->stored);
     double *values = NEW_ARRAY(memory, double, variable->shape[0]);
-    netcdf_read(variable, (int64_t[]){0}, variable->shape,
+    netcdf_read(variable, (int64_t[SCAN_MAX_RANK]){0}, variable->shape,
                 &(parameter){variable->name, .dtype = SCAN_F64, .may_round = true}, values);
     coordinates list = units_of(variable, 0);
     list.values = values;

@@ -54,7 +54,7 @@ static slots lay_out(netcdf_writer *out, const argument *output)
     bool follows_model = model == output;
     for (int i = 0; i < output->rank; i++) {
         const dimension *along = output->dimensions[i];
-        if (output->in_file[i] >= 0)
+        if (output->variable && output->in_file[i] >= 0)
             along = dimension_new(out->memory, along->name, along->length,
                                   output->variable->dimensions[output->in_file[i]]);
         vec_push(out->memory, list, (slot){along, .slab_axis = i});
@@ -214,7 +214,8 @@ static void put_grid(netcdf_writer *out, const argument *output, const written_v
         const netcdf_variable *stored = &source->parts.at[0]->stored;
         char *rest = netcdf_auxiliaries(source);
         for (const char *name; (name = strtok_r(rest, " \t,", &rest));)
-            add_auxiliary(out, netcdf_beside(source, name), written, &names);
+            if (strcmp(name, output->declared.name) != 0)
+                add_auxiliary(out, netcdf_beside(source, name), written, &names);
         if (each->rank == 1 && source->rank == 1 && levels_of(out, each->dimensions[0]) == each &&
             !netcdf_beside(source, source->dimensions[0]->name))
             add_auxiliary(out, each->variable, written, &names);

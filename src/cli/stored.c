@@ -127,14 +127,14 @@ static int64_t convert_block(const stored_array *stored, const field *array, int
         memmove(is_f32 ? (void *)singles : doubles, from,
                 from == singles || from == doubles ? 0 : (size_t)count * (size_t)type.size);
     else if (is_short)
-        EACH(doubles[i] = ((const int16_t *)from)[i]);
+        EACH(doubles[i] = ((const int16_t *)from)[i]); /* NOLINT(bugprone-branch-clone): blind to OpenMP loops */
     else
         EACH(doubles[i] = ((const float *)from)[i]);
     if (is_exact)
         return is_f32 ? mask_float(singles, count, &plain) : mask_double(doubles, count, &plain);
     mask_double(doubles, count, &plain);
     double scale = code->scale, offset = code->offset;
-    if (code->single_precision)
+    if (code->single_precision) /* NOLINT(bugprone-branch-clone) */
         EACH(doubles[i] = (float)doubles[i] * (float)scale + (float)offset);
     else
         EACH(doubles[i] = doubles[i] * scale + offset);

@@ -129,7 +129,8 @@ static spelling literal(scan_printer *p, const ir_node *node)
     double value = scalar_cast(node->value, node->dtype, SCAN_F64).f64;
     for (int precision = 0; node->dtype == SCAN_F32 && isfinite(value) && precision < 9; precision++) {
         char *rounded = arena_format(p->memory, "%.*e", precision, value), *point = rounded + (value < 0) + 1;
-        *point = precision ? '.' : *point;
+        if (precision)
+            *point = '.';
         if ((float)text_parse_float(rounded, NULL) == node->value.f32) {
             value = text_parse_float(rounded, NULL);
             break;

@@ -59,6 +59,7 @@ class Metadata(NetcdfTest):
         name = self.generate("""dimensions: b = 1; a = 2; variables: float x(b, a), lat(a), lon(a);
             lat:units = "degrees_north"; data: x = 1, 2; lat = 3, 4; lon = 5, 6;""")
         self.assert_has(self.written(SUM, "-i", name), 's:coordinates = "lon lat"', "lat = 3, 4 ;", "s = 1, 2 ;")
+        self.assertNotIn("coordinates", self.written("program p(lon: f32) -> (lon: f32) { lon = -lon }", "-i", name))
 
     def test_a_climatology_in_the_year_0_gets_a_calendar_with_the_same_dates(self):
         for last, is_given in (8783, True), (8784, False):

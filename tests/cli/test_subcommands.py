@@ -42,6 +42,11 @@ class Subcommands(CommandTest):
     def test_a_bad_strategy_has_status_1(self):
         self.assert_refused(["explain", SOLVER, "--strategy", "mapPra"], "mapPar")
 
+    def test_a_fortran_module_is_not_written_with_a_strategy_that_does_not_apply(self):
+        words = "emit", self.identity("f64[n]"), "--lang=fortran", "--strategy"
+        self.assert_refused([*words, "fuseAll"], "'fuseAll' does not apply")
+        self.assertIn("'id'", self.call(*words, "id").stdout)
+
     def test_explain_follows_the_strategy_and_the_layout(self):
         def explain(*words):
             return self.call("explain", SOLVER, *words).stdout

@@ -11,7 +11,7 @@ add_executable(blocks blocks.f90 ${scanjit_FORTRAN_SOURCE})
 target_link_libraries(blocks PRIVATE scanjit::scanjit)
 
 add_executable(generated generated.f90)
-scanjit_add_fortran_module(generated scaled.scan DEFINES shift=1 IMPORT_PATH "a folder" AXES blocks STRATEGY "fuseAll; id")
+scanjit_add_fortran_module(generated scaled.scan DEFINES shift=1 IMPORT_PATH "a folder" AXES blocks STRATEGY "mapPar; id")
 
 add_executable(ranks ranks.cpp)
 target_link_libraries(ranks PRIVATE scanjit::mpi MPI::MPI_CXX)
