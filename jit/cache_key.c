@@ -49,6 +49,7 @@ static void add_node(ir_node *node, void *key)
     }
     if (node->kind == IR_CHECK) {
         add_number(key, node->site->number);
+        add_number(key, node->site->kind << 8 | node->site->shown_count);
     } else if (node->kind == IR_BUFFER) {
         add_number(key, node->buffer->home);
         add_nodes(key, &node->buffer->offset, 1);
@@ -56,6 +57,14 @@ static void add_node(ir_node *node, void *key)
         add_number(key, node->loop->kind << 2 | node->loop->backward << 1 | node->loop->run.parallel);
         add_nodes(key, &node->loop->run.step, 1);
     }
+}
+
+static void add_lines(ir_node *node, void *key)
+{
+    for (const source_origin *at = node->origin; at; at = at->call ? &at->call->origin : NULL)
+        text_printf(key, "%s:%d:%d %s\n", at->file->name, at->at.line, at->at.column,
+                    at->call ? at->call->function : "");
+    add_number(key, 0);
 }
 
 /* A hash of the notes of the file that this code is in. They hold its build ID, which tells two builds of one version
@@ -105,6 +114,10 @@ cache_key cache_key_of(const jit_request *job)
     add_number(&contents, job->loops->top->nodes.count);
     ir_visit(job->loops->top, add_node, &contents);
     ir_visit(job->loops->body, add_node, &contents);
+    if (job->lines_folder) {
+        text_printf(&contents, "%s\n", job->lines_folder);
+        ir_visit(job->loops->body, add_lines, &contents);
+    }
     return cache_key_from(&contents);
 }
 

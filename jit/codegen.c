@@ -7,6 +7,7 @@
 
 #include <inttypes.h>
 #include <llvm-c/Analysis.h>
+#include <llvm-c/DebugInfo.h>
 #include <llvm-c/Error.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <omp.h>
@@ -186,7 +187,11 @@ static void generate(void *context)
     session *s = context;
     double started = seconds_now();
     start(s);
+    if (s->job->lines_folder)
+        emit_begin_lines(&s->e, s->job->lines_folder);
     emit_module(&s->e, s->first, s->end);
+    if (s->e.lines)
+        LLVMDIBuilderFinalize(s->e.lines);
     optimise(s);
     s->optimising = seconds_now() - started;
     if (s->job->assembly || s->job->frames)
@@ -209,6 +214,7 @@ static void *work_through(void *context)
         }
         clear_message(s);
         LLVMDisposeMemoryBuffer(s->output);
+        LLVMDisposeDIBuilder(s->e.lines);
         LLVMDisposeBuilder(s->e.builder);
         LLVMDisposeBuilder(s->e.entry_builder);
         LLVMContextDispose(s->e.context); /* and its modules */

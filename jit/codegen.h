@@ -12,7 +12,8 @@ typedef struct jit_request {
     const char *name; /* the program's */
     const ir_graph *loops;
     const target *machine, *host;
-    const char *cache_dir; /* NULL if the disk cache is off */
+    const char *cache_dir;    /* NULL if the disk cache is off */
+    const char *lines_folder; /* the working folder, if the code is to have line tables; otherwise NULL */
     bool cache_only;
     int threads;           /* the most that may compile it */
     text *llvm, *assembly; /* where these listings go; NULL unless they are wanted */

@@ -113,6 +113,22 @@ static void end_failure(emitter *e, LLVMBasicBlockRef after)
     LLVMPositionBuilderAtEnd(e->builder, after);
 }
 
+/* Checking mode keeps such a check out of lanes and threads. */
+static void emit_showing(emitter *e, const ir_node *node)
+{
+    if (!e->in.shown)
+        e->in.shown =
+            LLVMBuildAlloca(e->entry_builder, LLVMArrayType2(e->i64, CHECK_MOST_INDICES + CHECK_MOST_SHOWN), "shown");
+    for (int i = CHECK_INDICES; i < node->count; i++) {
+        LLVMValueRef value = emit_value(e, node->args[i]), slot = emit_int(e, i - CHECK_INDICES);
+        LLVMBuildStore(e->builder,
+                       node->args[i]->dtype == SCAN_BOOL ? LLVMBuildZExt(e->builder, value, e->i8, "") : value,
+                       LLVMBuildGEP2(e->builder, e->i64, e->in.shown, &slot, 1, ""));
+    }
+    emit_call(e, "scan_show_site", LLVMVoidTypeInContext(e->context),
+              (LLVMValueRef[]){emit_int(e, node->site->number), e->in.shown}, 2, false);
+}
+
 /* A check in lanes is reached only when it fails in the lanes where WHEN holds. The first of them is reported. */
 static void emit_check(emitter *e, const ir_node *node)
 {
@@ -128,9 +144,16 @@ static void emit_check(emitter *e, const ir_node *node)
                                      LLVMBuildICmp(b, LLVMIntSGE, value, emit_value(e, node->args[CHECK_HI]), ""), ""),
                          "");
     LLVMBasicBlockRef after = begin_failure(e, failed);
+    if (node->site->kind >= FAULT_NOT_FINITE)
+        emit_showing(e, node);
+    if (node->site->kind == FAULT_PRINT) {
+        LLVMBuildBr(b, after);
+        continue_in(e, after);
+        return;
+    }
     if (bits)
         lane = emit_intrinsic(e, "llvm.cttz", &e->i64, 1, (LLVMValueRef[]){bits, LLVMConstInt(e->i1, 1, false)}, 2);
-    for (int i = -1, field = 0; i < node->count; i += i + 1 == CHECK_WHEN ? 2 : 1, field++) {
+    for (int i = -1, field = 0; i < node->count - node->site->shown_count; i += i + 1 == CHECK_WHEN ? 2 : 1, field++) {
         LLVMValueRef part = i < 0 ? emit_int(e, node->site->number) : emit_value(e, node->args[i]);
         LLVMValueRef offset = emit_int(e, (int64_t)(offsetof(launch, fault) + (size_t)field * sizeof(int64_t)));
         LLVMBuildStore(b, i >= 0 && lane ? LLVMBuildExtractElement(b, part, lane, "") : part,
@@ -226,6 +249,7 @@ static void launch_parallel_loop(emitter *e, const ir_node *node)
 
 static void emit_node(emitter *e, const ir_node *node)
 {
+    LLVMMetadataRef outer = emit_line_of(e, node);
     if (node->kind == IR_IF)
         emit_branch(e, node);
     else if (node->kind == IR_LOOP && node->loop->run.parallel)
@@ -238,6 +262,7 @@ static void emit_node(emitter *e, const ir_node *node)
         e->values[node->id] = emit_operation(e, node);
     for (int i = -1; i < node->result_count; i++)
         emit_export(e, i < 0 ? node : node->results[i]);
+    LLVMSetCurrentDebugLocation2(e->builder, outer);
 }
 
 static void emit_region(emitter *e, const ir_region *region)
@@ -294,6 +319,7 @@ static void begin_function(emitter *e, int number)
                            .scratch = f->in_parallel ? LLVMGetParam(function, OWN_SCRATCH) : LLVMConstNull(e->pointer),
                            .inputs = f->role == ROLE_PART ? e->builder : e->entry_builder};
     e->in.frame = readable_parameter(e, FRAME, (int64_t)sizeof(scalar) * e->graph->top->nodes.count, sizeof(scalar));
+    emit_function_lines(e, f->name);
     LLVMSetVisibility(function, LLVMProtectedVisibility);
     emit_attribute(function, LLVMAttributeFunctionIndex, "nounwind", 0);
     emit_attribute(function, LLVMAttributeFunctionIndex, "uwtable", ASYNCHRONOUS_TABLES);
@@ -311,6 +337,7 @@ static void begin_function(emitter *e, int number)
 static void emit_share_of_loop(emitter *e, const ir_node *node)
 {
     LLVMBuilderRef b = e->builder;
+    emit_line_of(e, node);
     LLVMValueRef lo = emit_value(e, ir_lo(node, 0)), step = emit_value(e, node->loop->run.step), ends[2];
     for (unsigned i = 0; i < 2; i++)
         ends[i] = LLVMBuildAdd(b, lo, LLVMBuildMul(b, LLVMGetParam(e->in.function, FIRST_ITERATION + i), step, ""), "");

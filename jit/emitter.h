@@ -2,6 +2,7 @@
 #ifndef SCAN_JIT_EMITTER_H
 #define SCAN_JIT_EMITTER_H
 
+#include "base/table.h"
 #include "passes/outline.h"
 
 #include <llvm-c/Core.h>
@@ -15,6 +16,7 @@ typedef struct emitted_function {
     LLVMBasicBlockRef entry; /* it has the stack buffers, and ends last */
     LLVMBuilderRef inputs;  /* loads from the frame and from callers' slots: in `entry`, but a part loads at each use */
     LLVMValueRef addresses; /* room for one vector of them; NULL until it is needed */
+    LLVMValueRef shown;     /* likewise, for the operands of a check that shows them */
 } emitted_function;
 
 typedef struct emitter {
@@ -28,7 +30,10 @@ typedef struct emitter {
     LLVMBuilderRef builder, entry_builder;
     LLVMTypeRef i1, i8, i32, i64, pointer;
     emitted_function in;
-    LLVMValueRef *values; /* by id. Modules share the table, and each uses only its own functions' entries */
+    LLVMValueRef *values;   /* by id. Modules share the table, and each uses only its own functions' entries */
+    LLVMDIBuilderRef lines; /* NULL unless they are wanted */
+    const char *lines_folder;
+    table inlined_calls;
 } emitter;
 
 /* ---- emit_control.c ---- */
@@ -71,6 +76,15 @@ LLVMValueRef emit_operation_on(emitter *e, const ir_node *node, LLVMValueRef *x)
 /* An elementary function of `x`. It may end the current block. */
 LLVMValueRef emit_function(emitter *e, const ir_node *node, LLVMValueRef *x);
 LLVMValueRef emit_call_by_lane(emitter *e, const char *name, const ir_node *node, LLVMValueRef *x);
+
+/* ---- emit_lines.c. Without the first call, the others do nothing. ---- */
+
+/* Relative names of files start from `folder`. */
+void emit_begin_lines(emitter *e, const char *folder);
+void emit_function_lines(emitter *e, const char *name);
+
+/* Gives the next instructions the node's place, and returns the builder's location from before. */
+LLVMMetadataRef emit_line_of(emitter *e, const ir_node *node);
 
 /* ---- emit_masks.c ---- */
 

@@ -1,4 +1,5 @@
 #include "base/log.h"
+#include "ir/program.h"
 #include "ir/recipes.h"
 #include "jit/cache.h"
 #include "runtime/transfer.h"
@@ -10,6 +11,7 @@
 #include <llvm-c/LLJIT.h>
 #include <llvm-c/LLJITUtils.h>
 #include <llvm-c/Object.h>
+#include <llvm-c/OrcEE.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -67,6 +69,7 @@ static LLVMErrorRef define_runtime(LLVMOrcLLJITRef jit, const target *host)
     transfer_function *const transfers[] = {scan_stage_4, scan_stage_8, scan_unstage_4, scan_unstage_8};
     for (int i = 0; i < COUNT_OF(transfers); i++)
         define(&list, transfer_name(i / 2, i % 2 ? 8 : 4), (uintptr_t)transfers[i]);
+    define(&list, "scan_show_site", (uintptr_t)scan_show_site);
     return LLVMOrcJITDylibDefine(LLVMOrcLLJITGetMainJITDylib(jit), LLVMOrcAbsoluteSymbols(list.pairs, list.count));
 }
 
@@ -77,11 +80,26 @@ static void ignore_error(void *context, LLVMErrorRef error)
     LLVMConsumeError(error);
 }
 
+/* Only LLVM's older linker can tell perf about code and its lines, which it does in a file for `perf inject`. */
+static LLVMOrcObjectLayerRef linker_for_perf(void *context, LLVMOrcExecutionSessionRef session, const char *triple)
+{
+    (void)context, (void)triple;
+    LLVMOrcObjectLayerRef layer = LLVMOrcCreateRTDyldObjectLinkingLayerWithSectionMemoryManager(session);
+    const LLVMJITEventListenerRef listeners[] = {LLVMCreatePerfJITEventListener(), LLVMCreateGDBRegistrationListener()};
+    for (int i = 0; i < COUNT_OF(listeners); i++)
+        if (listeners[i])
+            LLVMOrcRTDyldObjectLinkingLayerRegisterJITEventListener(layer, listeners[i]);
+    return layer;
+}
+
 static void start_linker(const target *host)
 {
     LLVMOrcLLJITRef jit;
     codegen_initialise();
-    fail_on_llvm_error(LLVMOrcCreateLLJIT(&jit, NULL), "starting its linker");
+    LLVMOrcLLJITBuilderRef builder = LLVMOrcCreateLLJITBuilder();
+    if (variable_is_on("SCAN_PERF_MAP") && variable_is_on("SCAN_LINES"))
+        LLVMOrcLLJITBuilderSetObjectLinkingLayerCreator(builder, linker_for_perf, NULL);
+    fail_on_llvm_error(LLVMOrcCreateLLJIT(&jit, builder), "starting its linker");
     LLVMOrcExecutionSessionSetErrorReporter(LLVMOrcLLJITGetExecutionSession(jit), ignore_error, NULL);
     LLVMConsumeError(LLVMOrcLLJITEnableDebugSupport(jit)); /* kernels run without names in gdb, too */
     fail_on_llvm_error(define_runtime(jit, host), "defining the functions that kernels call");

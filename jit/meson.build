@@ -6,6 +6,7 @@ library_sources += files(
   'emit_arithmetic.c',
   'emit_control.c',
   'emit_functions.c',
+  'emit_lines.c',
   'emit_masks.c',
   'emit_memory.c',
   'loader.c',

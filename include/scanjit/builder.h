@@ -193,6 +193,14 @@ SCAN_API void scan_yield(scan_builder *builder, scan_value value);
 SCAN_API scan_value scan_end(scan_builder *builder);
 SCAN_API scan_value scan_result(scan_value first, int which);
 
+/* Fails the call with SCAN_ERROR_RUN and `text`, which is one line, wherever it is reached and `condition` is false,
+ * even if no output depends on it. An array must be true in every element. */
+SCAN_API void scan_assert(scan_builder *builder, scan_value condition, const char *text);
+
+/* In checking mode, prints a line with the loops' indices, `text` and up to 32 values; for arrays, a line for each
+ * element. Otherwise it does nothing. */
+SCAN_API void scan_print(scan_builder *builder, const char *text, int count, const scan_value *values);
+
 /* ---- Level 2: patterns over the first axis of arrays ---- */
 
 /* Builds a result from `elements`, one for each array. It is called once, before the pattern returns. */

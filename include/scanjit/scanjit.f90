@@ -102,6 +102,11 @@ module scanjit
       type(c_ptr), value :: options
       logical(c_bool), value :: sleef_math
     end function
+    integer(c_int) function c_set_check(options, check) bind(c, name='scan_options_set_check')
+      import
+      type(c_ptr), value :: options
+      logical(c_bool), value :: check
+    end function
     integer(c_int) function c_set_strategy(options, strategy) bind(c, name='scan_options_set_strategy')
       import
       type(c_ptr), value :: options
@@ -220,7 +225,7 @@ contains
   ! 'size' or 'size=argument,...'. With `ranks`, all of them call this, and the fields are cut along the sizes `split`.
   ! `tangent` and `adjoint` are active inputs, as 't,q'. With both, it is the tangent of the adjoint.
   recursive subroutine scan_load(kernel, path, strategy, threads, stat, errmsg, defines, import_path, axes, ranks, split, &
-      sleef_math, tangent, adjoint)
+      sleef_math, tangent, adjoint, check)
     type(scan_kernel), intent(out) :: kernel
     character(*), intent(in) :: path
     character(*), intent(in), optional :: strategy, defines(:), import_path(:), axes(:), split, tangent, adjoint
@@ -228,15 +233,15 @@ contains
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(scan_ranks), intent(in), optional :: ranks
-    logical, intent(in), optional :: sleef_math
+    logical, intent(in), optional :: sleef_math, check
 
     call compile(kernel, 'F'//trim(path), strategy, threads, stat, errmsg, defines, import_path, axes, ranks, split, &
-      sleef_math, tangent, adjoint)
+      sleef_math, tangent, adjoint, check)
   end subroutine
 
   ! The same for a program's text.
   recursive subroutine scan_compile(kernel, text, strategy, threads, stat, errmsg, defines, import_path, axes, ranks, split, &
-      sleef_math, tangent, adjoint)
+      sleef_math, tangent, adjoint, check)
     type(scan_kernel), intent(out) :: kernel
     character(*), intent(in) :: text
     character(*), intent(in), optional :: strategy, defines(:), import_path(:), axes(:), split, tangent, adjoint
@@ -244,10 +249,10 @@ contains
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(scan_ranks), intent(in), optional :: ranks
-    logical, intent(in), optional :: sleef_math
+    logical, intent(in), optional :: sleef_math, check
 
     call compile(kernel, 'T'//text, strategy, threads, stat, errmsg, defines, import_path, axes, ranks, split, &
-      sleef_math, tangent, adjoint)
+      sleef_math, tangent, adjoint, check)
   end subroutine
 
   ! `args` are the inputs and then the outputs that are not updated in place; or, if all have names, in any order.
@@ -302,7 +307,7 @@ contains
   end subroutine
 
   recursive subroutine compile(kernel, source, strategy, threads, stat, errmsg, defines, import_path, axes, ranks, split, &
-      sleef_math, tangent, adjoint)
+      sleef_math, tangent, adjoint, check)
     type(scan_kernel), intent(inout) :: kernel
     character(*), intent(in) :: source
     character(*), intent(in), optional :: strategy, defines(:), import_path(:), axes(:), split, tangent, adjoint
@@ -310,7 +315,7 @@ contains
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(scan_ranks), intent(in), optional :: ranks
-    logical, intent(in), optional :: sleef_math
+    logical, intent(in), optional :: sleef_math, check
     procedure(connect_ranks), pointer :: connect
     character(:), allocatable :: records
     type(c_ptr) :: options
@@ -338,6 +343,7 @@ contains
     if (status == 0 .and. present(strategy)) status = c_set_strategy(options, trim(strategy)//c_null_char)
     if (status == 0 .and. present(threads)) status = c_set_threads(options, int(threads, c_int))
     if (status == 0 .and. present(sleef_math)) status = c_set_sleef_math(options, logical(sleef_math, c_bool))
+    if (status == 0 .and. present(check)) status = c_set_check(options, logical(check, c_bool))
     if (status == 0 .and. .not. present(ranks)) status = c_compile(kernel%program, options, kernel%handle)
     call report(status, stat, errmsg)
     if (c_associated(kernel%group)) then

@@ -4,7 +4,7 @@
  * - it returns SCAN_OK or a code, and scan_last_error() then has the message;
  * - it copies what it needs from its arguments, and on failure sets its `out` pointer to NULL;
  * - many threads may call it at once, as long as none of them changes or frees an object that another uses.
- * The library never exits, and prints only when SCAN_LOG or SCAN_DUMP asks it to. */
+ * The library never exits, and prints only when SCAN_LOG, SCAN_DUMP or checking mode asks it to. */
 #ifndef SCANJIT_SCANJIT_H
 #define SCANJIT_SCANJIT_H
 
@@ -202,6 +202,11 @@ SCAN_API scan_status scan_options_set_target(scan_options *options, const char *
 /* Take every elementary function from SLEEF, which is slower and gives the bits of version 0.1. SCAN_SLEEF_MATH, as 1
  * or 0, overrides it. */
 SCAN_API scan_status scan_options_set_sleef_math(scan_options *options, bool sleef_math);
+
+/* Checking mode: a call fails with SCAN_ERROR_RUN at the first operation that makes a NaN or an infinity from finite
+ * operands, and the program's print statements write to standard error. The strategy is not used. SCAN_CHECK, as 1 or
+ * 0, overrides it. */
+SCAN_API scan_status scan_options_set_check(scan_options *options, bool check);
 
 /* ---- Kernels. A kernel outlives its program and options, and many threads may run it at once. ---- */
 

@@ -1,1 +1,1 @@
-library_sources += files('arena.c', 'error.c', 'file.c', 'limit.c', 'log.c', 'memory.c', 'source.c', 'table.c', 'text.c')
+library_sources += files('arena.c', 'error.c', 'file.c', 'limit.c', 'log.c', 'memory.c', 'npy.c', 'source.c', 'table.c', 'text.c')

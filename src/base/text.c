@@ -68,6 +68,19 @@ double text_parse_float(const char *start, char **end)
     return value;
 }
 
+double text_shortest_float(float value)
+{
+    char digits[40];
+    double shortest = value;
+    locale_t before = use_c_locale();
+    for (int precision = 8; precision >= 0; precision--) {
+        snprintf(digits, sizeof digits, "%.*e", precision, (double)value);
+        shortest = (float)strtod(digits, NULL) == value ? strtod(digits, NULL) : shortest;
+    }
+    freelocale(uselocale(before));
+    return shortest;
+}
+
 void text_float(text *out, double value)
 {
     char digits[40];
@@ -83,7 +96,10 @@ void text_float(text *out, double value)
 
 const char *text_name_character(arena *memory, const char *start)
 {
-    unsigned lead = (unsigned char)*start, code = lead & (lead < 0x80 ? 0x7F : lead < 0xE0 ? 0x1F : lead < 0xF0 ? 0xF : 7);
+    unsigned lead = (unsigned char)*start, code = lead & (lead < 0x80   ? 0x7F
+                                                          : lead < 0xE0 ? 0x1F
+                                                          : lead < 0xF0 ? 0xF
+                                                                        : 7);
     if (lead > ' ' && lead < 0x7F)
         return arena_format(memory, "'%c'", *start);
     for (int i = 1; lead >= 0x80 && i < 4 && ((unsigned char)start[i] & 0xC0) == 0x80; i++)

@@ -17,6 +17,9 @@ void text_printf(text *out, const char *format, ...) PRINTF_LIKE(2, 3);
 /* The shortest decimal that reads back as `value`, with a point whatever the locale. */
 void text_float(text *out, double value);
 
+/* The double with the fewest digits that rounds to `value`. */
+double text_shortest_float(float value);
+
 /* Never NULL, and terminated. It lasts until the text grows. */
 const char *text_string(const text *out);
 

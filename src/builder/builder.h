@@ -181,9 +181,12 @@ bool can_become(element_type from, scan_dtype to);
 element_type common_type(element_type a, element_type b, const char *what);
 value *convert(scan_builder *b, value *from, element_type to);
 
+/* A site for a check in the current region. It lists the indices of the open loops. */
+ir_site *site_here(scan_builder *b, fault_kind kind, const char *subject, ir_node **indices);
+
 /* Checks that `checked` is in lo..hi wherever `when`, which may be NULL, holds. */
 ir_site *require_within(scan_builder *b, fault_kind kind, const char *subject, int axis, ir_node *checked, ir_node *lo,
-                    ir_node *hi, ir_node *when);
+                        ir_node *hi, ir_node *when);
 
 /* Each range is a lo and a hi. Refuses ranges that cannot be equal, and checks those that may not be. */
 void require_same_range(scan_builder *b, ir_node *const *first, ir_node *const *second, int axis, const char *what);

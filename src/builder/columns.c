@@ -322,6 +322,7 @@ bool close_column_loop(scan_builder *b, scope *open, step *self)
                     .states = open->states.count,
                     .backward = open->backward,
                     .names = {level->name},
+                    .shifts = {ends_early(open) && open->opener->numbers[1].i == SCAN_BACKWARD},
                     .marks.projected = open->is_for};
     vec_each (each, open->passes) {
         loop.peeled[each->kind == PASS_EPILOGUE] += each->kind != PASS_BODY;

@@ -1,6 +1,7 @@
 library_sources += files(
   'arguments.c',
   'arrays.c',
+  'assertions.c',
   'columns.c',
   'concat.c',
   'elements.c',

@@ -108,6 +108,70 @@ bool is_copy_of(const ir_node *array, const ir_node *argument)
     return array->rank && copies_from(array, argument, (ir_node *[SCAN_MAX_RANK]){0}, 0);
 }
 
+/* Notes, by id, the yields that go only to `argument`, and that copy its own element on the first side of a branch. */
+static void note_copying_side(bool *copies, const ir_use_list *uses, const ir_node *value, const ir_node *argument)
+{
+    ir_node *indices[SCAN_MAX_RANK];
+    for (int count = 0; ir_is_yielded(value) && uses[value->id].count == 1;) {
+        const ir_node *loop = value->args[0], *element = ir_body(loop)->results.at[value->value.i];
+        for (int dim = 0; dim < loop->loop->dims; dim++)
+            indices[count++] = ir_index(loop, dim);
+        if (element->kind == IR_RESULT && element->args[0]->kind == IR_IF)
+            copies[value->id] =
+                copies_from(element->args[0]->regions[0]->results.at[element->value.i], argument, indices, count);
+        value = element;
+    }
+}
+
+/* The branch that is all of a loop's body, if its first side changes nothing; otherwise NULL. */
+static ir_node *idle_branch(const bool *copies, const ir_node *loop)
+{
+    const ir_region *body = ir_body(loop);
+    if (!loop->loop->yields || loop->loop->dims > 1 || loop->loop->peeled[0] + loop->loop->peeled[1] ||
+        !body->nodes.count)
+        return NULL;
+    ir_node *branch = vec_last(body->nodes);
+    bool is_idle = branch->kind == IR_IF && !branch->regions[0]->asserts;
+    for (int i = 0; is_idle && i < branch->position; i++)
+        is_idle = ir_is_pure(body->nodes.at[i]);
+    for (int i = 0; is_idle && i < loop->result_count; i++) {
+        ir_node *result = body->results.at[i];
+        is_idle = ir_statement(result) == branch &&
+                  (i < loop->loop->states ? branch->regions[0]->results.at[result->value.i] == ir_state(loop, i)
+                                          : copies[loop->results[i]->id]);
+    }
+    return is_idle ? branch : NULL;
+}
+
+/* Takes the levels where `condition` holds out of the loop's range, if they are at its ends. */
+static bool trim_range(ir_graph *g, const ir_node *loop, const ir_node *condition)
+{
+    if (ir_is_op(condition, OP_OR))
+        return trim_range(g, loop, condition->args[0]) && trim_range(g, loop, condition->args[1]);
+    bool end = ir_is_op(condition, OP_GE);
+    if (!(end || ir_is_op(condition, OP_LT)) || condition->args[0] != ir_index(loop, 0) ||
+        !ir_is_invariant(condition->args[1]))
+        return false;
+    loop->args[end] = ir_binary(g, end ? OP_MIN : OP_MAX, loop->args[end], condition->args[1]);
+    return true;
+}
+
+ir_graph *statements_trim(arena *memory, ir_graph *graph, const program_argument *arguments)
+{
+    const ir_use_list *uses = ir_find_uses(graph->memory, graph);
+    bool *copies = NEW_ARRAY(graph->memory, bool, graph->node_count), is_trimmed = false;
+    for (int i = 0, output = 0; i < graph->arguments.count; output += arguments[i++].role != SCAN_INPUT)
+        if (arguments[i].role == SCAN_IN_PLACE)
+            note_copying_side(copies, uses, graph->body->results.at[output], graph->arguments.at[i]);
+    for (ir_node *node = ir_first(graph->body); node; node = ir_next(graph->body, node)) {
+        ir_node *branch = node->kind == IR_LOOP ? idle_branch(copies, node) : NULL;
+        if (branch && trim_range(graph, node, branch->args[0]))
+            branch->args[0] = ir_bool(graph, false);
+        is_trimmed = is_trimmed || branch;
+    }
+    return is_trimmed ? ir_simplified(memory, graph) : graph;
+}
+
 /* A state that keeps its value is its initial value, and a result that both sides of a branch share is that value. */
 static void bypass_unchanged(store_pass *p, const ir_node *node)
 {
@@ -225,8 +289,8 @@ static void finish_loops(arena *memory, const ir_use_list *uses, ir_region *regi
         if (loop->peeled[0] + loop->peeled[1])
             complete_end_levels(memory, uses, node);
         loop->marks.projected = false;
-        if (loop->kind == LOOP_SCAN && !loop->states)
-            *loop = (ir_loop){LOOP_MAP, 1, 0, loop->yields, .names = {loop->names[0]}};
+        if (!loop->states && ir_is_fixed_loop(node) && !(loop->backward && ir_asserts(node)))
+            *loop = (ir_loop){LOOP_MAP, 1, 0, loop->yields, .names = {loop->names[0]}, .shifts = {loop->shifts[0]}};
     }
     int kept = 0;
     vec_each (each, region->nodes)

@@ -4,10 +4,15 @@
 #define SCAN_BUILDER_STATEMENTS_H
 
 #include "ir/clone.h"
+#include "ir/program.h"
 
 /* ---- statements.c ---- */
 
 ir_graph *statements_resolve(arena *memory, const ir_graph *built);
+
+/* A loop that has been stretched over an argument need not copy the elements that stay in place. `arguments` are the
+ * graph's, which is changed. */
+ir_graph *statements_trim(arena *memory, ir_graph *graph, const program_argument *arguments);
 
 /* Whether an array is a copy of all of `argument`. */
 bool is_copy_of(const ir_node *array, const ir_node *argument);

@@ -32,6 +32,7 @@ static void create(void *context)
     b->names.memory = b->elements.memory = b->memory;
     b->nesting_limit = limit_value(LIMIT_NESTING);
     b->graph = ir_graph_new(b->memory, false);
+    b->graph->folds_to_finite = true;
     arena *kept = arena_new(b->memory); /* detached when the program is finished */
     b->program = NEW(kept, scan_program);
     b->program->memory = kept;

@@ -505,6 +505,7 @@ static void convert_loop(store_pass *p, const ir_node *old)
             (*each)->carried[i] = ir_add_state(g, *initial++, ir_state(old, (*each)->state)->name);
     c->image[ir_index(old, 0)->id] = ir_offset(g, v.index, -v.frame->offset);
     v.head.kind = LOOP_SCAN;
+    v.head.shifts[0] = (int)v.frame->offset;
     v.head.states = args.count - 2;
     v.head.yields = all.count;
     list_added_levels(&v);

@@ -86,18 +86,25 @@ value *convert(scan_builder *b, value *from, element_type to)
     return from->type.dtype == to.dtype ? from : cast_value(b, from, to);
 }
 
-ir_site *require_within(scan_builder *b, fault_kind kind, const char *subject, int axis, ir_node *checked, ir_node *lo,
-                    ir_node *hi, ir_node *when)
+ir_site *site_here(scan_builder *b, fault_kind kind, const char *subject, ir_node **indices)
 {
-    ir_node *operands[CHECK_INDICES + CHECK_MOST_INDICES] = {checked, lo, hi, when ? when : ir_bool(b->graph, true)};
     ir_site *site = NEW(b->memory, ir_site);
-    *site = (ir_site){.number = -1, .kind = kind, .subject = subject, .axis = axis, .origin = b->graph->origin};
+    *site = (ir_site){.number = -1, .kind = kind, .subject = subject, .axis = -1, .origin = b->graph->origin};
     vec_each (open, b->indices) {
         if (site->index_count < CHECK_MOST_INDICES && ir_encloses(open->body, b->graph->current)) {
-            operands[CHECK_INDICES + site->index_count] = open->index;
+            indices[site->index_count] = open->index;
             site->index_names[site->index_count++] = open->name ? open->name : "element";
         }
     }
+    return site;
+}
+
+ir_site *require_within(scan_builder *b, fault_kind kind, const char *subject, int axis, ir_node *checked, ir_node *lo,
+                        ir_node *hi, ir_node *when)
+{
+    ir_node *operands[CHECK_INDICES + CHECK_MOST_INDICES] = {checked, lo, hi, when ? when : ir_bool(b->graph, true)};
+    ir_site *site = site_here(b, kind, subject, operands + CHECK_INDICES);
+    site->axis = axis;
     ir_check(b->graph, site, operands);
     return site;
 }

@@ -25,6 +25,7 @@ const flag_about flags[FLAG_COUNT] = {
     [FLAG_ADJOINT] = {"adjoint", 0, "NAME,...", "also take y_ad for each float output y, and give NAME_ad"},
     [FLAG_DEPFILE] = {"depfile", 0, "FILE", "write a Make rule with the files that -o depends on"},
     [FLAG_JSON] = {"json", 0, NULL, "print one object of outputs, with floats that read back exactly"},
+    [FLAG_CHECK] = {"check", 0, NULL, "stop where a NaN or an infinity is first made, and show print statements"},
     [FLAG_LANG] = {"lang", 0,
                    "scan|fortran|c|opencl|cuda|c-header|opencl-header|cuda-header|ir|rewritten|loops|lanes|llvm|asm",
                    "the source, header or stage to print"},
@@ -46,7 +47,7 @@ const command_about commands[COMMAND_NONE] = {
             "run",
             "FILE",
             true,
-            WITH_COMPILER_FLAGS | WITH(OUTPUT) | WITH(JSON) | WITH(THREADS) | WITH(BACKEND),
+            WITH_COMPILER_FLAGS | WITH(OUTPUT) | WITH(JSON) | WITH(CHECK) | WITH(THREADS) | WITH(BACKEND),
             "Compile a program and run it on data",
             "VALUE is a number, a JSON list, FILE.npy, FILE.json or FILE.nc:VARIABLE. A value given for an output is "
             "its\n"

@@ -67,6 +67,7 @@ static void load_program(job *work)
     fail_unless_ok(scan_options_set_threads(work->options, asked->threads));
     fail_unless_ok(scan_options_set_order(work->options, asked->order));
     fail_unless_ok(scan_options_set_sleef_math(work->options, asked->sleef_math));
+    fail_unless_ok(scan_options_set_check(work->options, asked->check));
     if (asked->strategy)
         fail_unless_ok(scan_options_force_strategy(work->options, asked->strategy));
     if (asked->target)

@@ -1,6 +1,6 @@
 #include "cli/npy.h"
 
-#include "base/text.h"
+#include "base/npy.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -8,9 +8,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-static const char magic[] = "\x93NUMPY";
-enum { MAGIC_BYTES = sizeof magic - 1, VERSION_BYTES = 2, HEADER_ALIGNMENT = 64 };
-#define NATIVE_ORDER (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '<' : '>')
+static const char magic[] = NPY_MAGIC;
+enum { MAGIC_BYTES = sizeof magic - 1, VERSION_BYTES = 2 };
 
 /* The header is a Python dictionary: {'descr': '<f8', 'fortran_order': False, 'shape': (3, 4), } */
 typedef struct header {
@@ -72,7 +71,7 @@ static stored_type read_type(header *in)
         if (strcmp(code, codes[i]) != 0)
             continue;
         static const char kinds[] = "biuf"; /* in the order of stored_kind */
-        bool swapped = (descr[0] == '<' || descr[0] == '>') && descr[0] != NATIVE_ORDER;
+        bool swapped = (descr[0] == '<' || descr[0] == '>') && descr[0] != NPY_NATIVE_ORDER;
         return (stored_type){(stored_kind)(strchr(kinds, code[0]) - kinds), code[1] - '0', swapped};
     }
     fail(SCAN_ERROR_IO, "%s has elements of type '%s'; only bools, integers and floats of up to 64 bits can be read",
@@ -199,18 +198,9 @@ field npy_read(arena *memory, const char *path, const parameter *declared)
 
 void npy_write_header(arena *memory, FILE *out, const field *array, scan_order order)
 {
-    size_t size = scan_dtype_size(array->dtype);
-    int kind = array->dtype == SCAN_BOOL ? 'b' : dtype_is_float(array->dtype) ? 'f' : 'i';
-    text head = {.memory = memory};
-    text_printf(&head, "{'descr': '%c%c%zu', 'fortran_order': %s, 'shape': (", size == 1 ? '|' : NATIVE_ORDER, kind,
-                size, order == SCAN_ORDER_FORTRAN ? "True" : "False");
-    for (int axis = 0; axis < array->rank; axis++)
-        text_printf(&head, "%" PRId64 ", ", array->shape[axis]);
-    text_printf(&head, "), }");
-    size_t unpadded = MAGIC_BYTES + VERSION_BYTES + 2 + head.length + 1;
-    text_printf(&head, "%*s\n", (int)(HEADER_ALIGNMENT - unpadded % HEADER_ALIGNMENT), "");
-
-    fprintf(out, "%s%c%c%c%c%s", magic, 1, 0, (int)(head.length & 0xFF), (int)(head.length >> 8), text_string(&head));
+    scan_array view = field_view(array);
+    bytes head = npy_header(memory, &view, order == SCAN_ORDER_FORTRAN);
+    fwrite(head.data, 1, head.size, out);
 }
 
 void npy_write(arena *memory, FILE *out, const field *array)

@@ -134,6 +134,7 @@ static void set_flag(arena *memory, request *asked, flag which, const char *valu
     case FLAG_TANGENT:
     case FLAG_ADJOINT: add_transform(memory, asked, which, value); break;
     case FLAG_DEPFILE: asked->depfile = value; break;
+    case FLAG_CHECK: asked->check = true; break;
     case FLAG_JSON: asked->json = true; break;
     case FLAG_SLEEF_MATH: asked->sleef_math = true; break;
     case FLAG_LANG: asked->language = value; break;

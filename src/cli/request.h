@@ -40,7 +40,7 @@ typedef struct request {
     const char *strategy, *target, *language, *output, *depfile; /* NULL if not given */
     scan_backend backend;
     scan_order order;
-    bool has_order, joins, json, sleef_math, strict;
+    bool has_order, joins, json, sleef_math, strict, check;
     int threads;
     double seconds, slab_bytes;
 } request;
@@ -69,6 +69,7 @@ typedef enum flag {
     FLAG_ADJOINT,
     FLAG_DEPFILE,
     FLAG_JSON,
+    FLAG_CHECK,
     FLAG_LANG,
     FLAG_SECONDS,
     FLAG_STRATEGY,

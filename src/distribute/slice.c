@@ -36,7 +36,7 @@ static void mark(ir_node *node, void *context)
 static void mark_checks(marking *m, const ir_region *region, int until, uint64_t absent)
 {
     for (int i = 0; i < until; i++)
-        if (region->nodes.at[i]->kind == IR_CHECK &&
+        if ((region->nodes.at[i]->kind == IR_CHECK || (region->owner && ir_asserts(region->nodes.at[i]))) &&
             !(note_of(m->slice->planner, region->nodes.at[i])->states & absent))
             mark(region->nodes.at[i], m);
 }

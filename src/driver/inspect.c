@@ -36,10 +36,12 @@ static void print_temporary(text *out, const ir_node *node)
 
     text_printf(out, "  %s: %s, ", node->name ? node->name : "(unnamed)", homes[node->buffer->home]);
     ir_print_value(out, node->args[0]);
-    text_printf(out, " elements of %s%s\n", scan_dtype_name(node->dtype),
+    text_printf(out, " elements of %s%s", scan_dtype_name(node->dtype),
                 !node->buffer->by_lane                         ? ""
                 : node->buffer->layout.form == TILE_TRANSPOSED ? ", interleaved by lane"
                                                                : ", a row for each lane");
+    ir_print_line(out, node);
+    text_printf(out, "\n");
 }
 
 /* The two sides of a branch are often one body, with and without masks. */

@@ -1,5 +1,8 @@
 #include "driver/kernel.h"
 
+#include "base/log.h"
+#include "driver/watch.h"
+
 typedef struct kernel_request {
     const scan_program *program;
     const settings *chosen;
@@ -27,7 +30,8 @@ static void make_kernel(arena *memory, void *context)
         return;
     if (!chosen->machine->runs_here && !kernel->back_end->target)
         fail(SCAN_ERROR_USAGE, "this processor cannot run code for the target '%s'", chosen->machine->name);
-    variant_add(memory, kernel, chosen, chosen->layouts, false);
+    if (chosen->layouts)
+        variant_add(memory, kernel, chosen, chosen->layouts, false);
 }
 
 scan_kernel *kernel_new(const scan_program *program, const settings *chosen)
@@ -50,7 +54,12 @@ static void compile(arena *memory, void *context)
 {
     compile_call *call = context;
     settings chosen = settings_for(memory, call->options, call->program);
-    *call->out = kernel_new(call->program, &chosen);
+    bool checks =
+        variable_or("SCAN_CHECK", NULL) ? variable_is_on("SCAN_CHECK") : call->options && call->options->check;
+    const char *folder =
+        call->program->written ? variable_or("SCAN_FAILURE_DIR", NULL) : NULL; /* a piece has no text */
+    *call->out = checks || folder ? watched_kernel_new(call->program, &chosen, checks, folder)
+                                  : kernel_new(call->program, &chosen);
 }
 
 scan_status scan_jit_compile(const scan_program *program, const scan_options *options, scan_kernel **out)

@@ -50,13 +50,14 @@ struct scan_kernel {
     const back_end *back_end;
     uint64_t serial;          /* no other kernel in this process has had it */
     bool compiles_for_blocks; /* instead of copying them, since all its calls have such gaps */
+    struct watch *watch;      /* NULL unless it is being debugged */
     _Atomic(variant *) oldest;
     _Atomic int compiling; /* the process in which a thread is adding a variant; or 0 */
 };
 
 /* ---- kernel.c ---- */
 
-/* Makes a kernel with these settings, which it copies. */
+/* Makes a kernel with these settings, which it copies. If they have no layouts, its first call compiles it. */
 scan_kernel *kernel_new(const scan_program *program, const settings *chosen);
 
 /* ---- variants.c ---- */
@@ -97,6 +98,7 @@ typedef enum workspace_part {
     WORKSPACE_COPIES,
     WORKSPACE_ALL_ARGUMENTS,
     WORKSPACE_FACTS,
+    WORKSPACE_ORIGINAL,
     WORKSPACE_PLANS,
     WORKSPACE_PARTS = WORKSPACE_PLANS + WORKSPACE_KERNELS * PLANS_A_KERNEL
 } workspace_part;

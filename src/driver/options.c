@@ -182,6 +182,14 @@ scan_status scan_options_set_sleef_math(scan_options *options, bool sleef_math)
     return SCAN_OK;
 }
 
+scan_status scan_options_set_check(scan_options *options, bool check)
+{
+    if (!options)
+        return MISUSE("%s needs options", __func__);
+    options->check = check;
+    return SCAN_OK;
+}
+
 static void check_target(void *name)
 {
     target_named(name);

@@ -6,7 +6,7 @@
 
 struct scan_options {
     char *strategy, *cache_dir, *target;
-    bool strategy_is_forced, cache_only, sleef_math;
+    bool strategy_is_forced, cache_only, sleef_math, check;
     scan_backend backend;
     scan_order order;
     int threads;

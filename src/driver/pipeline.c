@@ -10,7 +10,9 @@
 #include "ir/verify.h"
 #include "passes/device/device.h"
 
+#include <limits.h>
 #include <string.h>
+#include <unistd.h>
 
 #define IF_REQUESTED(field) (int)offsetof(pass_requests, field)
 #define ALWAYS (-1)
@@ -190,6 +192,12 @@ static text *listing_if_wanted(const compilation *job, const char *form)
     return is_wanted(job, form) ? COPY_ARRAY(job->memory, &(text){.memory = job->memory}, 1) : NULL;
 }
 
+static const char *working_folder(arena *memory)
+{
+    const char *folder = getcwd(arena_alloc(memory, PATH_MAX, 1), PATH_MAX);
+    return folder ? folder : ".";
+}
+
 jit_request pipeline_jit_request(const compilation *job)
 {
     return (jit_request){.memory = job->memory,
@@ -198,6 +206,7 @@ jit_request pipeline_jit_request(const compilation *job)
                          .machine = job->settings->machine,
                          .host = target_named("host"),
                          .cache_dir = job->settings->cache_dir,
+                         .lines_folder = variable_is_on("SCAN_LINES") ? working_folder(job->memory) : NULL,
                          .cache_only = job->settings->cache_only,
                          .threads = launch_threads(job->settings->threads),
                          .llvm = listing_if_wanted(job, "llvm"),

@@ -31,6 +31,10 @@ void emit_scan_text(text *out, const scan_program *program);
 /* A module with a subroutine that calls the program through this library. `strategy` is its default. */
 void emit_fortran(text *out, const scan_program *program, const char *strategy, bool sleef_math);
 
+/* The program as scan_fortran_parse takes it: its own texts and transformations where it has them, so that messages
+ * name the user's lines, and otherwise one text without a name. */
+void emit_records(text *records, const scan_program *program);
+
 /* What the names of the entry points start with. */
 const char *emit_prefix(arena *memory, const scan_program *program);
 

@@ -145,6 +145,20 @@ static bool is_called_recipe(const ir_node *node, const void *context)
            plan->places[node->id] != RECIPE_IN_PLACE;
 }
 
+static void append_with_own_lines(text *out, const char *code)
+{
+    int line = 1;
+    for (const char *at = text_string(out); *at; at++)
+        line += *at == '\n';
+    for (size_t length; *code; code += length, line++) {
+        length = strcspn(code, "\n") + 1;
+        if (strncmp(code, OWN_LINES, length) == 0)
+            text_printf(out, "#line %d __BASE_FILE__\n", line + 1);
+        else
+            text_append(out, code, length);
+    }
+}
+
 void emit_source(text *out, const emit_request *request)
 {
     source_file file = begin_file(out, request);
@@ -168,7 +182,7 @@ void emit_source(text *out, const emit_request *request)
     text_printf(out, "\n/* ---- Support ---- */\n\n");
     print_settings(out, request);
     print_pieces(out, request->language->templates, &file, text_string(&code));
-    text_append(out, code.bytes, code.length);
+    append_with_own_lines(out, text_string(&code));
 }
 
 void emit_worker(text *out, const scan_program *program)

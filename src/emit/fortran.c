@@ -163,8 +163,7 @@ static void add_record(text *records, char letter, const char *contents)
     text_printf(records, "%c%s%c", letter, contents, '\0');
 }
 
-/* See scan_fortran_parse. Its own texts come first where it has them, so that messages name the user's lines. */
-static void add_records(text *records, const scan_program *program)
+void emit_records(text *records, const scan_program *program)
 {
     const scan_program *unmapped = program->unmapped, *root = program;
     while (root->unmapped || root->nonlinear)
@@ -174,10 +173,10 @@ static void add_records(text *records, const scan_program *program)
         emit_scan_text(&made, program);
         add_record(records, 'T', text_string(&made));
     } else if (program->nonlinear) {
-        add_records(records, program->nonlinear);
+        emit_records(records, program->nonlinear);
         add_record(records, *program->derivation, program->derivation + 1);
     } else if (unmapped) {
-        add_records(records, unmapped);
+        emit_records(records, unmapped);
         text_printf(&made, "%s=", vec_last(program->sizes).name);
         for (int i = 0; i < unmapped->arguments.count; i++) {
             size_t number;
@@ -334,7 +333,7 @@ void emit_fortran(text *out, const scan_program *program, const char *strategy, 
         scan_version(), name, name, name);
     take_name(&w, arena_format(memory, "%s_scan", name));
     text records = {.memory = memory};
-    add_records(&records, program);
+    emit_records(&records, program);
     if (sleef_math)
         add_record(&records, 'S', "");
     write_string(out, "scan_records", text_string(&records), records.length + 1);

@@ -49,7 +49,7 @@ static void end_kernel(printer *p, printed_function *caller, const char *name, i
                     p->notes[(*each)->id].name);
     }
     text_printf(out, ")\n{\n%s%s%s}\n\n", text_string(&in->prologue), text_string(&in->body),
-                in->on_device ? "" : "    return 0;\n");
+                in->on_device ? "" : OWN_LINES "    return 0;\n");
     p->in = caller;
 }
 
@@ -247,8 +247,8 @@ void print_computation(text *out, source_file *file)
     vec_each (node, in->captured)
         if (p->notes[(*node)->id].declared_in != in)
             declare_from_frame(p, *node);
-    text_printf(out, "static int scan_compute(%s)\n{\n%s%s    return 0;\n}\n\n",
+    text_printf(out, "static int scan_compute(%s)\n{\n%s%s%s    return 0;\n}\n\n",
                 is_device ? "scan_call *call_, const scalar *frame_"
                           : "launch *caller_, const scalar *frame_, char *shared_",
-                text_string(&in->body), text_string(&body));
+                text_string(&in->body), text_string(&body), is_device ? "" : OWN_LINES);
 }

@@ -60,6 +60,14 @@ static bool is_spelt_once(const printer *p, const ir_node *node)
            (notes->user->lanes == node->lanes || notes->user->lanes == 1 || part_count(p, notes->user) == 1);
 }
 
+/* In C, arithmetic on floats keeps a statement of its own line, for #line to name. */
+static bool would_lose_line(const printer *p, const ir_node *node)
+{
+    const ir_node *user = p->notes[node->id].user ? p->notes[node->id].user : node->region->owner;
+    return !p->language->is_device && node->kind == IR_OP && dtype_is_float(node->dtype) && node->origin && user &&
+           user->origin && (node->origin->file != user->origin->file || node->origin->at.line != user->origin->at.line);
+}
+
 static void choose_for_value(printer *p, const ir_node *node)
 {
     node_notes *notes = &p->notes[node->id];
@@ -67,7 +75,9 @@ static void choose_for_value(printer *p, const ir_node *node)
     for (int i = 0; i < node->count; i++)
         depth = p->notes[node->args[i]->id].depth >= depth ? p->notes[node->args[i]->id].depth + 1 : depth;
     bool is_trivial = depth == 1 && ((node->kind == IR_AFFINE && node->count == 1) || node->kind == IR_SPLAT);
-    notes->is_inlined = !node->name && (is_trivial || (depth <= DEEPEST_EXPRESSION && is_spelt_once(p, node)));
+    notes->is_inlined =
+        !node->name &&
+        (is_trivial || (depth <= DEEPEST_EXPRESSION && is_spelt_once(p, node) && !would_lose_line(p, node)));
     notes->depth = notes->is_inlined ? depth : 0;
 }
 
@@ -121,6 +131,11 @@ void put_line(printer *p, const char *format, ...)
     va_start(arguments, format);
     const char *contents = arena_vformat(p->memory, format, arguments);
     va_end(arguments);
+    if (p->origin && !p->language->is_device && contents[0] != '}') {
+        text_printf(&p->in->body, "#line %d%s%s\n", p->origin->at.line, p->in->named_file == p->origin->file ? "" : " ",
+                    p->in->named_file == p->origin->file ? "" : string_literal(p->memory, p->origin->file->name));
+        p->in->named_file = p->origin->file;
+    }
     p->in->indent -= contents[0] == '}';
     text_printf(&p->in->body, "%*s%s\n", INDENT * p->in->indent, "", contents);
     p->in->indent += *contents && contents[strlen(contents) - 1] == '{';

@@ -45,7 +45,11 @@ typedef struct printed_function {
     const ir_node *item_loop;     /* the enclosing loop over a group's items, or NULL */
     const char *on_fault;         /* the statement that leaves after a failed check */
     bool has_checks, has_item_scratch, has_group_scratch;
+    const source *named_file; /* by its latest #line */
 } printed_function;
+
+/* Ends a function of C. emit_source adds the number of the next line, and the source's own name. */
+#define OWN_LINES "#line\n"
 
 typedef struct node_notes {
     const char *name;
@@ -75,6 +79,7 @@ typedef struct printer {
     node_notes *notes; /* by id */
     table names;
     printed_function *in;
+    const source_origin *origin;               /* of the statement that is being printed; may be NULL */
     int widest_elements[LEVEL_MOST_LANES + 1]; /* in bytes, by a vector's lanes */
     barrier_marks barriers;
     ir_use_list *uses;

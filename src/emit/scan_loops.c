@@ -1,4 +1,5 @@
-/* Programs as text: loops. A reduction or scatter whose operator is not a built-in one is printed as a fold. */
+/* Programs as text: loops. A reduction or scatter whose operator is not a built-in one, or that asserts, is printed as
+ * a fold. */
 #include "emit/scan_text.h"
 
 #include <string.h>
@@ -21,7 +22,8 @@ static void print_map(scan_printer *p, const ir_node *node)
         generators = scan_text_join(p, generators, generator(p, node, dim));
     scan_text_nodes(p, body, 0, body->nodes.count);
     const char *braces = scan_text_leave(p, block, scan_text_list(p, body->results.at, body->results.count));
-    scan_text_results(p, node->results, node->result_count, arena_format(p->memory, "map %s %s", generators, braces));
+    scan_text_results(p, node->results, node->result_count,
+                      arena_format(p->memory, "%s %s %s", node->result_count ? "map" : "for", generators, braces));
 }
 
 /* A condition that the region computes, for a place that takes no statements. The body then computes the same again. */
@@ -29,7 +31,12 @@ static const char *condition_in_head(scan_printer *p, const ir_region *region, i
 {
     scan_block block = scan_text_enter(p);
     p->inlines_all = true;
-    scan_text_nodes(p, region, 0, condition->region == region ? condition->position + 1 : 0);
+    int end = 0;
+    vec_each (each, region->nodes)
+        if (*each == ir_statement(condition) ||
+            (ir_asserts(*each) && ((*each)->args[0] != condition || *each != vec_last(region->nodes))))
+            end = (*each)->position + 1;
+    scan_text_nodes(p, region, 0, end);
     p->inlines_all = false;
     const char *value = scan_text_value(p, condition, BINDS_OR);
     bool is_bare = !block.lines->length;
@@ -85,7 +92,7 @@ static const char *print_pass(scan_printer *p, const ir_node *node, const char *
     scan_block block = scan_text_enter(p);
     for (int i = 0; i < node->loop->states; i++)
         p->spellings[ir_state(node, i)->id].block = p->depth;
-    if (node->loop->shortest)
+    if (node->loop->shortest && node->result_count)
         assume_pass(p, node, pass);
     scan_text_nodes(p, body, 0, body->nodes.count);
     const char *yields = yields_of(p, node, states), *names = NULL, *values = NULL;
@@ -104,7 +111,7 @@ static const char *print_pass(scan_printer *p, const ir_node *node, const char *
 
 static const char *print_passes(scan_printer *p, const ir_node *node, const char *const *states)
 {
-    if (!node->loop->shortest)
+    if (!node->loop->shortest || !node->result_count)
         return print_pass(p, node, states, 0);
     scan_block block = scan_text_enter(p);
     p->open_passes++;
@@ -136,8 +143,11 @@ static void print_sweep(scan_printer *p, const ir_node *node)
         p->holds = vec_last(ir_body(node)->results);
         p->spellings[ir_index(node, 0)->id].text = "0";
     } else {
-        head = arena_format(p->memory, "%s %s%s", loop->yields ? "scan" : "fold", generator(p, node, 0),
-                            loop->backward ? " backward" : "");
+        head = arena_format(p->memory, "%s %s%s",
+                            loop->yields   ? "scan"
+                            : loop->states ? "fold"
+                                           : "for",
+                            generator(p, node, 0), loop->backward ? " backward" : "");
     }
     const char *passes = print_passes(p, node, states);
     p->holds = held;
@@ -181,6 +191,8 @@ static bool find_reduction(const scan_printer *p, const ir_node *node, reduction
 {
     for (const ir_node *inner = node; inner; inner = inner_generator(p, inner))
         vec_push(p->memory, r->loops, node = inner);
+    if (ir_asserts(node))
+        return false;
     r->region = ir_body(node);
     const ir_node *left = ir_state(node, 0), *next = r->region->results.at[0], *last = ir_statement((ir_node *)next);
     int uses = 1;

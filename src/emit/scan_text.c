@@ -5,7 +5,6 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
 enum { LONGEST_OPERAND = 72 };
@@ -105,7 +104,7 @@ scan_block scan_text_enter(scan_printer *p)
 
 const char *scan_text_leave(scan_printer *p, scan_block block, const char *last)
 {
-    last = last ? scan_text_unbound(p, last) : NULL;
+    last = last && *last ? scan_text_unbound(p, last) : NULL;
     bool is_short = last && !block.lines->length && !strchr(last, '\n') && strlen(last) <= LONGEST_OPERAND;
     if (last && !is_short)
         scan_text_line(p, "%s", last);
@@ -126,18 +125,8 @@ static spelling literal(scan_printer *p, const ir_node *node)
     if (!dtype_is_float(node->dtype) && node->value.i == INT64_MIN)
         return (spelling){"-9223372036854775807 - 1", .binds = BINDS_SUM};
     text digits = {.memory = p->memory};
-    double value = scalar_cast(node->value, node->dtype, SCAN_F64).f64;
-    for (int precision = 0; node->dtype == SCAN_F32 && isfinite(value) && precision < 9; precision++) {
-        char *rounded = arena_format(p->memory, "%.*e", precision, value), *point = rounded + (value < 0) + 1;
-        if (precision)
-            *point = '.';
-        if ((float)text_parse_float(rounded, NULL) == node->value.f32) {
-            value = text_parse_float(rounded, NULL);
-            break;
-        }
-    }
     if (dtype_is_float(node->dtype))
-        text_float(&digits, value);
+        text_float(&digits, node->dtype == SCAN_F32 ? text_shortest_float(node->value.f32) : node->value.f64);
     else
         text_printf(&digits, "%" PRId64, node->value.i);
     return (spelling){text_string(&digits), .binds = *text_string(&digits) == '-' ? BINDS_SIGN : BINDS_ATOM};
@@ -307,7 +296,7 @@ static bool is_written_in_its_uses(const scan_printer *p, const ir_node *value, 
     vec_each (use, p->uses[value->id]) {
         bool is_loops_own = !use->user && use->region->owner && ir_is_loop(use->region->owner, LOOP_WHILE) &&
                             vec_last(use->region->results) == value;
-        if ((use->user && use->user->kind == IR_CHECK) || is_loops_own)
+        if ((use->user && use->user->kind == IR_CHECK && !use->user->asserts) || is_loops_own)
             continue;
         uses++;
         is_near = is_near && use->region == node->region && epoch_of(p, *use) == p->epochs[node->id];
@@ -342,7 +331,10 @@ void scan_text_results(scan_printer *p, ir_node *const *results, int count, cons
         const ir_node *result = results[i];
         names = scan_text_join(p, names, p->uses[result->id].count ? scan_text_bind(p, result, result->name) : "_");
     }
-    print_binding(p, names, expression);
+    if (names)
+        print_binding(p, names, expression);
+    else
+        scan_text_line(p, "%s", expression);
 }
 
 /* The side that the loop's condition or the pass decides on, or -1. */
@@ -375,8 +367,9 @@ static void print_branch(scan_printer *p, const ir_node *node)
         is_bare[side] = !block.lines->length;
         sides[side] = scan_text_leave(p, block, scan_text_list(p, region->results.at, region->results.count));
     }
-    spelling whole =
-        SPELL(BINDS_LOOSELY, "if %s %s else %s", scan_text_value(p, node->args[0], BINDS_OR), sides[0], sides[1]);
+    bool lacks_else = !node->result_count && is_bare[1];
+    spelling whole = SPELL(BINDS_LOOSELY, "if %s %s%s%s", scan_text_value(p, node->args[0], BINDS_OR), sides[0],
+                           lacks_else ? "" : " else ", lacks_else ? "" : sides[1]);
     if (node->result_count != 1) {
         scan_text_results(p, node->results, node->result_count, whole.text);
         return;
@@ -433,6 +426,23 @@ static bool is_implied(scan_printer *p, const ir_node *check)
     return false;
 }
 
+static void print_statement(scan_printer *p, const ir_node *node)
+{
+    text quoted = {.memory = p->memory};
+    for (const char *at = node->site->subject; *at; at++)
+        text_printf(&quoted, "%s%c", strchr("\"\\", *at) ? "\\" : "", *at);
+    const ir_node *when = node->args[CHECK_WHEN];
+    int shown = node->site->shown_count;
+    if (node->site->kind == FAULT_PRINT && !p->inlines_all)
+        scan_text_line(p, "print \"%s\"%s%s", text_string(&quoted), shown ? ", " : "",
+                       scan_text_list(p, node->args + node->count - shown, shown));
+    else if (node->site->kind != FAULT_PRINT)
+        scan_text_line(p, "assert %s%s, \"%s\"", ir_is_op(when, OP_NOT) ? "" : "not ",
+                       ir_is_op(when, OP_NOT) ? scan_text_value(p, when->args[0], BINDS_OR)
+                                              : scan_text_value(p, when, BINDS_ATOM),
+                       text_string(&quoted));
+}
+
 static void print_check(scan_printer *p, const ir_node *node)
 {
     if (p->inlines_all || is_implied(p, node))
@@ -465,6 +475,8 @@ void scan_text_nodes(scan_printer *p, const ir_region *region, int first, int en
             print_branch(p, node);
         else if (node->kind == IR_UPDATE)
             print_update(p, node);
+        else if (node->kind == IR_CHECK && node->asserts)
+            print_statement(p, node);
         else if (node->kind == IR_CHECK)
             print_check(p, node);
         else if (node->kind != IR_SETTING && node->kind != IR_ARGUMENT && node->kind != IR_SIZE)

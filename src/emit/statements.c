@@ -230,6 +230,8 @@ static void print_loop(printer *p, const ir_node *node)
 void print_statement(printer *p, const ir_node *node)
 {
     const node_notes *notes = &p->notes[node->id];
+    const source_origin *outer = p->origin;
+    p->origin = node->origin ? node->origin : outer;
     if (p->barriers.before && p->barriers.before[node->id])
         put_line(p, "scan_barrier();");
     switch (node->kind) {
@@ -250,6 +252,7 @@ void print_statement(printer *p, const ir_node *node)
         if (!notes->is_inlined && (notes->uses || ir_has_trait(node, EFFECT))) /* which refuses what it does not know */
             declare(p, "const ", declared_name(p, node), node, true);
     }
+    p->origin = outer;
 }
 
 void print_region(printer *p, const ir_region *region)

@@ -217,9 +217,15 @@ static void run_check(const machine *m, const ir_node *node)
                  .hi = integer(m, node->args[CHECK_HI])};
     if (!integer(m, node->args[CHECK_WHEN]) || (met.value >= met.lo && met.value < met.hi))
         return;
+    scalar operands[CHECK_MOST_OPERANDS] = {{0}};
     for (int i = CHECK_INDICES; i < node->count; i++)
-        met.indices[i - CHECK_INDICES] = integer(m, node->args[i]);
-    fail_unless_ok(call_report(program_wording(m->program, node->site, true), SCAN_ERROR_RUN, &met));
+        operands[i - CHECK_INDICES] = m->scalars[node->args[i]->id];
+    for (int i = 0; i < node->site->index_count; i++)
+        met.indices[i] = operands[i].i;
+    if (node->site->kind >= FAULT_NOT_FINITE)
+        site_show(node->site, operands);
+    if (node->site->kind != FAULT_PRINT)
+        fail_unless_ok(call_report(program_wording(m->program, node->site, true), SCAN_ERROR_RUN, &met));
 }
 
 static void run_transpose(machine *m, const ir_node *node)

@@ -21,8 +21,8 @@ static void settle_region(scan_program *program, ir_facts *facts, const ir_regio
 {
     vec_each (each, region->nodes) {
         ir_node *node = *each;
-        settled[node->id] =
-            node->kind == IR_CHECK && facts_settle_check(facts, node, program->memory, &program->violations);
+        settled[node->id] = node->kind == IR_CHECK && !node->asserts &&
+                            facts_settle_check(facts, node, program->memory, &program->violations);
         if (node->kind == IR_LOOP)
             settle_loop(program, facts, node, settled);
         for (int side = 0; node->kind == IR_IF && side < 2; side++) {

@@ -7,6 +7,7 @@ void ir_clone_begin(ir_cloner *cloner, arena *parent, const ir_graph *from, bool
     cloner->from = from;
     cloner->to = ir_graph_new(parent, lowered);
     cloner->to->math = from->math;
+    cloner->to->folds_to_finite = from->folds_to_finite;
     cloner->to->has_only_values = from->has_only_values;
     cloner->scratch = arena_new(cloner->to->memory);
     cloner->image = NEW_ARRAY(cloner->scratch, ir_node *, from->node_count);
@@ -179,11 +180,13 @@ static void clone_loop(ir_cloner *cloner, const ir_node *node)
     body->stops_hoisting = ir_body(node)->stops_hoisting;
     const ir_node *nest[SCAN_MAX_RANK];
     int depth = 0;
-    for (const ir_node *part = node; part; part = only_inner_map(cloner, part)) {
+    for (const ir_node *part = node; part && loop.dims + part->loop->dims <= SCAN_MAX_RANK;
+         part = only_inner_map(cloner, part)) {
         nest[depth++] = part;
         for (int dim = 0; dim < part->loop->dims; dim++, next_arg += 2) {
             next_arg[0] = ir_image(cloner, ir_lo(part, dim));
             next_arg[1] = ir_image(cloner, ir_hi(part, dim));
+            loop.shifts[loop.dims] = part->loop->shifts[dim];
             loop.names[loop.dims++] = part->loop->names[dim];
             ir_set_image(cloner, ir_index(part, dim), ir_add_index(graph, next_arg[0], next_arg[1]));
         }

@@ -18,7 +18,8 @@ struct ir_cloner {
     bool (*hook)(ir_cloner *cloner, ir_node *node);
 };
 
-/* By id, whether a node is needed for the outputs, the writes to memory, or the checks of a region that is. */
+/* By id, whether a node is needed for the outputs, the writes to memory, the assertions, or the checks of a region that
+ * is. */
 bool *ir_liveness(arena *memory, const ir_graph *graph);
 
 /* Visits what a node of the functional dialect needs directly. A loop's initial states are needed by its results. */

@@ -49,19 +49,21 @@ static void number_site(ir_node *node, void *context)
     vec_push(program->memory, program->sites, node->site);
 }
 
-static bool is_for_derivatives(const ir_node *node, const void *unused)
+static bool drop_print(ir_cloner *cloner, ir_node *node)
 {
-    (void)unused;
-    return node->kind == IR_OP && node->op >= OP_CHAIN && node->op <= OP_HELD;
+    (void)cloner;
+    return node->kind == IR_CHECK && node->site->kind == FAULT_PRINT;
 }
 
-static const ir_graph *for_values(arena *scratch, const ir_graph *written)
+/* Takes out what is there only for derivatives or for checking mode. */
+static ir_graph *graph_to_run(arena *scratch, const scan_program *program)
 {
-    ir_graph marked = *written;
+    ir_cloner cloner = {.hook = program->prints ? NULL : drop_print};
+    ir_graph marked = *program->written;
     marked.has_only_values = true;
-    bool any =
-        ir_region_any(written->top, is_for_derivatives, NULL) || ir_region_any(written->body, is_for_derivatives, NULL);
-    return any ? ir_simplified(scratch, &marked) : written;
+    marked.folds_to_finite = false;
+    ir_clone_begin(&cloner, scratch, &marked, false);
+    return ir_simplified(program->memory, ir_clone_finish(&cloner));
 }
 
 void program_finish(arena *scratch, scan_program *program, const ir_graph *made)
@@ -70,7 +72,7 @@ void program_finish(arena *scratch, scan_program *program, const ir_graph *made)
     program->written = ir_simplified(program->memory, ir_simplified(scratch, made));
     ir_visit(program->written->body, name_loop, &(naming){.program = program});
     ir_visit(program->written->body, copy_site, program);
-    program->graph = ir_simplified(program->memory, for_values(scratch, program->written));
+    program->graph = graph_to_run(scratch, program);
     const char *fault = ir_verify(scratch, program->graph);
     if (fault)
         fail(SCAN_ERROR_INTERNAL, "'%s' has become a faulty program: %s", program->name, fault);

@@ -99,6 +99,7 @@ static void append_to(const ir_graph *graph, ir_region *region, ir_node *node)
     for (int side = 0; graph->lowered && side < ir_region_count(node); side++)
         guards = guards || node->regions[side]->last_guard;
     region->last_guard = guards ? node : region->last_guard;
+    region->asserts = region->asserts || ir_asserts(node);
     node->position = region->nodes.count;
     vec_push(graph->memory, region->nodes, node);
 }
@@ -141,7 +142,8 @@ static uint32_t hash_of(const ir_node *node)
 static bool same_contents(const ir_node *a, const ir_node *b)
 {
     if (a->hash != b->hash || a->kind != b->kind || a->op != b->op || a->dtype != b->dtype || a->lanes != b->lanes ||
-        a->value.i != b->value.i || a->count != b->count || a->rank != b->rank)
+        a->value.i != b->value.i || a->count != b->count || a->rank != b->rank ||
+        (a->kind == IR_CHECK && a->asserts && a->site != b->site))
         return false;
     for (int i = 0; i < a->count; i++)
         if (a->args[i] != b->args[i])
@@ -304,9 +306,17 @@ void ir_check(ir_graph *graph, const ir_site *site, ir_node *const *operands)
                   lo->value.i <= value->value.i && value->value.i < hi->value.i;
     if (!inside && !ir_is_const(operands[CHECK_WHEN], 0))
         ir_add(graph, &(ir_node){.kind = IR_CHECK,
-                                 .count = CHECK_INDICES + site->index_count,
+                                 .asserts = site->kind >= FAULT_ASSERTION,
+                                 .count = CHECK_INDICES + site->index_count + site->shown_count,
                                  .args = (ir_node **)operands,
                                  .site = site});
+}
+
+void ir_assert(ir_graph *graph, const ir_site *site, ir_node *when, ir_node **operands)
+{
+    operands[CHECK_VALUE] = operands[CHECK_LO] = operands[CHECK_HI] = ir_int(graph, 0);
+    operands[CHECK_WHEN] = when;
+    ir_check(graph, site, operands);
 }
 
 static ir_node typed_like(ir_kind kind, int number, const ir_node *like)

@@ -130,6 +130,10 @@ ir_node *ir_read_lanes(ir_graph *graph, ir_node *memory, ir_node *offset, ir_nod
 /* `operands` are as ir_check_operand lists them, with the site's indices. Adds nothing if the check cannot fail. */
 void ir_check(ir_graph *graph, const ir_site *site, ir_node *const *operands);
 
+/* A check that fails, or prints, wherever `when` holds. It fills in the operands before the indices. */
+enum { CHECK_MOST_OPERANDS = CHECK_INDICES + CHECK_MOST_INDICES + CHECK_MOST_SHOWN };
+void ir_assert(ir_graph *graph, const ir_site *site, ir_node *when, ir_node **operands);
+
 /* The current region's next parameter: an index that runs over lo..hi, or a state typed like `initial`. */
 ir_node *ir_add_index(ir_graph *graph, const ir_node *lo, const ir_node *hi);
 ir_node *ir_add_state(ir_graph *graph, const ir_node *initial, const char *name);

@@ -35,7 +35,7 @@ static bool mark_effects(marking *m, const ir_region *region)
 static void visit_checks(const ir_region *region, ir_visitor *visit, void *context)
 {
     vec_each (each, region->nodes)
-        if ((*each)->kind == IR_CHECK)
+        if ((*each)->kind == IR_CHECK || ir_asserts(*each))
             visit(*each, context);
 }
 
@@ -58,7 +58,7 @@ void ir_visit_needs(const ir_node *node, ir_visitor *visit, void *context)
         visit(ir_initial(owner, (int)node->value.i), context);
 }
 
-/* Until `project` has seen it, a functional loop with state keeps all its results. */
+/* Until `project` has seen it, a functional loop with state keeps all its results. A reduction always has its state. */
 static void mark_needs(marking *m, const ir_node *node)
 {
     ir_visit_needs(node, mark, m);
@@ -70,7 +70,9 @@ static void mark_needs(marking *m, const ir_node *node)
     mark(loop->run.step, m);
     mark(loop->run.most, m);
     mark(loop->requests.tile, m);
-    for (int i = 0; loop->kind != LOOP_MAP && !loop->lowered && !loop->marks.projected && i < node->result_count; i++)
+    bool keeps_all =
+        !loop->marks.projected || (ir_asserts(node) && (loop->kind == LOOP_REDUCE || loop->kind == LOOP_SCATTER));
+    for (int i = 0; loop->kind != LOOP_MAP && !loop->lowered && keeps_all && i < node->result_count; i++)
         mark(node->results[i], m);
 }
 

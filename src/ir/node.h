@@ -60,7 +60,8 @@ typedef enum ir_access_operand {
 } ir_access_operand;
 enum { PREFETCH_OPERANDS = ACCESS_MASK, READ_OPERANDS = WRITE_VALUE, WRITE_OPERANDS = WRITE_STREAMS + 1 };
 
-/* A check fails where WHEN holds and VALUE is outside LO..HI. The enclosing loops' indices follow, for the message. */
+/* A check fails where WHEN holds and VALUE is outside LO..HI. The enclosing loops' indices follow, for the message,
+ * and then any values that its site shows. */
 typedef enum ir_check_operand { CHECK_VALUE, CHECK_LO, CHECK_HI, CHECK_WHEN, CHECK_INDICES } ir_check_operand;
 
 /* COUNT elements from OFFSET in MEMORY, to (or, if `outward`, from) TILE_OFFSET in TILE, in the lanes where WHEN holds.
@@ -92,19 +93,26 @@ typedef enum fault_kind {
     FAULT_OUTPUT_RANGE,
     FAULT_WIDTH,
     FAULT_UNEVEN_SPLIT,
-    FAULT_EMPTY
+    FAULT_EMPTY,
+    /* These three are statements: they run wherever the program reaches them, even if no output depends on that. */
+    FAULT_ASSERTION,
+    FAULT_NOT_FINITE, /* shows an operation's operands and its result */
+    FAULT_PRINT       /* shows its values instead of failing */
 } fault_kind;
+
+enum { CHECK_MOST_SHOWN = 32 };
 
 /* What a check guards, as the program wrote it. Sites belong to the program. */
 typedef struct ir_site {
     int number;
     fault_kind kind;
-    const char *subject;         /* the array or loop */
+    const char *subject;         /* the array, loop, text or operation */
     int axis;                    /* -1 if there is only one */
     const char *advice;          /* ends the message; may be NULL */
     const source_origin *origin; /* NULL if the program has no text */
-    int index_count;
+    int index_count, shown_count;
     const char *index_names[CHECK_MOST_INDICES];
+    const scan_dtype *shown_types;
 } ir_site;
 
 typedef enum loop_kind { LOOP_MAP, LOOP_SCAN, LOOP_FOLD, LOOP_REDUCE, LOOP_SCATTER, LOOP_WHILE } loop_kind;
@@ -167,6 +175,7 @@ typedef struct ir_loop {
     int peeled[2];                    /* levels at the start and at the end, in the order they run */
     int shortest;                     /* a check has shown that there are at least this many levels */
     const char *names[SCAN_MAX_RANK]; /* of each dimension; a fused one has several, with '|' between them */
+    int shifts[SCAN_MAX_RANK];        /* how far each index is above the one that the text has; for messages */
     bool lowered;                     /* as its graph is; ir_add_loop sets it */
     loop_marks marks;                 /* in the functional dialect */
     loop_run run;                     /* this and the rest, in the lowered one */
@@ -189,6 +198,7 @@ struct ir_node {
     ir_kind kind;
     union {
         int op;
+        int asserts;   /* of a check: it is a statement, and is shared only with one of the same site */
         int is_memory; /* of an argument: it stands for the memory, and not for a scalar input's value */
     };
     scan_dtype dtype;
@@ -231,6 +241,7 @@ struct ir_region {
     int depth;
     const ir_node *last_guard; /* the latest of its nodes that guards those after it */
     bool stops_hoisting;       /* nothing that varies is hoisted out of it */
+    bool asserts;              /* one of its nodes does; see ir_asserts */
     ir_nodes params, nodes, results;
 };
 
@@ -247,6 +258,7 @@ typedef struct ir_graph {
     bool lowered;
     bool has_only_values; /* the operations that are for derivatives become plain ones; copies inherit it */
     math_family math;     /* for folding; copies inherit it */
+    bool folds_to_finite; /* an operation on constants stays if it makes a NaN or an infinity; likewise */
     ir_node **interned;
     size_t interned_count, interned_capacity;
 } ir_graph;
@@ -302,15 +314,24 @@ static inline bool ir_is_pure(const ir_node *node)
     return ir_has_trait(node, PURE);
 }
 
-/* Nothing relies on a while loop's limit. */
+/* Nothing relies on a while loop's limit, or on a print. */
 static inline bool ir_is_guarding_check(const ir_node *node)
 {
-    return node->kind == IR_CHECK && node->site->kind != FAULT_WHILE_LIMIT;
+    return node->kind == IR_CHECK && node->site->kind != FAULT_WHILE_LIMIT && node->site->kind != FAULT_PRINT;
 }
 
 static inline int ir_region_count(const ir_node *node)
 {
     return node->kind == IR_IF ? 2 : node->kind == IR_LOOP;
+}
+
+/* Whether it is an assertion or a print, or has one within it. Then no iteration of it may be dropped. */
+static inline bool ir_asserts(const ir_node *node)
+{
+    bool asserts = node->kind == IR_CHECK && node->asserts;
+    for (int side = 0; side < ir_region_count(node); side++)
+        asserts = asserts || node->regions[side]->asserts;
+    return asserts;
 }
 
 /* An array's range on an axis, or a loop's in a dimension. */

@@ -305,3 +305,11 @@ void ir_print(text *out, const ir_graph *graph)
     print_region(out, graph->body);
     text_printf(out, "\n");
 }
+
+void ir_print_line(text *out, const ir_node *node)
+{
+    if (node->origin)
+        text_printf(out, ", line %d", node->origin->at.line);
+    if (node->origin && (node->origin->file->import || !node->origin->file->text))
+        text_printf(out, " of %s", node->origin->file->name);
+}

@@ -18,4 +18,7 @@ void ir_print_level(text *out, const ir_level *level);
 
 const char *ir_loop_kind_name(loop_kind kind);
 
+/* ", line 12", with the file if that is not the program's own; nothing if the node has no place. */
+void ir_print_line(text *out, const ir_node *node);
+
 #endif

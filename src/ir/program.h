@@ -36,8 +36,10 @@ struct scan_program {
     const scan_program *unmapped;  /* if this is that program with one more axis at the end, which is the last size */
     const scan_program *nonlinear; /* if this is a derivative of that */
     const char *derivation;        /* and then how, as a record for scan_fortran_parse */
+    bool prints;                   /* `graph` has the print statements */
     ir_graph *graph;
-    /* For transformations and for printing: `graph` with all its checks. The site of a proved one has no number. */
+    /* For transformations and for printing: `graph` with all its checks and prints. The site of a proved one has no
+     * number. */
     ir_graph *written;
     VEC(program_argument) arguments;
     VEC(program_size) sizes;
@@ -83,5 +85,13 @@ int extent_size(ir_node *extent, int64_t *offset);
 
 /* What a failed check says, with marks for call_report to fill in. It takes the place of this thread's message. */
 const char *program_wording(const scan_program *program, const ir_site *site, bool with_indices);
+
+/* Prints a print statement's line, or keeps an operation's values for this thread's next wording. `operands` are the
+ * check's, from its indices on. */
+void site_show(const ir_site *site, const scalar *operands);
+
+/* What compiled code calls instead. It means the site of the program that this thread has named last. */
+void scan_show_site(int64_t number, const scalar *operands);
+void program_use_sites(const scan_program *program);
 
 #endif

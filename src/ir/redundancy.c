@@ -48,7 +48,7 @@ static bool same_value(matching *m, ir_node *earlier, ir_node *later)
     ir_kind kind = earlier->kind;
     bool same = kind == later->kind && earlier->op == later->op && earlier->dtype == later->dtype && !earlier->rank &&
                 earlier->count == later->count && earlier->value.i == later->value.i &&
-                earlier->result_count == later->result_count &&
+                earlier->result_count == later->result_count && !ir_asserts(later) &&
                 (kind == IR_OP || kind == IR_CAST || kind == IR_LOAD || kind == IR_RESULT || kind == IR_IF);
     for (int i = 0; same && i < earlier->count; i++)
         same = same_value(m, earlier->args[i], later->args[i]);

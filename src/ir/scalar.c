@@ -277,6 +277,19 @@ static ir_node *simple_power(ir_graph *graph, ir_node *base, const ir_node *expo
     return recipe_apply(&w.base, OP_POW, base->dtype, graph->math, FORM_USUAL, x).code;
 }
 
+static bool is_finite(scalar value, scan_dtype dtype)
+{
+    return isfinite(scalar_cast(value, dtype, SCAN_F64).f64);
+}
+
+static bool makes_non_finite(ir_op op, scan_dtype dtype, const scalar *operands, scalar result)
+{
+    bool makes = !op_table[op].gives_bool && !is_finite(result, dtype);
+    for (int i = 0; makes && i < op_table[op].arity; i++)
+        makes = is_finite(operands[i], dtype);
+    return makes;
+}
+
 static ir_node *fold(ir_graph *graph, ir_op op, ir_node *const *operands, ir_node *last)
 {
     scalar values[OP_MOST_OPERANDS] = {{0}}, result;
@@ -285,7 +298,8 @@ static ir_node *fold(ir_graph *graph, ir_op op, ir_node *const *operands, ir_nod
         all_known = all_known && operands[i]->kind == IR_CONST;
         values[i] = operands[i]->value;
     }
-    if (all_known && op_fold(op, last->dtype, values, graph->math, &result))
+    if (all_known && op_fold(op, last->dtype, values, graph->math, &result) &&
+        !(graph->folds_to_finite && makes_non_finite(op, last->dtype, values, result)))
         return ir_const(graph, op_table[op].gives_bool ? SCAN_BOOL : last->dtype, result);
     /* Rules and derivatives see the power itself. */
     if (op == OP_POW && graph->lowered && op_has_recipe(op, graph->math) && ir_exponent_class(last) != EXPONENT_ANY)

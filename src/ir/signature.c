@@ -71,7 +71,7 @@ static size_check describe_violation(step_writer *w, const ir_violation *violati
 static void describe_search(ir_node *node, void *context)
 {
     signature_writer *s = context;
-    step_range steps = node->kind == IR_CHECK ? steps_add_search(&s->steps, node) : (step_range){0};
+    step_range steps = node->kind == IR_CHECK && !node->asserts ? steps_add_search(&s->steps, node) : (step_range){0};
     if (steps.first < steps.end)
         vec_push(s->steps.memory, s->checks, ((size_check){node->site->number, steps, .search = search_for_fault}));
 }

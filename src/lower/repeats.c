@@ -92,7 +92,7 @@ void set_carried(lowering *l, const ir_node *read, ir_node *value)
 
 static bool does_the_same(const ir_node *a, const ir_node *b)
 {
-    bool same = a->kind == b->kind && (a->kind == IR_CHECK || a->count == b->count);
+    bool same = a->kind == b->kind && (a->kind == IR_CHECK ? !b->asserts && !a->asserts : a->count == b->count);
     for (int i = 0; same && i < (a->kind == IR_CHECK ? CHECK_INDICES : a->count); i++)
         same = a->args[i] == b->args[i];
     return same;

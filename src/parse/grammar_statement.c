@@ -36,7 +36,7 @@ static bool is_compound_statement(syntax_list items)
 {
     const syntax *first = items.at[0];
     return items.count == 1 &&
-           (first->kind == SYNTAX_REPEAT || (first->kind == SYNTAX_IF && first->branch->is_statement));
+           (first->kind >= SYNTAX_REPEAT || (first->kind == SYNTAX_IF && first->branch->is_statement));
 }
 
 static syntax_list list_of(grammar *g, const syntax *item)
@@ -97,6 +97,49 @@ static void assignment(grammar *g, syntax_statement *out)
     out->values = expression_list(g);
 }
 
+/* No expression has a text in it, so one that comes before the statement could have ended tells the keyword from a
+ * variable or a function of that name. */
+static bool starts_assertion(const grammar *g)
+{
+    lexer ahead = g->reader;
+    for (int depth = 0; grammar_is_word(g->next, "assert") && depth >= 0;) {
+        token_kind kind = lexer_next(&ahead).kind;
+        bool binds = kind == TOKEN_ASSIGN || (kind >= TOKEN_PLUS_ASSIGN && kind <= TOKEN_SLASH_ASSIGN);
+        if (kind == TOKEN_END || (!depth && (kind == TOKEN_TEXT || kind == TOKEN_SEMICOLON || binds)))
+            return kind == TOKEN_TEXT;
+        if (kind >= TOKEN_OPEN_PAREN && kind <= TOKEN_CLOSE_BRACE)
+            depth += (kind - TOKEN_OPEN_PAREN) % 2 ? -1 : 1;
+    }
+    return false;
+}
+
+static const syntax *assertion(grammar *g)
+{
+    syntax *node = grammar_node(g, SYNTAX_ASSERT, grammar_take(g).at);
+    node->items = list_of(g, grammar_condition(g));
+    if (!grammar_accept(g, TOKEN_COMMA) || g->next.kind != TOKEN_TEXT)
+        grammar_unexpected(g, "a comma and a text");
+    node->text = grammar_take(g).text;
+    return node;
+}
+
+static const syntax *print_statement(grammar *g)
+{
+    syntax *node = grammar_node(g, SYNTAX_PRINT, grammar_take(g).at);
+    node->text = grammar_take(g).text;
+    if (grammar_continues_with(g, TOKEN_COMMA) && grammar_accept(g, TOKEN_COMMA))
+        node->items = expression_list(g);
+    return node;
+}
+
+/* One that starts with a word which is not reserved; or NULL. */
+static const syntax *keyword_statement(grammar *g)
+{
+    if (grammar_is_word(g->next, "print") && grammar_peek(g).kind == TOKEN_TEXT)
+        return print_statement(g);
+    return starts_assertion(g) ? assertion(g) : grammar_starts_for(g) ? grammar_for_loop(g) : NULL;
+}
+
 static void statement(grammar *g, syntax_block *block, block_role role)
 {
     syntax_statement out = {.at = g->next.at};
@@ -109,7 +152,8 @@ static void statement(grammar *g, syntax_block *block, block_role role)
     bool yields = grammar_accept(g, TOKEN_YIELD);
     if (yields && role != BLOCK_OF_SCAN)
         grammar_fail(g, out.at, "'yield' can only be the last statement of a scan's pass");
-    out.values = !yields && grammar_starts_for(g) ? list_of(g, grammar_for_loop(g)) : expression_list(g);
+    const syntax *whole = yields ? NULL : keyword_statement(g);
+    out.values = whole ? list_of(g, whole) : expression_list(g);
     if (!yields)
         assignment(g, &out);
     if (!ends_statement(g->next))
@@ -124,7 +168,9 @@ static void statement(grammar *g, syntax_block *block, block_role role)
     if (!yields && ((role != BLOCK_OF_VALUE && role != BLOCK_OF_BRANCH) || skip_separators(g))) {
         const char *advice = spelling_advice(AS_STATEMENT, first.start, (size_t)(g->reader.end - first.start));
         grammar_fail(g, out.at, is_break ? MISPLACED_BREAK : "this value is not used%s",
-                     *advice ? advice : role == BLOCK_OF_SCAN ? "; bind it to a name or yield it" : "; bind it to a name");
+                     *advice                 ? advice
+                     : role == BLOCK_OF_SCAN ? "; bind it to a name or yield it"
+                                             : "; bind it to a name");
     }
     block->values = out.values;
     block->values_at = out.at;
@@ -152,7 +198,7 @@ static void gather_rebound(grammar *g, const syntax *node, syntax_rebounds *list
             const syntax *name = check_target(g, *target);
             list_rebound(g, node, list, arm, (syntax_rebound){.symbol = name->name, .at = name->at}, true);
         }
-        if (each->targets.count)
+        if (each->targets.count || each->values.at[0]->kind >= SYNTAX_ASSERT)
             continue;
         const syntax *inner = each->values.at[0];
         bool is_branch = inner->kind == SYNTAX_IF;

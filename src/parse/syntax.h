@@ -15,7 +15,7 @@ typedef struct syntax_name {
 } syntax_name;
 typedef VEC(syntax_name) syntax_names;
 
-/* A binding; or, with no targets, a statement `if` or loop as its one value. */
+/* A binding; or, with no targets, a statement `if`, a loop, an `assert` or a `print` as its one value. */
 typedef struct syntax_statement {
     place at;
     syntax_list targets, values;
@@ -134,21 +134,24 @@ typedef enum syntax_kind {
     SYNTAX_REDUCE,
     SYNTAX_SCATTER,
     SYNTAX_MERGE,
-    SYNTAX_REPEAT
+    SYNTAX_REPEAT,
+    SYNTAX_ASSERT,
+    SYNTAX_PRINT
 } syntax_kind;
 
 struct syntax {
     syntax_kind kind;
     place at;
     union {
-        int64_t integer; /* INTEGER, BOOL */
-        double number;   /* FLOAT */
-        symbol *name;    /* NAME, CALL, FIELD */
-        scan_op op;      /* UNARY */
+        int64_t integer;  /* INTEGER, BOOL */
+        double number;    /* FLOAT */
+        symbol *name;     /* NAME, CALL, FIELD */
+        scan_op op;       /* UNARY */
+        const char *text; /* ASSERT, PRINT */
     };
     const syntax *operand; /* GROUP, UNARY, INDEX, FIELD; the first of a CHAIN or POWER; the module of a CALL */
     union {
-        syntax_list items;         /* ARRAY, CALL */
+        syntax_list items;         /* ARRAY, CALL, ASSERT, PRINT */
         VEC(syntax_entry) entries; /* RECORD */
         VEC(syntax_link) links;    /* CHAIN, POWER */
         VEC(syntax_subscript) subscripts;

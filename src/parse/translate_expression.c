@@ -165,6 +165,8 @@ static int by_kind(translator *t, const syntax *node)
             translate_fail(t, node->at, "this 'if' has no value, since its branches do not end in one");
         return translate_branches(t, node->branch, (syntax_names){0});
     case SYNTAX_MERGE: return translate_merge(t, node->merge);
+    case SYNTAX_ASSERT:
+    case SYNTAX_PRINT:
     case SYNTAX_REPEAT: translate_fail(t, node->at, "to give a value, a while needs state, as in 'with (s = 0.0)'");
     case SYNTAX_MAP:
     case SYNTAX_REDUCE:

@@ -161,11 +161,22 @@ static void compound_statement(translator *t, const syntax *node)
     t->nesting_left++;
 }
 
+static void text_statement(translator *t, const syntax *node)
+{
+    const scan_value *values = translate_singles(t, node->items);
+    if (node->kind == SYNTAX_ASSERT)
+        BUILD_VOID(t, node->at, scan_assert(t->builder, values[0], node->text));
+    else
+        BUILD_VOID(t, node->at, scan_print(t->builder, node->text, node->items.count, values));
+}
+
 int translate_block(translator *t, const syntax_block *block)
 {
     vec_each (statement, block->statements) {
         if (statement->targets.count)
             binding(t, statement);
+        else if (statement->values.at[0]->kind >= SYNTAX_ASSERT)
+            text_statement(t, statement->values.at[0]);
         else
             compound_statement(t, statement->values.at[0]);
     }

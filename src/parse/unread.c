@@ -220,6 +220,8 @@ static void read_expression(reader *r, const syntax *node)
             WARN(r, node->at, "%s", translate_unknown_function(r->memory, node->name));
         read_list(r, node->items);
         break;
+    case SYNTAX_ASSERT:
+    case SYNTAX_PRINT:
     case SYNTAX_ARRAY: read_list(r, node->items); break;
     case SYNTAX_RECORD:
         vec_each (entry, node->entries)

@@ -84,6 +84,8 @@ static bool classify(hoisting *h, const ir_region *region)
             h->costly[ir_state(node, i)->id] = true;
         for (int side = 0; side < ir_region_count(node); side++)
             h->mixed[node->id] = classify(h, node->regions[side]) || h->mixed[node->id];
+        for (int i = 0; i < node->result_count; i++)
+            h->mixed[node->id] = h->mixed[node->id] || h->varies[node->results[i]->id];
         bool whole = ir_region_count(node) &&
                      (pass_diverges(node, h->varies) || (node->kind == IR_LOOP && h->mixed[node->id] &&
                                                          (!node->loop->run.most || node->loop->kind == LOOP_WHILE)));
@@ -92,8 +94,6 @@ static bool classify(hoisting *h, const ir_region *region)
         for (int side = 0; whole && side < ir_region_count(node); side++)
             ir_visit(node->regions[side], keep_in_loop, h);
         h->mixed[node->id] = h->mixed[node->id] || whole;
-        for (int i = 0; i < node->result_count; i++)
-            h->mixed[node->id] = h->mixed[node->id] || h->varies[node->results[i]->id];
         any = any || h->mixed[node->id] || (h->varies[node->id] && ir_has_trait(node, EFFECT));
     }
     return any;

@@ -38,6 +38,8 @@ const char *why_not_inlined(const rewriter *rw, const ir_node *loop)
         return "only a map can be computed where it is read";
     if (loop->loop->marks.stored)
         return "toMem or fission has asked for it to be stored";
+    if (ir_asserts(loop))
+        return "its assertions must hold for every element, whether that is read or not";
     bool has_lanes = false;
     ir_visit(ir_body(loop), note_lanes, &has_lanes);
     if (!schedule_is_open(loop) || has_lanes)

@@ -216,7 +216,9 @@ static void print_loop(text *out, const version *in, ir_node *loop, int indent)
         print_range(out, &at);
         text_printf(out, "%s: ", loop->loop->backward ? " backward" : "");
         ir_print_level(out, &level);
-        text_printf(out, "%s\n", loop->loop->marks.fast_math && at.level == 0 ? ", fast math" : "");
+        text_printf(out, "%s", loop->loop->marks.fast_math && at.level == 0 ? ", fast math" : "");
+        ir_print_line(out, loop);
+        text_printf(out, "\n");
         if (level.width) {
             text_printf(out, "%*smap ", indent += 2, "");
             write_name(out, in, &(site){loop, at.schedule, at.level, true});

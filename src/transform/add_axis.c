@@ -143,10 +143,13 @@ static ir_node *copy_of(ir_graph *graph, ir_node *array, ir_node *row)
 static void clone_check(mapping *m, const ir_node *node)
 {
     ir_site *site = COPY_ARRAY(m->cloner.to->memory, node->site, 1);
-    ir_node *operands[CHECK_INDICES + CHECK_MOST_INDICES];
+    ir_node *operands[CHECK_MOST_OPERANDS];
     site->index_count += site->index_count < CHECK_MOST_INDICES;
     for (int i = 0; i < CHECK_INDICES + site->index_count; i++)
         operands[i] = i == CHECK_INDICES ? m->index : ir_image(&m->cloner, node->args[i - (i > CHECK_INDICES)]);
+    for (int i = 0; i < site->shown_count; i++)
+        operands[CHECK_INDICES + site->index_count + i] =
+            ir_image(&m->cloner, node->args[node->count - site->shown_count + i]);
     for (int i = 0; i < site->index_count; i++)
         site->index_names[i] = i ? node->site->index_names[i - 1] : m->size_name;
     ir_check(m->cloner.to, site, operands);

@@ -109,7 +109,8 @@ static void record_branch(reversal *r, const ir_node *node)
 
 static bool clone_primal(ir_cloner *c, ir_node *node)
 {
-    return (node->kind == IR_CHECK && ((reversal *)c)->skips_checks) || clone_held(c, node);
+    const reversal *r = (reversal *)c;
+    return (node->kind == IR_CHECK && (r->skips_checks || (node->asserts && r->has_asserted))) || clone_held(c, node);
 }
 
 static void record_node(reversal *r, ir_node *node, bool with_tapes)
@@ -143,7 +144,7 @@ static bool is_deferred(reversal *r, ir_node *node)
 {
     if (node->kind == IR_TRANSPOSE)
         return node->args[0]->region == node->region && is_deferred(r, ir_statement(node->args[0]));
-    if (!ir_region_count(node) || !is_active_statement(&r->d, node))
+    if (!ir_region_count(node) || !is_active_statement(&r->d, node) || (!node->region->owner && ir_asserts(node)))
         return false;
     for (int i = 0; i < node->result_count; i++)
         vec_each (use, r->uses[node->results[i]->id])
@@ -269,6 +270,7 @@ void reverse_region(reversal *r, const ir_region *region, cotangent *const *seed
     vec_each (node, region->nodes)
         if (!is_deferred(r, *node))
             record_node(r, *node, true);
+    r->has_asserted = true;
     for (int i = 0; i < region->results.count; i++)
         if (seeds[i])
             cotangent_add(r, region->results.at[i], seeds[i]);

@@ -50,6 +50,7 @@ typedef struct reversal {
     const ir_use_list *uses;
     ir_facts facts; /* about the indices of the new loops that are open */
     bool in_map, skips_checks;
+    bool has_asserted; /* the first forward sweep is done, and it alone has the assertions and prints */
 
     /* By id. A read has a cotangent of its own in `targets` if that is only for a part of its array. */
     cotangent **cotangents, **targets;

@@ -8,6 +8,7 @@ A case is a program whose comments hold its runs:
   #< name = JSON      an expected output
   #~ 1e-12            the error allowed, relative to each output's largest expected magnitude; without it, none
   #! WORD...          expect exit status 1, and each word in the message
+  #? WORD...          expect a warning or an error with each word
   #--                 start the next run
 A file with none of these is a module.
 """
@@ -36,6 +37,7 @@ class Run:
     flags: list[str] = field(default_factory=list)
     tolerance: float = 0.0
     error_words: list[str] = field(default_factory=list)
+    warning_words: list[str] = field(default_factory=list)
 
 
 def read_runs(path: Path) -> list[Run]:
@@ -55,6 +57,8 @@ def read_runs(path: Path) -> list[Run]:
             runs[-1].tolerance = float(rest)
         elif mark == "#!":
             runs[-1].error_words += rest.split()
+        elif mark == "#?":
+            runs[-1].warning_words += rest.split()
     return [] if runs == [Run()] else runs
 
 
@@ -77,8 +81,11 @@ def mismatch(where: str, got: object, expected: object, allowed: float) -> str |
 def judge(run: Run, path: Path, result: subprocess.CompletedProcess[str]) -> str | None:
     """Say what is wrong with the result, if anything is."""
     ending = f"exit status {result.returncode}: {result.stderr.strip()[:2000]}"
+    message = result.stderr.replace(str(path), "")
+    if run.warning_words:
+        as_expected = result.returncode in (0, 1) and all(word in message for word in run.warning_words)
+        return None if as_expected else f"expected a warning with {run.warning_words}; {ending}"
     if run.error_words:
-        message = result.stderr.replace(str(path), "")
         as_expected = result.returncode == 1 and all(word in message for word in run.error_words)
         return None if as_expected else f"expected an error with {run.error_words}; {ending}"
     if result.returncode != 0:

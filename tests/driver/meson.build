@@ -1,1 +1,1 @@
-test_sources += files('test_inspect.c', 'test_layouts.c', 'test_tune.c', 'test_variants.c')
+test_sources += files('test_checking.c', 'test_inspect.c', 'test_layouts.c', 'test_tune.c', 'test_variants.c')

@@ -10,6 +10,7 @@ program test_module
   call test_defines_and_axes()
   call test_sleef_math()
   call test_derivatives()
+  call test_checking_mode()
   call test_sections()
   call test_highest_rank()
   call test_mistakes()
@@ -49,6 +50,18 @@ contains
     end do
     call expect(transfer(y(1), 0_c_int64_t) == int(z'3FFDEB39C3C884A8', c_int64_t), 'the bits of version 0.1')
     call expect(transfer(y(2), 0_c_int64_t) /= transfer(y(1), 0_c_int64_t), 'the bits of the recipe')
+  end subroutine
+
+  subroutine test_checking_mode()
+    real(c_double), target :: y
+    type(scan_kernel) :: kernel
+    character(200) :: message
+    integer :: stat
+
+    call scan_compile(kernel, 'program p(x: f64) -> (y: f64) { y = max(0, log(x)) }', check=.true.)
+    call scan_run(kernel, [scan_arg(-2._c_double), scan_arg(y)], stat, message)
+    call expect(stat /= 0 .and. index(message, 'log(-2.0) gives NaN') > 0, 'checking mode')
+    call scan_free(kernel)
   end subroutine
 
   subroutine test_default_logicals()

@@ -113,7 +113,7 @@ def main() -> int:
         bundle = Bundle(options.recorder.resolve(), options.folder, Path(scratch))
         bundle.add_solver()
         for path in sorted(ROOT.glob("bench/physics/*.scan")) + sorted(ROOT.glob("tests/cases/*/*.scan")):
-            if not re.search(options.only, str(path.relative_to(ROOT))):
+            if path.parent.name == "mistakes" or not re.search(options.only, str(path.relative_to(ROOT))):
                 continue
             if path.is_relative_to(ROOT / "bench"):
                 bundle.record_physics(path, options.bench.resolve())

@@ -192,6 +192,16 @@ Test(statements, a_branch_that_a_constant_switches_off_is_gone)
                       program_from_text("program p(x: f64[n]) -> (x: f64[n]) { x = map k in n { x[k] * 2 } }"));
 }
 
+Test(statements, levels_of_an_argument_that_a_loop_leaves_are_not_copied)
+{
+#define PARTLY(outputs, rest) \
+    "program p(y: f64[n], lo, hi: i64) -> (" outputs ") { for k in lo..hi { y[k] *= 2 }" rest " }"
+    expect_in_ir(program_from_text(PARTLY("y: f64[n]", "")), " if ", false);
+    expect_y(program_from_text(PARTLY("y: f64[n]", "")), "n=4 lo=1 hi=3", NUMBERS(1, 4, 6, 4));
+    expect_y(program_from_text(PARTLY("y: f64[n]", "")), "n=2 lo=5 hi=3", NUMBERS(1, 2));
+    expect_in_ir(program_from_text(PARTLY("y: f64[n], z: f64", "; z = sum(y)")), " if ", true);
+}
+
 Test(records, fields_pass_through_functions_branches_and_loops)
 {
     expect_value("fn warm(r) { r.air.t += 1; r }\n" PROGRAM(

@@ -102,7 +102,7 @@ Test(parse_text, every_example_outside_the_error_cases_parses)
     cr_assert_eq(glob(CASES_DIR "/*/*.scan", 0, NULL, &found), 0);
     for (size_t i = 0; i < found.gl_pathc; i++) {
         const char *path = found.gl_pathv[i];
-        if (strstr(path, "/errors/") || strstr(path, "vector_payload"))
+        if (strstr(path, "/errors/") || strstr(path, "/mistakes/") || strstr(path, "vector_payload"))
             continue;
         scan_program *program;
         cr_expect_eq(scan_program_parse_file(path, &program), SCAN_OK, "%s", scan_last_error());

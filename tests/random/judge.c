@@ -60,6 +60,7 @@ static void compile(trial_state *s, subject *who, const scan_array *views, size_
 {
     fail_unless_ok(scan_options_force_strategy(s->options, who->strategy));
     fail_unless_ok(scan_options_set_backend(s->options, who->backend));
+    fail_unless_ok(scan_options_set_check(s->options, who->checks));
     fail_unless_ok(scan_options_set_layout(s->options, views, count));
     scan_status status = scan_jit_compile(who->program ? who->program : s->program, s->options, &who->kernel);
     allow_refusal(s, who, status);
@@ -153,4 +154,17 @@ void require_same_fault_on_other_threads(trial_state *s)
     if (before.status != s->tested.status || strcmp(before.message, s->tested.message) != 0)
         conclude(s, VERDICT_BAD_STATUS, "with %d threads the call gave: %s\nbut with %d: %s", threads, before.message,
                  s->threads, s->tested.message);
+}
+
+void judge_checking_mode(trial_state *s)
+{
+    run_subject(s, &s->checked_interpreter, &s->got);
+    run_subject(s, &s->checked, &s->got);
+    if (strcmp(s->checked.message, s->checked_interpreter.message) != 0)
+        conclude(s, VERDICT_BAD_STATUS, "the interpreter's check gave: %s\nbut this gave: %s",
+                 s->checked_interpreter.message, s->checked.message);
+    if (strstr(s->checked.message, " gives "))
+        s->notes->features[FEATURE_NOT_FINITE]++;
+    else
+        judge(s, &s->checked);
 }

@@ -14,6 +14,7 @@ typedef struct subject {
     const test_layout *layouts;
     scan_program *program; /* NULL for the trial's own */
     bool has_added_axis;   /* of extent 1, on every array and output */
+    bool checks;
     scan_kernel *kernel;
     scan_status status; /* of its latest call */
     const char *message;
@@ -32,7 +33,7 @@ typedef struct trial_state {
     const char *target;
     int64_t while_limit, sizes[NAMED_COUNT];
     test_layout layouts[MOST_ARGUMENTS];
-    subject interpreter, tested, explained, fast_math_reference, reprinted, mapped;
+    subject interpreter, tested, explained, fast_math_reference, reprinted, mapped, checked, checked_interpreter;
     bool checks_explanation, has_barriers;
     int threads;
     call_probe probe;
@@ -52,6 +53,9 @@ void run_subject(trial_state *s, subject *who, argument_list *arguments);
 /* The same, and its status and outputs must be ones that the language allows. The interpreter goes first. */
 void judge(trial_state *s, subject *who);
 void require_same_fault_on_other_threads(trial_state *s);
+
+/* Checking mode must stop where the interpreter's does, and otherwise change nothing. */
+void judge_checking_mode(trial_state *s);
 
 /* In derivatives.c: the calls of a trial that is about derivatives. */
 verdict try_derivatives(trial_state *s);

@@ -272,6 +272,7 @@ random_program random_program_new(arena *memory, dice *rolls, bool for_device)
     w.usual_dtype = DICE_PICK(rolls, usual);
     w.is_reckless = chance(&w, 15);
     w.is_extreme = chance(&w, 35);
+    w.asserts = dice_mix(rolls->state, 0) % 3 == 0;
     signature arguments = {.inputs = {.memory = memory}, .outputs = {.memory = memory}, .is_for_device = for_device};
     add_inputs(&w, &arguments);
     /* A loop at the top must not rebind what the generator relies on. */

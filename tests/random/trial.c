@@ -63,6 +63,7 @@ static void count_features(const trial_state *s)
         [FEATURE_EXPLAINED] = answers && s->explained.strategy,
         [FEATURE_FAST_MATH] = answers && s->fast_math_reference.strategy,
         [FEATURE_FIELD_VIEW] = answers && s->generated.is_built,
+        [FEATURE_ASSERTION] = strstr(s->tested.message, "assertion failed"),
         [FEATURE_BARRIERS] = answers && s->has_barriers,
     };
     for (int i = 0; i < FEATURE_COUNT; i++)
@@ -91,6 +92,8 @@ static verdict try_call(trial_state *s, int64_t growth)
         judge(s, &s->reprinted);
         judge(s, &s->mapped);
     }
+    if (s->checked.strategy)
+        judge_checking_mode(s);
     if (s->fast_math_reference.strategy && !take_fast_math_answer(s))
         return VERDICT_FAULTED;
     s->probe = (call_probe){.plans_as_large = s->probe.plans_as_large};
@@ -114,12 +117,31 @@ static const char *choose_target(trial_state *s)
     return s->test->backend == SCAN_BACKEND_OPENCL ? "opencl" : target_named(name)->runs_here ? name : "host";
 }
 
+/* Every other program gets its declarations from a module, and the value of a constant from a define. */
+static scan_status parse_text(trial_state *s)
+{
+    const char *whole = s->generated.text, *own = strstr(whole, "program random(");
+    if (s->test->seed % 2)
+        return scan_program_parse(whole, &s->program);
+    scan_parse_options *options;
+    fail_unless_ok(scan_parse_options_new(&options));
+    char *module = arena_substring(s->memory, whole, (size_t)(own - whole)), *gravity = strstr(module, "9.80665");
+    if (gravity) {
+        *gravity = '1';
+        scan_parse_options_define(options, "gravity", "9.80665");
+    }
+    scan_parse_options_add_module(options, "declarations", module, strlen(module));
+    own = arena_format(s->memory, "import \"declarations\"\n%s", own);
+    scan_status status = scan_program_parse_with(options, "<text>", own, strlen(own), &s->program);
+    scan_parse_options_free(options);
+    return status;
+}
+
 static void make_program(trial_state *s)
 {
     s->builder = scan_builder_new("fields");
     s->generated = trial_program(s->memory, s->test, s->builder);
-    scan_status status = s->generated.is_built ? scan_builder_finish(s->builder, &s->program)
-                                               : scan_program_parse(s->generated.text, &s->program);
+    scan_status status = s->generated.is_built ? scan_builder_finish(s->builder, &s->program) : parse_text(s);
     s->builder = s->generated.is_built ? NULL : s->builder;
     if (status != SCAN_OK || scan_argument_count(s->program) > MOST_ARGUMENTS)
         conclude(s, VERDICT_BAD_PROGRAM, "%s", status ? scan_last_error() : "it has too many arguments");
@@ -159,6 +181,11 @@ static void prepare(trial_state *s)
     s->tested = (subject){"the kernel", strategy.text, backend, .layouts = s->layouts};
     s->explained = (subject){"the strategy that explain prints", .backend = backend, .layouts = s->layouts};
     s->fast_math_reference = (subject){"the reference for fastMath", strategy.reference, .backend = backend};
+    if (!s->test->strategy && s->test->seed % 4 == 1 && backend == SCAN_BACKEND_JIT) {
+        s->checked = (subject){"checking mode", "auto", backend, .layouts = s->layouts, .checks = true};
+        s->checked_interpreter =
+            (subject){"the interpreter in checking mode", "id", SCAN_BACKEND_INTERPRETER, .checks = true};
+    }
     s->target = choose_target(s);
     s->while_limit = dice_percent(&s->rolls, 10) ? dice_between(&s->rolls, 1, 8) : USUAL_WHILE_LIMIT;
     s->checks_explanation = dice_percent(&s->rolls, 15) && backend != SCAN_BACKEND_INTERPRETER;
@@ -221,6 +248,8 @@ verdict trial_run(const trial *test, trial_notes *notes)
     scan_kernel_free(s.fast_math_reference.kernel);
     scan_kernel_free(s.reprinted.kernel);
     scan_kernel_free(s.mapped.kernel);
+    scan_kernel_free(s.checked.kernel);
+    scan_kernel_free(s.checked_interpreter.kernel);
     scan_program_free(s.reprinted.program);
     scan_program_free(s.mapped.program);
     scan_options_free(s.options);

@@ -132,6 +132,23 @@ static void write_new_variable(writer *w, int depth)
     value_declare(w, fresh);
 }
 
+/* Most hold, though nothing can tell beforehand. A print is in a branch that is seldom taken. */
+static void write_assertion(writer *w, int depth)
+{
+    static const char *const forms[] = {"assert $x != 77, \"seldom\"",
+                                        "assert $x != 77, \"seldom\"",
+                                        "assert $b or $x != 3, \"a \\\"%s\\\\\"",
+                                        "if $i == 7 { assert $b, \"in a branch\" }",
+                                        "assert ($x < 3) == ($x < 3) or $b, \"often\"",
+                                        "if $i == 77 { print \"rare\", $x, $b }"};
+    const known_value *array = value_pick(w, 0, is_variable, NULL);
+    write_new_line(w);
+    if (array && array->type.rank && array->type.dtype != SCAN_BOOL && chance(w, 30))
+        write_text(w, "assert %s != %d, \"every element\"", array->name, chance(w, 70) ? 77 : 2);
+    else
+        write_pattern(w, DICE_PICK(w->rolls, forms), scalar_type(random_number_dtype(w)), depth > 2 ? 2 : 1);
+}
+
 static void write_statement(writer *w, int depth)
 {
     const known_value *target = value_pick(w, w->first_writable, is_variable, NULL);
@@ -164,4 +181,10 @@ void write_statements(writer *w, int depth)
             write_statement(w, depth);
         dice_leave(w->rolls, entered);
     }
+    if (!w->asserts || depth <= 0)
+        return;
+    part entered = dice_enter(w->rolls);
+    if (!entered.is_pruned && chance(w, 30))
+        write_assertion(w, depth);
+    dice_leave(w->rolls, entered);
 }

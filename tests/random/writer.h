@@ -44,7 +44,7 @@ typedef struct writer {
     name_list taken, loops, exact_loops, far_loops, arrays;
     scan_dtype usual_dtype;
     int iterations; /* about how often the current place runs */
-    bool may_break;
+    bool may_break, asserts;
     bool is_reckless; /* some guards are left out, and some indices can be one too far */
     bool is_extreme;  /* some bounds and indices are near the ends of i64 */
 } writer;

@@ -31,7 +31,10 @@ const char *section_of(const char *explanation, const char *heading)
     for (const char *line = start ? start + strlen(title) : ""; *line == ' '; line += strcspn(line, "\n") + 1) {
         size_t width = strcspn(line, "\n") - 1;
         cr_assert_lt(length + width, sizeof section);
+        const char *place = memmem(line, width, ", line ", strlen(", line "));
+        width = place ? (size_t)(place - line) - 1 : width;
         memcpy(section + length, line + 2, width);
+        section[length + width - 1] = '\n';
         length += width;
     }
     section[length ? length - 1 : 0] = '\0';

@@ -37,8 +37,8 @@ static const subject kinds = {"program kinds(a: f64[n, m]) -> (y: f64[n]) {\n"
 scan_program *subject_parse(subject program);
 scan_options *options_forcing(const char *strategy);
 
-/* What explain prints under a heading, less two spaces a line and the last line end. The text is overwritten by the
- * next call of either function. */
+/* What explain prints under a heading, less two spaces a line, the places in the program and the last line end. The
+ * text is overwritten by the next call of either function. */
 const char *section_of(const char *explanation, const char *heading);
 const char *explained(subject program, const char *strategy, const char *heading);
 

@@ -181,6 +181,14 @@ static int branches(evaluator *e, const syntax_branch *branch)
     return count;
 }
 
+static void check_assertion(evaluator *e, const syntax *node)
+{
+    value holds = evaluate_one(e, node->items.at[0]);
+    for (int64_t position = 0; !e->is_sketch && !e->answer.cause && position < position_count(e, &holds); position++)
+        if ((e->fails_assertion = !cell_at(&holds, position)->i))
+            note_fault(e, "an assertion");
+}
+
 static int evaluate(evaluator *e, const syntax *node)
 {
     count_steps(e, 1);
@@ -200,6 +208,8 @@ static int evaluate(evaluator *e, const syntax *node)
     case SYNTAX_FIELD: return one(e, *field_of(evaluate_one(e, node->operand), node->name->name));
     case SYNTAX_POWER: return one(e, raised(e, evaluate_one(e, node->operand), node->links.at[0].operand));
     case SYNTAX_REPEAT: execute_repeat(e, node->repeat); return 0;
+    case SYNTAX_ASSERT: check_assertion(e, node); return 0;
+    case SYNTAX_PRINT: pop(e, evaluate_list(e, node->items)); return 0;
     case SYNTAX_IF: return branches(e, node->branch);
     case SYNTAX_MAP: return evaluate_map(e, node->loop, 0);
     case SYNTAX_REDUCE:

@@ -52,6 +52,7 @@ typedef struct evaluator {
     uint64_t call_chain;               /* a hash of the calls in progress, since each is typed afresh */
     table forms;
     bool is_sketch, has_learnt;
+    bool fails_assertion; /* as its first fault */
     double stand_in;
     int line;
 } evaluator;

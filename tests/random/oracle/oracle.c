@@ -121,6 +121,8 @@ static oracle_outcome find_outcome(program_run *r)
     for (int run = 0; run < (e->answer.cause ? COUNT_OF(stand_ins) : 1); run++, e->names.count = arguments) {
         e->stand_in = stand_ins[run];
         run_program(r, false);
+        if (e->fails_assertion)
+            return ORACLE_MUST_FAULT;
         vec_each (each, r->outputs) {
             if (!run)
                 each->first = result_for(e, each);

@@ -17,7 +17,7 @@ typedef struct oracle_call {
 typedef enum oracle_outcome {
     ORACLE_NO_FAULT,
     ORACLE_MAY_FAULT,  /* there is a fault, but no output is seen to depend on it, so it may be dropped */
-    ORACLE_MUST_FAULT, /* an output depends on what the faulty operation would give */
+    ORACLE_MUST_FAULT, /* an output depends on what the faulty operation would give, or the fault is an assertion */
     ORACLE_GAVE_UP     /* the call is too much work */
 } oracle_outcome;
 
