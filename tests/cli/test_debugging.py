@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import unittest
+from itertools import pairwise
 from pathlib import Path
 
 from command import ROOT, SCANJIT, CommandTest
@@ -72,7 +73,7 @@ class Debugging(CommandTest):
         self.assertRegex(self.call("explain", "p.scan").stdout, r"scan k in .*, line 4\n")
         lines = self.call("emit", "p.scan", "--lang=c").stdout.splitlines()
         self.assertIn('#line 3 "lib/water.scan"', lines)
-        self.assertTrue(any(line.startswith("#line 4") and "0.5" in after for line, after in zip(lines, lines[1:])))
+        self.assertTrue(any(line.startswith("#line 4") and "0.5" in after for line, after in pairwise(lines)))
         own = [(number, line) for number, line in enumerate(lines, 2) if "__BASE_FILE__" in line]
         self.assertTrue(own)
         self.assertEqual([line for _, line in own], [f"#line {number} __BASE_FILE__" for number, _ in own])
