@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <omp.h>
 #include <sched.h>
 #include <spawn.h>
@@ -186,8 +187,8 @@ open_result worker_open(contender *self, const char *detail, int variant)
     self->time = time_worker;
     self->answer = ask_for_answer;
     self->close = close_worker;
-    if (self->problem->nonlinear && self->tolerance < 1e-10)
-        self->tolerance = 1e-10;
+    if (self->problem->nonlinear) /* a formula that magnifies rounding does so twice over in its derivative */
+        self->tolerance = self->tolerance > 1e-10 ? sqrt(self->tolerance) : 1e-10;
     open_result result = launch(self, detail);
     if (result != OPEN_READY)
         return result;

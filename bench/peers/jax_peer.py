@@ -84,7 +84,8 @@ def main() -> None:
     jax.config.update("jax_enable_x64", True)
     jax.config.update("jax_platforms", "cpu")
     read, written = read_arguments(int(descriptor), int(size), int(count), order)
-    call, given = differentiate(task, read, written, order), {}
+    call = differentiate(task, read, written, order)
+    given: Fields = {}
     print("ready JAX", jax.__version__, flush=True)
     for command in sys.stdin:
         word, _, calls = command.partition(" ")

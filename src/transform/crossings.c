@@ -368,7 +368,7 @@ static void pack(reversal *r, const window *w, parcels *out)
 
 ir_node **crossing_close_loop(reversal *r, crossing *x, const open_loop *open, ir_loop head, ir_nodes results)
 {
-    ir_nodes all = {0};
+    ir_nodes all = {NEW_ARRAY(r->memory, ir_node *, results.count + 1), 0, results.count + 1};
     parcels yields = {0};
     for (int i = 0; i < x->states; i++)
         vec_push(r->memory, all, results.at[i]);

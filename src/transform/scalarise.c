@@ -78,7 +78,7 @@ static bool scalarise_update(ir_cloner *c, const ir_node *node)
             return false;
         place = place * extent + args[1 + axis]->value.i;
     }
-    ir_nodes all = {0}, part = {0};
+    ir_nodes all = {NEW_ARRAY(c->scratch, ir_node *, MOST_ELEMENTS), 0, MOST_ELEMENTS}, part = {0};
     if (args[node->count - 1]->rank && !is_small(args[node->count - 1]))
         return false;
     add_elements(c, args[0], &all);
