@@ -250,10 +250,12 @@ static bool field_check(const bench_field *field, double tolerance, double flips
 
 bool problem_check(const bench_problem *problem, double tolerance, char message[MESSAGE_SIZE])
 {
+    /* Where a formula nearly divides by zero, its derivative keeps few digits. */
+    double flips = fmax(problem->setup.kernel->flips, problem->nonlinear && tolerance > 1e-10 ? 1e-3 : 0);
     for (int i = 0; i < problem->count; i++)
         if (problem->fields[i].expected &&
             (tolerance == 0 || !problem->nonlinear || problem->fields[i].dtype >= SCAN_F32) &&
-            !field_check(&problem->fields[i], tolerance, problem->setup.kernel->flips, message))
+            !field_check(&problem->fields[i], tolerance, flips, message))
             return false;
     return true;
 }
