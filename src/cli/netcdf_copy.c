@@ -139,7 +139,7 @@ static void copy_values(netcdf_writer *out, file_variable *source, const written
     }
     void *values = arena_alloc(scratch, (size_t)shape_count(source->rank, count), size);
     do {
-        for (int axis = 0; axis < source->rank; axis++) {
+        for (int axis = 0; axis < along.count; axis++) {
             first[axis] = along.at[axis]->first;
             count[axis] = along.at[axis]->count;
         }
