@@ -122,7 +122,7 @@ static const subject cursor = {"program cursor(x: f64[n, nz], y: f64[n, m]) -> (
 Test(carry, reads_only_where_the_cursor_starts_and_moves)
 {
     cr_expect_eq(count_in_code(cursor, "id", "loops", "read(x"), 2);
-    cr_expect_eq(count_in_code(cursor, "carry @ loop(j)", "loops", "read(x"), 4);
+    cr_expect_eq(count_in_code(cursor, "carry @ loop(j)", "loops", "read(x"), 3);
     expect_phrase(explained(cursor, "auto", "rules that fired"), "carry @ loop(j)");
     for (int layout = 0; layout < 2; layout++) {
         EXPECT_SAME(.text = cursor.text, .sizes = cursor.sizes, .layout = test_layouts[layout]);

@@ -150,6 +150,20 @@ Test(auto_rule, explain_gives_each_estimate_and_the_reason)
     cr_expect(strncmp(winner, "auto(sunk, ", 11) == 0 && reason && reason < strchr(winner, '\n'), "%s", table);
 }
 
+Test(auto_rule, a_search_keeps_its_states_in_registers)
+{
+    const char *text = "program remap(x: f64[n, nz + 1], q: f64[n, nz], y: f64[n, m]) -> (mass: f64[n, m]) {\n"
+                       "  mass = map i in n { scan j in m with (k = 0) {\n"
+                       "    k, from, sum = while k < nz - 1 and x[i, k + 1] < y[i, j]\n"
+                       "        with (k = k, from = x[i, k], sum = 0.0) {\n"
+                       "      k, from, sum = k + 1, x[i, k + 1], sum + (x[i, k + 1] - from) * q[i, k]\n"
+                       "    }\n"
+                       "    yield sum + (y[i, j] - from) * q[i, k]\n"
+                       "  } }\n"
+                       "}\n";
+    expect_phrase(steps_for(text, (setting){.target = "zen3"}), "vectorize(4) @ loop(i); interleave(2) @ loop(i)");
+}
+
 Test(auto_rule, a_family_can_be_asked_for)
 {
     const char *steps = steps_for(decay, (setting){"avx2", "auto(lanes, 12)", SCAN_ORDER_FORTRAN, 0, 0});

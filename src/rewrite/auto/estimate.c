@@ -11,16 +11,16 @@ enum {
     USUAL_TILE = 256,
     FEWEST_GROUPS_IN_A_TILE = 4,
     INSTRUCTIONS_FOR_A_SUNK_STATE = 4,
-    CYCLES_TO_START_A_NEST = 60,  /* within another, whose stores it waits for */
+    CYCLES_TO_START_A_NEST = 60,   /* within another, whose stores it waits for */
     SHORTEST_FOLLOWED_RUN = 512,   /* in bytes; in a shorter one each line is fetched by itself */
     SHORTEST_RAGGED_STREAM = 2048, /* in elements */
     CYCLES_PAST_THE_CACHES = 2000000,
     CYCLES_FOR_A_THREAD = 50000 /* times the square of the threads, since each more costs the same and saves less */
 };
 
-static const double overlap_loss = 0.35; /* the part of the lesser time that does not hide behind the greater */
+static const double overlap_loss = 0.35;  /* the part of the lesser time that does not hide behind the greater */
 static const double cost_of_code = 0.045; /* of each further vector, so that the smaller code wins a tie */
-static const double spill_cost = 0.15; /* in instructions, for one whose value has no register */
+static const double spill_cost = 0.15;    /* in instructions, for one whose value has no register */
 static const double divergence_of = 0.06; /* for each doubling of the lanes, the part of the way to the worst case */
 
 static int lanes_of(const candidate *c)
@@ -57,8 +57,7 @@ static void estimate_body(candidate *c, const features *f, const body_features *
     /* The processor overlaps a step with the next as far as its window of instructions reaches. In a sunk tile, the
      * next vector needs no state from this one. */
     double carried = body->carried * (is_sunk ? fmin(1, lanes / fmin(f->lane_extent, USUAL_TILE)) : 1);
-    double latency =
-        runs * fmax(carried, body->chain * fmin(1, instructions / vectors / runs / row->window));
+    double latency = runs * fmax(carried, body->chain * fmin(1, instructions / vectors / runs / row->window));
     double issue = instructions / row->issue, spills = spilled / row->issue;
 
     /* On average half of a packed list's last vector is idle. */
@@ -118,9 +117,8 @@ void estimate_candidate(candidate *c, const features *f, const target *machine, 
     vec_each (body, f->bodies)
         estimate_body(c, f, body, machine);
     vec_each (s, f->streams) {
-        double transposing = c->family->stages ? s->staged * lanes * row->transpose *
-                                                     (double)scan_dtype_size(s->array->dtype) / 8
-                                               : 0;
+        double transposing =
+            c->family->stages ? s->staged * lanes * row->transpose * (double)scan_dtype_size(s->array->dtype) / 8 : 0;
         transposing *= c->family->staged_levels ? 1 + overlap_loss : 1;
         cost->instructions += transposing;
         cost->cycles += transposing;
@@ -156,16 +154,30 @@ static int by_cycles(const void *a, const void *b)
                                         : lanes_of(one) - lanes_of(other);
 }
 
+/* Each step of a search selects every state, so one that has no register costs more than another vector hides. */
+static int most_search_states(const nest *n)
+{
+    const ir_region *body = ir_body(n->loop);
+    int most = 0;
+    for (const ir_node *node = ir_first(body); node; node = ir_next(body, node))
+        if (node->kind == IR_LOOP && is_search(n, node) && node->loop->states > most)
+            most = node->loop->states;
+    return most;
+}
+
 /* From one vector up, and less than one only for so few iterations. No vector is wholly idle. */
 static void propose(const nest *n, const family *kind, const features *f, int threads, int only, candidates *all)
 {
     const target *machine = n->rw->request->machine;
     int natural = machine->vector_bytes / f->element_bytes, size = ir_region_cost(ir_body(n->loop));
+    int held = kind->scalarizes ? 0 : most_search_states(n);
     for (int lanes = only ? only : 2; lanes <= (only ? only : MOST_LANES); lanes *= 2) {
         int width = lanes > natural && lanes % natural == 0 ? natural : lanes;
         candidate c = {kind, n->lane_dim, width, lanes / width, .leaves_threads = false};
-        bool is_too_wide = lanes >= 2 * f->lane_extent || (kind->sinks && FEWEST_GROUPS_IN_A_TILE * lanes > f->lane_extent) || c.vectors > kind->most_vectors ||
-                           (c.vectors > 1 && c.vectors * size > LARGEST_INTERLEAVED_CODE);
+        bool is_too_wide =
+            lanes >= 2 * f->lane_extent || (kind->sinks && FEWEST_GROUPS_IN_A_TILE * lanes > f->lane_extent) ||
+            c.vectors > kind->most_vectors || (c.vectors > 1 && c.vectors * size > LARGEST_INTERLEAVED_CODE) ||
+            (c.vectors > 2 && c.vectors * held > machine->vector_registers);
         bool is_too_narrow = lanes < natural && f->lane_extent >= 2 * natural;
         if (!only && (is_too_wide || is_too_narrow))
             continue;

@@ -123,10 +123,17 @@ static ir_node *read_ahead(carrying *c, const follower *f, ir_node *cursor)
     return ir_add_if(g, exists, sides[0], sides[1])[0];
 }
 
-static ir_node *value_at(carrying *c, const ir_node *position, int number)
+/* Where both edge[j] and edge[j + 1] are carried, a step to j + 1 reads only the second afresh. */
+static ir_node *value_at(carrying *c, ir_node *position, int number)
 {
-    return c->is_cursor[position->id] ? c->carried[position->id][number]
-                                      : read_ahead(c, &c->followers.at[number], ir_image(&c->cloner, position));
+    ir_sum sum;
+    ir_sum_of(position, &sum);
+    follower moved = c->followers.at[number];
+    bool is_near = sum.count == 1 && sum.coefficients[0] == 1 && c->is_cursor[sum.atoms[0]->id] &&
+                   !__builtin_add_overflow(moved.offset, sum.constant, &moved.offset);
+    int known = is_near ? number_of(c, moved) : -1;
+    return known >= 0 ? c->carried[sum.atoms[0]->id][known]
+                      : read_ahead(c, &c->followers.at[number], ir_image(&c->cloner, position));
 }
 
 /* The first `leading` results, then the followers of each cursor among them, then the rest. */
