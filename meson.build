@@ -25,9 +25,17 @@ if not llvm_config.found()
   error('scanjit needs LLVM 19 or later; on Debian, install llvm-19-dev')
 endif
 # Linked by file name: with LLVM's folder on the search path, its libomp would replace the compiler's OpenMP.
+is_wheel = get_option('python')
+llvm_files = ['--link-shared', '--libfiles']
+llvm_needs = []
+if is_wheel
+  llvm_files = ['--link-static', '--libfiles', 'aarch64', 'orcdebugging', 'orcjit', 'passes', 'x86']
+  llvm_files += run_command(llvm_config, '--components', check: true).stdout().contains('perfjit') ? 'perfjitevents' : []
+  llvm_needs = ['-l:libstdc++.so.6', '-l:libz.so.1', '-l:libzstd.so.1']
+endif
 llvm_dep = declare_dependency(
   compile_args: ['-isystem', run_command(llvm_config, '--includedir', check: true).stdout().strip()],
-  link_args: run_command(llvm_config, '--link-shared', '--libfiles', check: true).stdout().split(),
+  link_args: run_command(llvm_config, llvm_files, check: true).stdout().split() + llvm_needs,
 )
 
 openmp_dep = dependency('openmp', required: false)
@@ -41,7 +49,8 @@ math_dep = cc.find_library('m', required: false)
 netcdf_dep = dependency('netcdf', required: get_option('netcdf'))
 sleef_dep = dependency('sleef')
 sleef_has_prefixes = cc.has_function('Sleef_finz_expd1_u10purecfma', dependencies: sleef_dep)
-library_deps = [llvm_dep, openmp_dep, math_dep, sleef_dep, dependency('libxxhash'), dependency('threads')]
+xxhash_dep = dependency('libxxhash', static: is_wheel)
+library_deps = [llvm_dep, openmp_dep, math_dep, sleef_dep, xxhash_dep, dependency('threads')]
 
 public_include = include_directories('include')
 private_include = include_directories('include', 'src', '.')
@@ -78,11 +87,16 @@ library_objects = static_library(
   pic: true,
 )
 export_args = ['-Wl,--version-script=' + meson.current_source_dir() / 'scripts/packaging/exports.map']
+# Threads end after dlclose too, and then run this library's destructor for their scratch.
+library_link_args = ['-Wl,-z,nodelete', export_args]
+if is_wheel
+  subdir('src/python')
+  subdir_done()
+endif
 scanjit_library = shared_library(
   'scanjit',
   link_whole: library_objects,
-  # Threads end after dlclose too, and then run this library's destructor for their scratch.
-  link_args: ['-Wl,-z,nodelete', export_args],
+  link_args: library_link_args,
   dependencies: library_deps,
   version: meson.project_version(),
   soversion: 0,

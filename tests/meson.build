@@ -39,7 +39,7 @@ support_dep = declare_dependency(
 foreach folder : ['support', 'ir', 'builder', 'parse', 'transform', 'interp', 'rewrite', 'lower', 'runtime', 'emit', 'jit', 'driver']
   subdir(folder)
 endforeach
-foreach folder : ['functions', 'random', 'fuzz', 'distribute', 'group', 'embedding', 'project']
+foreach folder : ['functions', 'random', 'fuzz', 'distribute', 'group', 'embedding', 'project', 'python']
   subdir(folder)
 endforeach
 if json_dep.found()
