@@ -158,7 +158,7 @@ void schedule_nest(const nest *n, const candidate *chosen, shapes call);
 /* ---- estimate.c ---- */
 
 /* Fills in the candidate's cost, and the two choices that follow from it. */
-void estimate_candidate(candidate *c, const features *measured, const target *machine, int threads);
+void estimate_candidate(candidate *c, const features *f, const target *machine, int threads);
 
 /* The least cycles that any candidate has for one run of a nest on one thread. */
 double estimate_nest(rewriter *rw, const ir_node *loop, const double *sizes);
