@@ -111,6 +111,16 @@ void keep_if_costly(const slice *s, ir_node *value)
         keep_value(p, value);
 }
 
+/* The pieces that read such a map might compute only a part of it. */
+static void keep_if_it_asserts(planner *p, const ir_node *node)
+{
+    bool is_split = !node->region->owner;
+    for (int split = 0; split < MOST_SPLITS; split++)
+        is_split = is_split || note_of(p, node)->axes.of[split] >= 0;
+    for (int i = 0; is_split && ir_is_loop(node, LOOP_MAP) && ir_asserts(node) && i < node->result_count; i++)
+        keep_value(p, node->results[i]);
+}
+
 void note_kept_values(planner *p)
 {
     for (const ir_node *node = ir_first(p->graph->body); node; node = ir_next(p->graph->body, node)) {
@@ -120,6 +130,7 @@ void note_kept_values(planner *p)
             if (!batch_of(node) && !is_isolated_reduction(p, node, &op))
                 keep_independent_loops(p, ir_body(node));
         }
+        keep_if_it_asserts(p, node);
         for (int split = 0; node->kind == IR_LOAD && split < MOST_SPLITS; split++) {
             const reach *read = &note_of(p, node)->reads[split];
             if (!reach_is_near(read) || read->wraps)

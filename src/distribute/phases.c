@@ -229,7 +229,8 @@ static void list_kept_values(listing *l, phase_list *list, ir_node *node)
     slice values = {.region = node->region, .until = node->position + 1, .own = node};
     for (int i = 0; i < (ir_region_count(node) ? node->result_count : 1); i++) {
         ir_node *value = ir_region_count(node) ? node->results[i] : node;
-        if (note_of(l->planner, value)->is_kept && !note_of(l->planner, value)->home && l->uses[value->id].count)
+        if (note_of(l->planner, value)->is_kept && !note_of(l->planner, value)->home &&
+            (l->uses[value->id].count || ir_asserts(node)))
             add_target(l, &values, value_target(l, house(l, value), value, value));
     }
     add_local_phases(l, list, &values);

@@ -76,7 +76,7 @@ static int propagated(const ir_node *node)
 
 static bool propagates(const ir_node *user, const ir_node *value)
 {
-    for (int i = 0; user && propagated(user) != HARMLESS && i < user->count; i++)
+    for (int i = 0; propagated(user) != HARMLESS && i < user->count; i++)
         if (user->args[i] == value && propagated(user) >> i & 1)
             return true;
     return false;
@@ -110,7 +110,7 @@ static void classify(instrumenter *in, const ir_region *region)
             is_deferred = is_deferred && user &&
                           (in->is_deferred[user->id] || (ir_is_op(user, OP_SELECT) && user->args[0] != node));
             in->is_covered[node->id] |=
-                propagates(user, node) && (!in->is_deferred[user->id] || in->uses[node->id].count == 1);
+                user && propagates(user, node) && (!in->is_deferred[user->id] || in->uses[node->id].count == 1);
         }
         in->is_deferred[node->id] = is_deferred || (ir_is_pure(node) && ir_is_invariant(node));
     }

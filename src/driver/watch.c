@@ -113,11 +113,13 @@ static scan_status run_watched(const checked_call *call, const variant *none)
         return workspace_is_full(call->kernel);
     floats_leave(call->callers);
     int stage = w->first_stage;
-    scan_status status;
-    while ((status = run_stage(call, (check_stage)stage)) == SCAN_ERROR_RUN && ++stage < STAGE_COUNT)
+    scan_status status = run_stage(call, (check_stage)stage);
+    while (status == SCAN_ERROR_RUN && stage != STAGE_LOCATE) {
         for (size_t i = 0; i < scan_argument_count(program); i++)
             if (scan_argument_role(program, i) == SCAN_IN_PLACE)
                 array_copy(&call->args[i], &before.args[i]);
+        status = run_stage(call, (check_stage)++stage);
+    }
     if (status == SCAN_OK && stage == STAGE_EXACT) /* its data has NaNs, and most likely will again */
         w->first_stage = STAGE_EXACT;
     if (status == SCAN_ERROR_RUN && w->folder && !atomic_exchange(&w->has_saved, true))

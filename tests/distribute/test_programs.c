@@ -6,6 +6,7 @@
 #include <criterion/criterion.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 TestSuite(split, .timeout = 300);
@@ -276,4 +277,51 @@ Test(split, each_allocation_may_fail_without_a_hang)
     scan_group_free(group);
     scan_options_free(options);
     scan_program_free(program);
+}
+
+static void spoil_one_element(const char *name, const scan_array *whole)
+{
+    if (strcmp(name, "a") == 0)
+        *(double *)array_element(whole, 17) = -1;
+}
+
+static void expect_fault(const char *body, const char *phrase)
+{
+    char text[512];
+    snprintf(text, sizeof text, "program p(a: f64[n, nz]) -> (y: f64[n]) { %s }", body);
+    split_trial test = {text, .sizes = "n=7 nz=3", .split = "n", .low = 1, .high = 2};
+    expect_same(2, test);
+    test.adjust = spoil_one_element;
+    scan_group *group;
+    cr_assert_eq(scan_group_new(2, NULL, 0, &group), SCAN_OK);
+    cr_expect_eq(split_trial_run(group, &test), SPLIT_FAULTED, "%s: %s", body, split_trial_message());
+    cr_expect(strstr(split_trial_message(), phrase), "%s: %s", body, split_trial_message());
+    scan_group_free(group);
+}
+
+Test(split, assertions_hold_though_no_output_needs_them)
+{
+    expect_fault("y = map i in n { assert a[i] > 0, \"T\"; 1 }", "T, at i = 5");
+    expect_fault("assert a > 0, \"T\"; y = map i in n { a[i, 0] }", "T, at element = 5");
+    expect_fault("y = map i in n { a[i, 0] }; for i in 1..n { assert a[i - 1, 2] > 0, \"T\" }", "T, at i = 6");
+    expect_fault("y = map i in n { a[i, 0] }; assert min(a[:, 2]) > 0, \"T\"", "failed: T");
+    expect_fault("t = map i in n { assert a[i, 2] > 0, \"T\"; a[i, 0] }; y = map i in 1..3 { t[i - 1] }",
+                 "T, at i = 5");
+}
+
+Test(split, an_assertion_that_no_phase_would_test_is_refused)
+{
+    scan_group *group;
+    cr_assert_eq(scan_group_new(2, NULL, 0, &group), SCAN_OK);
+    split_trial test = {"program p(a: f64[n]) -> (y: f64[n]) { y = a; if n > 3 { assert a < 9, \"T\" } }",
+                        .sizes = "n=7", .split = "n"};
+    cr_expect_eq(split_trial_run(group, &test), SPLIT_REFUSED);
+    cr_expect(strstr(split_trial_message(), "the assertion \"T\""), "%s", split_trial_message());
+    scan_group_free(group);
+}
+
+Test(split, checking_mode_gives_global_indices)
+{
+    setenv("SCAN_CHECK", "1", true);
+    expect_fault("y = map i in n { max(0, sqrt(a[i, 2])) }", "gives NaN, at i = 5");
 }
