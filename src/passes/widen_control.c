@@ -54,20 +54,32 @@ static bool must_be_skipped(const widening *w, const ir_region *side)
     return cost > COSTLIEST_UNSKIPPED_SIDE;
 }
 
-static ir_node **widen_masked_side(widening *w, const ir_node *node, int side, const numbers *live)
+/* Runs a side for the lanes in `mask`. The others keep the values `before`, or are left undefined if that is NULL. */
+static ir_node **widen_masked_side(widening *w, const ir_node *node, int side, const numbers *live, ir_node *chosen,
+                                   ir_node **before)
 {
-    if (!must_be_skipped(w, node->regions[side]))
-        return widen_side(w, node, side, live);
-    ir_node *any = ir_any(w->to, w->mask);
-    ir_open(w->to);
+    ir_graph *g = w->to;
+    ir_node *outer_mask = w->mask, *any = NULL;
+    w->mask = ir_binary(g, OP_AND, outer_mask, side ? ir_unary(g, OP_NOT, chosen) : chosen);
+    if (must_be_skipped(w, node->regions[side])) {
+        any = ir_any(g, w->mask);
+        ir_open(g);
+    }
     ir_node **values = widen_side(w, node, side, live);
-    ir_region *taken = ir_close_with(w->to, values, live->count);
-    ir_open(w->to);
+    for (int i = 0; before && i < live->count; i++)
+        values[i] = side ? ir_select(g, chosen, before[i], values[i]) : ir_select(g, chosen, values[i], before[i]);
+    w->mask = outer_mask;
+    if (!any)
+        return values;
+    ir_region *taken = ir_close_with(g, values, live->count);
+    ir_open(g);
     for (int i = 0; i < live->count; i++)
-        values[i] = widen_splat(w, ir_const(w->to, values[i]->dtype, (scalar){0}));
-    return ir_add_if(w->to, any, taken, ir_close_with(w->to, values, live->count));
+        values[i] = before ? before[i] : widen_splat(w, ir_const(g, values[i]->dtype, (scalar){0}));
+    return ir_add_if(g, any, taken, ir_close_with(g, values, live->count));
 }
 
+/* The side that may be skipped comes last, so that its selects are skipped with it. At a loop's test, lanes that have
+ * already ended take the side that changes nothing. */
 static void widen_branch(widening *w, const ir_node *node)
 {
     numbers live = live_results(w, node);
@@ -80,14 +92,11 @@ static void widen_branch(widening *w, const ir_node *node)
         set_results(w, node, &live, ir_add_if(w->to, ir_image(&w->cloner, node->args[0]), sides[0], sides[1]));
         return;
     }
-    ir_node *outer_mask = w->mask, *condition = widen_vector(w, node->args[0]), **values[2];
-    for (int side = 0; side < 2; side++) {
-        w->mask = ir_binary(w->to, OP_AND, outer_mask, side ? ir_unary(w->to, OP_NOT, condition) : condition);
-        values[side] = widen_masked_side(w, node, side, &live);
-    }
-    w->mask = outer_mask;
-    for (int i = 0; i < live.count; i++)
-        widen_set(w, node->results[live.at[i]], ir_select(w->to, condition, values[0][i], values[1][i]));
+    ir_node *chosen = widen_vector(w, node->args[0]);
+    chosen = ir_is_loop_test(node) ? ir_binary(w->to, OP_AND, w->mask, chosen) : chosen;
+    int first = !must_be_skipped(w, node->regions[1]) && !ir_region_has(node->regions[1], IR_CHECK);
+    ir_node **values = widen_masked_side(w, node, first, &live, chosen, NULL);
+    set_results(w, node, &live, widen_masked_side(w, node, !first, &live, chosen, values));
 }
 
 /* The bounds, the live states' initial values, and room for as many more and a mask. */
@@ -148,6 +157,14 @@ static ir_node *count_iteration(widening *w, const ir_node *node, ir_node *count
     return ir_combine(g, OP_GT, index, lo);
 }
 
+static bool is_kept_by_test(const widening *w, const ir_node *loop, int state)
+{
+    const ir_node *next = ir_body(loop)->results.at[state], *test = next->kind == IR_RESULT ? next->args[0] : NULL;
+    return test && test->kind == IR_IF && test->region == ir_body(loop) && ir_is_loop_test(test) &&
+           pass_diverges(test, w->varies) && w->varies[ir_state(loop, state)->id] &&
+           test->regions[1]->results.at[next->value.i] == ir_state(loop, state);
+}
+
 /* Becomes a while loop that also carries the lanes that are still going. Those may agree on a state, such as a search's
  * level, which then stays a scalar beside the vector of what each lane has ended with. */
 static void widen_divergent_loop(widening *w, const ir_node *node)
@@ -174,14 +191,15 @@ static void widen_divergent_loop(widening *w, const ir_node *node)
         args[3 + live.count + i] = ir_image(c, ir_initial(node, agreed.at[i]));
         widen_set(w, ir_state(node, agreed.at[i]), ir_add_state(g, args[3 + live.count + i], NULL));
     }
-    bool was_searching = w->searching;
-    w->searching = true;
+    ir_node *was_searching = w->searching;
+    w->searching = count;
     ir_node *goes_on = count_iteration(w, node, count), **next = widen_side(w, node, 0, &live);
     w->searching = was_searching;
     if (is_while)
         goes_on = widen_vector(w, vec_last(ir_body(node)->results));
     for (int i = 0; i < live.count; i++)
-        next[i] = ir_select(g, active, next[i], g->current->params.at[1 + i]);
+        if (!is_kept_by_test(w, node, live.at[i]))
+            next[i] = ir_select(g, active, next[i], g->current->params.at[1 + i]);
     next[live.count] = ir_binary(g, OP_AND, active, widen_splat(w, goes_on));
     for (int i = 0; i < agreed.count; i++)
         next[live.count + 1 + i] = ir_image(c, ir_next_state(node, agreed.at[i]));

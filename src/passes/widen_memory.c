@@ -210,7 +210,7 @@ ir_node *widen_stream_skew(widening *w, const ir_node *loop)
     return NULL;
 }
 
-static void widen_prefetch(widening *w, const ir_node *node)
+static void prefetch_lanes(widening *w, const ir_node *node)
 {
     ir_node **args = ir_images(&w->cloner, node->args, node->count);
     const ir_node *stride = w->strides[node->args[ACCESS_OFFSET]->id];
@@ -225,6 +225,19 @@ static void widen_prefetch(widening *w, const ir_node *node)
         ir_remake(&w->cloner, node, args);
         args[1] = ir_offset(w->to, args[1], line);
     }
+}
+
+/* A search's steps stay near each other, so its first prefetches for all. */
+static void widen_prefetch(widening *w, const ir_node *node)
+{
+    ir_node *is_first = w->searching && widen_is_gather(w, node->args[ACCESS_OFFSET])
+                            ? ir_binary(w->to, OP_EQ, w->searching, ir_int(w->to, 0))
+                            : NULL;
+    if (is_first)
+        ir_open(w->to);
+    prefetch_lanes(w, node);
+    if (is_first)
+        ir_close_if(w->to, is_first, NULL, NULL, 0);
 }
 
 void widen_access(widening *w, const ir_node *node)

@@ -17,7 +17,7 @@ typedef struct widening {
     ir_node *mask;     /* the active lanes */
     ir_node *in_range; /* the mask of a loop's last vector, if only lanes past its end are idle there */
     bool packed;
-    bool searching; /* inside a loop that the lanes leave at different times */
+    ir_node *searching; /* within a loop that the lanes leave at different times, the count of its steps */
     bool *varies;
     ir_use_list *uses;
     ir_node **strides;        /* by id; NULL unless the value is linear */

@@ -191,7 +191,7 @@ static bool choose_everything(rewriter *rw, position *where, const strategy *cal
         return decline(rw, "at most %d iterations can run together", LEVEL_MOST_LANES);
     fuse_and_share_long_loops(rw, where);
     if (position_exists(rw, *where))
-        evaluate_text(rw, where, "tryAll(carry)");
+        carry_where_gathered(rw, *where);
     if (!position_exists(rw, *where))
         return true;
     planner p = {.rw = rw, .call = call};

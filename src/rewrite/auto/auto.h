@@ -179,6 +179,9 @@ void fuse_and_share_long_loops(rewriter *rw, position *where);
 /* The rules that make new loops to save work: they come after fusion, and before any schedule. */
 void save_work(rewriter *rw, position where);
 
+/* Applies `carry`, except to searches that will do better without lanes. */
+void carry_where_gathered(rewriter *rw, position where);
+
 /* Those that only mark a loop, whose schedule is decided. */
 void hoist_and_share(rewriter *rw, const ir_node *loop);
 

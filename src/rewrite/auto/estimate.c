@@ -48,11 +48,12 @@ static void estimate_body(candidate *c, const features *f, const body_features *
                           work[WORK_GATHER] * gather + work[WORK_ROW] * (c->family->stages ? vectors : gather) +
                           work[WORK_MASKED] * masked * vectors * row->masked;
 
-    /* A sunk tile keeps its states in memory. */
+    /* A sunk tile keeps its states in memory, and so does a loop whose states would take over half of the registers. */
     bool is_sunk = c->family->sinks && body->sinks;
     double wanted = (body->live + (is_sunk ? 0 : body->states)) * vectors;
     double spilled = instructions * spill_cost * fmax(0, 1 - machine->vector_registers / fmax(wanted, 1)) +
-                     (is_sunk ? INSTRUCTIONS_FOR_A_SUNK_STATE * runs * (body->states + 1) * vectors : 0);
+                     (is_sunk ? INSTRUCTIONS_FOR_A_SUNK_STATE * runs * (body->states + 1) * vectors
+                              : 2 * runs * fmax(0, body->states * vectors - machine->vector_registers / 2.0));
 
     /* The processor overlaps a step with the next as far as its window of instructions reaches. In a sunk tile, the
      * next vector needs no state from this one. */
@@ -154,30 +155,17 @@ static int by_cycles(const void *a, const void *b)
                                         : lanes_of(one) - lanes_of(other);
 }
 
-/* Each step of a search selects every state, so one that has no register costs more than another vector hides. */
-static int most_search_states(const nest *n)
-{
-    const ir_region *body = ir_body(n->loop);
-    int most = 0;
-    for (const ir_node *node = ir_first(body); node; node = ir_next(body, node))
-        if (node->kind == IR_LOOP && is_search(n, node) && node->loop->states > most)
-            most = node->loop->states;
-    return most;
-}
-
 /* From one vector up, and less than one only for so few iterations. No vector is wholly idle. */
 static void propose(const nest *n, const family *kind, const features *f, int threads, int only, candidates *all)
 {
     const target *machine = n->rw->request->machine;
     int natural = machine->vector_bytes / f->element_bytes, size = ir_region_cost(ir_body(n->loop));
-    int held = kind->scalarizes ? 0 : most_search_states(n);
     for (int lanes = only ? only : 2; lanes <= (only ? only : MOST_LANES); lanes *= 2) {
         int width = lanes > natural && lanes % natural == 0 ? natural : lanes;
         candidate c = {kind, n->lane_dim, width, lanes / width, .leaves_threads = false};
         bool is_too_wide =
             lanes >= 2 * f->lane_extent || (kind->sinks && FEWEST_GROUPS_IN_A_TILE * lanes > f->lane_extent) ||
-            c.vectors > kind->most_vectors || (c.vectors > 1 && c.vectors * size > LARGEST_INTERLEAVED_CODE) ||
-            (c.vectors > 2 && c.vectors * held > machine->vector_registers);
+            c.vectors > kind->most_vectors || (c.vectors > 1 && c.vectors * size > LARGEST_INTERLEAVED_CODE);
         bool is_too_narrow = lanes < natural && f->lane_extent >= 2 * natural;
         if (!only && (is_too_wide || is_too_narrow))
             continue;

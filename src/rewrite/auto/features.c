@@ -18,7 +18,8 @@ enum {
 /* Physics takes its costly branches in patches, so a whole vector often skips them, and their latency. */
 static const double share_of_a_side = 0.45;
 static const double recipe_latency = 2.3; /* cycles for each instruction */
-static const double longest_of_lanes = 1.5; /* of a loop whose trips differ among them, over the mean */
+static const double lag_of_lanes = 4;     /* the trips by which the last lane of a loop ends after the mean */
+static const double resumed_trips = 2.5;  /* of a search that has few levels to go, with its last test */
 
 /* Cycles until a value is ready, counted from the start of the loop's step, and from its states. */
 typedef struct readiness {
@@ -262,18 +263,27 @@ static bool is_skippable(const measuring *m, const ir_node *node)
     return node->kind == IR_IF && varies(m, node) && !ir_is_loop_test(node);
 }
 
+/* Whether a while loop goes on from where it stopped in the last step of the loop around it. */
+static bool resumes(const ir_node *loop)
+{
+    for (int i = 0; ir_is_loop(loop, LOOP_WHILE) && i < loop->loop->states; i++) {
+        const ir_node *start = ir_initial(loop, i);
+        if (start->dtype == SCAN_I64 && start->kind == IR_PARAM && !ir_is_index(start))
+            return true;
+    }
+    return false;
+}
+
 /* Returns whether it is a loop with a body of its own, so that no chain of latencies runs through it. */
 static bool measure_control(measuring *m, const course *at, const ir_node *node, readiness start)
 {
     course inside = *at;
     bool is_loop = node->kind == IR_LOOP, diverges = is_loop ? is_divergent(m->n, node) : is_skippable(m, node);
-    double trips = is_loop                 ? iterations_of(m, node)
-                   : diverges              ? share_of_a_side
-                   : 0.5;
+    double trips = resumes(node) ? resumed_trips : is_loop ? iterations_of(m, node) : diverges ? share_of_a_side : 0.5;
     inside.is_scalar = at->is_scalar || (m->kind->scalarizes && at->is_cut && is_loop && is_search(m->n, node));
     inside.is_cut = at->is_cut && !varies(m, node) && !ir_is_loop(node, LOOP_WHILE);
     inside.runs[ALONE] *= trips;
-    inside.runs[AT_WORST] *= !diverges || inside.is_scalar ? trips : is_loop ? longest_of_lanes * trips : 1;
+    inside.runs[AT_WORST] *= !diverges || inside.is_scalar ? trips : is_loop ? trips + lag_of_lanes : 1;
     for (int i = 0; is_loop && i < node->result_count; i++)
         if (node->results[i]->rank && !is_yield_of_nest(m, node->results[i]))
             m->found.scratch_bytes +=

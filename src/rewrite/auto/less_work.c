@@ -31,6 +31,27 @@ void save_work(rewriter *rw, position where)
     arena_free(memory);
 }
 
+/* Whether a search along rows is all that a scan, which may be NULL, does. */
+static bool only_searches(rewriter *rw, arena *memory, const ir_node *loop)
+{
+    for (int i = 0; loop && i < loop->result_count; i++)
+        if (dtype_is_float(loop->results[i]->dtype))
+            return false;
+    return loop && searches_along_rows(rw, memory, loop);
+}
+
+void carry_where_gathered(rewriter *rw, position where)
+{
+    arena *memory = arena_new(rw->memory);
+    positions all = positions_within(rw, memory, where, true);
+    vec_each (each, all) {
+        const ir_node *loop = position_exists(rw, *each) ? site_at(rw, *each).loop : NULL;
+        if (loop && !only_searches(rw, memory, loop) && !only_searches(rw, memory, enclosing_loop(loop)))
+            evaluate_text(rw, each, "carry");
+    }
+    arena_free(memory);
+}
+
 /* The instructions of a region that need nothing which is marked, and that run whatever the data. */
 static double invariant_cost(const ir_region *region, const bool *marked)
 {
