@@ -28,6 +28,40 @@ static scan_kernel *compile(const scan_program *program, scan_order order, const
     return kernel;
 }
 
+/* A third of its arguments are outputs. */
+static double time_many_arguments(void)
+{
+    enum { MANY = 60, INPUTS = 40 };
+    static double values[MANY];
+    scan_builder *b = scan_builder_new("many");
+    scan_value n = scan_size(b, "n"), inputs[INPUTS];
+    scan_array args[MANY];
+    int64_t shape[] = {1, 1};
+    for (int i = 0; i < MANY; i++) {
+        char name[8];
+        snprintf(name, sizeof name, "a%d", i);
+        if (i < INPUTS)
+            inputs[i] = scan_input(b, name, SCAN_F64, SCAN_LIST(n, n));
+        else
+            scan_bind(scan_output(b, name, SCAN_F64, SCAN_LIST(n, n)),
+                      scan_add(inputs[i - INPUTS], inputs[i - MANY + INPUTS]));
+        args[i] = scan_array_f64(&values[i * 7 % MANY], 2, shape, NULL);
+    }
+    scan_program *program;
+    require(scan_builder_finish(b, &program));
+    scan_kernel *kernel = compile(program, SCAN_ORDER_C, "id");
+    double times[ROUNDS];
+    for (int round = 0; round < ROUNDS; round++) {
+        double start = seconds();
+        for (int call = 0; call < CALLS; call++)
+            require(scan_kernel_run(kernel, args, MANY));
+        times[round] = 1e9 * (seconds() - start) / CALLS;
+    }
+    scan_kernel_free(kernel);
+    scan_program_free(program);
+    return median(times, ROUNDS);
+}
+
 int main(void)
 {
     for (int i = 0; i < ARRAYS; i++)
@@ -49,6 +83,7 @@ int main(void)
         scan_kernel_free(tuned);
         scan_kernel_free(plain);
     }
+    printf("a call with 60 arrays of one element takes %.0f ns\n", time_many_arguments());
     scan_program_free(program);
     return 0;
 }

@@ -39,7 +39,7 @@ scan_status scan_kernel_run(scan_kernel *kernel, const scan_array *args, size_t 
     const call_plan *plan = jit_remembered_plan(kernel, args, threads, &entry);
     if (!plan)
         status = check_and_run(&(checked_call){kernel, args, threads, .callers = callers});
-    else if ((status = call_check_memory(signature, args, plan->spans)) == SCAN_OK)
+    else if ((status = plan_check_memory(plan, args)) == SCAN_OK)
         status = jit_launch(plan, entry, args, callers);
     floats_leave(callers);
     math_use(outer);

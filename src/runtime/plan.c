@@ -67,6 +67,33 @@ bool plan_reuse(call_plan *plan, const scan_array *args, int threads)
     return true;
 }
 
+static uintptr_t first_byte(const call_plan *plan, const scan_array *args, int64_t number)
+{
+    return (uintptr_t)args[number].data + (uintptr_t)plan->spans[number].lo;
+}
+
+scan_status plan_check_memory(const call_plan *plan, const scan_array *args)
+{
+    const call_signature *signature = plan->code->signature;
+    int64_t *order = plan->by_address;
+    for (int sorted = 1, at; sorted < signature->parameter_count; sorted++) {
+        int64_t number = order[sorted];
+        for (at = sorted; at > 0 && first_byte(plan, args, order[at - 1]) > first_byte(plan, args, number); at--)
+            order[at] = order[at - 1];
+        order[at] = number;
+    }
+    uintptr_t end_of_all = 0, end_of_written = 0;
+    for (int i = 0; i < signature->parameter_count; i++) {
+        bool is_written = signature->parameters[order[i]].is_written;
+        uintptr_t end = (uintptr_t)args[order[i]].data + (uintptr_t)plan->spans[order[i]].hi;
+        if (first_byte(plan, args, order[i]) < (is_written ? end_of_all : end_of_written))
+            return call_check_memory(signature, args, plan->spans);
+        end_of_all = end > end_of_all ? end : end_of_all;
+        end_of_written = is_written && end > end_of_written ? end : end_of_written;
+    }
+    return SCAN_OK;
+}
+
 static double bytes_touched(const scan_array *args, int count)
 {
     double total = 0;
@@ -178,7 +205,7 @@ static scan_status size_scratch(call_plan *plan, unsigned char *overflowed)
 size_t plan_words(const call_code *code)
 {
     size_t slots = (size_t)code->table.slot_count, addresses = (size_t)(code->addresses.end - code->addresses.first);
-    return slots + 2 * (size_t)code->signature->parameter_count + addresses + key_words(code->signature) +
+    return slots + 3 * (size_t)code->signature->parameter_count + addresses + key_words(code->signature) +
            slots / sizeof(scalar) + 1;
 }
 
@@ -191,7 +218,10 @@ scan_status plan_make(call_plan *plan, scalar *words, const call_code *code, con
     plan->frame = words;
     plan->spans = (byte_span *)memcpy(words + code->table.slot_count, facts->spans, (size_t)count * sizeof(byte_span));
     plan->origins = (int64_t *)(plan->spans + count);
-    plan->key = plan->origins + addresses;
+    plan->by_address = plan->origins + addresses;
+    for (int i = 0; i < count; i++)
+        plan->by_address[i] = i;
+    plan->key = plan->by_address + count;
     write_key(code->signature, args, plan->key);
 
     bool streams = probe_plans_as_large() || bytes_touched(args, count) > (double)code->limits.last_cache_bytes;

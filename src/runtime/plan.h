@@ -12,7 +12,8 @@ typedef struct call_plan {
     scalar *frame;
     byte_span *spans;
     int64_t *origins; /* by address: the bytes from an array's element 0 to its first, if its ranges start elsewhere */
-    int64_t *key;     /* the shapes, strides and scalars that it is for */
+    int64_t *by_address; /* the arguments, as they lay in memory at the last call */
+    int64_t *key;        /* the shapes, strides and scalars that it is for */
 } call_plan;
 
 /* The room that a plan's arrays need. */
@@ -24,6 +25,9 @@ RUNTIME_API scan_status plan_make(call_plan *plan, scalar *words, const call_cod
 
 /* Whether the plan serves this call too, whose types have been checked. If so, the frame now has its scalars. */
 RUNTIME_API bool plan_reuse(call_plan *plan, const scan_array *args, int threads);
+
+/* As call_check_memory, but in one pass while the arguments keep their order in memory and their ranges apart. */
+RUNTIME_API scan_status plan_check_memory(const call_plan *plan, const scan_array *args);
 
 RUNTIME_API scan_status plan_check_scratch(const call_code *code, double bytes);
 

@@ -76,3 +76,32 @@ Test(overlap, large_fields_that_share_an_allocation_are_told_apart)
     second.data = (void *)(base + 136);
     cr_assert(arrays_overlap(&first, &second));
 }
+
+Test(overlap, a_repeated_call_is_checked_wherever_its_arrays_have_moved)
+{
+    enum { ARRAYS = 4, LENGTH = 3 };
+    scan_program *program = program_from_text("program p(a, b: f64[n]) -> (x, y: f64[n]) { x, y = a + b, a - b }");
+    scan_kernel *kernel;
+    cr_assert_eq(scan_jit_compile(program, NULL, &kernel), SCAN_OK);
+    static const int64_t shape[] = {LENGTH};
+    static double values[8 * LENGTH];
+    uint64_t seed = 1;
+    int refused = 0;
+    for (int trial = 0; trial < TRIALS / 10; trial++) {
+        int64_t starts[ARRAYS];
+        scan_array args[ARRAYS];
+        bool overlaps = false;
+        for (int i = 0; i < ARRAYS; i++) {
+            starts[i] = roll(&seed, 0, COUNT_OF(values) - LENGTH);
+            args[i] = scan_array_f64(values + starts[i], 1, shape, NULL);
+            for (int j = 0; i >= ARRAYS / 2 && j < i; j++)
+                overlaps = overlaps || (starts[i] - starts[j] < LENGTH && starts[j] - starts[i] < LENGTH);
+        }
+        cr_assert_eq(scan_kernel_run(kernel, args, ARRAYS), overlaps ? SCAN_ERROR_ARGUMENT : SCAN_OK, "trial %d",
+                     trial);
+        refused += overlaps;
+    }
+    cr_assert(refused > TRIALS / 100 && refused < TRIALS / 11);
+    scan_kernel_free(kernel);
+    scan_program_free(program);
+}
