@@ -6,6 +6,7 @@ library_sources += files(
   'fault.c',
   'finish.c',
   'graph.c',
+  'halos.c',
   'independence.c',
   'inequalities.c',
   'layout.c',

@@ -133,9 +133,10 @@ typedef struct loop_marks {
     bool stored;                 /* its arrays stay in memory: it is never inlined */
     bool projected;              /* yields and state that nothing reads are dropped */
     bool fast_math;
-    bool carries;  /* what is read at its cursor is in its state */
-    bool shares;   /* it takes the values that it has in common with earlier loops from those */
-    bool disjoint; /* its states are arrays of which no two iterations touch one element, so they can run at once */
+    bool carries;     /* what is read at its cursor is in its state */
+    bool shares;      /* it takes the values that it has in common with earlier loops from those */
+    bool fuses_tiles; /* each iteration of its outermost level makes what it reads of the maps before it */
+    bool disjoint;    /* its states are arrays of which no two iterations touch one element, so they can run at once */
 } loop_marks;
 
 /* How a lowered loop runs. Both nodes are known at the start of a call. */

@@ -150,10 +150,24 @@ static void take_step(nest *n, axis_state *axes, const ir_level *level, ir_node 
     }
 }
 
+static void begin_tile(nest *n, const axis_state *axes)
+{
+    lowering *l = n->l;
+    range_part tile[SCAN_MAX_RANK];
+    for (int dim = 0; dim < n->node->loop->dims; dim++) {
+        ir_node *index = axes[dim].levels_left ? NULL : lowered(l, ir_index(n->node, dim));
+        tile[dim] = index ? (range_part){index, ir_offset(l->to, index, 1), ir_int(l->to, 1)}
+                          : (range_part){axes[dim].lo, axes[dim].hi, axes[dim].most};
+    }
+    make_halos(l, n->node, tile);
+}
+
 static carried lower_iteration(nest *n, int level, const axis_state *axes, ir_node *index, ir_node *end, carried states)
 {
     axis_state *inner = COPY_ARRAY(n->l->memory, axes, SCAN_MAX_RANK + n->schedule.pair_count);
     take_step(n, inner, &n->schedule.levels[level], index, end);
+    if (level == 0 && n->l->halos[n->node->id].count)
+        begin_tile(n, inner);
     return lower_levels(n, level + 1, inner, states);
 }
 
@@ -324,6 +338,11 @@ static axis_state whole_axis(nest *n, int dim)
 {
     lowering *l = n->l;
     const ir_level *level = &n->schedule.levels[0];
+    const range_part *parts = l->parts[n->node->id];
+    if (parts) {
+        n->origins[dim] = ir_int(l->to, 0);
+        return (axis_state){parts[dim].lo, parts[dim].hi, .most = parts[dim].most};
+    }
     ir_node *lo = lowered(l, ir_lo(n->node, dim)), *hi = lowered(l, ir_hi(n->node, dim));
     bool is_fixed = ir_is_invariant(lo) && ir_is_invariant(hi);
     bool only_counts = n->node->loop->kind == LOOP_WHILE || (!is_fixed && n->schedule.count == 1 && !level->unroll &&

@@ -137,7 +137,7 @@ static void lower_check(lowering *l, const ir_node *node)
 static void lower_afresh(lowering *l, ir_node *node)
 {
     ir_cloner *cloner = &l->cloner;
-    if ((node->kind == IR_STACK || node->kind == IR_LOOP) && lower_as_table(l, node))
+    if (l->parts[node->id] || ((node->kind == IR_STACK || node->kind == IR_LOOP) && lower_as_table(l, node)))
         return;
     switch (node->kind) {
     case IR_LOOP: lower_loop(l, node); break;
@@ -278,6 +278,9 @@ ir_graph *lower(arena *parent, const scan_program *program, const ir_graph *grap
     l->copied = NEW_ARRAY(l->memory, copied_parts, graph->node_count);
     l->ring_of = NEW_ARRAY(l->memory, ring *, graph->node_count);
     l->requests = NEW_ARRAY(l->memory, array_place *, graph->node_count);
+    l->halos = NEW_ARRAY(l->memory, halos, graph->node_count);
+    l->parts = NEW_ARRAY(l->memory, range_part *, graph->node_count);
+    note_halos(l, graph->body);
     ir_visit(graph->body, note_concurrency, l);
     ir_visit(graph->body, note_redundancies, l);
 

@@ -4,6 +4,7 @@
 
 #include "base/table.h"
 #include "ir/clone.h"
+#include "ir/halos.h"
 #include "ir/schedule.h"
 #include "ir/uses.h"
 #include "lower/lower.h"
@@ -13,6 +14,7 @@ typedef struct slot {
     ir_node *memory;
     const ir_node *occupant; /* the array that is there now; NULL if none */
     bool by_lane;            /* it was made inside lanes, so each has its own */
+    bool is_partial;         /* it holds only a tile's part of its array */
 } slot;
 
 /* Element i is at offset + the sum of i[axis] * strides[axis]. */
@@ -56,6 +58,11 @@ typedef struct copied_part {
 
 typedef VEC(copied_part) copied_parts;
 
+/* Some of an axis. `most` is known at the start of a call, and is at least hi - lo. */
+typedef struct range_part {
+    ir_node *lo, *hi, *most;
+} range_part;
+
 typedef struct repeat repeat;
 typedef struct ring ring;
 typedef VEC(ring *) rings;
@@ -73,6 +80,9 @@ typedef struct lowering {
     double table_bytes_left;
     copied_parts *copied; /* by id of the map */
     ring **ring_of;       /* by id of a read */
+
+    halos *halos;       /* by id of a stencil */
+    range_part **parts; /* by id of a map that is made within a stencil's tile */
 
     repeat **repeats; /* by id */
     ir_nodes *kept;   /* by id of a loop: its nodes that later loops take from it */
@@ -110,6 +120,14 @@ void request_concatenated(lowering *l, const ir_node *array, const array_place *
 enum { MOST_RANGES_TO_FILL = 4 };
 int ranges_left_to_fill(lowering *l, const ir_node *map, const array_place *place, ir_node **bounds);
 
+/* ---- halos.c ---- */
+
+/* For the whole graph before it is lowered, apart from what is in lanes. */
+void note_halos(lowering *l, const ir_region *region);
+
+/* At the start of a tile, which has these parts of the stencil's dimensions. */
+void make_halos(lowering *l, const ir_node *stencil, const range_part *tile);
+
 /* ---- loops.c ---- */
 
 void lower_loop(lowering *l, const ir_node *node);
@@ -127,6 +145,7 @@ modest_range make_modest(lowering *l, ir_node *lo, ir_node *hi, bool backward);
 
 array_place *argument_place(lowering *l, const ir_node *argument, const array_layout *layout);
 array_place *fresh_place(lowering *l, const ir_node *array);
+array_place *partial_place(lowering *l, const ir_node *array, const range_part *parts);
 array_place *transposed_place(lowering *l, const array_place *base, const int64_t *axes);
 
 /* The part at these leading indices. */

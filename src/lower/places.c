@@ -35,7 +35,8 @@ array_place *argument_place(lowering *l, const ir_node *argument, const array_la
     return place;
 }
 
-array_place *fresh_place(lowering *l, const ir_node *array)
+/* Without `parts`, it has room for all of the array. */
+array_place *partial_place(lowering *l, const ir_node *array, const range_part *parts)
 {
     ir_graph *g = l->to;
     int order[SCAN_MAX_RANK] = {0};
@@ -44,8 +45,8 @@ array_place *fresh_place(lowering *l, const ir_node *array)
     ir_node *count = ir_int(g, 1);
     double constant_part = 1; /* constants fold with wrap-around, so the call's own check would miss them */
     for (int i = array->rank - 1; i >= 0; i--) {
-        ir_node *lo = lowered(l, ir_lo(array, order[i])), *hi = lowered(l, ir_hi(array, order[i]));
-        ir_node *extent = ir_extent(g, lo, hi);
+        ir_node *lo = parts ? parts[order[i]].lo : lowered(l, ir_lo(array, order[i]));
+        ir_node *extent = parts ? parts[order[i]].most : ir_extent(g, lo, lowered(l, ir_hi(array, order[i])));
         constant_part *= extent->kind == IR_CONST ? (double)extent->value.i : 1;
         place->strides[order[i]] = count;
         place->offset = ir_minus(g, place->offset, ir_times(g, lo, count));
@@ -55,7 +56,13 @@ array_place *fresh_place(lowering *l, const ir_node *array)
         limit_exceeded(LIMIT_SCRATCH);
     place->slot->memory = ir_buffer_node(g, array->dtype, count, array->name);
     place->slot->by_lane = l->lanes != NULL;
+    place->slot->is_partial = parts != NULL;
     return place;
+}
+
+array_place *fresh_place(lowering *l, const ir_node *array)
+{
+    return partial_place(l, array, NULL);
 }
 
 array_place *transposed_place(lowering *l, const array_place *base, const int64_t *axes)

@@ -16,7 +16,7 @@ typedef struct slab {
 
 const ir_staging *staging_of(const lowering *l, const array_place *place)
 {
-    if (!l->lanes || place->slot->by_lane || place->slot->memory->kind == IR_TABLE ||
+    if (!l->lanes || place->slot->by_lane || place->slot->is_partial || place->slot->memory->kind == IR_TABLE ||
         place->slot->memory->dtype == SCAN_BOOL || unit_axis(place) < 0)
         return NULL;
     return staging_for(l->lanes->level->staging, place->slot->memory->name);

@@ -105,6 +105,8 @@ static const char *const combinations[] = {
     "(vectorize($w); stage(all, $y, $k, $t))",
     "(vectorize($w); stage($a, $y, $k))",
     "(vectorize($w); stage(all, swizzled, $k, $t, $k, $k, $w))",
+    "tryAll(fuseTiles)",
+    "tryAll(fuseTiles; try(tile($t, $t)); try(collapse); try(mapPar))",
     "(repeat(fuse); cse)",
     "(repeat(fuse); tryAll(shareNeighbours <+ scanToMap))",
     "(vectorize($w); tryAll(pack($n)))",

@@ -179,3 +179,44 @@ Test(less_work, a_first_sweep_is_kept_in_the_argument_that_the_second_updates)
     cr_expect_gt(buffers_in_fortran_order(SWEEPS("x[i, max(k - 1, 0)]", "d[k]")), 0);
     cr_expect_gt(buffers_in_fortran_order(SWEEPS("x[i, k]", "d[k] + d[min(k + 1, nz - 1)]")), 0);
 }
+
+#define STENCILS(outputs)                                                                                             \
+    "program stencils(u: f64[nx, ny, nz]) -> (" outputs ": f64[nx, ny, nz]) {\n"                                      \
+    "  a = map i in nx, j in ny, k in nz { exp(u[i, j, k]) + exp(-u[i, j, k]) }\n"                                    \
+    "  b = map i in 1..nx, j in ny - 1, k in nz { exp(a[i - 1, j, k] / a[i, j + 1, k] / a[i, j, k] / a[i, j, 0]) }\n" \
+    "  " outputs " = map i in 2..nx - 1, j in 1..ny - 2, k in nz {\n"                                                 \
+    "    b[i + 1, j, k] - b[i - 1, j, k] + b[i, j + 1, k] * b[i, j - 1, k] + a[i, j + 2, k] }\n"                      \
+    "}\n"
+
+Test(less_work, a_stencils_tiles_make_the_maps_that_they_read_with_halos)
+{
+    const char *tiled = "fuseTiles; (tile(3, 5); collapse; mapPar) @ loop(i:3)";
+    subject chain = {STENCILS("y"), NULL, "nx=11 ny=14 nz=3"};
+    const char *sizes = explained(chain, tiled, "temporaries");
+    expect_phrase(sizes, "a: each thread's scratch, nz * min(nx, 6) * min(ny, 8) elements");
+    expect_phrase(sizes, "b: each thread's scratch, nz * min(max(nx - 1, 0), 5) * min(max(ny - 1, 0), 7) elements");
+    expect_same_bits(chain, tiled);
+    expect_same_bits(chain, "fuseTiles; tryAll(vectorize(4); try(stage))");
+    expect_same_bits(chain, "fuseTiles; (split(2); interchange @ loop(i.in)) @ loop(i:3)");
+    chain.sizes = "nx=3 ny=9 nz=2";
+    expect_same_bits(chain, tiled);
+}
+
+Test(less_work, a_map_of_what_the_stencil_overwrites_is_made_whole)
+{
+    const subject in_place = {STENCILS("u"), NULL, "nx=11 ny=14 nz=3"};
+    expect_phrase(explained(in_place, "fuseTiles @ loop(i:3)", "temporaries"), "nx * ny * nz elements");
+    expect_same_bits(in_place, "(fuseTiles; tile(3, 5)) @ loop(i:3)");
+}
+
+Test(less_work, auto_tiles_a_costly_stencil)
+{
+    const subject smooth = {"program smooth(u: f64[nx, ny, nz]) -> (y: f64[nx, ny, nz]) {\n"
+                            "  a = map i in nx, j in ny, k in nz { exp(u[i, j, k]) }\n"
+                            "  y = map i in 1..nx - 1, j in 1..ny - 1, k in nz {\n"
+                            "    a[i + 1, j, k] + a[i - 1, j, k] + a[i, j + 1, k] + a[i, j - 1, k] - 4 * a[i, j, k] }\n"
+                            "}\n",
+                            NULL, "nx=47 ny=45 nz=21"};
+    expect_phrase(explained(smooth, "auto", "temporaries"), "min(nx, 22) * min(ny, 22)");
+    expect_same_bits(smooth, "auto");
+}

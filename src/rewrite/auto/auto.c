@@ -148,6 +148,14 @@ static void schedule_map(planner *p, const ir_node *loop, bool *in_threads, bool
     arena_free(memory);
 }
 
+static void tile_stencils(planner *p, const ir_nodes *loops)
+{
+    arena *memory = arena_new(p->rw->memory);
+    for (int i = loops->count - 1; i > 0 && !p->call->count && !p->rw->request->machine->group_size; i--)
+        tile_stencil(p->rw, memory, loops->at[i], p->given);
+    arena_free(memory);
+}
+
 static void schedule_loop(planner *p, const ir_node *loop, bool in_threads, bool in_lanes)
 {
     rewriter *rw = p->rw;
@@ -164,6 +172,8 @@ static void schedule_loop(planner *p, const ir_node *loop, bool in_threads, bool
                (ir_has_fixed_range(loop, 0) || !has_long_loop(rw, loop))) {
         apply_at(rw, loop, schedule_of(loop).count - 1, "peel");
     }
+    if (!in_lanes)
+        tile_stencils(p, children_of(rw, loop));
     vec_each (child, *children_of(rw, loop)) {
         schedule_loop(p, *child, in_threads, in_lanes);
     }
@@ -198,6 +208,7 @@ static bool choose_everything(rewriter *rw, position *where, const strategy *cal
     assume_shapes(&p);
     ir_node *own = rw->now->by_identity[where->loop];
     ir_nodes loops = own ? (ir_nodes){&own, 1, 1} : rw->now->children[0];
+    tile_stencils(&p, &loops);
     vec_each (loop, loops)
         schedule_loop(&p, *loop, false, false);
     return true;

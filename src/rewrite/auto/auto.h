@@ -155,6 +155,9 @@ struct candidate {
 /* Gives the nest that schedule, and threads unless `threads` is 1 or it leaves them. */
 void schedule_nest(const nest *n, const candidate *chosen, shapes call);
 
+/* Schedules a stencil and the maps that it reads under `fuseTiles`, apart from their threads, if that should pay. */
+void tile_stencil(rewriter *rw, arena *memory, const ir_node *loop, shapes call);
+
 /* ---- estimate.c ---- */
 
 /* Fills in the candidate's cost, and the two choices that follow from it. */
