@@ -30,7 +30,8 @@ generator generator_of(scan_builder *b, const step *self)
     made.hi = index_operand(b, self, 1, "a bound");
     note_loop_bound(b, made.lo);
     note_loop_bound(b, made.hi);
-    warn_if_empty(b, "range", made.lo, made.hi, (const step *const *)self->operands, self->numbers[1].i == SCAN_BACKWARD);
+    warn_if_empty(b, "range", made.lo, made.hi, (const step *const *)self->operands,
+                  self->numbers[1].i == SCAN_BACKWARD);
     return made;
 }
 

@@ -79,7 +79,8 @@ static void run_index(scan_builder *b, step *self)
         }
         view->nodes[axis] = index_operand(b, self, 1 + axis, "an index");
         require_within(b, FAULT_INDEX, subject, array->rank > 1 ? axis : -1, view->nodes[axis], range[0], range[1],
-                       NULL)->advice = advice_on_end(b, array, axis, view->nodes[axis]);
+                       NULL)
+            ->advice = advice_on_end(b, array, axis, view->nodes[axis]);
     }
     self->result = view->rank ? view : value_of(b, element_of(b, array, view->nodes), array->type.untyped);
 }

@@ -160,7 +160,9 @@ void warn_of_untyped_operation(scan_builder *b, ir_op op, value *const *operands
     const value *first = operands[0], *last = operands[op_table[op].arity - 1];
     if (last->type.dtype == SCAN_I64 && !first->rank && !last->rank && first->node->kind == IR_CONST &&
         last->node->kind == IR_CONST && overflows(op, first->node->value.i, last->node->value.i))
-        warn(b, "%" PRId64 " %s %" PRId64 " overflows i64 and wraps around; give a number a decimal point to work in floats",
+        warn(b,
+             "%" PRId64 " %s %" PRId64
+             " overflows i64 and wraps around; give a number a decimal point to work in floats",
              first->node->value.i, op_table[op].spelling, last->node->value.i);
     bool rounds = op <= OP_DIV || op_table[op].cost > 1;
     if (last->type.dtype == SCAN_F64 && rounds && !(is_fixed(first) && is_fixed(last)) && is_f32_program(b))

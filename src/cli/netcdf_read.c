@@ -153,10 +153,10 @@ char *netcdf_auxiliaries(const file_variable *variable)
     const netcdf_variable *stored = &variable->parts.at[0]->stored;
     const char *names = netcdf_text_attribute(memory, stored->group, stored->id, "coordinates");
     int id;
-    bool is_implied = !*names && strcmp(variable->name, "lon") != 0 && strcmp(variable->name, "lat") != 0 && nc_inq_dimid(stored->group, "lat", &id) != NC_NOERR &&
-                      nc_inq_dimid(stored->group, "lon", &id) != NC_NOERR &&
-                      nc_inq_varid(stored->group, "lat", &id) == NC_NOERR &&
-                      axis_of_coordinate(memory, stored->group, id) == AXIS_Y;
+    bool is_implied =
+        !*names && strcmp(variable->name, "lon") != 0 && strcmp(variable->name, "lat") != 0 &&
+        nc_inq_dimid(stored->group, "lat", &id) != NC_NOERR && nc_inq_dimid(stored->group, "lon", &id) != NC_NOERR &&
+        nc_inq_varid(stored->group, "lat", &id) == NC_NOERR && axis_of_coordinate(memory, stored->group, id) == AXIS_Y;
     return arena_string(memory, is_implied ? "lon lat" : names);
 }
 

@@ -20,7 +20,8 @@ typedef struct induction {
 static bool is_cursor(const ir_node *value, const ir_node *root, int depth)
 {
     ir_node *sides[2];
-    if (value == root || depth == 0 || value->dtype != SCAN_I64 || value->rank || !ir_encloses(root->region, value->region))
+    if (value == root || depth == 0 || value->dtype != SCAN_I64 || value->rank ||
+        !ir_encloses(root->region, value->region))
         return value == root;
     if (ir_choice(value, sides))
         return is_cursor(sides[0], root, depth - 1) || is_cursor(sides[1], root, depth - 1);
@@ -123,11 +124,12 @@ void settle_cursors(ir_graph *graph, ir_facts *facts, const ir_node *loop)
     for (int i = 0; i < loop->loop->states; i++) {
         ir_node *start = ir_initial(loop, i), *tried[2 * MOST_RANGES];
         const ir_node *node = ir_first(ir_body(loop)), *root = ir_state(loop, i);
-        for (int count = 0; ir_is_invariant(start) && start->dtype == SCAN_I64 && !start->rank && node &&
-                            count < 2 * MOST_RANGES; node = ir_next(ir_body(loop), node)) {
-            if (node->kind != IR_CHECK || !ir_is_invariant(node->args[CHECK_LO]) || !ir_is_invariant(node->args[CHECK_HI]) ||
-                !ir_is_modest(node->args[CHECK_LO]) || !ir_is_modest(node->args[CHECK_HI]) ||
-                !is_cursor(node->args[CHECK_VALUE], root, DEEPEST_TRACE))
+        for (int count = 0;
+             ir_is_invariant(start) && start->dtype == SCAN_I64 && !start->rank && node && count < 2 * MOST_RANGES;
+             node = ir_next(ir_body(loop), node)) {
+            if (node->kind != IR_CHECK || !ir_is_invariant(node->args[CHECK_LO]) ||
+                !ir_is_invariant(node->args[CHECK_HI]) || !ir_is_modest(node->args[CHECK_LO]) ||
+                !ir_is_modest(node->args[CHECK_HI]) || !is_cursor(node->args[CHECK_VALUE], root, DEEPEST_TRACE))
                 continue;
             int64_t step = node->args[CHECK_VALUE]->kind == IR_AFFINE ? node->args[CHECK_VALUE]->value.i : 0;
             ir_node *lo = ir_offset(graph, node->args[CHECK_LO], step < 0 ? -step : 0),

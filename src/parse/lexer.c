@@ -235,7 +235,8 @@ static void read_mark(const lexer *reader, token *out)
     if (c == '&' && out->starts_line)
         advice = spelling_advice_for(AS_MARK, "&");
     source_fail(reader->file, out->at, SCAN_ERROR_SYNTAX, "unexpected %scharacter %s%s", c < ' ' ? "control " : "",
-                text_name_character(reader->memory, arena_substring(reader->memory, out->start, (size_t)character_bytes(reader))),
+                text_name_character(reader->memory,
+                                    arena_substring(reader->memory, out->start, (size_t)character_bytes(reader))),
                 *advice || c < 0x80 ? advice : "; only comments and texts may go beyond ASCII");
 }
 

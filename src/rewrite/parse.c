@@ -82,9 +82,11 @@ static bool accept(parser *p, const char *symbol)
 static _Noreturn void expected(parser *p, const char *what)
 {
     if (*p->next == '"' || *p->next == '\'')
-        syntax_error(p, p->at, "a strategy has no quotes; a shell removes them, but an environment file or a job script may not");
+        syntax_error(p, p->at,
+                     "a strategy has no quotes; a shell removes them, but an environment file or a job script may not");
     if ((unsigned char)*p->next > '~' || (*p->next && *p->next < ' '))
-        syntax_error(p, p->at, "expected %s, but found the character %s", what, text_name_character(p->memory, p->next));
+        syntax_error(p, p->at, "expected %s, but found the character %s", what,
+                     text_name_character(p->memory, p->next));
     syntax_error(p, p->at, "expected %s%s", what, *p->next ? "" : ", but the strategy ends here");
 }
 

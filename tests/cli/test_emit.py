@@ -58,7 +58,8 @@ class Emit(CommandTest):
         for compiler, target in zip(C_COMPILERS, ("avx2", "host"), strict=True):
             with self.subTest(compiler=compiler):
                 self.require(compiler, flags)
-                source = self.call("emit", ROOT / "examples/kessler.scan", "--lang=c", "--order=f", "--target", target)
+                words = ["--lang=c", "--order=f", "--sleef-math", "--target", target]
+                source = self.call("emit", ROOT / "examples/kessler.scan", *words)
                 self.tool(compiler, *flags, "-c", self.write("k.c", source.stdout))
                 self.assertIn("Sleef", source.stdout)
                 self.assertNotIn("Sleef", self.tool("nm", "k.o"))

@@ -53,7 +53,7 @@ class Subcommands(CommandTest):
 
         self.assertIn("mapPar", explain("--strategy", "mapPar"))
         self.assertNotEqual(explain("--order", "c"), explain("--order", "f"))
-        self.assertIn("auto(lanes, ", explain("n=9", "nz=5", "--order", "f").split("chosen")[0].splitlines()[-1])
+        self.assertIn("auto(lanes, ", explain("n=9", "nz=60", "--order", "f").split("chosen")[0].splitlines()[-1])
         self.assertIn("auto(sunk, ", explain("--order", "f").split("chosen")[0].splitlines()[-1])
 
     def test_emit_prints_each_stage(self):

@@ -14,9 +14,9 @@ class Libraries(unittest.TestCase):
         self.assertRegex(inspect("SCANJIT_MPI_LIBRARY", "objdump", "--private-headers"), r"NEEDED +libmpi")
         self.assertNotRegex(inspect("SCANJIT_LIBRARY", "objdump", "--private-headers"), r"NEEDED +libmpi")
 
-    def test_it_exports_one_function(self):
+    def test_it_exports_only_the_ways_to_make_a_group(self):
         exported = inspect("SCANJIT_MPI_LIBRARY", "nm", "--dynamic", "--defined-only", "--format=just-symbols")
-        self.assertEqual(exported.split(), ["scan_group_from_mpi"])
+        self.assertEqual(exported.split(), ["scan_fortran_communicator", "scan_group_from_mpi"])
 
     def test_it_neither_starts_nor_ends_mpi(self):
         used = set(inspect("SCANJIT_MPI_LIBRARY", "nm", "--dynamic", "--undefined-only").split())
