@@ -19,7 +19,7 @@ typedef struct scan_options scan_options;
 typedef struct scan_parse_options scan_parse_options;
 typedef struct scan_kernel scan_kernel;
 
-/* The library's version, such as "0.1.0". */
+/* The library's version, such as "0.2.0". */
 SCAN_API const char *scan_version(void);
 
 /* The message of this thread's latest failure, or "". It lasts until this thread's next call into the library. */
