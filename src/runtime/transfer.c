@@ -53,10 +53,11 @@ typedef struct block_job {
             UNROLLED for (int row = 0; row < (side); row++) block[row] = *(const vector *)(from + row * own.from_row); \
             for (int line = 0; line < own.lines_a_block; line++, ahead += CACHE_LINE_BYTES)                            \
                 __builtin_prefetch(ahead, 0, 2);                                                                       \
-            SWAP_BLOCKS(side, 1)                                                                                       \
-            SWAP_BLOCKS(side, 2)                                                                                       \
-                SWAP_BLOCKS(side, 4) SWAP_BLOCKS(side, 8) UNROLLED for (int row = 0; row < (side); row++) *            \
-                (vector *)(to + row * own.to_row) = block[row];                                                        \
+            SWAP_BLOCKS(side, 1);                                                                                      \
+            SWAP_BLOCKS(side, 2);                                                                                      \
+            SWAP_BLOCKS(side, 4);                                                                                      \
+            SWAP_BLOCKS(side, 8);                                                                                      \
+            UNROLLED for (int row = 0; row < (side); row++)((vector *)(to + row * own.to_row))[0] = block[row];        \
         }                                                                                                              \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
