@@ -36,6 +36,7 @@ SCAN_LOCATED(scan_value, scan_input,
 SCAN_LOCATED(scan_value, scan_parameter, (scan_builder *a, const char *b, scan_dtype c, scan_value d), (a, b, c, d))
 SCAN_LOCATED(scan_value, scan_output,
              (scan_builder *a, const char *b, scan_dtype c, int d, const scan_value *e), (a, b, c, d, e))
+SCAN_LOCATED(scan_value, scan_attribute, (scan_value a, const char *b, const char *c), (a, b, c))
 SCAN_LOCATED_VOID(scan_bind, (scan_value a, scan_value b), (a, b))
 SCAN_LOCATED(scan_value, scan_int, (scan_builder *a, int64_t b), (a, b))
 SCAN_LOCATED(scan_value, scan_float, (scan_builder *a, double b), (a, b))
@@ -95,11 +96,16 @@ SCAN_LOCATED(scan_value, scan_shift, (scan_value a, int b, int64_t c), (a, b, c)
 SCAN_LOCATED(scan_value, scan_broadcast, (scan_value a, int b, scan_range c), (a, b, c))
 SCAN_LOCATED(scan_value, scan_apply_operator, (const scan_operator *a, int b, const scan_value *c), (a, b, c))
 /* clang-format on */
+#undef SCAN_BARE
+#undef SCAN_AROUND
+#undef SCAN_LOCATED
+#undef SCAN_LOCATED_VOID
 
 #define scan_size(...) scan_size_at(__FILE__, __LINE__, __VA_ARGS__)
 #define scan_input(...) scan_input_at(__FILE__, __LINE__, __VA_ARGS__)
 #define scan_parameter(...) scan_parameter_at(__FILE__, __LINE__, __VA_ARGS__)
 #define scan_output(...) scan_output_at(__FILE__, __LINE__, __VA_ARGS__)
+#define scan_attribute(...) scan_attribute_at(__FILE__, __LINE__, __VA_ARGS__)
 #define scan_bind(...) scan_bind_at(__FILE__, __LINE__, __VA_ARGS__)
 #define scan_int(...) scan_int_at(__FILE__, __LINE__, __VA_ARGS__)
 #define scan_float(...) scan_float_at(__FILE__, __LINE__, __VA_ARGS__)

@@ -71,7 +71,7 @@ SCAN_API scan_status scan_parse_options_define(scan_parse_options *options, cons
 /* An import looks beside the importing file, then among these modules by its path, then in these folders in order. */
 SCAN_API scan_status scan_parse_options_add_module(scan_parse_options *options, const char *name, const char *text,
                                                    size_t length);
-SCAN_API scan_status scan_parse_options_add_folder(scan_parse_options *options, const char *path);
+SCAN_API scan_status scan_parse_options_add_import_path(scan_parse_options *options, const char *path);
 
 /* Accepts a text that has no `program`, to check it. The result is called "<module>", and has only the parameters. */
 SCAN_API scan_status scan_parse_options_allow_module(scan_parse_options *options, bool allowed);

@@ -55,7 +55,7 @@ static void load_program(job *work)
     vec_each (define, asked->defines)
         fail_unless_ok(scan_parse_options_define(work->parse_options, define->name, define->value));
     vec_each (folder, asked->folders)
-        fail_unless_ok(scan_parse_options_add_folder(work->parse_options, *folder));
+        fail_unless_ok(scan_parse_options_add_import_path(work->parse_options, *folder));
     fail_unless_ok(scan_parse_options_allow_module(work->parse_options, asked->command == COMMAND_CHECK));
     fail_unless_ok(scan_program_parse_file_with(work->parse_options, asked->operand, &work->parsed));
     print_warnings(work);

@@ -53,7 +53,7 @@ static void parse(arena *memory, void *context)
         } else if (*record == 'D') {
             define(memory, p, record + 1);
         } else if (*record == 'I') {
-            fail_unless_ok(scan_parse_options_add_folder(p->options, record + 1));
+            fail_unless_ok(scan_parse_options_add_import_path(p->options, record + 1));
         } else if (*record == 'T' && own) {
             fail_unless_ok(scan_parse_options_add_module(p->options, name, record + 1, strlen(record + 1)));
         } else if (*record == 'T' || *record == 'F') {

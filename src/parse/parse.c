@@ -59,7 +59,7 @@ scan_status scan_parse_options_define(scan_parse_options *options, const char *n
                (addition){options, ADD_DEFINE, {name, value, value ? strlen(value) : 0}});
 }
 
-scan_status scan_parse_options_add_folder(scan_parse_options *options, const char *path)
+scan_status scan_parse_options_add_import_path(scan_parse_options *options, const char *path)
 {
     return add(__func__, "a path", (addition){options, ADD_FOLDER, {path, "", 0}});
 }

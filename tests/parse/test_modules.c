@@ -99,8 +99,8 @@ Test(modules, the_search_goes_from_the_importer_to_memory_to_the_folders)
 {
     static const char text[] = "import \"m.scan\"\n" PROGRAM("y = from");
     save("other/m.scan", "const from = 1");
-    ASSERT_OK(scan_parse_options_add_folder(options, "lib"));
-    ASSERT_OK(scan_parse_options_add_folder(options, "other"));
+    ASSERT_OK(scan_parse_options_add_import_path(options, "lib"));
+    ASSERT_OK(scan_parse_options_add_import_path(options, "other"));
     expect_program_value(from_file(text), 1);
     save("lib/m.scan", "const from = 2");
     expect_program_value(from_file(text), 2);
@@ -121,7 +121,7 @@ Test(modules, text_imports_only_what_the_caller_allows)
     save("near.scan", "const g = 1");
     save("lib/inside.scan", "const g = 2");
     expect_message(parse_text("import \"near.scan\"\n" PROGRAM("y = g"), &program), SCAN_ERROR_IO, "can import only");
-    ASSERT_OK(scan_parse_options_add_folder(options, "lib"));
+    ASSERT_OK(scan_parse_options_add_import_path(options, "lib"));
     expect_message(parse_text("import \"../near.scan\"\n" PROGRAM("y = g"), &program), SCAN_ERROR_IO,
                    "can import only");
     snprintf(text, sizeof text, "import \"%s\"\n" PROGRAM("y = g"), folder_below("near.scan"));
@@ -237,14 +237,14 @@ Test(modules, bad_defines_name_the_cause)
                   "%s", scan_last_error());
     }
     cr_expect_eq(scan_parse_options_define(options, "ice", NULL), SCAN_ERROR_USAGE);
-    cr_expect_eq(scan_parse_options_add_folder(NULL, "lib"), SCAN_ERROR_USAGE);
+    cr_expect_eq(scan_parse_options_add_import_path(NULL, "lib"), SCAN_ERROR_USAGE);
 }
 
 Test(modules, the_sources_of_a_program_stand_alone)
 {
     save("lib/same.scan", "const a = (1 +\n 1)\nimport \"../other/same.scan\"");
     save("other/same.scan", "const b = 10");
-    ASSERT_OK(scan_parse_options_add_folder(options, "lib"));
+    ASSERT_OK(scan_parse_options_add_import_path(options, "lib"));
     ASSERT_OK(scan_parse_options_define(options, "a", "3 # three"));
     scan_program *first = from_file("import \"same.scan\"\n" PROGRAM("y = a * b")), *again;
     cr_expect_str_eq(scan_program_source(first, 1)->path, "lib/same.scan");
@@ -270,7 +270,7 @@ Test(modules, parameters_come_last_and_may_be_left_out)
     cr_expect_null(scan_argument_default(program, 0));
     scan_kernel *kernel;
     ASSERT_OK(scan_jit_compile(program, NULL, &kernel));
-    double x[] = {1, 2, 3}, y;
+    double x[] = {1, 2, 3}, y = 0;
     scan_array args[] = {scan_array_f64(x, 1, (int64_t[]){3}, NULL), scan_array_f64(&y, 0, NULL, NULL),
                          scan_array_f32(&(float){100}, 0, NULL, NULL)};
     ASSERT_OK(scan_kernel_run(kernel, args, 2));

@@ -52,7 +52,7 @@ def parse_options(define: Mapping[str, object] | None, import_path: Path | Itera
     for name, value in (define or {}).items():
         library.scan_parse_options_define(options, encoded(name), encoded(_expression(value)))
     for folder in [import_path] if isinstance(import_path, str | os.PathLike) else import_path:
-        library.scan_parse_options_add_folder(options, encoded(os.fsdecode(folder)))
+        library.scan_parse_options_add_import_path(options, encoded(os.fsdecode(folder)))
     return options
 
 
