@@ -135,12 +135,13 @@ static listing list_folder(arena *memory, const char *path)
     DIR *folder = opendir(path);
     if (folder)
         arena_defer(memory, close_folder, folder);
-    for (const struct dirent *each; folder && (each = readdir(folder));) {
+    int descriptor = folder ? dirfd(folder) : -1;
+    for (const struct dirent *each; descriptor >= 0 && (each = readdir(folder));) {
         const char *name = each->d_name;
         struct stat status;
         if (strspn(name, "0123456789abcdef") != DIGEST_LENGTH ||
             strncmp(name + DIGEST_LENGTH, suffix, strlen(suffix)) != 0 || strlen(name) >= NAME_BYTES ||
-            fstatat(dirfd(folder), name, &status, AT_SYMLINK_NOFOLLOW) != 0 || S_ISDIR(status.st_mode))
+            fstatat(descriptor, name, &status, AT_SYMLINK_NOFOLLOW) != 0 || S_ISDIR(status.st_mode))
             continue;
         listed_file file = {.bytes = status.st_size,
                             .used = status.st_mtim,

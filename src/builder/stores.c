@@ -437,7 +437,7 @@ static ir_node *whole_array(const conversion *v, const store *s, ir_node *yields
     yields = ir_transpose(g, yields, axes);
     if (s->is_framed)
         return yields;
-    ir_node *indices[SCAN_MAX_RANK], *bounds[2 * SCAN_MAX_RANK];
+    ir_node *indices[SCAN_MAX_RANK] = {0}, *bounds[2 * SCAN_MAX_RANK];
     int dims = open_map(g, s->initial, -1, indices, bounds);
     ir_node *level = ir_offset(g, indices[s->axis], -s->offset), *is_stored = is_within(g, level, v->lo, v->hi);
     ir_region *sides[2];

@@ -14,7 +14,7 @@ bool netcdf_has(netcdf_inputs *inputs, const char *path, const char *variable)
     refuse(path);
 }
 
-file_variable *netcdf_open(netcdf_inputs *inputs, const char *const *paths, int count, const char *variable)
+file_variable *netcdf_open(netcdf_inputs *inputs, const char *const *paths, int count, const char *name)
 {
     refuse(paths[0]);
 }

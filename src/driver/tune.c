@@ -69,7 +69,7 @@ static scan_array *copy_outputs(const tuning *t)
             continue;
         char *block = arena_alloc(t->memory, (size_t)(t->spans[i].hi - t->spans[i].lo) + CACHE_LINE_BYTES, 1);
         char *first = block - t->spans[i].lo;
-        copies[i].data = first + ((uintptr_t)t->given[i].data - (uintptr_t)first) % CACHE_LINE_BYTES;
+        copies[i].data = first + ((uintptr_t)copies[i].data - (uintptr_t)first) % CACHE_LINE_BYTES;
     }
     return copies;
 }

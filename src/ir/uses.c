@@ -164,7 +164,7 @@ ir_node *ir_choice(const ir_node *node, ir_node **sides)
 ir_node *ir_next_state(const ir_node *loop, int state)
 {
     const ir_region *body = ir_body(loop);
-    ir_node *next = body->results.at[state], *sides[2];
+    ir_node *next = body->results.at[state], *sides[2] = {next, next};
     bool is_own_choice = loop->loop->kind == LOOP_WHILE && ir_choice(next, sides) == vec_last(body->results);
     return is_own_choice && sides[1] == ir_state(loop, state) && ir_encloses(sides[0]->region, body) ? sides[0] : next;
 }

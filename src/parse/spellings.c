@@ -106,7 +106,7 @@ static bool is_in_word(char c)
 static bool fits(const char *spelling, const char *at, const char *end)
 {
     for (; *spelling && *spelling != ','; spelling++) {
-        int wanted = *spelling, found = at < end ? *at : '\n';
+        int wanted = (unsigned char)*spelling, found = at < end ? (unsigned char)*at : '\n';
         if (wanted == '$')
             return found == '\n' || found == '\r' || found == '#' || found == '!';
         if (wanted != ' ' && wanted != (found >= 'A' && found <= 'Z' ? found | ' ' : found))

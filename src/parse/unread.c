@@ -39,7 +39,7 @@ enum { MOST_SEARCHED = 1000000 };
 static void read_expression(reader *r, const syntax *node);
 static void read_block(reader *r, const syntax_block *block);
 
-static binding *bind(reader *r, syntax_name name, binding_role role, binding *source)
+static binding *bind_name(reader *r, syntax_name name, binding_role role, binding *source)
 {
     binding *made = NEW(r->memory, binding);
     bool is_silent = *name.symbol->name == '_' || strchr(name.symbol->name, ' '); /* the grammar's own has a space */
@@ -107,7 +107,7 @@ static void read_range(reader *r, const syntax_generator *generator)
 static void bind_generator(reader *r, const syntax_generator *generator)
 {
     vec_each (name, generator->names)
-        bind(r, *name, UNREPORTED, NULL);
+        bind_name(r, *name, UNREPORTED, NULL);
 }
 
 static void read_loop(reader *r, const syntax_loop *loop)
@@ -149,7 +149,7 @@ static void read_merge(reader *r, const syntax_merge *merge)
         read_range(r, &sweep->generator);
         read_list(r, sweep->initials);
         vec_each (name, sweep->states)
-            vec_push(r->memory, heads, bind(r, *name, UNREPORTED, NULL));
+            vec_push(r->memory, heads, bind_name(r, *name, UNREPORTED, NULL));
         vec_each (pass, sweep->passes)
             gives_state = !read_pass(r, sweep, &pass->block, heads) && gives_state;
     }
@@ -174,9 +174,9 @@ static void read_repeat(reader *r, const syntax_repeat *repeat)
     vec_each (each, repeat->rebound)
         if (each->symbol->binding)
             vec_push(r->memory, heads,
-                     bind(r, (syntax_name){each->symbol, each->at}, UNREPORTED, each->symbol->binding));
+                     bind_name(r, (syntax_name){each->symbol, each->at}, UNREPORTED, each->symbol->binding));
     int scope = r->in_scope.count;
-    bind(r, (syntax_name){repeat->has_left, repeat->sweep.at}, UNREPORTED, NULL);
+    bind_name(r, (syntax_name){repeat->has_left, repeat->sweep.at}, UNREPORTED, NULL);
     r->statement_depth++;
     read_pass(r, &repeat->sweep, &repeat->sweep.passes.at[0].block, heads);
     r->statement_depth--;
@@ -201,7 +201,7 @@ static void read_branch(reader *r, const syntax_branch *branch)
         if (ends[i].count < branch->arms.count)
             continue;
         binding *joined =
-            bind(r, (syntax_name){branch->rebound.at[i].symbol, branch->rebound.at[i].at}, UNREPORTED, NULL);
+            bind_name(r, (syntax_name){branch->rebound.at[i].symbol, branch->rebound.at[i].at}, UNREPORTED, NULL);
         vec_each (end, ends[i])
             vec_push(r->memory, joined->sources, *end);
     }
@@ -265,7 +265,7 @@ static void read_binding(reader *r, const syntax_statement *statement)
         bool updates = statement->compound || target != whole;
         if (old && !updates && value && value->kind == SYNTAX_NAME && value->name == name && old->role == INPUT)
             continue;
-        binding *made = bind(r, (syntax_name){name, target->at}, updates ? UPDATED : BOUND, updates ? old : NULL);
+        binding *made = bind_name(r, (syntax_name){name, target->at}, updates ? UPDATED : BOUND, updates ? old : NULL);
         made->is_placeholder = !updates && value && is_placeholder(value);
         if (!old && name->constant && r->statement_depth)
             made->advice = "; it is a new variable, which ends with these braces and leaves the constant as it is";
@@ -297,7 +297,7 @@ static void read_extent(reader *r, const syntax *node, module *own)
                                             : symbols_place(&own->symbols, node->name->name, strlen(node->name->name));
         read_name(r, &(syntax){.name = name}, true);
         if (!name->binding && !name->constant)
-            bind(r, (syntax_name){name, node->at}, UNREPORTED, NULL);
+            bind_name(r, (syntax_name){name, node->at}, UNREPORTED, NULL);
     } else if (node && node->kind <= SYNTAX_FIELD) {
         read_extent(r, node->kind == SYNTAX_CALL ? NULL : node->operand, own);
         for (int i = 0; (node->kind == SYNTAX_CALL || node->kind == SYNTAX_ARRAY) && i < node->items.count; i++)
@@ -368,16 +368,16 @@ static void report_unread(reader *r)
 static void read_function(reader *r, const declaration *function)
 {
     vec_each (parameter, function->parameters)
-        bind(r, *parameter, ARGUMENT, NULL);
+        bind_name(r, *parameter, ARGUMENT, NULL);
     int scope = r->in_scope.count;
     read_block(r, &function->body);
     leave(r, scope);
     if (!function->rule)
         return;
     vec_each (name, function->rule->perturbations)
-        bind(r, *name, UNREPORTED, NULL);
+        bind_name(r, *name, UNREPORTED, NULL);
     vec_each (name, function->rule->results)
-        bind(r, *name, BOUND, NULL);
+        bind_name(r, *name, BOUND, NULL);
     read_block(r, &function->rule->body);
 }
 
@@ -385,7 +385,7 @@ static void read_program(reader *r, const syntax_file *tree)
 {
     module *own = tree->modules->all.at[0];
     vec_each (input, tree->inputs)
-        bind(r, input->name, INPUT, NULL)->is_read = input->name.symbol->is_output;
+        bind_name(r, input->name, INPUT, NULL)->is_read = input->name.symbol->is_output;
     vec_each (input, tree->inputs)
         read_type(r, input->type, own);
     vec_each (output, tree->outputs)

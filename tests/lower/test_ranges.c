@@ -131,12 +131,12 @@ Test(ranges, an_array_may_lie_at_the_end_of_the_integers)
                        "t = map j in lo..lo + 11 { j - lo + 1 }; u = fold q in 2 with (u = t) { u = u + t }\n"
                        "y, count = reduce(add, 0) v in u { v }, len(t) }";
     for (int64_t back = 10; back <= 12; back++) {
-        int64_t y, count;
+        int64_t y = -1, count = -1;
         scan_array args[] = {scan_array_f64(&(double){1e30}, 0, NULL, NULL), scan_array_i64(&back, 0, NULL, NULL),
                              scan_array_i64(&y, 0, NULL, NULL), scan_array_i64(&count, 0, NULL, NULL)};
         for (int s = 0; s < COUNT_OF(strategies); s++) {
             cr_assert_eq(run_with(text, strategies[s], args, 4), SCAN_OK, "%s", scan_last_error());
-            cr_assert(back < 11 ? y == 0 && count == 0 : y == 3 * 66 && count == 11, "%s", strategies[s]);
+            cr_assert(back < 11 ? y == 0 && count == 0 : y == INT64_C(3) * 66 && count == 11, "%s", strategies[s]);
         }
     }
 }

@@ -27,8 +27,9 @@ static int number_of(numbering *n, const ir_node *node)
 static int number_for(numbering *n, const int64_t *key, int length)
 {
     int **number = (int **)table_place(&n->known, key, (size_t)length * sizeof *key);
+    n->count += !*number;
     if (!*number)
-        *number = COPY_ARRAY(n->memory, &(int){++n->count}, 1);
+        *number = COPY_ARRAY(n->memory, &n->count, 1);
     return **number;
 }
 

@@ -61,7 +61,7 @@ static value on_elements(evaluator *e, const char *name, int count, value *x)
     result.untyped = gives_integer || form.untyped;
     result = fresh(e, result);
     for (int64_t position = 0, end = position_count(e, &form); position < end; position++) {
-        value scalars[OP_MOST_OPERANDS];
+        value scalars[OP_MOST_OPERANDS] = {0};
         for (int i = 0; i < count; i++) {
             scalars[i] = (value){form.dtype, .untyped = form.untyped};
             if (!x[i].rank || position < position_count(e, &x[i]))
