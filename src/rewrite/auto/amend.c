@@ -55,12 +55,14 @@ amendment *amendment_for(const rewriter *rw, const strategy *step, position at)
 
 static bool changes_only_schedules(const rewriter *rw, checkpoint since)
 {
+    if (rw->now != since.version) /* then some of the changed loops may be gone */
+        return false;
     for (const change *each = rw->changes.at + since.changes; each < rw->changes.at + rw->changes.count; each++) {
         loop_marks before = each->before.marks, after = each->loop->marks;
-        if (rw->now != since.version || before.stored != after.stored || before.fast_math != after.fast_math)
+        if (before.stored != after.stored || before.fast_math != after.fast_math)
             return false;
     }
-    return rw->now == since.version;
+    return true;
 }
 
 static bool evaluate_all(rewriter *rw, const strategy *const *parts, int count, position *at)
