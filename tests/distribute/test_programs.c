@@ -304,6 +304,7 @@ Test(split, assertions_hold_though_no_output_needs_them)
     expect_fault("y = map i in n { assert a[i] > 0, \"T\"; 1 }", "T, at i = 5");
     expect_fault("assert a > 0, \"T\"; y = map i in n { a[i, 0] }", "T, at element = 5");
     expect_fault("y = map i in n { a[i, 0] }; for i in 1..n { assert a[i - 1, 2] > 0, \"T\" }", "T, at i = 6");
+    expect_fault("y = map i in n { a[i, 0] }; if n > 3 { assert a > 0, \"T\" }", "T, at element = 5");
     expect_fault("y = map i in n { a[i, 0] }; assert min(a[:, 2]) > 0, \"T\"", "failed: T");
     expect_fault("t = map i in n { assert a[i, 2] > 0, \"T\"; a[i, 0] }; y = map i in 1..3 { t[i - 1] }",
                  "T, at i = 5");
@@ -313,7 +314,7 @@ Test(split, an_assertion_that_no_phase_would_test_is_refused)
 {
     scan_group *group;
     cr_assert_eq(scan_group_new(2, NULL, 0, &group), SCAN_OK);
-    split_trial test = {"program p(a: f64[n]) -> (y: f64[n]) { y = a; if n > 3 { assert a < 9, \"T\" } }",
+    split_trial test = {"program p(a: f64[n]) -> (y: f64[n]) { y = a; if n > 3 { assert a[0] < 9, \"T\" } }",
                         .sizes = "n=7", .split = "n"};
     cr_expect_eq(split_trial_run(group, &test), SPLIT_REFUSED);
     cr_expect(strstr(split_trial_message(), "the assertion \"T\""), "%s", split_trial_message());

@@ -66,8 +66,8 @@ static uint64_t forward_hash(int64_t lo, int64_t hi)
 static uint64_t backward_hash_with_ends(int64_t lo, int64_t hi)
 {
     uint64_t s = 1;
-    for (int64_t k = hi; lo < hi && lo < hi - 1 && k-- > lo;)
-        s = (k == hi - 1 ? 5 : k == lo ? 7 : 31) * s + (uint64_t)k;
+    for (int64_t k = hi; lo < hi && lo < hi - 1 && k > lo; k--)
+        s = (k == hi ? 5 : k - 1 == lo ? 7 : 31) * s + (uint64_t)(k - 1);
     return s;
 }
 
