@@ -13,6 +13,13 @@ python = find_program('python3')
 python_suite = files('support/suite.py')
 # What this build cannot test, with the reason. Each becomes a test that skips, so that scripts/test lists it.
 skipped = {}
+# Sanitizers make a test several times slower, and do not see into generated code, which is what these mostly run.
+is_sanitized = get_option('b_sanitize') != 'none'
+unit_filter = []
+if is_sanitized
+  unit_filter = ['--filter', '!(fast_math|functions|kessler|lanes|layouts|targets)/*']
+  skipped += {'generated-code': 'under the sanitizers, the long sweeps over lanes, layouts and functions are left out'}
+endif
 if not netcdf_dep.found()
   skipped += {'netcdf': 'this build has no NetCDF'}
 endif
@@ -46,7 +53,9 @@ if json_dep.found()
   subdir('cli')
   subdir('cases')
   subdir('gpu')
-  subdir('statements')
+  if not is_sanitized
+    subdir('statements')
+  endif
 else
   skipped += {'command': 'this build has no command'}
 endif
@@ -60,4 +69,4 @@ foreach name, reason : skipped
 endforeach
 
 unit_tests = executable('unit-tests', test_sources, dependencies: [support_dep, criterion_dep, test_deps])
-test('unit', unit_tests, env: test_env, timeout: 900, priority: 1)
+test('unit', unit_tests, args: unit_filter, env: test_env, timeout: 900, priority: 1)

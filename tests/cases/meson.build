@@ -32,8 +32,8 @@ endforeach
 emitted_ways = {}
 if builds_source
   emitted_ways += {
-    'c-in-c-order': ['--slice=1/2', '--flags=--backend c --order c'],
-    'c-in-fortran-order': ['--slice=2/2', '--flags=--backend c --order f'],
+    'c-in-c-order': ['--slice=1/3', '--flags=--backend c --order c'],
+    'c-in-fortran-order': ['--slice=2/3', '--flags=--backend c --order f'],
   }
 endif
 if builds_source and has_opencl

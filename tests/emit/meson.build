@@ -1,7 +1,7 @@
 # Each test here runs a C compiler and most run OpenCL's too, neither of which the sanitizers see into. So under them
 # only the tests that stop at the source are run, and a few random programs.
 has_opencl = dependency('OpenCL', required: get_option('opencl')).found()
-builds_source = get_option('b_sanitize') == 'none'
+builds_source = not is_sanitized
 if not builds_source
   skipped += {'emitted-source': 'under the sanitizers, only a few programs are built from emitted source'}
 elif not has_opencl

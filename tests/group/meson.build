@@ -10,7 +10,7 @@ if mpi_dep.found()
     mpi_sources,
     dependencies: [split_trials, mpi_dep],
   )
-  foreach count : ['1', '2', '3', '4']
+  foreach count : is_sanitized ? ['3'] : ['1', '2', '3', '4']
     test('mpi-' + count, mpirun, args: [count, ranks], env: test_env, suite: 'groups', timeout: 240)
   endforeach
 

@@ -27,7 +27,7 @@ random_tests = executable(
   dependencies: support_dep,
 )
 # A sanitizer makes each program five times slower.
-random_count = get_option('b_sanitize') == 'none' ? '60' : '30'
+random_count = is_sanitized ? '20' : '60'
 test('random', random_tests, args: ['--count', random_count, '--strategies', '2'], env: test_env, timeout: 900)
 derivative_runs = {
   'interpreted': ['--interpreter', '--count', '150'],
