@@ -43,6 +43,8 @@ static double typical_value(const double *sizes, const ir_node *node, int *nodes
     if (node->kind != IR_OP || node->count != 2)
         return NAN;
     double a = typical_value(sizes, node->args[0], nodes_left), b = typical_value(sizes, node->args[1], nodes_left);
+    if (sizes && node->op == OP_MIN && fmin(a, b) < UNKNOWN_TRIPS) /* a bound from the data, within a very short axis */
+        return fmin(a, b);
     return isnan(a + b)               ? NAN
            : node->op == OP_MIN       ? fmin(a, b)
            : node->op == OP_MAX       ? fmax(a, b)

@@ -228,3 +228,26 @@ Test(auto_rule, the_strings_of_the_first_release_take_the_same_steps)
     cr_expect_gt(count, 20);
     fclose(file);
 }
+
+Test(auto_rule, rows_too_short_to_transpose_are_not_staged)
+{
+    expect_phrase(steps_for(decay, (setting){"zen3", NULL, SCAN_ORDER_C, 40000, 60}), "stage");
+    EXPECT_NO_STEP(steps_for(decay, (setting){"zen3", NULL, SCAN_ORDER_C, 40000, 1}), "stage");
+}
+
+Test(auto_rule, cheap_rows_whose_lengths_depend_on_the_data_get_no_lanes)
+{
+    const char *text = "program depths(a: f32[n, nz], top: i32[n]) -> (y: f32[n]) {\n"
+                       "  y = map i in n { fold k in min(i64(top[i]), nz) with (s = 0.0) { s = 0.5 * s + a[i, k] } }\n"
+                       "}\n";
+    EXPECT_NO_STEP(steps_for(text, (setting){"zen3", NULL, SCAN_ORDER_C, 40000, 60}), "vectorize");
+    expect_phrase(steps_for(text, (setting){"zen3", NULL, SCAN_ORDER_FORTRAN, 40000, 60}), "vectorize");
+}
+
+Test(auto_rule, threads_do_not_share_out_a_very_short_axis)
+{
+    const char *text = "program ring(a: f32[n, nz]) -> (y: f32[n, nz]) {\n"
+                       "  y = map i in n, k in nz { a[i, (k + 1) % nz] + a[i, (k - 1) % nz] }\n"
+                       "}\n";
+    cr_expect_str_eq(steps_for(text, (setting){"zen3", "auto(scalar)", SCAN_ORDER_C, 400000, 1}), "mapPar @ loop(i)");
+}

@@ -14,6 +14,8 @@ enum {
     CYCLES_TO_START_A_NEST = 60,   /* within another, whose stores it waits for */
     SHORTEST_FOLLOWED_RUN = 512,   /* in bytes; in a shorter one each line is fetched by itself */
     SHORTEST_RAGGED_STREAM = 2048, /* in elements */
+    SHORTEST_TRANSPOSED_ROW = 16,  /* in bytes; a shorter one is copied by itself */
+    CYCLES_TO_COPY_A_ROW = 8,
     CYCLES_PAST_THE_CACHES = 2000000,
     CYCLES_FOR_A_THREAD = 50000 /* times the square of the threads, since each more costs the same and saves less */
 };
@@ -22,6 +24,10 @@ static const double overlap_loss = 0.35;  /* the part of the lesser time that do
 static const double cost_of_code = 0.045; /* of each further vector, so that the smaller code wins a tie */
 static const double spill_cost = 0.15;    /* in instructions, for one whose value has no register */
 static const double divergence_of = 0.06; /* for each doubling of the lanes, the part of the way to the worst case */
+
+/* Lanes across rows pay for every element of their longest row, and nothing says how uneven the rows are. Without
+ * lanes, short rows overlap each other. */
+static const double risk_of_uneven_rows = 2.1;
 
 static int lanes_of(const candidate *c)
 {
@@ -120,6 +126,8 @@ void estimate_candidate(candidate *c, const features *f, const target *machine, 
     vec_each (s, f->streams) {
         double transposing =
             c->family->stages ? s->staged * lanes * row->transpose * (double)scan_dtype_size(s->array->dtype) / 8 : 0;
+        if (transposing > 0 && s->staged * (double)scan_dtype_size(s->array->dtype) < SHORTEST_TRANSPOSED_ROW)
+            transposing = lanes * (CYCLES_TO_COPY_A_ROW + s->staged);
         transposing *= c->family->staged_levels ? 1 + overlap_loss : 1;
         cost->instructions += transposing;
         cost->cycles += transposing;
@@ -155,6 +163,17 @@ static int by_cycles(const void *a, const void *b)
                                         : lanes_of(one) - lanes_of(other);
 }
 
+/* Whether all that a column does is to go along a part of its row whose length depends on the data. */
+static bool has_uneven_rows(const nest *n)
+{
+    const ir_nodes *loops = children_of(n->rw, n->loop);
+    bool is_uneven = !n->contiguous && loops->count > 0;
+    vec_each (loop, *loops)
+        is_uneven =
+            is_uneven && !ir_is_loop(*loop, LOOP_WHILE) && is_divergent(n, *loop) && !has_long_loop(n->rw, *loop);
+    return is_uneven;
+}
+
 /* From one vector up, and less than one only for so few iterations. No vector is wholly idle. */
 static void propose(const nest *n, const family *kind, const features *f, int threads, int only, candidates *all)
 {
@@ -170,6 +189,7 @@ static void propose(const nest *n, const family *kind, const features *f, int th
         if (!only && (is_too_wide || is_too_narrow))
             continue;
         estimate_candidate(&c, f, machine, threads);
+        c.cost.cycles *= has_uneven_rows(n) ? risk_of_uneven_rows : 1;
         vec_push(n->memory, *all, c);
     }
 }

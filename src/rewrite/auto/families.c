@@ -385,10 +385,20 @@ static bool has_few_long_rows(const nest *n, int outer_levels, shapes call)
     return rows < fewest && typical_trips(call.sizes, n->loop, n->lane_dim) >= ELEMENTS_IN_A_STRIP;
 }
 
+/* Whether the last of these levels is too short to be worth sharing out, beside the first. */
+static bool ends_in_short_level(const nest *n, int levels, shapes call)
+{
+    return levels > 1 && !is_collapsed(n, levels - 1) &&
+           typical_trips(call.sizes, n->loop, dim_at(n, levels - 1)) < ROWS_IN_A_SHARE &&
+           typical_trips(call.sizes, n->loop, dim_at(n, 0)) >= FEWEST_SHARES;
+}
+
 /* Each collapsed iteration costs a division, which single rows are too short to hide, so they go in groups. If there
  * is a stencil across planes, the groups go outside it, as strips do. */
 static void add_threads(const nest *n, int levels, bool was_open, bool was_only_split, shapes call)
 {
+    while (was_open && ends_in_short_level(n, levels, call))
+        levels--;
     if (was_open && has_few_long_rows(n, levels, call)) {
         apply_counted(n->rw, n->loop, levels++, "split", VECTORS_IN_A_SHARE);
     } else if (was_open && levels > 1 && !has_long_loop(n->rw, n->loop)) {
