@@ -41,10 +41,15 @@ void ir_narrow(ir_node *node, interval values)
 ir_node *ir_extent(ir_graph *graph, ir_node *lo, ir_node *hi)
 {
     ir_node *zero = ir_int(graph, 0);
+    bool wraps_in_frame = (lo->wraps || hi->wraps) && ir_is_invariant(lo) && ir_is_invariant(hi);
     if ((__int128)hi->values.most - lo->values.least > INT64_MAX) {
         ir_node *furthest = ir_offset(graph, ir_binary(graph, OP_MIN, lo, zero), INT64_MAX);
         hi = ir_binary(graph, OP_MIN, hi, furthest);
     }
+    /* A call takes a sum that overflows in a size for too large a size, unless a select stands between them. */
+    if (wraps_in_frame)
+        return ir_binary(graph, OP_MAX,
+                         ir_select(graph, ir_binary(graph, OP_LT, lo, hi), ir_minus(graph, hi, lo), zero), zero);
     if ((__int128)hi->values.least - lo->values.most < INT64_MIN)
         hi = ir_binary(graph, OP_MAX, hi, lo);
     return ir_binary(graph, OP_MAX, ir_minus(graph, hi, lo), zero);

@@ -3,6 +3,8 @@
 #include "runtime/probe.h"
 #include "support/calls.h"
 
+#include <stdio.h>
+
 static const char shifted[] = "program p(x: f64[n], h: i64, dt: f64) -> (y: f64[m]) {\n"
                               "  y = map i in m { x[i + h] * (dt + 1.0) }\n"
                               "}\n";
@@ -97,4 +99,18 @@ Test(plans, the_next_block_is_prefetched_only_during_a_walk_through_blocks)
     }
     scan_kernel_free(kernel);
     call_free(&call);
+}
+
+Test(plans, a_range_whose_bound_wraps_needs_no_scratch)
+{
+    static const char *const ranges[] = {"max(far, 0)..max(far, 0) + 2", "-far - 5..-9"};
+    for (int i = 0; i < COUNT_OF(ranges); i++) {
+        char source[256];
+        snprintf(
+            source, sizeof source,
+            "program p(x: f64) -> (y: i64) { far = i64(x * 1e30)\n"
+            "  y = fold v in (scan j in %s backward with (s = 0) { s = 3 * s + j }) with (t = 7) { t = 5 * t + v } }",
+            ranges[i]);
+        expect_y(program_from_text(source), "", NUMBERS(7));
+    }
 }
