@@ -30,12 +30,13 @@ void describe_call(const trial_state *s, const subject *who)
     snprintf(s->notes->call, sizeof s->notes->call, "%s", text_string(&line));
 }
 
-/* A layout is compiled on its first call, so a call can decline a strategy too. */
+/* A layout is compiled on its first call, so a call can decline a strategy too. Checking mode evaluates arrays that
+ * `auto` would not store, so like a strategy it can pass a limit. */
 static void allow_refusal(trial_state *s, const subject *who, scan_status status)
 {
     bool is_auto = !s->test->strategy && !s->test->fixed_strategy;
     bool must_apply = who == &s->explained ? !who->kernel : is_auto || who == &s->interpreter || who->program;
-    if (!must_apply && (status == SCAN_ERROR_STRATEGY || status == SCAN_ERROR_LIMIT))
+    if ((!must_apply && status == SCAN_ERROR_STRATEGY) || ((!must_apply || who->checks) && status == SCAN_ERROR_LIMIT))
         conclude(s, VERDICT_DECLINED, "%s", scan_last_error());
 }
 
