@@ -56,9 +56,9 @@ SCAN_API void scan_program_free(scan_program *program);
 
 /* The same with defines and more places to import from. `options` may be NULL. A file can import any file, while text
  * can import only the options' modules and the files within their folders. */
-SCAN_API scan_status scan_program_parse_with(const scan_parse_options *options, const char *source_name,
-                                             const char *text, size_t length, scan_program **out);
-SCAN_API scan_status scan_program_parse_file_with(const scan_parse_options *options, const char *path,
+SCAN_API scan_status scan_program_parse_with(const char *source_name, const char *text, size_t length,
+                                             const scan_parse_options *options, scan_program **out);
+SCAN_API scan_status scan_program_parse_file_with(const char *path, const scan_parse_options *options,
                                                   scan_program **out);
 
 SCAN_API scan_status scan_parse_options_new(scan_parse_options **out);
@@ -74,7 +74,7 @@ SCAN_API scan_status scan_parse_options_add_module(scan_parse_options *options, 
 SCAN_API scan_status scan_parse_options_add_import_path(scan_parse_options *options, const char *path);
 
 /* Accepts a text that has no `program`, to check it. The result is called "<module>", and has only the parameters. */
-SCAN_API scan_status scan_parse_options_allow_module(scan_parse_options *options, bool allowed);
+SCAN_API scan_status scan_parse_options_set_program_optional(scan_parse_options *options, bool optional);
 
 /* What the program may do but most likely does by mistake, worded like an error. They are numbered from 0 in the order
  * of the text, and NULL comes after the last. The string belongs to the program. */
@@ -281,7 +281,8 @@ SCAN_API scan_status scan_fortran_parse(const char *records, scan_program **out)
 SCAN_API scan_status scan_fortran_call(scan_kernel **kernel, const char *records, const char *strategy, int threads,
                                        scan_array *args);
 
-/* In bytes. Fortran can subtract addresses only through `transfer`, for which flang allocates. */
+/* `to - from` in bytes, for measuring strides. Fortran can subtract addresses only through `transfer`, for which flang
+ * allocates. */
 SCAN_API int64_t scan_fortran_distance(const void *from, const void *to);
 
 SCAN_END_DECLARATIONS

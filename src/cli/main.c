@@ -56,8 +56,8 @@ static void load_program(job *work)
         fail_unless_ok(scan_parse_options_define(work->parse_options, define->name, define->value));
     vec_each (folder, asked->folders)
         fail_unless_ok(scan_parse_options_add_import_path(work->parse_options, *folder));
-    fail_unless_ok(scan_parse_options_allow_module(work->parse_options, asked->command == COMMAND_CHECK));
-    fail_unless_ok(scan_program_parse_file_with(work->parse_options, asked->operand, &work->parsed));
+    fail_unless_ok(scan_parse_options_set_program_optional(work->parse_options, asked->command == COMMAND_CHECK));
+    fail_unless_ok(scan_program_parse_file_with(asked->operand, work->parse_options, &work->parsed));
     print_warnings(work);
     work->program = work->parsed;
     vec_each (step, asked->transforms)

@@ -65,8 +65,8 @@ static void parse(arena *memory, void *context)
     }
     if (!own)
         fail(SCAN_ERROR_USAGE, "scan_fortran_parse was given no program");
-    fail_unless_ok(*own == 'F' ? scan_program_parse_file_with(p->options, own + 1, &p->program)
-                               : scan_program_parse_with(p->options, own_name, own + 1, strlen(own + 1), &p->program));
+    fail_unless_ok(*own == 'F' ? scan_program_parse_file_with(own + 1, p->options, &p->program)
+                               : scan_program_parse_with(own_name, own + 1, strlen(own + 1), p->options, &p->program));
     for (const char *record = p->records; *record; record = next_record(record))
         if (strchr("ALR", *record))
             transform(memory, p, record);

@@ -264,7 +264,7 @@ static syntax_fields signature(grammar *g, scan_role role)
 static void program(grammar *g)
 {
     syntax_file *tree = g->tree;
-    if (g->next.kind == TOKEN_END && tree->modules->options->allows_module) {
+    if (g->next.kind == TOKEN_END && tree->modules->options->program_is_optional) {
         tree->is_module = true;
         tree->name = (syntax_name){symbols_place(&g->text->symbols, "<module>", strlen("<module>")), g->next.at};
         return;

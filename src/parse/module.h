@@ -15,7 +15,7 @@ struct scan_parse_options {
     arena *memory;
     VEC(named_text) defines, modules;
     VEC(const char *) folders;
-    bool allows_module;
+    bool program_is_optional;
 };
 
 /* The path of an import or the value of a constant, and what scan_program_source shows there if that differs. */

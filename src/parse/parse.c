@@ -70,11 +70,11 @@ scan_status scan_parse_options_add_module(scan_parse_options *options, const cha
     return add(__func__, "a name with a text", (addition){options, ADD_MODULE, {name, text, length}});
 }
 
-scan_status scan_parse_options_allow_module(scan_parse_options *options, bool allowed)
+scan_status scan_parse_options_set_program_optional(scan_parse_options *options, bool optional)
 {
     if (!options)
         return error_set(SCAN_ERROR_USAGE, "%s needs options", __func__);
-    options->allows_module = allowed;
+    options->program_is_optional = optional;
     return SCAN_OK;
 }
 
@@ -123,8 +123,8 @@ scan_status scan_program_parse_named(const char *source_name, const char *text, 
     return parse(__func__, "the text", text, (parse_request){NULL, {source_name, text, length}, out});
 }
 
-scan_status scan_program_parse_with(const scan_parse_options *options, const char *source_name, const char *text,
-                                    size_t length, scan_program **out)
+scan_status scan_program_parse_with(const char *source_name, const char *text, size_t length,
+                                    const scan_parse_options *options, scan_program **out)
 {
     return parse(__func__, "the text", text, (parse_request){options, {source_name, text, length}, out});
 }
@@ -134,7 +134,7 @@ scan_status scan_program_parse_file(const char *path, scan_program **out)
     return parse(__func__, "the path", path, (parse_request){NULL, {.name = path}, out});
 }
 
-scan_status scan_program_parse_file_with(const scan_parse_options *options, const char *path, scan_program **out)
+scan_status scan_program_parse_file_with(const char *path, const scan_parse_options *options, scan_program **out)
 {
     return parse(__func__, "the path", path, (parse_request){options, {.name = path}, out});
 }

@@ -26,7 +26,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
     if (define)
         scan_parse_options_define(options, "c", define);
     scan_program *program;
-    scan_status status = scan_program_parse_with(options, "fuzz", text, own, &program);
+    scan_status status = scan_program_parse_with("fuzz", text, own, options, &program);
     bool is_refusal = status == SCAN_ERROR_SYNTAX || status == SCAN_ERROR_TYPE || status == SCAN_ERROR_LIMIT ||
                       (status == SCAN_ERROR_IO && strstr(scan_last_error(), "cannot find the module"));
     if (status == SCAN_OK ? !program : !is_refusal || program || !*scan_last_error()) {

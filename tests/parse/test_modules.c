@@ -42,7 +42,7 @@ static scan_program *from_file(const char *text)
 {
     scan_program *program;
     save("main.scan", text);
-    ASSERT_OK(scan_program_parse_file_with(options, "main.scan", &program));
+    ASSERT_OK(scan_program_parse_file_with("main.scan", options, &program));
     return program;
 }
 
@@ -56,13 +56,13 @@ static void file_refused(const char *text, scan_status status, const char *phras
 {
     scan_program *program;
     save("main.scan", text);
-    expect_message(scan_program_parse_file_with(options, "main.scan", &program), status, phrase);
+    expect_message(scan_program_parse_file_with("main.scan", options, &program), status, phrase);
     scan_program_free(program);
 }
 
 static scan_status parse_text(const char *text, scan_program **out)
 {
-    return scan_program_parse_with(options, NULL, text, strlen(text), out);
+    return scan_program_parse_with(NULL, text, strlen(text), options, out);
 }
 
 Test(modules, a_plain_import_passes_on_and_one_with_as_does_not)
@@ -107,10 +107,10 @@ Test(modules, the_search_goes_from_the_importer_to_memory_to_the_folders)
     supply("./m.scan", "const from = 3");
     save("other/main.scan", text);
     scan_program *program;
-    ASSERT_OK(scan_program_parse_file_with(options, "other/main.scan", &program));
+    ASSERT_OK(scan_program_parse_file_with("other/main.scan", options, &program));
     expect_program_value(program, 1);
     cr_assert_eq(unlink("other/m.scan"), 0);
-    ASSERT_OK(scan_program_parse_file_with(options, "other/main.scan", &program));
+    ASSERT_OK(scan_program_parse_file_with("other/main.scan", options, &program));
     expect_program_value(program, 3);
 }
 
@@ -306,7 +306,7 @@ Test(modules, each_failed_allocation_is_a_status)
     for (long allowed = 0; has_failed; allowed++) {
         scan_program *program;
         memory_fail_after(allowed);
-        scan_status status = scan_program_parse_file_with(options, "main.scan", &program);
+        scan_status status = scan_program_parse_file_with("main.scan", options, &program);
         has_failed = memory_fail_after(-1) < 0;
         cr_assert_eq(status, has_failed ? SCAN_ERROR_MEMORY : SCAN_OK, "%s", scan_last_error());
         scan_program_free(program);

@@ -15,8 +15,8 @@ static void expect_warning(const char *text, const char *phrase)
     scan_parse_options *options;
     scan_program *program;
     cr_assert_eq(scan_parse_options_new(&options), SCAN_OK);
-    cr_assert_eq(scan_parse_options_allow_module(options, true), SCAN_OK);
-    cr_assert_eq(scan_program_parse_with(options, "w.scan", text, strlen(text), &program), SCAN_OK, "%s",
+    cr_assert_eq(scan_parse_options_set_program_optional(options, true), SCAN_OK);
+    cr_assert_eq(scan_program_parse_with("w.scan", text, strlen(text), options, &program), SCAN_OK, "%s",
                  scan_last_error());
     const char *first = scan_program_warning(program, 0), *more = scan_program_warning(program, phrase != NULL);
     cr_expect(!phrase || (first && strstr(first, phrase)), "wanted \"%s\", but got: %s\nfor %s", phrase,

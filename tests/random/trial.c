@@ -132,7 +132,7 @@ static scan_status parse_text(trial_state *s)
     }
     scan_parse_options_add_module(options, "declarations", module, strlen(module));
     own = arena_format(s->memory, "import \"declarations\"\n%s", own);
-    scan_status status = scan_program_parse_with(options, "<text>", own, strlen(own), &s->program);
+    scan_status status = scan_program_parse_with("<text>", own, strlen(own), options, &s->program);
     scan_parse_options_free(options);
     return status;
 }

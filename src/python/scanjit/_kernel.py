@@ -135,7 +135,7 @@ def load(
 ) -> Kernel:
     """The program in a `.scan` file. `define` replaces constants, and `import_path` has folders of modules."""
     file = encoded(os.fsdecode(path))
-    program = Program(library.scan_program_parse_file_with, parse_options(define, import_path), file)
+    program = Program(library.scan_program_parse_file_with, file, parse_options(define, import_path))
     program.warn()
     return Kernel(Executable(program, Settings.of(options)))
 

@@ -50,7 +50,7 @@ TYPES: dict[str, Any] = {
 PROTOTYPES = """
     version s  last_error s  text_free -p  dtype_name si  op_name si
     parse_options_new !p  parse_options_free -p  parse_options_define !pss  parse_options_add_import_path !ps
-    program_parse_with !psszp  program_parse_file_with !psp  program_free -p  program_source Spz  program_name sp
+    program_parse_with !sszpp  program_parse_file_with !spp  program_free -p  program_source Spz  program_name sp
     program_add_axis !psipzp  program_tangent !ppzp  program_adjoint !ppzp  program_warning spz
     size_is_independent ?ps
     argument_count zp  argument_name spz  argument_role ipz  argument_dtype ipz  argument_rank ipz

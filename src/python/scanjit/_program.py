@@ -84,7 +84,7 @@ class Program(Owned):
     @classmethod
     def parse(cls, name: str, text: str, options: Owned | None = None) -> Self:
         data = encoded(text)
-        return cls(library.scan_program_parse_with, options, encoded(name), data, len(data))
+        return cls(library.scan_program_parse_with, encoded(name), data, len(data), options)
 
     @functools.cached_property
     def source(self) -> tuple[str, str]:
