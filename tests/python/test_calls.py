@@ -256,6 +256,11 @@ class Loading(Case):
             repr(sums), "<scanjit.Kernel sums(q: f64[z], top: f64, scale: f64 = 1.0) -> (path: f64[z], total: f64)>"
         )
 
+    def test_sleef_math_gives_the_bits_of_the_first_release(self):
+        text, released = "program p(x: f64) -> (y: f64) { y = exp(x) }", float.fromhex("0x1.deb39c3c884a8p+0")
+        self.assertEqual(pickle.loads(pickle.dumps(scanjit.compile(text, sleef_math=True)))(0.6259), released)
+        self.assertNotEqual(scanjit.compile(text)(0.6259), released)
+
     def test_statuses_become_exceptions(self):
         self.assertFails(OSError, "absent.scan", scanjit.load, "absent.scan")
         self.assertFails(scanjit.ProgramError, "<text>:1:", scanjit.compile, "program (")

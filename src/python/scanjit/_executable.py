@@ -26,6 +26,7 @@ class Settings(NamedTuple):
     threads: int = 0
     while_limit: int | None = None
     check: bool = False
+    sleef_math: bool = False
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> Self:
@@ -43,6 +44,7 @@ class Settings(NamedTuple):
             library.scan_options_set_strategy(options, encoded(self.strategy))
         library.scan_options_set_threads(options, self.threads)
         library.scan_options_set_check(options, self.check)
+        library.scan_options_set_sleef_math(options, self.sleef_math)
         if self.while_limit is not None:
             library.scan_options_set_while_limit(options, self.while_limit)
         return options

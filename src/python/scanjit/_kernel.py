@@ -20,6 +20,7 @@ class Options(TypedDict, total=False):
     threads: int
     while_limit: int | None
     check: bool
+    sleef_math: bool
 
 
 def _declarations(arguments: list[Argument]) -> str:
