@@ -294,13 +294,14 @@ static void reconcile_units(file_variable *variable, const file_variable *next)
         warn_user("%s is in '%s', but is joined to %s, in '%s'", next->label, found.units, variable->label,
                   wanted.units);
     encoding *code = netcdf_encoding(memory, &part->stored);
-    if (scale != 1 || offset != 0)
-        *code = (encoding){true,
-                           false,
-                           scale * code->scale,
-                           scale * code->offset + offset,
-                           .stored_range = {-INFINITY, INFINITY},
-                           .unpacked_range = {-INFINITY, INFINITY}};
+    if (scale != 1 || offset != 0) {
+        code->packed = true;
+        code->single_precision = false;
+        code->scale *= scale;
+        code->offset = scale * code->offset + offset;
+        for (int end = 0; end < 2; end++)
+            code->unpacked_range[end] = scale * code->unpacked_range[end] + offset;
+    }
     part->encoding = code;
     first->encoding = first->encoding ? first->encoding : netcdf_encoding(memory, &first->stored);
     variable->is_uneven =

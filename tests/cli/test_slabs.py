@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import time
+from math import nan
 
 from command import SCANJIT
 from test_netcdf import NetcdfTest
@@ -154,6 +155,13 @@ class Joining(NetcdfTest):
         later = self.month("b.nc", [12], "12, 10", "hours since 2000-02-01 00:00:00", "10, 0", packed)
         self.assertEqual(self.quietly(*self.words, later, "-o", "out.nc"), {"x": [[2, 4], [6, 8], [10, 12]]})
         self.assert_has(self.dump("out.nc"), "time = 0, 1, 31.5 ;", "edges = 0, 1, 1, 2, 31.5, 31.5416")
+
+    def test_dates_from_another_epoch_keep_their_gaps(self):
+        for gaps in "_FillValue = -9s", "valid_min = 0s":
+            for month in 1, 2:
+                dates = f'short x(time, lat); x:units = "days since 2000-0{month}-01"; x:{gaps}'
+                self.month(f"{month}.nc", [month], "5, -9", x=dates)
+            self.assert_same(self.quietly("p.scan", "--join", "1.nc", "2.nc"), {"x": [[10.0, nan], [72.0, nan]]})
 
     def test_files_that_do_not_fit_together_are_refused(self):
         self.assert_refused(["run", *self.words, self.month("b.nc", [2], "5, 6", lat="0, 20")], "b.nc:x", "'lat'")
