@@ -117,6 +117,10 @@ class Reading(NetcdfTest):
             with self.subTest(declaration):
                 self.assert_same(self.echo("f64[n]", self.vector(declaration, f"5, {gap}")), [5.0, nan])
 
+    def test_bytes_have_no_default_fill_value(self):
+        for kind, default in ("byte", -127), ("ubyte", 255):
+            self.assertEqual(self.echo("i32[n]", self.vector(f"{kind} v(n)", f"5, {default}")), [5, default])
+
     def test_a_float_range_on_packed_values_is_in_unpacked_units(self):
         name = self.vector("short v(n); v:add_offset = 500.f; v:valid_range = 150.f, 350.f", "-200, 200")
         self.assert_same(self.echo("f32[n]", name), [300.0, nan])
