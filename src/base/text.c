@@ -51,6 +51,23 @@ const char *text_string(const text *out)
     return out->length ? out->bytes : "";
 }
 
+string_list text_split(arena *memory, const char *string, const char *separators)
+{
+    string_list words = {0};
+    char *rest = arena_string(memory, string);
+    for (const char *word; (word = strtok_r(rest, separators, &rest));)
+        vec_push(memory, words, word);
+    return words;
+}
+
+const char *text_replace(arena *memory, const char *string, char old, const char *replacement)
+{
+    text out = {.memory = memory};
+    for (; *string; string++)
+        text_append(&out, *string == old ? replacement : string, *string == old ? strlen(replacement) : 1);
+    return text_string(&out);
+}
+
 /* Returns the locale to go back to. The C library has this one ready, so asking for it allocates nothing. */
 static locale_t use_c_locale(void)
 {

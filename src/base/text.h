@@ -23,6 +23,13 @@ double text_shortest_float(float value);
 /* Never NULL, and terminated. It lasts until the text grows. */
 const char *text_string(const text *out);
 
+typedef VEC(const char *) string_list;
+
+/* The runs between any of the separators, without empty ones. */
+string_list text_split(arena *memory, const char *string, const char *separators);
+/* A copy with `replacement` for each `old`. */
+const char *text_replace(arena *memory, const char *string, char old, const char *replacement);
+
 /* strtod with a decimal point whatever the locale. */
 double text_parse_float(const char *start, char **end);
 

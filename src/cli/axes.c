@@ -34,16 +34,6 @@ static const char *dimensions_text(arena *memory, const file_variable *variable)
     return text_string(&list);
 }
 
-static const char *without_spaces(arena *memory, const char *words)
-{
-    char *copy = arena_string(memory, words), *end = copy;
-    for (; *words; words++)
-        if (*words != ' ')
-            *end++ = *words;
-    *end = '\0';
-    return copy;
-}
-
 static unsigned wanted_axis(const matcher *m, const match *each, int axis)
 {
     const char *size = extent_size_name(m->memory, each->about->declared.extents[axis]);
@@ -82,16 +72,13 @@ static bool take_named(match *each, int axis, const char *const *names, int coun
 
 static void match_as_told(matcher *m, const assignment *told)
 {
-    VEC(const char *) names = {0};
-    char *rest = arena_string(m->memory, told->value);
-    for (const char *name; (name = strtok_r(rest, ", ", &rest));)
-        vec_push(m->memory, names, name);
+    string_list names = text_split(m->memory, told->value, ", ");
     suggestion nearest = {.wanted = told->name};
     const match *lacking = NULL;
     bool is_used = false;
     vec_each (each, m->matches) {
         for (int axis = 0; axis < each->about->declared.rank; axis++) {
-            const char *extent = without_spaces(m->memory, each->about->declared.extents[axis]);
+            const char *extent = text_replace(m->memory, each->about->declared.extents[axis], ' ', "");
             suggestion_offer(&nearest, extent);
             if (strcmp(extent, told->name) != 0)
                 continue;
@@ -236,7 +223,7 @@ static void check_ways(const matcher *m, const match *each)
     for (int axis = 0; axis < declared->rank; axis++) {
         const file_dimension *taken = each->variable->dimensions[each->axes[axis].own[0]];
         unsigned wanted = wanted_axis(m, each, axis);
-        const char *extent = without_spaces(m->memory, declared->extents[axis]);
+        const char *extent = text_replace(m->memory, declared->extents[axis], ' ', "");
         const char *levels = left_over(each, AXIS_Z, 2);
         if (levels && !wanted && !each->axes[axis].is_named && !extent_is_constant(extent) &&
             !scan_size_is_independent(m->work->unmapped, extent))

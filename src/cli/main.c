@@ -25,10 +25,7 @@ static bool is_for_fortran(const job *work)
 
 static void transform(job *work, assignment step)
 {
-    VEC(const char *) names = {0};
-    char *rest = arena_string(work->memory, step.value);
-    for (const char *name; (name = strtok_r(rest, "=, ", &rest));)
-        vec_push(work->memory, names, name);
+    string_list names = text_split(work->memory, step.value, "=, ");
     if (step.name == flags[FLAG_AXIS].name)
         job_adopt(work, scan_program_add_axis(work->program, names.count ? names.at[0] : NULL,
                                               is_for_fortran(work) ? SCAN_ORDER_FORTRAN : work->asked.order,
@@ -189,18 +186,6 @@ static void rules(void)
     print_and_free(text);
 }
 
-static void print_for_shell(const char *program_name, const char *strategy)
-{
-    printf("\nSCAN_STRATEGY_%s='", program_name);
-    for (const char *at = strategy; *at; at++) {
-        if (*at == '\'')
-            fputs("'\\''", stdout);
-        else
-            putchar(*at == '\n' ? ' ' : *at);
-    }
-    puts("'");
-}
-
 static void tune(job *work)
 {
     load_program(work);
@@ -216,8 +201,9 @@ static void tune(job *work)
         erase_progress(NULL);
     fail_unless_ok(status);
     print_and_free(table);
-    print_for_shell(scan_program_name(work->program), strategy);
-    scan_text_free(strategy);
+    arena_defer(work->memory, free, strategy);
+    printf("\nSCAN_STRATEGY_%s='%s'\n", scan_program_name(work->program),
+           text_replace(work->memory, text_replace(work->memory, strategy, '\n', " "), '\'', "'\\''"));
 }
 
 static const char *float_inputs(const job *work)

@@ -188,9 +188,9 @@ void writer_copy_attribute(netcdf_writer *out, const file_variable *source, cons
     const char *value =
         names_variables(out->memory, name) ? netcdf_text_attribute(out->memory, stored->group, stored->id, name) : "";
     bool is_grid = strcmp(name, "grid_mapping") == 0, dangles = is_grid || strcmp(name, "bounds") == 0;
-    char *rest = arena_string(out->memory, value);
-    for (const char *word; (word = strtok_r(rest, is_grid ? " \t,:" : " \t,", &rest));) {
-        file_variable *named = netcdf_beside(source, word);
+    string_list words = text_split(out->memory, value, is_grid ? " \t,:" : " \t,");
+    vec_each (word, words) {
+        file_variable *named = netcdf_beside(source, *word);
         if (named)
             writer_copy(out, named, named->name);
         dangles = dangles && !named;

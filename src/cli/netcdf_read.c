@@ -147,7 +147,7 @@ file_dimension *netcdf_dimension(arena *memory, input_file *file, int group, int
 }
 
 /* CAM names none, and has `lon` and `lat` along its columns. */
-char *netcdf_auxiliaries(const file_variable *variable)
+string_list netcdf_auxiliaries(const file_variable *variable)
 {
     arena *memory = variable->inputs->memory;
     const netcdf_variable *stored = &variable->parts.at[0]->stored;
@@ -157,7 +157,7 @@ char *netcdf_auxiliaries(const file_variable *variable)
         !*names && strcmp(variable->name, "lon") != 0 && strcmp(variable->name, "lat") != 0 &&
         nc_inq_dimid(stored->group, "lat", &id) != NC_NOERR && nc_inq_dimid(stored->group, "lon", &id) != NC_NOERR &&
         nc_inq_varid(stored->group, "lat", &id) == NC_NOERR && axis_of_coordinate(memory, stored->group, id) == AXIS_Y;
-    return arena_string(memory, is_implied ? "lon lat" : names);
+    return text_split(memory, is_implied ? "lon lat" : names, " \t,");
 }
 
 /* The dimensions of a curved or unstructured grid have no coordinates of their own. */
@@ -165,12 +165,12 @@ static void describe_by_auxiliaries(const file_variable *variable)
 {
     arena *memory = variable->inputs->memory;
     const variable_part *part = variable->parts.at[0];
-    char *rest = netcdf_auxiliaries(variable);
-    for (const char *name; (name = strtok_r(rest, " \t,", &rest));) {
+    string_list names = netcdf_auxiliaries(variable);
+    vec_each (name, names) {
         int group = part->stored.group, id;
-        if (!find_nearby(&group, name, &id))
+        if (!find_nearby(&group, *name, &id))
             continue;
-        netcdf_variable auxiliary = netcdf_describe(group, id, name);
+        netcdf_variable auxiliary = netcdf_describe(group, id, *name);
         unsigned axis = axis_of_coordinate(memory, group, id);
         axis = axis & AXIS_HORIZONTAL ? AXIS_HORIZONTAL : auxiliary.rank == 1 ? axis : 0;
         for (int i = 0; axis && i < auxiliary.rank; i++) {

@@ -2,6 +2,7 @@
 #ifndef SCAN_CLI_NETCDF_VARIABLE_H
 #define SCAN_CLI_NETCDF_VARIABLE_H
 
+#include "base/text.h"
 #include "cli/netcdf_files.h"
 #include "cli/stored.h"
 
@@ -56,8 +57,8 @@ encoding *netcdf_encoding(arena *memory, const netcdf_variable *variable);
 
 file_dimension *netcdf_dimension(arena *memory, input_file *file, int group, int id);
 
-/* The names of its auxiliary coordinates, as a copy to cut up. */
-char *netcdf_auxiliaries(const file_variable *variable);
+/* The names of its auxiliary coordinates. */
+string_list netcdf_auxiliaries(const file_variable *variable);
 
 /* With nothing selected. */
 file_variable *netcdf_whole(netcdf_inputs *inputs, input_file *file, int group, int id);

@@ -212,10 +212,10 @@ static void put_grid(netcdf_writer *out, const argument *output, const written_v
         if (!source || (output->variable && each != output))
             continue;
         const netcdf_variable *stored = &source->parts.at[0]->stored;
-        char *rest = netcdf_auxiliaries(source);
-        for (const char *name; (name = strtok_r(rest, " \t,", &rest));)
-            if (strcmp(name, output->declared.name) != 0)
-                add_auxiliary(out, netcdf_beside(source, name), written, &names);
+        string_list auxiliaries = netcdf_auxiliaries(source);
+        vec_each (name, auxiliaries)
+            if (strcmp(*name, output->declared.name) != 0)
+                add_auxiliary(out, netcdf_beside(source, *name), written, &names);
         if (each->rank == 1 && source->rank == 1 && levels_of(out, each->dimensions[0]) == each &&
             !netcdf_beside(source, source->dimensions[0]->name))
             add_auxiliary(out, each->variable, written, &names);

@@ -101,15 +101,6 @@ static void add_selection(arena *memory, request *asked, const char *word)
              (selection){word, given.name, parts[0], parts[1], parts[2], .is_index = count == 1});
 }
 
-/* The extent may be spelled with spaces, as in 'nz + 1=ilev'. */
-static assignment read_dimension(arena *memory, const char *word)
-{
-    text packed = {.memory = memory};
-    for (; *word; word++)
-        text_append(&packed, word, *word != ' ');
-    return read_assignment(memory, text_string(&packed));
-}
-
 static void set_flag(arena *memory, request *asked, flag which, const char *value)
 {
     const char *what = arena_format(memory, "--%s", flags[which].name);
@@ -122,7 +113,9 @@ static void set_flag(arena *memory, request *asked, flag which, const char *valu
     switch (which) {
     case FLAG_INPUT: vec_push(memory, asked->inputs, value); break;
     case FLAG_JOIN: asked->joins = true; break;
-    case FLAG_DIM: vec_push(memory, asked->dimensions, read_dimension(memory, value)); break;
+    case FLAG_DIM: /* the extent may have spaces, as in 'nz + 1=ilev' */
+        vec_push(memory, asked->dimensions, read_assignment(memory, text_replace(memory, value, ' ', "")));
+        break;
     case FLAG_SELECT: add_selection(memory, asked, value); break;
     case FLAG_IGNORE: vec_push(memory, asked->ignored_coordinates, value); break;
     case FLAG_SLAB: asked->slab_bytes = 1e6 * positive_number(what, value, false); break;

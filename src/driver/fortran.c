@@ -1,5 +1,5 @@
 /* What the Fortran modules would otherwise each have to say in Fortran. */
-#include "base/arena.h"
+#include "base/text.h"
 
 #include <pthread.h>
 #include <scanjit/scanjit.h>
@@ -27,17 +27,14 @@ static void define(arena *memory, const parsing *p, const char *definition)
 
 static void transform(arena *memory, parsing *p, const char *record)
 {
-    char *rest = arena_string(memory, record + 1);
-    const char *size = *record == 'A' ? strtok_r(rest, "=, ", &rest) : NULL;
-    VEC(const char *) names = {0};
-    for (const char *name; (name = strtok_r(rest, "=, ", &rest));)
-        vec_push(memory, names, name);
+    string_list names = text_split(memory, record + 1, "=, ");
     scan_program *before = p->program;
     size_t count = (size_t)names.count;
-    scan_status status = *record == 'A'
-                             ? scan_program_add_axis(before, size, SCAN_ORDER_FORTRAN, names.at, count, &p->program)
-                         : *record == 'L' ? scan_program_tangent(before, names.at, count, &p->program)
-                                          : scan_program_adjoint(before, names.at, count, &p->program);
+    scan_status status = *record == 'L' ? scan_program_tangent(before, names.at, count, &p->program)
+                         : *record == 'R'
+                             ? scan_program_adjoint(before, names.at, count, &p->program)
+                             : scan_program_add_axis(before, count ? names.at[0] : NULL, SCAN_ORDER_FORTRAN,
+                                                     count > 1 ? names.at + 1 : NULL, count - 1, &p->program);
     scan_program_free(before);
     fail_unless_ok(status);
 }

@@ -39,10 +39,7 @@ static void save_text(const saving *s, const char *name, const char *contents)
 
 static const char *for_shell(arena *memory, const char *word)
 {
-    text out = {.memory = memory};
-    for (const char *at = word; *at; at++)
-        text_printf(&out, *at == '\'' ? "%c\\''" : "%c", *at);
-    return arena_format(memory, "'%s'", text_string(&out));
+    return arena_format(memory, "'%s'", text_replace(memory, word, '\'', "'\\''"));
 }
 
 static void add_word(saving *s, const char *flag, const char *word)
