@@ -12,9 +12,14 @@ const char *variable_or(const char *name, const char *otherwise)
     return value && *value ? value : otherwise;
 }
 
+bool variable_switch(const char *name, bool otherwise)
+{
+    return strcmp(variable_or(name, otherwise ? "1" : "0"), "0") != 0;
+}
+
 bool variable_is_on(const char *name)
 {
-    return strcmp(variable_or(name, "0"), "0") != 0;
+    return variable_switch(name, false);
 }
 
 void log_line(const char *format, ...)

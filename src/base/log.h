@@ -7,6 +7,8 @@
 /* Whether a variable is set to anything but "" or "0". */
 bool variable_is_on(const char *name);
 
+/* The same, but `otherwise` if it is unset or empty. */
+bool variable_switch(const char *name, bool otherwise);
 /* The variable's value, unless it is unset or empty. */
 const char *variable_or(const char *name, const char *otherwise);
 

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum { LONGEST_SUGGESTED_NAME = 63 };
 
@@ -124,11 +125,6 @@ const char *text_name_character(arena *memory, const char *start)
     return arena_format(memory, "U+%04X", code);
 }
 
-static int smaller(int a, int b)
-{
-    return a < b ? a : b;
-}
-
 /* Insertions, deletions, replacements and swaps of neighbours count one each; case counts nothing. */
 static int edit_distance(const char *a, int a_length, const char *b, int b_length)
 {
@@ -138,10 +134,10 @@ static int edit_distance(const char *a, int a_length, const char *b, int b_lengt
             int best = i + j;
             if (i > 0 && j > 0) {
                 bool same = tolower((unsigned char)a[i - 1]) == tolower((unsigned char)b[j - 1]);
-                best = smaller(smaller(cost[i - 1][j], cost[i][j - 1]) + 1, cost[i - 1][j - 1] + !same);
+                best = MIN(MIN(cost[i - 1][j], cost[i][j - 1]) + 1, cost[i - 1][j - 1] + !same);
             }
             if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
-                best = smaller(best, cost[i - 2][j - 2] + 1);
+                best = MIN(best, cost[i - 2][j - 2] + 1);
             cost[i][j] = (unsigned char)best;
         }
     }

@@ -248,8 +248,7 @@ static void check_ways(const matcher *m, const match *each)
             !scan_size_is_independent(m->work->unmapped, extent))
             fail(SCAN_ERROR_ARGUMENT,
                  "'%s' is %s, where %s is usually %s, but the match left for it in %s (%s) is '%s', which the file "
-                 "describes as %s; "
-                 "say which dimension it is, as in --dim %s=%s",
+                 "describes as %s; say which dimension it is, as in --dim %s=%s",
                  declared->name, parameter_type(m->memory, declared), extent, axis_text(wanted), each->variable->label,
                  dimensions_text(m->memory, each->variable), taken->name, axis_text(taken->described), extent,
                  taken->name);

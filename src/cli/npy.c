@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -169,28 +170,23 @@ stored_array npy_parse(const char *name, const unsigned char *bytes, size_t leng
     return stored;
 }
 
-static unsigned char *read_file(arena *memory, const char *path, size_t *length)
+/* The kind of file is checked first, since opening a pipe would wait. */
+static bytes read_file(arena *memory, const char *path)
 {
     struct stat about;
-    if (stat(path, &about) != 0)
-        fail(SCAN_ERROR_IO, "cannot read %s: %s", path, strerror(errno));
-    if (!S_ISREG(about.st_mode))
+    if (stat(path, &about) == 0 && !S_ISREG(about.st_mode))
         fail(SCAN_ERROR_IO, "cannot read %s: it is not a regular file", path);
-    unsigned char *bytes = arena_alloc(memory, (size_t)about.st_size, 1);
-    FILE *in = fopen(path, "rb");
-    if (!in)
+    int file = file_close_with(memory, open(path, O_RDONLY | O_CLOEXEC));
+    if (file < 0)
         fail(SCAN_ERROR_IO, "cannot read %s: %s", path, strerror(errno));
-    *length = fread(bytes, 1, (size_t)about.st_size, in);
-    fclose(in);
-    return bytes;
+    return file_read_all(memory, file);
 }
 
 field npy_read(arena *memory, const char *path, const parameter *declared)
 {
     arena *scratch = arena_new(memory);
-    size_t length;
-    const unsigned char *bytes = read_file(scratch, path, &length);
-    stored_array stored = npy_parse(path, bytes, length);
+    bytes contents = read_file(scratch, path);
+    stored_array stored = npy_parse(path, contents.data, contents.size);
     field array = stored_convert(memory, &stored, declared);
     arena_free(scratch);
     return array;

@@ -53,7 +53,7 @@ block block_part(const block *whole, const box *elements)
 
 size_t block_bytes(const block *packed)
 {
-    return ((size_t)box_count(&packed->box) * scan_dtype_size(packed->dtype) + sizeof(int64_t) - 1) & -sizeof(int64_t);
+    return roundup((size_t)box_count(&packed->box) * scan_dtype_size(packed->dtype), sizeof(int64_t));
 }
 
 scan_array block_array(const block *elements, int64_t *shape)

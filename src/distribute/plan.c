@@ -54,8 +54,7 @@ split_plan *split_plan_make(arena *memory, const scan_program *program, grid mem
     arena *scratch = NULL;
     slice_list slices;
     do {
-        if (scratch)
-            arena_free(scratch);
+        arena_free(scratch);
         scratch = arena_new(p.memory);
         p.has_changed = false;
         slices = list_phases(&p, scratch);

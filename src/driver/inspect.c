@@ -151,9 +151,7 @@ static const language *language_named(const char *name)
     }
     fail(SCAN_ERROR_USAGE,
          "there is no language '%s' to emit, only scan, fortran, ir, rewritten, loops, lanes, llvm, asm, and c, opencl "
-         "and cuda "
-         "with "
-         "their headers%s",
+         "and cuda with their headers%s",
          name, suggestion_phrase(&nearest));
 }
 

@@ -54,10 +54,9 @@ static void compile(arena *memory, void *context)
 {
     compile_call *call = context;
     settings chosen = settings_for(memory, call->options, call->program);
-    bool checks =
-        variable_or("SCAN_CHECK", NULL) ? variable_is_on("SCAN_CHECK") : call->options && call->options->check;
-    const char *folder =
-        call->program->written ? variable_or("SCAN_FAILURE_DIR", NULL) : NULL; /* a piece has no text */
+    bool checks = variable_switch("SCAN_CHECK", call->options && call->options->check);
+    /* A piece of a split kernel has no text to save. */
+    const char *folder = call->program->written ? variable_or("SCAN_FAILURE_DIR", NULL) : NULL;
     *call->out = checks || folder ? watched_kernel_new(call->program, &chosen, checks, folder)
                                   : kernel_new(call->program, &chosen);
 }

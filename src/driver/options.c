@@ -282,7 +282,7 @@ settings settings_for(arena *memory, const scan_options *options, const scan_pro
                        .threads = options->threads,
                        .while_limit = options->while_limit};
     const char *own_target = back_end_of(chosen.backend)->target;
-    bool sleef_math = variable_or("SCAN_SLEEF_MATH", NULL) ? variable_is_on("SCAN_SLEEF_MATH") : options->sleef_math;
+    bool sleef_math = variable_switch("SCAN_SLEEF_MATH", options->sleef_math);
     chosen.machine = target_with_math(own_target ? own_target : chosen.machine->name, sleef_math);
     if (program) {
         chosen.most_scratch_bytes = limit_value(LIMIT_SCRATCH);

@@ -1,6 +1,7 @@
 /* Which code suits the layouts of a call's arguments. */
 #include "driver/kernel.h"
 
+#include <sys/param.h>
 #include <unistd.h>
 
 enum { MOST_COPIED_BYTES = 8 << 20, WAIT_MICROSECONDS = 200 };
@@ -33,11 +34,6 @@ static variant *find_variant(const scan_kernel *kernel, const scan_array *args)
     return each;
 }
 
-static size_t whole_lines(size_t bytes)
-{
-    return (bytes + CACHE_LINE_BYTES - 1) / CACHE_LINE_BYTES * CACHE_LINE_BYTES;
-}
-
 /* A model's short block, such as a(1:26, :) of 32 columns, is a few small arrays with one gap each. Where the code
  * cannot take them as they are, copying costs far less than compiling. Gives the bytes of the copies, or 0 if this is
  * no such call. */
@@ -55,7 +51,7 @@ static size_t close_gaps(const scan_kernel *kernel, const scan_array *args, scan
         if (args[i].shape[own.order[args[i].rank - 1]] > WIDEST_BLOCK || elements > MOST_COPIED_BYTES)
             return 0;
         dense[i].strides = strides;
-        bytes += whole_lines((size_t)(elements * dtype_bytes(args[i].dtype)));
+        bytes += roundup((size_t)(elements * dtype_bytes(args[i].dtype)), CACHE_LINE_BYTES);
     }
     return bytes > MOST_COPIED_BYTES ? 0 : bytes;
 }
@@ -71,7 +67,7 @@ static scan_status run_on_copies(const checked_call *call, const variant *chosen
         dense[i].data = copies;
         array_copy(&dense[i], &call->args[i]);
         call_check_array(&signature->parameters[i], &dense[i], &own.facts.spans[i]);
-        copies += whole_lines((size_t)own.facts.spans[i].hi);
+        copies += roundup((size_t)own.facts.spans[i].hi, CACHE_LINE_BYTES);
     }
     scan_status status = call->kernel->back_end->run(&own, chosen);
     for (int i = 0; i < signature->parameter_count; i++)

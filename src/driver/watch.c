@@ -1,6 +1,7 @@
 #include "driver/watch.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 typedef struct watch {
     settings settings; /* of the kernel that was asked for */
@@ -50,9 +51,11 @@ static void make_stage(arena *memory, void *context)
     w->stages[request->stage] = kernel_new(program, &chosen);
 }
 
-static size_t whole_words(int64_t bytes)
+/* Gives the strides of a packed copy, and its bytes in whole words. */
+static size_t pack(const scan_array *array, int64_t *strides)
 {
-    return ((size_t)bytes + sizeof(int64_t) - 1) / sizeof(int64_t) * sizeof(int64_t);
+    size_t elements = (size_t)array_dense_strides(array, layout_of(array, SCAN_ORDER_C).order, strides);
+    return roundup(elements * scan_dtype_size(array->dtype), sizeof(int64_t));
 }
 
 typedef struct original {
@@ -69,9 +72,7 @@ static original keep_original(const checked_call *call)
     int64_t unused[SCAN_MAX_RANK];
     for (size_t i = 0; i < count; i++)
         if (scan_argument_role(program, i) == SCAN_IN_PLACE)
-            bytes +=
-                whole_words(array_dense_strides(&call->args[i], layout_of(&call->args[i], SCAN_ORDER_C).order, unused) *
-                            dtype_bytes(call->args[i].dtype));
+            bytes += pack(&call->args[i], unused);
     scan_array *args = workspace_get(WORKSPACE_ORIGINAL, bytes);
     if (!args)
         return (original){0};
@@ -81,11 +82,10 @@ static original keep_original(const checked_call *call)
         args[i] = call->args[i];
         if (scan_argument_role(program, i) != SCAN_IN_PLACE)
             continue;
-        int64_t elements = array_dense_strides(&args[i], layout_of(&args[i], SCAN_ORDER_C).order, strides);
         args[i].data = data;
         args[i].strides = strides;
+        data += pack(&call->args[i], strides);
         array_copy(&args[i], &call->args[i]);
-        data += whole_words(elements * dtype_bytes(args[i].dtype));
     }
     return (original){args, memcpy(strides, call->facts.sizes, size_bytes)};
 }
