@@ -1,9 +1,10 @@
 npy_sources = files('field.c', 'npy.c', 'stored.c')
 # The benchmark reads files with these too.
-reader_sources = npy_sources + files('axes.c', 'calendar.c', 'dimensions.c', 'help.c', 'request.c', 'sizes.c', 'slabs.c')
+reader_sources = npy_sources + files('axes.c', 'calendar.c', 'dimensions.c', 'help.c', 'pairing.c')
+reader_sources += files('request.c', 'sizes.c', 'slabs.c')
 cli_sources = files('arguments.c', 'json.c', 'main.c', 'replace.c', 'results.c', 'verify.c')
 if netcdf_dep.found()
-  reader_sources += files('netcdf_length.c', 'netcdf_read.c', 'netcdf_variable.c')
+  reader_sources += files('netcdf_length.c', 'netcdf_open.c', 'netcdf_read.c', 'netcdf_variable.c')
   cli_sources += files('netcdf_copy.c', 'netcdf_write.c')
 else
   reader_sources += files('netcdf_absent.c')

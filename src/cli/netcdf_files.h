@@ -57,7 +57,7 @@ bool netcdf_has(netcdf_inputs *inputs, const char *path, const char *variable);
 file_variable *netcdf_open(netcdf_inputs *inputs, const char *const *paths, int count, const char *name);
 coordinates netcdf_coordinates(const file_variable *variable, int axis);
 
-/* Reads a block, in C order and unpacked, as the argument's type. */
+/* Reads a block, in C order and unpacked, as the argument's type; or as it is stored, if `declared` is NULL. */
 void netcdf_read(file_variable *variable, const int64_t *first, const int64_t *count, const parameter *declared,
                  void *values);
 

@@ -53,8 +53,10 @@ bool netcdf_describes_storage(const char *attribute);
 stored_type netcdf_stored_type(arena *memory, const netcdf_variable *variable);
 encoding *netcdf_encoding(arena *memory, const netcdf_variable *variable);
 
-/* ---- netcdf_read.c. netcdf_read gives the stored bytes if `declared` is NULL. ---- */
+/* ---- netcdf_open.c ---- */
 
+/* Opens its file again if that has been closed. */
+const netcdf_variable *netcdf_open_part(netcdf_inputs *inputs, variable_part *part);
 file_dimension *netcdf_dimension(arena *memory, input_file *file, int group, int id);
 
 /* The names of its auxiliary coordinates. */

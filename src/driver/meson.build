@@ -11,6 +11,7 @@ library_sources += files(
   'pipeline.c',
   'replay.c',
   'run.c',
+  'settings.c',
   'shape_variants.c',
   'spills.c',
   'tune.c',

@@ -4,6 +4,17 @@
 #include "ir/layout.h"
 #include "ir/program.h"
 
+struct example {
+    int rank;
+    int64_t shape[SCAN_MAX_RANK], strides[SCAN_MAX_RANK];
+};
+
+struct named_size {
+    struct named_size *older;
+    int64_t value;
+    char name[];
+};
+
 struct scan_options {
     char *strategy, *cache_dir, *target;
     bool strategy_is_forced, cache_only, sleef_math, check;
@@ -15,6 +26,8 @@ struct scan_options {
     size_t example_count;
     struct named_size *sizes; /* the newest that scan_options_set_size was given */
 };
+
+extern const scan_options default_options;
 
 /* The options with the environment applied, for one program. */
 typedef struct settings {
