@@ -49,9 +49,9 @@ const command_about commands[COMMAND_NONE] = {
             true,
             WITH_COMPILER_FLAGS | WITH(OUTPUT) | WITH(JSON) | WITH(CHECK) | WITH(THREADS) | WITH(BACKEND),
             "Compile a program and run it on data",
-            "VALUE is a number, a JSON list, FILE.npy, FILE.json or FILE.nc:VARIABLE. A value given for an output is "
-            "its\n"
-            "shape and first contents; otherwise it starts as zeros. The program is mapped over the dimensions of a\n"
+            "VALUE is a number, a JSON list, FILE.npy, FILE.json or FILE.nc:VARIABLE. A value given for an output is\n"
+            "its shape and first contents; otherwise it starts as zeros. The program is mapped over the dimensions of "
+            "a\n"
             "NetCDF file that it lacks. Without --json or -o, each output's shape, range and mean are printed.\n",
             "scanjit run examples/tridiag.scan a='[[0,1]]' b='[[2,2]]' c='[[1,0]]' d='[[4,5]]' --json",
         },
@@ -105,9 +105,9 @@ const command_about commands[COMMAND_NONE] = {
             true,
             WITH_COMPILER_FLAGS | WITH(THREADS) | WITH(BACKEND),
             "Run the Taylor and symmetry tests of a program's derivatives on data",
-            "Give values as for 'run'. The last --tangent or --adjoint names the inputs to perturb, and both "
-            "derivatives\n"
-            "are tested. Without either, every float input is perturbed. The exit status is 1 if a column fails.\n",
+            "Give values as for 'run'. The last --tangent or --adjoint names the inputs to perturb, and both\n"
+            "derivatives are tested. Without either, every float input is perturbed.\n"
+            "The exit status is 1 if a column fails.\n",
             "scanjit verify examples/tridiag.scan a='[[0,1]]' b='[[2,2]]' c='[[1,0]]' d='[[4,5]]' --adjoint b,d",
         },
     [COMMAND_CACHE] =

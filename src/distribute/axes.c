@@ -34,7 +34,7 @@ ir_node *anchor_of(const planner *p, const ir_region *region, int split)
 }
 
 /* Blocks of an array that has just the size's extent are the plainest way to say where it is cut. */
-static int64_t unfitness(int64_t extra)
+static int64_t reference_cost(int64_t extra)
 {
     return extra >= 0 ? extra : INT32_MAX - extra;
 }
@@ -58,7 +58,8 @@ static void note_argument(planner *p, int number)
         if (*own >= 0)
             refuse_split(p, split, "axes %d and %d of '%s' both have that size", *own, axis, declared->name);
         *own = axis;
-        if (p->plan->references[split] < 0 || unfitness(extent.constant) < unfitness(p->plan->extras[split])) {
+        if (p->plan->references[split] < 0 ||
+            reference_cost(extent.constant) < reference_cost(p->plan->extras[split])) {
             p->plan->references[split] = number;
             p->plan->extras[split] = extent.constant;
         }

@@ -34,7 +34,7 @@ typedef struct view {
     bool is_remote;
 } view;
 
-/* A piece runs on the inside of the member's box straight from the fields, and on the rims from copies with halos. */
+/* A piece runs on the interior of a member's box straight from the fields, and on its edges from copies with halos. */
 typedef struct tile {
     int64_t ends[MOST_SPLITS][2];
     view *views;

@@ -81,7 +81,7 @@ static const char *name_of(const listing *l, ir_node *value)
                : arena_format(l->plan->memory, "%s_%s", owner->loop->names[0], state ? "state" : "yield");
 }
 
-static const field *house(listing *l, ir_node *value)
+static const field *give_field(listing *l, ir_node *value)
 {
     note *own = note_of(l->planner, value);
     own->home = new_home(l, value->region, name_of(l, value), value->dtype, form_of(l->planner, value, 0));
@@ -147,7 +147,7 @@ static void list_sweep(listing *l, phase_list *list, const ir_node *loop)
         bool is_state = i < loop->loop->states, is_read = l->uses[result->id].count > 0;
         if (!is_state && !is_read)
             continue;
-        const field *kept = house(l, result);
+        const field *kept = give_field(l, result);
         if (splits && splits != (splits_of(kept) | 1U << sweep.split))
             refuse_split(p, sweep.split,
                          "some of the values of loop '%s' are split along another size, and some are not",
@@ -185,7 +185,7 @@ static void list_repeat(listing *l, phase_list *list, const ir_node *loop)
     slice next = {.region = body, .until = body->nodes.count, .loop = loop};
     for (int i = 0; i < loop->result_count; i++) {
         ir_node *result = loop->results[i];
-        const field *kept = house(l, result);
+        const field *kept = give_field(l, result);
         if (i >= loop->loop->states) {
             add_target(l, &next, (target_value){TARGET_YIELD, kept, body->results.at[i], NULL, form_of(p, result, 1)});
             continue;
@@ -231,7 +231,7 @@ static void list_kept_values(listing *l, phase_list *list, ir_node *node)
         ir_node *value = ir_region_count(node) ? node->results[i] : node;
         if (note_of(l->planner, value)->is_kept && !note_of(l->planner, value)->home &&
             (l->uses[value->id].count || ir_asserts(node)))
-            add_target(l, &values, value_target(l, house(l, value), value, value));
+            add_target(l, &values, value_target(l, give_field(l, value), value, value));
     }
     add_local_phases(l, list, &values);
 }

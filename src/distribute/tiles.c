@@ -1,4 +1,4 @@
-/* Cuts a member's box into the inside, whose windows it holds itself, and the rims around that. */
+/* Cuts a member's box into the interior, whose windows it holds itself, and the edges around that. */
 #include "distribute/member.h"
 
 #include <inttypes.h>

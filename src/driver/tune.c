@@ -34,7 +34,7 @@ static const struct {
 typedef struct candidate {
     const char *strategy, *steps;
     double cycles;       /* auto's estimate for a call; 0 if there is none */
-    double widest_run;   /* of iterations that lanes walk */
+    double widest_run;   /* the most iterations of a loop that is run in lanes */
     const char *verdict; /* NULL if it ran and gave the right bits */
     double seconds;
 } candidate;

@@ -1,3 +1,4 @@
+/* The transport between threads of one process, on barriers and mailboxes in shared memory. */
 #include "base/memory.h"
 #include "group/group.h"
 #include "runtime/launch.h"
@@ -8,29 +9,29 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct letter {
-    struct letter *next;
+typedef struct message {
+    struct message *next;
     int from;
     const void *data;
-} letter;
+} message;
 
-typedef struct seat {
+typedef struct endpoint {
     struct team *team;
-    const void *shown; /* this member's part of a collective */
-    letter *inbox;
-    int unread; /* of the letters that it has sent */
-} seat;
+    const void *contribution; /* this member's part of a collective */
+    message *inbox;
+    int unread; /* of the messages that it has sent */
+} endpoint;
 
 typedef struct team {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     int size, arrived;
-    int64_t meetings;
+    int64_t generation;  /* of the barrier */
     const char *problem; /* once it is set, nobody waits any more */
-    seat seats[TEAM_MOST_THREADS];
+    endpoint endpoints[TEAM_MOST_THREADS];
 } team;
 
-static const char *announce_and_unlock(team *t)
+static const char *notify_and_unlock(team *t)
 {
     const char *problem = t->problem;
     pthread_cond_broadcast(&t->changed);
@@ -38,101 +39,101 @@ static const char *announce_and_unlock(team *t)
     return problem;
 }
 
-static const char *meet(team *t)
+static const char *barrier(team *t)
 {
     pthread_mutex_lock(&t->lock);
-    int64_t meeting = t->meetings;
+    int64_t entered_in = t->generation;
     if (!t->problem && ++t->arrived == t->size) {
         t->arrived = 0;
-        t->meetings++;
+        t->generation++;
     }
-    while (t->meetings == meeting && !t->problem)
+    while (t->generation == entered_in && !t->problem)
         pthread_cond_wait(&t->changed, &t->lock);
-    const char *problem = t->meetings == meeting ? t->problem : NULL;
-    announce_and_unlock(t);
+    const char *problem = t->generation == entered_in ? t->problem : NULL;
+    notify_and_unlock(t);
     return problem;
 }
 
 static const char *gather(void *link, const void *own, void *all, size_t bytes)
 {
-    seat *me = link;
-    me->shown = own;
-    const char *problem = meet(me->team);
+    endpoint *me = link;
+    me->contribution = own;
+    const char *problem = barrier(me->team);
     for (int rank = 0; !problem && rank < me->team->size; rank++)
-        memcpy((char *)all + (size_t)rank * bytes, me->team->seats[rank].shown, bytes);
-    return problem ? problem : meet(me->team);
+        memcpy((char *)all + (size_t)rank * bytes, me->team->endpoints[rank].contribution, bytes);
+    return problem ? problem : barrier(me->team);
 }
 
 static const char *combine(void *link, scan_ranks ranks, const void *own, void *result, size_t bytes,
                            scan_merger *merge, void *context)
 {
     (void)ranks;
-    seat *me = link;
-    me->shown = own;
-    const char *problem = meet(me->team);
+    endpoint *me = link;
+    me->contribution = own;
+    const char *problem = barrier(me->team);
     if (problem)
         return problem;
-    memcpy(result, me->team->seats[me->team->size - 1].shown, bytes);
+    memcpy(result, me->team->endpoints[me->team->size - 1].contribution, bytes);
     for (int rank = me->team->size - 2; rank >= 0; rank--)
-        merge(me->team->seats[rank].shown, result, context);
-    return meet(me->team);
+        merge(me->team->endpoints[rank].contribution, result, context);
+    return barrier(me->team);
 }
 
-static const char *post(void *link, int to, const void *data, size_t bytes)
+static const char *send_message(void *link, int to, const void *data, size_t bytes)
 {
     (void)bytes;
-    seat *me = link;
+    endpoint *me = link;
     team *t = me->team;
-    letter *sent = memory_try(sizeof *sent), **end = &t->seats[to].inbox;
+    message *sent = memory_try(sizeof *sent), **end = &t->endpoints[to].inbox;
     pthread_mutex_lock(&t->lock);
     while (*end)
         end = &(*end)->next;
     if ((*end = sent)) {
-        *sent = (letter){.from = (int)(me - t->seats), .data = data};
+        *sent = (message){.from = (int)(me - t->endpoints), .data = data};
         me->unread++;
     } else {
         t->problem = "out of memory for a message";
     }
-    return announce_and_unlock(t);
+    return notify_and_unlock(t);
 }
 
 static const char *receive(void *link, int from, void *data, size_t bytes)
 {
-    seat *me = link;
+    endpoint *me = link;
     team *t = me->team;
     pthread_mutex_lock(&t->lock);
     for (; !t->problem; pthread_cond_wait(&t->changed, &t->lock)) {
-        letter **at = &me->inbox;
+        message **at = &me->inbox;
         while (*at && (*at)->from != from)
             at = &(*at)->next;
-        letter *found = *at;
+        message *found = *at;
         if (found) {
             memcpy(data, found->data, bytes);
             *at = found->next;
-            t->seats[from].unread--;
+            t->endpoints[from].unread--;
             free(found);
             break;
         }
     }
-    return announce_and_unlock(t);
+    return notify_and_unlock(t);
 }
 
 static const char *flush(void *link)
 {
-    seat *me = link;
+    endpoint *me = link;
     pthread_mutex_lock(&me->team->lock);
     while (me->unread && !me->team->problem)
         pthread_cond_wait(&me->team->changed, &me->team->lock);
-    return announce_and_unlock(me->team);
+    return notify_and_unlock(me->team);
 }
 
 static const scan_transport between_threads = {
-    .gather = gather, .combine = combine, .send = post, .receive = receive, .flush = flush};
+    .gather = gather, .combine = combine, .send = send_message, .receive = receive, .flush = flush};
 
-static void discard_letters(team *t)
+static void discard_messages(team *t)
 {
     for (int rank = 0; rank < t->size; rank++) {
-        for (letter *each = t->seats[rank].inbox, *next; each; each = next) {
+        for (message *each = t->endpoints[rank].inbox, *next; each; each = next) {
             next = each->next;
             free(each);
         }
@@ -145,23 +146,23 @@ scan_status team_run(const scan_group *group, team_work *work, void *context)
         return work(&group->link, 0, context);
     team t = {.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER, .size = (int)group->size};
     for (int rank = 0; rank < t.size; rank++)
-        t.seats[rank].team = &t;
+        t.endpoints[rank].team = &t;
     scan_status status = SCAN_OK;
     bool has_run = t.size == 1;
     if (has_run) {
-        status = work(&(group_link){&between_threads, t.seats, 0, 1}, 0, context);
+        status = work(&(group_link){&between_threads, t.endpoints, 0, 1}, 0, context);
     } else if (launch_threads(t.size) > 1) {
 #pragma omp parallel num_threads(t.size)
         if (omp_get_num_threads() == t.size) {
             int rank = omp_get_thread_num();
-            scan_status own = work(&(group_link){&between_threads, &t.seats[rank], rank, t.size}, rank, context);
-            if (rank == 0) { /* the caller's thread, which so has the message */
+            scan_status own = work(&(group_link){&between_threads, &t.endpoints[rank], rank, t.size}, rank, context);
+            if (rank == 0) { /* the caller's thread, where the error's message must be */
                 status = own;
                 has_run = true;
             }
         }
     }
-    discard_letters(&t);
+    discard_messages(&t);
     pthread_cond_destroy(&t.changed);
     pthread_mutex_destroy(&t.lock);
     return has_run ? status
