@@ -50,9 +50,8 @@ const command_about commands[COMMAND_NONE] = {
             WITH_COMPILER_FLAGS | WITH(OUTPUT) | WITH(JSON) | WITH(CHECK) | WITH(THREADS) | WITH(BACKEND),
             "Compile a program and run it on data",
             "VALUE is a number, a JSON list, FILE.npy, FILE.json or FILE.nc:VARIABLE. A value given for an output is\n"
-            "its shape and first contents; otherwise it starts as zeros. The program is mapped over the dimensions of "
-            "a\n"
-            "NetCDF file that it lacks. Without --json or -o, each output's shape, range and mean are printed.\n",
+            "its shape and first contents; otherwise it starts as zeros. The program is mapped over the dimensions\n"
+            "of a NetCDF file that it lacks. Without --json or -o, each output's shape, range and mean are printed.\n",
             "scanjit run examples/tridiag.scan a='[[0,1]]' b='[[2,2]]' c='[[1,0]]' d='[[4,5]]' --json",
         },
     [COMMAND_CHECK] =

@@ -11,5 +11,5 @@ program derivatives
   if (a_ad /= 3 .or. x_ad /= 6) error stop 'the adjoint is wrong'
 
   call growth_tl(a=1d0, x=0.6259d0, a_tl=0d0, x_tl=0d0, y=y, y_tl=y_tl)
-  if (transfer(y, 0_bits) /= int(z'3FFDEB39C3C884A8', bits)) error stop 'SLEEF_MATH does not give the bits of version 0.1'
+  if (transfer(y, 0_bits) /= int(z'3FFDEB39C3C884A8', bits)) error stop 'SLEEF_MATH gives other bits'
 end program

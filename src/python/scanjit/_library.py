@@ -57,7 +57,8 @@ PROTOTYPES = """
     argument_extent spzi  argument_default ppz  argument_attribute spzs  argument_shape_for !pppzzp
     options_new !p  options_free -p  options_set_strategy !ps  options_force_strategy !ps  options_set_threads !pi
     options_set_check !p?  options_set_while_limit !pl  options_set_layout !ppz  options_set_size !psl
-    options_set_sleef_math !p?  jit_compile !ppp  kernel_free -p  kernel_run !ppz  explain !ppp  emit !ppsp  tune !pppzdpppp
+    options_set_sleef_math !p?
+    jit_compile !ppp  kernel_free -p  kernel_run !ppz  explain !ppp  emit !ppsp  tune !pppzdpppp
     builder_new Bs  builder_finish !Bp  builder_source -Bssz  builder_locate -Bii
     size pBs  input pBsiip  parameter pBsip  output pBsiip  bind -pp  named pps  assert -Bps  print -Bsip
     int pBl  float pBd  bool pB?  cast ppi  apply piip  power ppp  call pBsip
