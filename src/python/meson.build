@@ -21,3 +21,19 @@ configure_file(
   copy: true,
   install_dir: package_dir,
 )
+
+# The notices of what the wheel bundles. Debian's for LLVM only refers to the Apache licence, so that goes in too.
+llvm_major = run_command(llvm_config, '--version', check: true).stdout().split('.')[0]
+notices = {
+  'Apache-2.0.txt': '/usr/share/common-licenses/Apache-2.0',
+  'LLVM.txt': '/usr/share/doc/llvm-@0@-dev/copyright'.format(llvm_major),
+  'SLEEF.txt': '/usr/share/doc/libsleef-dev/copyright',
+  'xxHash.txt': '/usr/share/doc/libxxhash-dev/copyright',
+}
+foreach name, path : notices
+  if import('fs').is_file(path)
+    configure_file(input: path, output: name, copy: true, install_dir: package_dir / 'licenses')
+  else
+    warning('there is no @0@, so add scanjit/licenses/@1@ before you redistribute the wheel'.format(path, name))
+  endif
+endforeach

@@ -4,6 +4,7 @@ import subprocess
 import textwrap
 import unittest
 from importlib import resources
+from pathlib import Path
 
 from support import Case, needs
 
@@ -43,6 +44,14 @@ class Installation(Case):
         self.assertIn("scan_kernel_run", symbols)
         self.assertEqual([name for name in symbols.split() if not name.startswith("scan_")], [])
         self.assertTrue((resources.files("scanjit") / "py.typed").is_file())
+
+    @unittest.skipUnless(
+        LIBRARY.is_file() and Path("/etc/debian_version").exists(), "the package is not from a wheel built on Debian"
+    )
+    def test_a_wheel_has_the_notices_of_what_it_bundles(self):
+        phrases = {"Apache-2.0": "Apache License", "LLVM": "LLVM Exceptions", "SLEEF": "Shibata", "xxHash": "Collet"}
+        for name, phrase in phrases.items():
+            self.assertIn(phrase, (resources.files("scanjit") / "licenses" / f"{name}.txt").read_text("utf-8"))
 
     def test_importing_is_light(self):
         output = self.run_python("-c", "import scanjit, sys; print(*sys.modules)")
