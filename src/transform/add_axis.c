@@ -5,6 +5,7 @@
  * are "lifted": they have the new axis first. A program for one column goes into a single map instead. */
 #include "ir/clone.h"
 #include "ir/program.h"
+#include "transform/arrays.h"
 
 #include <string.h>
 
@@ -124,21 +125,6 @@ static void lift_argument(mapping *m, int number)
     m->lifted[old->id] = rotated(graph, graph->arguments.at[number], m->is_last ? old->rank : 0);
 }
 
-/* A copy of an array, or of its row `row`, that the current region makes. */
-static ir_node *copy_of(ir_graph *graph, ir_node *array, ir_node *row)
-{
-    int skipped = row != NULL;
-    ir_node *indices[SCAN_MAX_RANK] = {row};
-    if (array->rank == skipped)
-        return row ? ir_load(graph, array, indices) : array;
-    ir_open(graph);
-    for (int axis = skipped; axis < array->rank; axis++)
-        indices[axis] = ir_add_index(graph, ir_lo(array, axis), ir_hi(array, axis));
-    ir_node *element = ir_load(graph, array, indices);
-    ir_loop head = {.kind = LOOP_MAP, .yields = 1};
-    return ir_close_loop(graph, head, array->range + 2 * (ptrdiff_t)skipped, &element)[0];
-}
-
 /* A message says where on the new axis the fault is. */
 static void clone_check(mapping *m, const ir_node *node)
 {
@@ -170,7 +156,7 @@ static bool clone_on_rows(ir_cloner *cloner, ir_node *node)
     vec_each (each, used) {
         vec_push(cloner->scratch, before, ir_image(cloner, *each));
         if (m->lifted[(*each)->id])
-            cloner->image[(*each)->id] = copy_of(cloner->to, m->lifted[(*each)->id], m->index);
+            cloner->image[(*each)->id] = copy_part(cloner->to, m->lifted[(*each)->id], &m->index, 1);
     }
     if (whole) {
         ir_node **indices = ir_images(cloner, node->args, node->count);
@@ -198,8 +184,7 @@ static ir_node **close_map(mapping *m, ir_node **yields, int count)
     ir_graph *graph = m->cloner.to;
     for (int i = 0; i < count; i++) {
         require_room(yields[i]);
-        if ((yields[i]->kind == IR_TRANSPOSE ? yields[i]->args[0] : yields[i])->region != graph->current)
-            yields[i] = copy_of(graph, yields[i], NULL);
+        yields[i] = as_yield(graph, yields[i]);
     }
     return ir_close_loop(graph, (ir_loop){LOOP_MAP, .yields = count, .names = {m->size_name}}, m->range, yields);
 }
@@ -261,7 +246,7 @@ static ir_node *lifted_output(mapping *m, const ir_node *argument, const ir_node
     ir_node *lifted = m->lifted[value->id];
     if (!lifted || (value->kind == IR_ARGUMENT && value != argument)) {
         open_map(m);
-        ir_node *row = lifted ? copy_of(m->cloner.to, lifted, m->index) : ir_image(&m->cloner, value);
+        ir_node *row = lifted ? copy_part(m->cloner.to, lifted, &m->index, 1) : ir_image(&m->cloner, value);
         lifted = close_map(m, &row, 1)[0];
         lifted->name = argument->name;
     }

@@ -212,7 +212,7 @@ static void reverse_update(reversal *r, const ir_node *node, cotangent *c)
         return;
     }
     args[0] = cotangent_value(r, c);
-    cotangent_add_dense(r, element, copy_part(r, args[0], args + 1, count));
+    cotangent_add_dense(r, element, copy_part(r->to, args[0], args + 1, count));
     args[1 + count] = zeros_of(r->to, node->dtype, element->rank, args[1 + count]->range);
     cotangent_add_dense(r, node->args[0], ir_add_like_first(r->to, IR_UPDATE, node->count, args));
 }

@@ -108,9 +108,6 @@ ir_node **loop_close(reversal *r, const open_loop *open, ir_loop head, ir_nodes 
 /* Refuses the program unless an array of such values can have that many more axes. */
 void require_room(reversal *r, const ir_node *value, int axes);
 
-/* A copy of an array, or of the row or element at `count` leading indices, that the current region makes. */
-ir_node *copy_part(reversal *r, ir_node *array, ir_node *const *indices, int count);
-
 /* ---- crossings.c: how cotangents get out of a loop or branch ---- */
 
 /* A use, within a statement, of an active value from outside it. `load` is NULL if it is used whole. */

@@ -60,23 +60,10 @@ ir_node **loop_close(reversal *r, const open_loop *open, ir_loop head, ir_nodes 
     head.backward = head.backward && head.kind != LOOP_MAP;
     for (ir_node **yield = results.at + head.states; yield < results.at + head.states + head.yields; yield++) {
         require_room(r, *yield, 1);
-        if ((*yield)->rank && ((*yield)->kind == IR_TRANSPOSE ? (*yield)->args[0] : *yield)->region != r->to->current)
-            *yield = copy_part(r, *yield, NULL, 0);
+        *yield = as_yield(r->to, *yield);
     }
     r->facts.list.count = open->facts;
     return ir_close_loop(r->to, head, open->args.at, results.at);
-}
-
-ir_node *copy_part(reversal *r, ir_node *array, ir_node *const *indices, int count)
-{
-    if (!array->rank)
-        return array;
-    int rank = array->rank - count;
-    ir_node *const *range = array->range + 2 * (ptrdiff_t)count;
-    ir_node *at[SCAN_MAX_RANK], **own = open_elements(r->to, rank, range);
-    for (int axis = 0; axis < array->rank; axis++)
-        at[axis] = axis < count ? indices[axis] : own[axis - count];
-    return close_elements(r->to, rank, range, ir_load(r->to, array, at));
 }
 
 static bool is_outside(const ir_node *statement, const ir_node *value)

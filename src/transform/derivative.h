@@ -5,6 +5,7 @@
 
 #include "ir/clone.h"
 #include "ir/program.h"
+#include "transform/arrays.h"
 
 typedef struct derivation {
     ir_cloner cloner;
@@ -64,16 +65,5 @@ bool clone_held(ir_cloner *cloner, ir_node *node);
 /* The name of the derivative of `node`, or NULL; and a new node with that name. */
 const char *derived_name(const derivation *d, const ir_node *node);
 ir_node *with_name(ir_node *node, const char *name);
-
-/* A map over `range`, whose indices are the parameters of the region that it opens. With rank 0 there is no loop. */
-ir_node **open_elements(ir_graph *graph, int rank, ir_node *const *range);
-ir_node *close_elements(ir_graph *graph, int rank, ir_node *const *range, ir_node *element);
-ir_node *zeros_of(ir_graph *graph, scan_dtype dtype, int rank, ir_node *const *range);
-
-/* An array like `row` with one more axis in front, whose elements must be updated before they are read. */
-ir_node *unfilled_rows(ir_graph *graph, ir_node *count, const ir_node *row);
-
-/* `array` where its ranges reach and `outside` elsewhere, over the ranges of `whole`. NULL stands for zeros. */
-ir_node *overlaid(ir_graph *graph, const ir_node *whole, ir_node *const *range, ir_node *array, ir_node *outside);
 
 #endif

@@ -3,6 +3,7 @@ library_sources += files(
   'add_axis.c',
   'adjoint.c',
   'adjoint_loops.c',
+  'arrays.c',
   'cotangent.c',
   'crossings.c',
   'derivative.c',

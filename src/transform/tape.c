@@ -240,7 +240,7 @@ static void record_in_yields(reversal *r, tape *t)
     ir_node **values = NEW_ARRAY(r->memory, ir_node *, t->items.count);
     for (int i = 0; i < t->states; i++) { /* before anything updates it */
         require_room(r, t->items.at[i], 1);
-        values[i] = copy_part(r, ir_image(c, t->items.at[i]), NULL, 0);
+        values[i] = copy_part(r->to, ir_image(c, t->items.at[i]), NULL, 0);
     }
     int known = r->trail.count;
     record_nodes(r, body, 0, body->nodes.count);
@@ -292,7 +292,7 @@ static void replay_if_due(reversal *r, const tape *t, ir_node *trip, ir_node **a
     ir_node *first = ir_minus(g, end, span), *place = snapshot_slot(r, first);
     ir_nodes initial = {0};
     for (int i = 0; i < t->states; i++)
-        vec_push(r->memory, initial, copy_part(r, arrays[t->items.count + i], &place, 1));
+        vec_push(r->memory, initial, copy_part(r->to, arrays[t->items.count + i], &place, 1));
     for (int i = 0; i < t->arrays.count; i++)
         vec_push(r->memory, initial, arrays[i]);
     open_loop open = loop_open(r, first, end, initial);
@@ -358,7 +358,7 @@ void tape_restore(reversal *r, const ir_node *node, ir_node *const *at, ir_node 
         const ir_node *item = t->items.at[i];
         ir_node *yielded = i < t->states ? yielded_array(r, node, body->results.at[i]) : NULL;
         ir_node *value = yielded ? state_before(r, node, i, yielded, index)
-                                 : copy_part(r, arrays[i], slot ? &slot : at, node->loop->dims);
+                                 : copy_part(r->to, arrays[i], slot ? &slot : at, node->loop->dims);
         if (i < t->states)
             ir_set_image(&r->d.cloner, item, value);
         else
