@@ -167,6 +167,11 @@ ir_node *condition_operand(scan_builder *b, const step *self, int which);
 #define type_error(...) fail(SCAN_ERROR_TYPE, __VA_ARGS__)
 #define usage_error(...) fail(SCAN_ERROR_USAGE, __VA_ARGS__)
 
+/* ---- origins.c ---- */
+
+/* For the next step. It lasts as long as the program, and is NULL if no place is known. */
+const source_origin *present_origin(scan_builder *b);
+
 /* ---- types.c ---- */
 
 value *value_of(scan_builder *b, ir_node *node, bool untyped);

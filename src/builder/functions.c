@@ -261,6 +261,11 @@ static const function functions[] = {
     {"zeros", 1, SCAN_MAX_RANK, .on_elements = NULL},
 };
 
+int builder_arity(scan_op op)
+{
+    return op_table[op].arity;
+}
+
 const char *builder_function_name(int number)
 {
     return number < COUNT_OF(functions) ? functions[number].name : NULL;

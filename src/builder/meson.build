@@ -7,6 +7,7 @@ library_sources += files(
   'elements.c',
   'finish.c',
   'functions.c',
+  'origins.c',
   'patterns.c',
   'reductions.c',
   'scopes.c',
