@@ -2,8 +2,8 @@
  * reads behind that index is carried, and what it reads ahead comes from the array as it was. The loop is stretched
  * over the array's range, and the added levels yield the old elements:
  *
- *   y[0] = e; for k in 1..n { y[k] = f(y[k - 1]) }   becomes   y = scan k in n with (s = 0) { s = if k < 1 { e } else {
- * f(s) } }
+ *   before   y[0] = e; for k in 1..n { y[k] = f(y[k - 1]) }
+ *   after    y = scan k in n with (s = 0) { s = if k < 1 { e } else { f(s) } }
  *
  * On an array of several axes the same holds for its slices along one. */
 #include "builder/statements.h"

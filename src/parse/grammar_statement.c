@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#define MISPLACED_YIELD "'yield' can only be the last statement of a scan's pass"
 #define MISPLACED_BREAK "'break' can only leave a 'for' loop, or a 'while' loop that has no 'with'"
 
 static syntax_list expression_list(grammar *g)
@@ -151,7 +152,7 @@ static void statement(grammar *g, syntax_block *block, block_role role)
     }
     bool yields = grammar_accept(g, TOKEN_YIELD);
     if (yields && role != BLOCK_OF_SCAN)
-        grammar_fail(g, out.at, "'yield' can only be the last statement of a scan's pass");
+        grammar_fail(g, out.at, MISPLACED_YIELD);
     const syntax *whole = yields ? NULL : keyword_statement(g);
     out.values = whole ? list_of(g, whole) : expression_list(g);
     if (!yields)
@@ -164,7 +165,7 @@ static void statement(grammar *g, syntax_block *block, block_role role)
         return;
     }
     if (yields && skip_separators(g))
-        grammar_fail(g, out.at, "'yield' can only be the last statement of a scan's pass");
+        grammar_fail(g, out.at, MISPLACED_YIELD);
     if (!yields && ((role != BLOCK_OF_VALUE && role != BLOCK_OF_BRANCH) || skip_separators(g))) {
         const char *advice = spelling_advice(AS_STATEMENT, first.start, (size_t)(g->reader.end - first.start));
         grammar_fail(g, out.at, is_break ? MISPLACED_BREAK : "this value is not used%s",

@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-/* Where a foreign spelling stands when it causes an error. */
+/* Where another language's spelling stands when it causes an error. */
 typedef enum spelling_place {
     AS_MARK = 1 << 0,      /* it is no token */
     AS_NEXT = 1 << 1,      /* it is the token at which the grammar gives up */

@@ -32,7 +32,7 @@ int translate_list(translator *t, syntax_list nodes)
 
 /* `a and b` is `if a { b } else { false }`, and `a or b` is `if a { true } else { b }`. Gives NULL if `b` proves to be
  * an array, since the other branch would need its ranges. */
-static scan_value stop_early(translator *t, scan_value left, const syntax_link *link)
+static scan_value short_circuit(translator *t, scan_value left, const syntax_link *link)
 {
     scan_builder *builder = t->builder;
     /* The two operations go unused. They have a wrong operand refused in the operator's name, not a branch's. */
@@ -58,7 +58,7 @@ static scan_value chain(translator *t, const syntax *node)
     scan_value left = record_plain(t, node->operand->at, first);
     vec_each (link, node->links) {
         bool guards = (link->op == SCAN_OP_AND || link->op == SCAN_OP_OR) && scan_rank(left) == 0;
-        scan_value result = guards ? stop_early(t, left, link) : NULL;
+        scan_value result = guards ? short_circuit(t, left, link) : NULL;
         if (!result) {
             scan_value right = translate_single(t, link->operand);
             result = BUILD(t, link->at, scan_apply(link->op, SCAN_LIST(left, right)));

@@ -123,8 +123,8 @@ static void read_loop(reader *r, const syntax_loop *loop)
     leave(r, scope);
 }
 
-/* `heads` are the loop's states, which are in scope. Returns whether the pass yields values of its own. */
-static bool read_pass(reader *r, const syntax_sweep *sweep, const syntax_block *block, bindings heads)
+/* `heads` are the loop's states, which are in scope. */
+static void read_pass(reader *r, const syntax_sweep *sweep, const syntax_block *block, bindings heads)
 {
     int scope = r->in_scope.count;
     bind_generator(r, &sweep->generator);
@@ -137,7 +137,6 @@ static bool read_pass(reader *r, const syntax_sweep *sweep, const syntax_block *
         latest->is_read |= sweep->keyword == TOKEN_SCAN && !block->values.count;
     }
     leave(r, scope);
-    return sweep->keyword == TOKEN_SCAN;
 }
 
 static void read_merge(reader *r, const syntax_merge *merge)
@@ -151,7 +150,8 @@ static void read_merge(reader *r, const syntax_merge *merge)
         vec_each (name, sweep->states)
             vec_push(r->memory, heads, bind_name(r, *name, UNREPORTED, NULL));
         vec_each (pass, sweep->passes)
-            gives_state = !read_pass(r, sweep, &pass->block, heads) && gives_state;
+            read_pass(r, sweep, &pass->block, heads);
+        gives_state = gives_state && sweep->keyword != TOKEN_SCAN;
     }
     read_list(r, merge->finals);
     vec_each (head, heads) {

@@ -89,7 +89,7 @@ cotangent *cotangent_row(reversal *r, const cotangent *whole, ir_node *const *in
 ir_node *cotangent_value(reversal *r, const cotangent *c);
 
 /* Does so in place if it has too many single elements to be read cheaply. */
-cotangent *cotangent_for_reading(reversal *r, cotangent *c);
+void cotangent_prepare_reads(reversal *r, cotangent *c);
 
 /* ---- loops that the transformation writes, in crossings.c ---- */
 

@@ -2,8 +2,8 @@
  * map, and so is that of a sum. */
 #include "transform/adjoint.h"
 
-/* The copies of a shared array's cotangent that the columns of a parallel loop are dealt out to. */
-enum { SHARED_COPIES = 128 };
+/* The private copies of a shared array's cotangent, over which a parallel loop's columns are distributed. */
+enum { PRIVATE_COPIES = 128 };
 
 /* ---- States that are only added to. The cotangent of each version is that of the last. ---- */
 
@@ -21,8 +21,7 @@ static const ir_node *only_user(const reversal *r, const ir_node *value)
 
 static bool adds_to(const ir_node *user, const ir_node *value)
 {
-    return user && user->region == value->region &&
-           (ir_is_op(user, OP_ADD) || (ir_is_op(user, OP_SUB) && user->args[0] == value));
+    return ir_is_op(user, OP_ADD) || (ir_is_op(user, OP_SUB) && user->args[0] == value);
 }
 
 /* The next version after `a[i] = a[i] + x` or `map i { a[i] + x }`, given its read; otherwise NULL. */
@@ -31,8 +30,8 @@ static ir_node *after_read(reversal *r, const ir_node *load, const ir_region *re
     const ir_node *array = load->args[0], *map = load->region->owner;
     if (update) {
         const ir_node *sum = only_user(r, load);
-        bool fits = adds_to(sum, load) && only_user(r, sum) == update && update->region == region &&
-                    update->kind == IR_UPDATE && update->count == load->count + 1;
+        bool fits = sum && sum->region == load->region && adds_to(sum, load) && only_user(r, sum) == update &&
+                    update->region == region && update->kind == IR_UPDATE && update->count == load->count + 1;
         for (int i = 0; fits && i < load->count; i++)
             fits = update->args[i] == load->args[i];
         return fits ? (ir_node *)update : NULL;
@@ -66,8 +65,7 @@ static ir_node *next_version(reversal *r, const ir_node *value, const ir_region 
     for (int i = 0; user == statement && user->kind == IR_LOOP && i < user->loop->states; i++)
         if (ir_initial(user, i) == value && is_sum(r, user, i, &(ir_nodes){0}))
             return user->results[i];
-    return user == statement && (ir_is_op(user, OP_ADD) || (ir_is_op(user, OP_SUB) && user->args[0] == value)) ? user
-                                                                                                               : NULL;
+    return user == statement && adds_to(user, value) ? user : NULL;
 }
 
 /* The result of `region` that is the value plus something, if the region does nothing else with it; otherwise -1. */
@@ -210,8 +208,8 @@ static void reverse_sweep(reversal *r, transposing *t)
 /* ---- Maps, and sums over a fixed range ---- */
 
 /* The outermost map is copied once for each way in which its iterations can share the cotangents: with some dimension
- * leading, in parallel; dealt out to copies; or in order. Each copy keeps only the work for its own cotangents. */
-enum { DEALT_OUT = SCAN_MAX_RANK, IN_ORDER, WAYS };
+ * leading, in parallel; privatised; or in order. Each copy keeps only the work for its own cotangents. */
+enum { PRIVATISED = SCAN_MAX_RANK, IN_ORDER, WAYS };
 
 static ir_nodes reverse_dims(reversal *r, transposing *t, unsigned open_dims, int dim, bool in_parallel);
 
@@ -255,12 +253,12 @@ static ir_nodes reverse_dims(reversal *r, transposing *t, unsigned open_dims, in
     return results;
 }
 
-/* Copy c gets the iterations c, c + SHARED_COPIES and so on, so that neighbouring copies can be lanes. */
-static void deal_out(reversal *r, transposing *t)
+/* Copy c gets the iterations c, c + PRIVATE_COPIES and so on, so that neighbouring copies can be lanes. */
+static void reverse_privatised(reversal *r, transposing *t)
 {
     ir_graph *g = r->to;
     ir_node **range = ir_images(&r->d.cloner, t->node->args, 2), *zero = ir_int(g, 0);
-    ir_node *count = ir_modest_count(g, ir_extent(g, range[0], range[1])), *most = ir_int(g, SHARED_COPIES);
+    ir_node *count = ir_modest_count(g, ir_extent(g, range[0], range[1])), *most = ir_int(g, PRIVATE_COPIES);
     boundary plain = {.statement = t->node, .uses = t->uses}, summed = plain;
     summed.sharing = SHARE_BY_SUM;
     crossing *of_copies = crossing_begin(r, summed);
@@ -268,7 +266,7 @@ static void deal_out(reversal *r, transposing *t)
     r->in_map = true;
     crossing *of_rounds = crossing_begin(r, plain);
     open_loop rounds = crossing_open_loop(r, of_rounds, zero, ir_ceil_div(g, count, most), (ir_nodes){0});
-    ir_node *index = ir_plus(g, range[0], ir_plus(g, copies.index, ir_scaled(g, rounds.index, SHARED_COPIES)));
+    ir_node *index = ir_plus(g, range[0], ir_plus(g, copies.index, ir_scaled(g, rounds.index, PRIVATE_COPIES)));
     ir_node *exists = ir_binary(g, OP_LT, index, range[1]);
     crossing *of_branch = crossing_begin(r, plain);
     ir_region *sides[2];
@@ -305,7 +303,7 @@ static int way_for(reversal *r, const transposing *t, const outer_use *use)
         if (use_follows_index(r, &b, use) || (dim == 0 && use_is_small(r, &b, use)))
             return dim;
     }
-    return is_broadcast(t->node, use) ? DEALT_OUT : IN_ORDER;
+    return is_broadcast(t->node, use) ? PRIVATISED : IN_ORDER;
 }
 
 static void reverse_map(reversal *r, transposing *t)
@@ -320,8 +318,8 @@ static void reverse_map(reversal *r, transposing *t)
             is_needed = !(t->uses.at[i].is_dropped = ways[i] != way) || is_needed;
         if (!is_needed)
             continue;
-        if (way == DEALT_OUT) {
-            deal_out(r, t);
+        if (way == PRIVATISED) {
+            reverse_privatised(r, t);
             continue;
         }
         ir_nodes results = reverse_dims(r, t, 0, way == IN_ORDER ? 0 : way, !r->in_map && way != IN_ORDER);
@@ -343,7 +341,7 @@ void reverse_loop(reversal *r, const ir_node *node, bool computes)
         t.seeds[i] = cotangent_take(r, node->results[i]);
         is_needed = is_needed || !cotangent_is_zero(t.seeds[i]);
         if (!is_state || is_summed)
-            cotangent_for_reading(r, t.seeds[i]);
+            cotangent_prepare_reads(r, t.seeds[i]);
     }
     if (!is_needed)
         return;

@@ -242,11 +242,10 @@ ir_node *cotangent_value(reversal *r, const cotangent *c)
     return value;
 }
 
-cotangent *cotangent_for_reading(reversal *r, cotangent *c)
+void cotangent_prepare_reads(reversal *r, cotangent *c)
 {
     if (!c->is_closed && has_many_elements(c)) {
         c->dense = cotangent_value(r, c);
         c->terms.count = 0;
     }
-    return c;
 }

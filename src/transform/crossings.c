@@ -332,31 +332,30 @@ static bool can_wait(const reversal *r, const cotangent *c, const term *t)
     return can;
 }
 
-/* A term that an iteration yields. */
-typedef struct parcel {
+typedef struct yielded_term {
     const window *window;
     term term;
     int result;
-} parcel;
+} yielded_term;
 
-typedef VEC(parcel) parcels;
+typedef VEC(yielded_term) yielded_terms;
 
-static void pack(reversal *r, const window *w, parcels *out)
+static void list_yields(reversal *r, const window *w, yielded_terms *out)
 {
     const cotangent *c = w->inner;
     bool waits = c->is_gathered && !c->dense;
     vec_each (each, c->terms)
         waits = waits && can_wait(r, c, each);
     if (!waits && !cotangent_is_zero(c))
-        vec_push(r->memory, *out, ((parcel){w, term_of(r, cotangent_value(r, c)), 0}));
+        vec_push(r->memory, *out, ((yielded_term){w, term_of(r, cotangent_value(r, c)), 0}));
     for (int i = 0; waits && i < c->terms.count; i++)
-        vec_push(r->memory, *out, ((parcel){w, c->terms.at[i], 0}));
+        vec_push(r->memory, *out, ((yielded_term){w, c->terms.at[i], 0}));
 }
 
 ir_node **crossing_close_loop(reversal *r, crossing *x, const open_loop *open, ir_loop head, ir_nodes results)
 {
     ir_nodes all = {NEW_ARRAY(r->memory, ir_node *, results.count + 1), 0, results.count + 1};
-    parcels yields = {0};
+    yielded_terms yields = {0};
     for (int i = 0; i < x->states; i++)
         vec_push(r->memory, all, results.at[i]);
     vec_each (w, x->windows)
@@ -367,7 +366,7 @@ ir_node **crossing_close_loop(reversal *r, crossing *x, const open_loop *open, i
         vec_push(r->memory, all, results.at[i]);
     vec_each (w, x->windows)
         if (w->passage != BY_STATE)
-            pack(r, w, &yields);
+            list_yields(r, w, &yields);
     vec_each (each, yields) {
         each->result = states + own_yields;
         while (each->result < all.count && all.at[each->result] != each->term.value)

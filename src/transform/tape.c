@@ -56,7 +56,7 @@ static bool is_replaced(const ir_node *next)
     if (owner->kind == IR_LOOP && !ir_is_yielded(next))
         return is_replaced(ir_initial(owner, (int)next->value.i)) ||
                is_replaced(ir_body(owner)->results.at[next->value.i]);
-    return next->kind == IR_UPDATE ? false : next->kind != IR_PARAM;
+    return next->kind != IR_UPDATE && next->kind != IR_PARAM;
 }
 
 static bool is_short(const ir_node *loop)

@@ -55,7 +55,7 @@ PROTOTYPES = """
     size_is_independent ?ps
     argument_count zp  argument_name spz  argument_role ipz  argument_dtype ipz  argument_rank ipz
     argument_extent spzi  argument_default ppz  argument_attribute spzs  argument_shape_for !pppzzp
-    options_new !p  options_free -p  options_set_strategy !ps  options_force_strategy !ps  options_set_threads !pi
+    options_new !p  options_free -p  options_set_strategy !ps  options_set_threads !pi
     options_set_check !p?  options_set_while_limit !pl  options_set_layout !ppz  options_set_size !psl
     jit_compile !ppp  kernel_free -p  kernel_run !ppz  explain !ppp  emit !ppsp  tune !pppzdpppp
     builder_new Bs  builder_finish !Bp  builder_source -Bssz  builder_locate -Bii
