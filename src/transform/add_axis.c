@@ -241,6 +241,53 @@ static void map_each_loop(mapping *m, const ir_nodes *statements)
     }
 }
 
+static bool is_print(const ir_node *node, const void *unused)
+{
+    (void)unused;
+    return node->kind == IR_CHECK && node->site->kind == FAULT_PRINT;
+}
+
+static bool prints_outside_loops(const ir_nodes *statements)
+{
+    bool prints = false;
+    vec_each (each, *statements) {
+        prints = prints || is_print(*each, NULL);
+        for (int side = 0; (*each)->kind == IR_IF && side < 2; side++)
+            prints = prints || ir_region_any((*each)->regions[side], is_print, NULL);
+    }
+    return prints;
+}
+
+/* Checking mode tests an operation of the top region where it is used, but one in a map where it stands. So each moves
+ * down to the first statement that uses it, and in `print "w", w; y = log(w)` the print comes before the fault. */
+static ir_nodes delayed_to_first_uses(const mapping *m, ir_nodes statements)
+{
+    const ir_graph *from = m->cloner.from;
+    arena *memory = m->cloner.scratch;
+    const ir_use_list *uses = ir_find_uses(memory, from);
+    int end = from->body->nodes.count, *due = NEW_ARRAY(memory, int, from->node_count); /* a position in the body */
+    vec_each (each, statements) {
+        int *own = &due[(*each)->id];
+        *own = ir_is_invariant(*each) ? end : (*each)->position;
+        vec_each (use, uses[(*each)->id]) {
+            const ir_node *user = ir_use_statement(*use, from->body);
+            *own = user && user->position < *own ? user->position : *own;
+        }
+    }
+    ir_nodes *due_at = NEW_ARRAY(memory, ir_nodes, end + 1), ordered = {0};
+    while (statements.count) {
+        ir_node *node = statements.at[--statements.count];
+        for (int i = 0; i < node->count; i++)
+            if (due[node->args[i]->id] > due[node->id])
+                due[node->args[i]->id] = due[node->id];
+        vec_push(memory, due_at[due[node->id]], node);
+    }
+    for (ir_nodes *list = due_at; list <= due_at + end; list++)
+        for (int i = list->count - 1; i >= 0; i--)
+            vec_push(memory, ordered, list->at[i]);
+    return ordered;
+}
+
 static ir_node *lifted_output(mapping *m, const ir_node *argument, const ir_node *value)
 {
     ir_node *lifted = m->lifted[value->id];
@@ -267,7 +314,9 @@ static void map_body(mapping *m)
             vec_push(m->cloner.scratch, varying, *each);
     }
     m->cloner.hook = clone_on_rows;
-    if (needs_one_map(&varying))
+    bool prints = prints_outside_loops(&varying);
+    varying = prints ? delayed_to_first_uses(m, varying) : varying;
+    if (prints || needs_one_map(&varying))
         map_statements(m, varying.at, varying.count);
     else
         map_each_loop(m, &varying);

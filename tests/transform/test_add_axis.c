@@ -1,5 +1,6 @@
 #include "support/calls.h"
 
+#include <criterion/redirect.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -65,12 +66,20 @@ static void expect_each_step(const char *source, scan_order order, const char *c
     call_free(&wanted);
 }
 
+static const char printing[] = "program p(a: f64[n, nz], w: f64) -> (y: f64[n], s: f64) {\n"
+                               "  e = exp(w); t = [[e, w], [2 * e, 1]]\n"
+                               "  if w > 0 { print \"w\", 3 * w }\n"
+                               "  y = map i in n { a[i, 0] * e + transpose(t)[i % 2, 1] }\n"
+                               "  s = e + sin(w)\n"
+                               "}";
+
 Test(add_axis, each_step_is_a_call_of_the_program)
 {
     expect_each_step(stages, SCAN_ORDER_C, NULL, 0);
     expect_each_step(stages, SCAN_ORDER_FORTRAN, (const char *[]){"a", "w"}, 2);
     expect_each_step(column, SCAN_ORDER_C, (const char *[]){"w"}, 1);
     expect_each_step(column, SCAN_ORDER_FORTRAN, NULL, 0);
+    expect_each_step(printing, SCAN_ORDER_C, (const char *[]){"a", "w"}, 2);
 }
 
 /* The lowered code, without the numbers of its nodes and the names of its values. */
@@ -137,6 +146,30 @@ Test(add_axis, a_fault_names_its_line_and_its_step)
         EXPECT_PHRASE(call.message, ":2:7: index 3 of 'a' is outside its range 0..3, at member = 2");
     }
     call_free(&call);
+}
+
+Test(add_axis, a_print_comes_before_a_later_fault_on_scalars, .init = cr_redirect_stderr)
+{
+    static const char *const sources[] = {
+        "program p(w: f64) -> (y: f64) { print \"w\", w; y = 2 * log(2 - w) }",
+        "program p(w: f64) -> (y: f64) { if w > 1 { print \"w\", w }; y = 2 * log(2 - w) }",
+    };
+    scan_options *options;
+    cr_assert_eq(scan_options_new(&options), SCAN_OK);
+    scan_options_set_check(options, true);
+    for (int i = 0; i < COUNT_OF(sources); i++) {
+        scan_program *mapped = with_axis(program_from_text(sources[i]), "m", SCAN_ORDER_C, (const char *[]){"w"}, 1);
+        test_call call = call_new(mapped, "m=3", (test_layout){0});
+        scan_kernel *kernel;
+        cr_assert_eq(scan_jit_compile(mapped, options, &kernel), SCAN_OK, "%s", scan_last_error());
+        cr_assert_eq(scan_kernel_run(kernel, call.args, call.count), SCAN_ERROR_RUN);
+        EXPECT_PHRASE(scan_last_error(), "at m = 1");
+        scan_kernel_free(kernel);
+        call_free(&call);
+    }
+    scan_options_free(options);
+    fflush(stderr);
+    cr_assert_stderr_eq_str("<text>:1: m = 0: w 1.0\n<text>:1: m = 1: w 2.0\n<text>:1: m = 1: w 2.0\n");
 }
 
 Test(add_axis, a_parameter_with_the_axis_becomes_an_input)
