@@ -15,7 +15,7 @@ from ._recorder import Place, Step
 from ._values import Operand, Value, describe
 
 
-class Walk(NamedTuple):
+class Traversal(NamedTuple):
     """What a `for` goes over: the indices from `lo` to `hi` in some direction, and the item for each."""
 
     lo: Operand
@@ -237,63 +237,63 @@ class Translator(Expressions):
     def _difference(self, a: Operand, b: Operand) -> Operand:
         return a - b if is_constant((a, b)) else self.operate("-", a, b)
 
-    def _counted(self, walk: Walk) -> Walk:
+    def _counted(self, over: Traversal) -> Traversal:
         """The same items, at indices that rise from 0."""
-        lo, hi, is_backward, item = walk
+        lo, hi, is_backward, item = over
         if not is_backward and is_constant(lo) and not lo:
-            return walk
+            return over
         last = self.plus(hi, -1)
-        return Walk(
+        return Traversal(
             0,
             self._difference(hi, lo),
             False,
             lambda n: item(self.operate("-" if is_backward else "+", last if is_backward else lo, n)),
         )
 
-    def _walk(self, node: ast.expr) -> Walk:
+    def _traversal(self, node: ast.expr) -> Traversal:
         self.at(node)
         if isinstance(node, ast.Call) and (function := self.evaluate(node.func)) in (reversed, enumerate, zip):
-            return self._combined_walk(function, node)
+            return self._combined_traversal(function, node)
         item = self.evaluate(node)
         if isinstance(item, Span | range):
             start, stop, step = item.start, item.stop, item.step
             if abs(step) == 1:
                 return (
-                    Walk(start, stop, False, lambda k: k)
+                    Traversal(start, stop, False, lambda k: k)
                     if step > 0
-                    else Walk(self.plus(stop, 1), self.plus(start, 1), True, lambda k: k)
+                    else Traversal(self.plus(stop, 1), self.plus(start, 1), True, lambda k: k)
                 )
             reach = self.plus(
                 self._difference(stop, start) if step > 0 else self._difference(start, stop), abs(step) - 1
             )
             count = self.operate("//", reach, abs(step))
-            return Walk(0, count, False, lambda n: self.operate("+", start, self.operate("*", n, step)))
+            return Traversal(0, count, False, lambda n: self.operate("+", start, self.operate("*", n, step)))
         if not isinstance(item, tuple) and describe(item).split()[1:2] != ["array"]:
             self.refuse(
                 f"a 'for' goes over a range, an array, zip(), enumerate() or reversed(), but this is {describe(item)}"
             )
         length = self.length(self.contents(item), 0) if isinstance(item, Value) else len(item)
-        return Walk(0, length, False, lambda k: self.subscript(item, k))
+        return Traversal(0, length, False, lambda k: self.subscript(item, k))
 
-    def _combined_walk(self, function: object, node: ast.Call) -> Walk:
+    def _combined_traversal(self, function: object, node: ast.Call) -> Traversal:
         named = {each.arg: self.evaluate(each.value) for each in node.keywords}
         if function is reversed and len(node.args) == 1 and not named:
-            walk = self._walk(node.args[0])
-            return walk._replace(is_backward=not walk.is_backward)
+            over = self._traversal(node.args[0])
+            return over._replace(is_backward=not over.is_backward)
         if function is enumerate and 1 <= len(node.args) <= 2 and named.keys() <= {"start"}:
             start = self.evaluate(node.args[1]) if node.args[1:] else named.get("start", 0)
-            walk = self._counted(self._walk(node.args[0]))
-            return walk._replace(item=lambda n: (self.operate("+", n, start), walk.item(n)))
+            over = self._counted(self._traversal(node.args[0]))
+            return over._replace(item=lambda n: (self.operate("+", n, start), over.item(n)))
         if function is not zip or not node.args or named.keys() - {"strict"}:
             self.refuse(f"this form of '{ast.unparse(node.func)}' is not supported in a kernel")
-        walks = [self._counted(self._walk(each)) for each in node.args]
-        count = walks[0].hi
-        for walk in walks[1:]:
+        parts = [self._counted(self._traversal(each)) for each in node.args]
+        count = parts[0].hi
+        for over in parts[1:]:
             if named.get("strict"):
-                self.add("zip", self.upto(count), self.upto(walk.hi))
+                self.add("zip", self.upto(count), self.upto(over.hi))
             else:
-                count = self.extreme("min", count, walk.hi)
-        return Walk(0, count, False, lambda n: tuple(walk.item(n) for walk in walks))
+                count = self.extreme("min", count, over.hi)
+        return Traversal(0, count, False, lambda n: tuple(over.item(n) for over in parts))
 
     def _loop_body(self, node: ast.For | ast.While) -> None:
         self.scope.names |= {BREAK: False, RETURN: False}
@@ -308,18 +308,18 @@ class Translator(Expressions):
             self.branch(has_left, lambda: None, lambda: self._go_on(node.orelse))
 
     def _For(self, node: ast.For) -> None:
-        walk = self._walk(node.iter)
-        lo, hi = self.value(walk.lo, I64), self.value(walk.hi, I64)
+        over = self._traversal(node.iter)
+        lo, hi = self.value(over.lo, I64), self.value(over.hi, I64)
         name = next((each.id for each in ast.walk(node.target) if isinstance(each, ast.Name)), None)
 
         def body(loop: Step) -> None:
-            self.assign(node.target, walk.item(Value(loop, I64, True, bound=max(lo.bound, hi.bound))))
+            self.assign(node.target, over.item(Value(loop, I64, True, bound=max(lo.bound, hi.bound))))
             self._loop_body(node)
             if (leaves := self.scope.names[BREAK]) is not False:
                 self.add_part(loop, "break", self.value(leaves).step)
 
         self.at(node)
-        self.loop(_assigned_in(node), lambda: self.add("for", name, (lo.step, hi.step), int(walk.is_backward)), body)
+        self.loop(_assigned_in(node), lambda: self.add("for", name, (lo.step, hi.step), int(over.is_backward)), body)
         self._after_loop(node)
 
     def _While(self, node: ast.While) -> None:
