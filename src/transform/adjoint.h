@@ -89,7 +89,7 @@ cotangent *cotangent_row(reversal *r, const cotangent *whole, ir_node *const *in
 ir_node *cotangent_value(reversal *r, const cotangent *c);
 
 /* Does so in place if it has too many single elements to be read cheaply. */
-cotangent *cotangent_for_reading(reversal *r, cotangent *c);
+void cotangent_prepare_reads(reversal *r, cotangent *c);
 
 /* ---- loops that the transformation writes, in crossings.c ---- */
 
@@ -107,9 +107,6 @@ ir_node **loop_close(reversal *r, const open_loop *open, ir_loop head, ir_nodes 
 
 /* Refuses the program unless an array of such values can have that many more axes. */
 void require_room(reversal *r, const ir_node *value, int axes);
-
-/* A copy of an array, or of the row or element at `count` leading indices, that the current region makes. */
-ir_node *copy_part(reversal *r, ir_node *array, ir_node *const *indices, int count);
 
 /* ---- crossings.c: how cotangents get out of a loop or branch ---- */
 

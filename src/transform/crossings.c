@@ -60,23 +60,10 @@ ir_node **loop_close(reversal *r, const open_loop *open, ir_loop head, ir_nodes 
     head.backward = head.backward && head.kind != LOOP_MAP;
     for (ir_node **yield = results.at + head.states; yield < results.at + head.states + head.yields; yield++) {
         require_room(r, *yield, 1);
-        if ((*yield)->rank && ((*yield)->kind == IR_TRANSPOSE ? (*yield)->args[0] : *yield)->region != r->to->current)
-            *yield = copy_part(r, *yield, NULL, 0);
+        *yield = as_yield(r->to, *yield);
     }
     r->facts.list.count = open->facts;
     return ir_close_loop(r->to, head, open->args.at, results.at);
-}
-
-ir_node *copy_part(reversal *r, ir_node *array, ir_node *const *indices, int count)
-{
-    if (!array->rank)
-        return array;
-    int rank = array->rank - count;
-    ir_node *const *range = array->range + 2 * (ptrdiff_t)count;
-    ir_node *at[SCAN_MAX_RANK], **own = open_elements(r->to, rank, range);
-    for (int axis = 0; axis < array->rank; axis++)
-        at[axis] = axis < count ? indices[axis] : own[axis - count];
-    return close_elements(r->to, rank, range, ir_load(r->to, array, at));
 }
 
 static bool is_outside(const ir_node *statement, const ir_node *value)
@@ -345,31 +332,30 @@ static bool can_wait(const reversal *r, const cotangent *c, const term *t)
     return can;
 }
 
-/* A term that an iteration yields. */
-typedef struct parcel {
+typedef struct yielded_term {
     const window *window;
     term term;
     int result;
-} parcel;
+} yielded_term;
 
-typedef VEC(parcel) parcels;
+typedef VEC(yielded_term) yielded_terms;
 
-static void pack(reversal *r, const window *w, parcels *out)
+static void list_yields(reversal *r, const window *w, yielded_terms *out)
 {
     const cotangent *c = w->inner;
     bool waits = c->is_gathered && !c->dense;
     vec_each (each, c->terms)
         waits = waits && can_wait(r, c, each);
     if (!waits && !cotangent_is_zero(c))
-        vec_push(r->memory, *out, ((parcel){w, term_of(r, cotangent_value(r, c)), 0}));
+        vec_push(r->memory, *out, ((yielded_term){w, term_of(r, cotangent_value(r, c)), 0}));
     for (int i = 0; waits && i < c->terms.count; i++)
-        vec_push(r->memory, *out, ((parcel){w, c->terms.at[i], 0}));
+        vec_push(r->memory, *out, ((yielded_term){w, c->terms.at[i], 0}));
 }
 
 ir_node **crossing_close_loop(reversal *r, crossing *x, const open_loop *open, ir_loop head, ir_nodes results)
 {
     ir_nodes all = {NEW_ARRAY(r->memory, ir_node *, results.count + 1), 0, results.count + 1};
-    parcels yields = {0};
+    yielded_terms yields = {0};
     for (int i = 0; i < x->states; i++)
         vec_push(r->memory, all, results.at[i]);
     vec_each (w, x->windows)
@@ -380,7 +366,7 @@ ir_node **crossing_close_loop(reversal *r, crossing *x, const open_loop *open, i
         vec_push(r->memory, all, results.at[i]);
     vec_each (w, x->windows)
         if (w->passage != BY_STATE)
-            pack(r, w, &yields);
+            list_yields(r, w, &yields);
     vec_each (each, yields) {
         each->result = states + own_yields;
         while (each->result < all.count && all.at[each->result] != each->term.value)
