@@ -82,6 +82,7 @@ plain = static_library(
 bench_program = executable(
   'scanjit-bench',
   'harness/cases.c',
+  'harness/chart.c',
   'harness/headline.c',
   'harness/host.c',
   'harness/inputs.c',

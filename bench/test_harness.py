@@ -75,7 +75,24 @@ class Harness(unittest.TestCase):
         overall = run["headlines"][-1]
         self.assertAlmostEqual(overall["geometric_mean"] / math.prod(counted) ** (1 / 3), 1, places=4)
         self.assertAlmostEqual(overall["worst"] / min(counted), 1, places=4)
-        self.assertIn("physics, overall", "".join(ElementTree.parse(chart).getroot().itertext()))
+        self.assertIn("geometric mean", "".join(ElementTree.parse(chart).getroot().itertext()))
+
+    @unittest.skipUnless(FORTRAN, "there are no Fortran peers")
+    def test_the_chart_has_a_row_for_each_kernel(self) -> None:
+        report, chart = self.folder / "report.json", self.folder / "chart.svg"
+        cases = ["--kernel", "saturation,seawater", "--layout", "column,level,block8,block32", "--strategy", "auto"]
+        self.assertEqual(bench(*cases, "--json", report, "--svg", chart).returncode, 0)
+        rows = ElementTree.parse(chart).findall("{*}g")
+        names, means = zip(*([text.text for text in row.findall("{*}text")] for row in rows), strict=True)
+        self.assertEqual(names, ("saturation", "seawater", "geometric mean"))
+        self.assertEqual([len(row.findall("{*}path[@fill]")) for row in rows], [3, 3, 3])
+        overall = json.loads(report.read_text())["headlines"][-1]
+        self.assertAlmostEqual(float(means[-1]), overall["geometric_mean"], delta=0.006)
+
+    def test_other_runs_get_bars(self) -> None:
+        chart = self.folder / "chart.svg"
+        bench("--kernel", "remap", "--layout", "level", "--contender", "scanjit,plain-c", "--svg", chart)
+        self.assertIn("core, overall", "".join(ElementTree.parse(chart).getroot().itertext()))
 
     def test_kernels_set_aside_run_only_on_request(self) -> None:
         self.assertNotIn("ekman", bench("--list").stdout)

@@ -1,9 +1,9 @@
 #include "cases.h"
 
 const bench_layout layouts[LAYOUT_COUNT] = {
-    {"column", "column fastest", ORDER_COLUMN, 0, true}, {"level", "level fastest", ORDER_LEVEL, 0, true},
-    {"block8", "blocks of 8", ORDER_COLUMN, 8, false},   {"block16", "blocks of 16", ORDER_COLUMN, 16, false},
-    {"block32", "blocks of 32", ORDER_COLUMN, 32, true}, {"block128", "blocks of 128", ORDER_COLUMN, 128, false},
+    {"column", "columns fastest", ORDER_COLUMN, 0, true}, {"level", "levels fastest", ORDER_LEVEL, 0, true},
+    {"block8", "blocks of 8", ORDER_COLUMN, 8, false},    {"block16", "blocks of 16", ORDER_COLUMN, 16, false},
+    {"block32", "blocks of 32", ORDER_COLUMN, 32, true},  {"block128", "blocks of 128", ORDER_COLUMN, 128, false},
 };
 
 static void in_f32(bench_case *c)

@@ -6,7 +6,7 @@
 
 #include <scanjit/scanjit.h>
 
-/* Column fastest is Fortran order over the program's axes, and level fastest is C order. */
+/* Columns fastest is Fortran order over the program's axes, and levels fastest is C order. */
 typedef enum bench_order { ORDER_COLUMN, ORDER_LEVEL } bench_order;
 
 typedef struct bench_layout {

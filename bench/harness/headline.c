@@ -4,19 +4,16 @@
 #include <math.h>
 #include <string.h>
 
-static const char best_peer[] = "best peer", tuned[] = TUNED, nonlinear[] = NONLINEAR;
+static const char best_peer[] = "best peer";
 
 static bool is_named(const result_row *row, const char *who)
 {
-    if (who == nonlinear || strcmp(row->name, nonlinear) == 0)
-        return strcmp(row->name, who) == 0;
     if (who == best_peer)
-        return !row->strategy && strcmp(row->name, "stream") != 0;
-    return row->strategy && strcmp(row->strategy, who) == 0;
+        return !row->strategy && strcmp(row->name, "stream") != 0 && strcmp(row->name, NONLINEAR) != 0;
+    return strcmp(row->strategy ? row->strategy : row->name, who) == 0;
 }
 
-/* The least median of the rows that `who` names. It is NaN if there are none, or if one of them failed. */
-static double best_time(const case_result *result, const char *who)
+double best_time(const case_result *result, const char *who)
 {
     double best = NAN;
     for (const result_row *row = result->rows; row < result->rows + result->row_count; row++) {
@@ -28,6 +25,11 @@ static double best_time(const case_result *result, const char *who)
     return best;
 }
 
+bool case_is_in_headline(const bench_case *setup)
+{
+    return !(setup->kernel->traits & KERNEL_COMPILE) && strcmp(setup->scenario, "base") == 0;
+}
+
 /* Without a layout it is the overall line. */
 static void add_line(arena *memory, run_result *run, headline line, const bench_layout *layout)
 {
@@ -36,8 +38,8 @@ static void add_line(arena *memory, run_result *run, headline line, const bench_
     for (const case_result *result = run->cases; result < run->cases + run->count; result++) {
         const bench_case *setup = &result->setup;
         double ratio = best_time(result, line.rival) / best_time(result, line.strategy);
-        if (isnan(ratio) || setup->kernel->suite != line.suite || setup->kernel->traits & KERNEL_COMPILE ||
-            strcmp(setup->scenario, "base") != 0 || !(layout ? setup->layout == layout : setup->layout->in_overall))
+        if (isnan(ratio) || setup->kernel->suite != line.suite || !case_is_in_headline(setup) ||
+            !(layout ? setup->layout == layout : setup->layout->in_overall))
             continue;
         logarithms += log(ratio);
         if (line.cases++ == 0 || ratio < line.worst) {
@@ -75,7 +77,7 @@ void headlines_update(arena *memory, run_result *run)
     for (bench_suite suite = 0; suite <= SUITE_FILE; suite++) {
         for (int i = 0; i < strategies.count; i++)
             add_lines(memory, run, suite, strategies.words[i], best_peer);
-        add_lines(memory, run, suite, "auto", tuned);
-        add_lines(memory, run, suite, "auto", nonlinear);
+        add_lines(memory, run, suite, "auto", TUNED);
+        add_lines(memory, run, suite, "auto", NONLINEAR);
     }
 }

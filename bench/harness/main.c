@@ -45,7 +45,7 @@ static bool save(const char *path, void (*write_run)(FILE *, const run_result *)
 
 static bool save_all(const bench_options *options, const run_result *run)
 {
-    return save(options->json, json_write, run) && save(options->svg, svg_write, run);
+    return save(options->json, json_write, run) && save(options->svg, chart_suits(run) ? chart_write : svg_write, run);
 }
 
 /* A missing peer is reported once, not under every case. */

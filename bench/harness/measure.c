@@ -23,7 +23,7 @@ typedef struct entrant {
 static const entrant peers[] = {
     {"plain-c", plain_open, "plain-c"}, {"tiled-c", plain_open, "tiled-c"}, {"gridtools", worker_open, "gridtools"},
     {"halide", worker_open, "halide"},  {"blas", worker_open, "blas"},      {"gt4py", worker_open, "gt4py"},
-    {"fortran", fortran_open, NULL},
+    {FORTRAN, fortran_open, NULL},
 };
 
 static const entrant beside_derivatives[] = {{NONLINEAR, nonlinear_open, "auto"}, {"jax", worker_open, "jax"}};

@@ -1,4 +1,4 @@
-/* What was measured, and the three ways to write it. */
+/* What was measured, and the ways to write it. */
 #ifndef BENCH_RESULTS_H
 #define BENCH_RESULTS_H
 
@@ -13,6 +13,8 @@ enum { MAX_ROWS = 2 * MAX_WORDS + 16 };
 
 /* The contender that runs the kernel itself, beside its derivative. */
 #define NONLINEAR "nonlinear"
+
+#define FORTRAN "fortran"
 
 typedef enum result_status { RESULT_MEASURED, RESULT_SKIPPED, RESULT_FAILED } result_status;
 
@@ -59,15 +61,25 @@ typedef struct run_result {
     VEC(headline) headlines;
 } run_result;
 
+/* The least median of a strategy's or a peer's rows. It is NaN if there are none, or if one of them failed. */
+double best_time(const case_result *result, const char *who);
+
+bool case_is_in_headline(const bench_case *setup);
+
 /* Works the headlines out afresh from the cases so far. */
 void headlines_update(arena *memory, run_result *run);
 
-/* Such as "tridiag, column fastest, f64, 512x512x80, 2 threads (base)". */
+/* Such as "tridiag, columns fastest, f64, 512x512x80, 2 threads (base)". */
 void case_title(const bench_case *setup, char title[MESSAGE_SIZE]);
 
 void table_write_case(FILE *out, const case_result *result);
 void table_write_headlines(FILE *out, const run_result *run);
 void json_write(FILE *out, const run_result *run);
 void svg_write(FILE *out, const run_result *run);
+void svg_write_escaped(FILE *out, const char *text);
+
+/* The chart is for a run that has only the physics suites, and has timed scanjit beside Fortran. */
+bool chart_suits(const run_result *run);
+void chart_write(FILE *out, const run_result *run);
 
 #endif

@@ -1,4 +1,4 @@
-/* Results as a chart: for each case, a bar for each contender's median, scaled to the slowest. */
+/* Results as a bar chart: for each case, a bar for each contender's median, scaled to the slowest. */
 #include "results.h"
 
 #include <math.h>
@@ -6,7 +6,7 @@
 
 enum { WIDTH = 900, MARGIN = 16, BAR_LEFT = 96, LONGEST_BAR = 300, LINE = 18, GAP = 10, HEAD = 56 };
 
-static void write_escaped(FILE *out, const char *text)
+void svg_write_escaped(FILE *out, const char *text)
 {
     for (; *text; text++)
         if (strchr("<>&", *text))
@@ -42,7 +42,7 @@ static void write_bar(FILE *out, const result_row *row, double slowest, int y)
     if (isfinite(row->relative) && row->relative != 1)
         fprintf(out, ", %.2f&#215;", row->relative);
     fputs(" <tspan fill=\"#656d76\">", out);
-    write_escaped(out, row->label);
+    svg_write_escaped(out, row->label);
     fputs("</tspan></text>\n", out);
 }
 
@@ -51,7 +51,7 @@ static void write_case(FILE *out, const case_result *result, int y)
     char title[MESSAGE_SIZE];
     case_title(&result->setup, title);
     fprintf(out, "<text x=\"%d\" y=\"%d\" font-weight=\"bold\">%s%s", MARGIN, y, title, *result->note ? ": " : "");
-    write_escaped(out, result->note);
+    svg_write_escaped(out, result->note);
     fputs("</text>\n", out);
     double slowest = 0;
     for (int i = 0; i < result->row_count; i++)
@@ -66,7 +66,7 @@ static void write_headline(FILE *out, const headline *line, int y)
 {
     fprintf(out, "<text x=\"%d\" y=\"%d\">%s, %s: %s takes %.2f&#215; the time of ", MARGIN, y, suite_name(line->suite),
             line->layout, line->rival, line->mean);
-    write_escaped(out, line->strategy);
+    svg_write_escaped(out, line->strategy);
     fprintf(out, " as a geometric mean of %d cases, and %.2f&#215; at worst</text>\n", line->cases, line->worst);
 }
 
@@ -81,7 +81,7 @@ void svg_write(FILE *out, const run_result *run)
             "<rect width=\"100%%\" height=\"100%%\" fill=\"white\"/>\n"
             "<text x=\"%d\" y=\"26\" font-size=\"14\">Median time of a call, and its ratio to scanjit's, on ",
             WIDTH, height, WIDTH, height, MARGIN);
-    write_escaped(out, run->cpu);
+    svg_write_escaped(out, run->cpu);
     fputs(". Shorter is faster; each case has its own scale.</text>\n", out);
     for (int i = 0; i < run->headlines.count; i++)
         write_headline(out, &run->headlines.at[i], HEAD + i * LINE);
