@@ -7,6 +7,11 @@
 #include "emit/emit.h"
 #include "ir/uses.h"
 
+enum { LONGEST_OPERAND = 72 };
+
+/* Functions that the text defines if it calls them. */
+typedef enum helper { HELPER_REQUIRE, HELPER_QUOTIENT, HELPER_REMAINDER, HELPER_COUNT } helper;
+
 /* How tightly an expression binds. */
 typedef enum binding {
     BINDS_LOOSELY,
@@ -25,6 +30,8 @@ typedef struct spelling {
     binding binds;
     int block; /* the depth of the braces in which it is a variable of its own, or 0 */
 } spelling;
+
+#define SPELL(binding, ...) ((spelling){arena_format(p->memory, __VA_ARGS__), .binds = (binding)})
 
 typedef struct scan_printer {
     arena *memory;
@@ -52,8 +59,23 @@ typedef struct scan_printer {
     unsigned helpers; /* that the text calls */
 } scan_printer;
 
+/* ---- scan_text.c ---- */
+
 const char *scan_text_join(scan_printer *p, const char *list, const char *item);
 void scan_text_line(scan_printer *p, const char *format, ...) PRINTF_LIKE(2, 3);
+void scan_text_binding(scan_printer *p, const char *names, const char *value);
+
+/* Counts text against the limit. */
+void scan_text_count_bytes(scan_printer *p, const char *made);
+
+/* A string literal, with spaces for line ends. */
+const char *scan_text_quoted(scan_printer *p, const char *contents);
+
+/* Keeps variables from taking the language's words. */
+void scan_text_reserve_words(scan_printer *p);
+
+/* A name for a program or a field, which has no scope. */
+const char *scan_text_unreserved(arena *memory, const char *wanted);
 
 /* A new variable like `wanted`, which may be NULL. It lasts until scan_text_leave ends the block that it is made in. */
 const char *scan_text_name(scan_printer *p, const char *wanted);
@@ -73,6 +95,12 @@ const char *scan_text_unbound(scan_printer *p, const char *names);
 /* Gives the block in braces, with `last` as its last line unless that is NULL. */
 const char *scan_text_leave(scan_printer *p, scan_block block, const char *last);
 
+/* ---- scan_expressions.c ---- */
+
+/* What a node computes, from the spellings of its operands; and a constant without its type. */
+spelling scan_text_expression(scan_printer *p, const ir_node *node);
+spelling scan_text_literal(scan_printer *p, const ir_node *node);
+
 /* The value, in parentheses unless it binds at least that tightly. */
 const char *scan_text_value(scan_printer *p, const ir_node *node, binding least);
 const char *scan_text_list(scan_printer *p, ir_node *const *nodes, int count);
@@ -80,11 +108,19 @@ const char *scan_text_list(scan_printer *p, ir_node *const *nodes, int count);
 /* A sum, less that term. */
 const char *scan_text_sum_without(scan_printer *p, const ir_node *node, const ir_node *term);
 
+/* The graph's division gives 0 for a divisor of 0, and may have been hoisted above its guard. The text's is a fault. */
+bool scan_text_may_divide_unchecked(scan_printer *p, const ir_node *node);
+
+/* ---- scan_statements.c ---- */
+
 /* Prints the region's nodes at these positions. */
 void scan_text_nodes(scan_printer *p, const ir_region *region, int first, int end);
 
 /* Binds the results to the values of an expression. */
 void scan_text_results(scan_printer *p, ir_node *const *results, int count, const char *expression);
+
+/* ---- scan_loops.c ---- */
+
 void scan_text_loop(scan_printer *p, const ir_node *node);
 
 #endif
