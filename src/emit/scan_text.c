@@ -94,6 +94,8 @@ scan_block scan_text_enter(scan_printer *p)
 const char *scan_text_leave(scan_printer *p, scan_block block, const char *last)
 {
     last = last && *last ? scan_text_unbound(p, last) : NULL;
+    if (last && strcmp(last, "break") == 0) /* a variable, which would be the statement if it stood alone */
+        last = "(break)";
     bool is_short = last && !block.lines->length && !strchr(last, '\n') && strlen(last) <= LONGEST_OPERAND;
     if (last && !is_short)
         scan_text_line(p, "%s", last);

@@ -25,6 +25,12 @@ Test(scan_text, plain_programs_come_back_as_they_were_written)
         "  root = while abs(r * r - most) > 1e-09 with (r = 1.0) { r = 0.5 * (r + most / r) }\n"
         "  w = scatter(w, add) i in n { i64(key[i]), i + 1 }\n"
         "}\n",
+        "program p(break: f64, a: f64[n]) -> (y: f64) {\n"
+        "  for i in n {\n"
+        "    assert (if a[i] > 0.0 { (break) } else { a[i + 1] }) > 0.0, \"bad\"\n"
+        "  }\n"
+        "  y = 1.0\n"
+        "}\n",
     };
     for (int i = 0; i < COUNT_OF(sources); i++) {
         char *source = printed(program_from_text(sources[i]));
