@@ -12,6 +12,7 @@ library_sources += files(
   'printer.c',
   'ptxas.c',
   'recipes.c',
+  'records.c',
   'scan_expressions.c',
   'scan_loops.c',
   'scan_program.c',
