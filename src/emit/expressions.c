@@ -19,7 +19,8 @@ const char *integer_literal(arena *memory, int64_t number)
     return arena_format(memory, "%" PRId64, number);
 }
 
-/* The shortest decimal that reads back as this f32. */
+/* The shortest decimal that reads back as this f32. C rounds it once, so text_shortest_float, which goes by way of
+ * f64, could be a bit off. */
 static double short_form(printer *p, float number)
 {
     enum { MOST_DIGITS = 9 };

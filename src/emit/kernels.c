@@ -113,20 +113,18 @@ static void begin_kernel(printer *p, const ir_node *loop)
     in->on_fault = in->on_device ? "return;" : in->on_fault;
 }
 
-static void note_vote(ir_node *node, void *found)
+static bool needs_vote(const ir_node *node, const void *context)
 {
-    if (node->kind == IR_LOOP && node->loop->device.spread.kind == SPREAD_ITEMS &&
-        ir_region_has(ir_body(node), IR_CHECK))
-        *(bool *)found = true;
+    (void)context;
+    return node->kind == IR_LOOP && node->loop->device.spread.kind == SPREAD_ITEMS &&
+           ir_region_has(ir_body(node), IR_CHECK);
 }
 
 void print_parallel_loop(printer *p, const ir_node *loop)
 {
     printed_function *caller = p->in;
-    bool votes = false;
     begin_kernel(p, loop);
-    ir_visit(ir_body(loop), note_vote, &votes);
-    if (votes && p->in->on_device) {
+    if (p->in->on_device && ir_region_any(ir_body(loop), needs_vote, NULL)) {
         put_line(p, "%sint ballot_;", p->language->local);
         put_line(p, "bool failed_ = false;");
     }
@@ -147,16 +145,6 @@ void print_parallel_loop(printer *p, const ir_node *loop)
         launch_on_threads(p, caller, loop);
 }
 
-static bool is_used_after(const printer *p, const ir_node *value, int last)
-{
-    vec_each (use, p->uses[value->id]) {
-        const ir_node *user = ir_use_statement(*use, value->region);
-        if (!user || user->position > last)
-            return p->notes[value->id].uses > 0;
-    }
-    return false;
-}
-
 /* One work-item runs these statements, and leaves the values that later ones use for the host to fetch. */
 static void print_serial_kernel(printer *p, const ir_region *region, int first, int last)
 {
@@ -168,9 +156,9 @@ static void print_serial_kernel(printer *p, const ir_region *region, int first, 
         if (node->kind == IR_BUFFER)
             continue;
         print_statement(p, node);
-        for (int i = 0; i < (ir_region_count(node) ? node->result_count : 1); i++) {
-            const ir_node *made = ir_region_count(node) ? node->results[i] : node;
-            if (is_used_after(p, made, last))
+        for (int i = 0; i < ir_value_count(node); i++) {
+            const ir_node *made = ir_value(node, i);
+            if (p->notes[made->id].uses && device_is_used_from(p->uses, made, last + 1))
                 vec_push(p->memory, results, made);
         }
     }

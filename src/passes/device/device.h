@@ -3,6 +3,7 @@
 #ifndef SCAN_PASSES_DEVICE_DEVICE_H
 #define SCAN_PASSES_DEVICE_DEVICE_H
 
+#include "ir/uses.h"
 #include "passes/passes.h"
 
 /* Makes each staged loop over work-items one over groups, which move the items' rows through local tiles together. */
@@ -21,6 +22,9 @@ barrier_marks pass_find_barriers(arena *memory, const ir_graph *graph);
 /* Whether it is, or holds, a parallel loop; and whether a region therefore runs on the host. */
 bool device_starts_kernels(const ir_node *node);
 bool device_runs_on_host(const ir_region *region);
+
+/* Whether the value is used at that position of its region or later, or is one of the region's results. */
+bool device_is_used_from(const ir_use_list *uses, const ir_node *value, int position);
 
 static inline int device_group_size(const ir_node *loop, const target *machine)
 {

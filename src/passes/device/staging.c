@@ -101,9 +101,9 @@ static ir_node **group_images_of(stager *s, ir_node *const *nodes, int count)
     return images;
 }
 
-static bool is_used_from(const stager *s, const ir_node *value, int position)
+bool device_is_used_from(const ir_use_list *uses, const ir_node *value, int position)
 {
-    vec_each (use, s->uses[value->id]) {
+    vec_each (use, uses[value->id]) {
         const ir_node *user = ir_use_statement(*use, value->region);
         if (!user || user->position >= position)
             return true;
@@ -126,7 +126,7 @@ static void stage_statements(stager *s, const ir_region *region, int first, int 
         has_code = true;
         for (int i = 0; i < ir_value_count(node); i++) {
             ir_node *made = ir_value(node, i);
-            if (!is_used_from(s, made, end))
+            if (!device_is_used_from(s->uses, made, end))
                 continue;
             vec_push(memory, handed, made);
             vec_push(memory, zeros, ir_splat(s->to, ir_const(s->to, made->dtype, (scalar){0}), made->lanes));
