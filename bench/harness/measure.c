@@ -29,18 +29,18 @@ static const entrant peers[] = {
 static const entrant beside_derivatives[] = {{NONLINEAR, nonlinear_open, "auto"}, {"jax", worker_open, "jax"}};
 
 /* A contender that has passed its check. */
-typedef struct runner {
+typedef struct candidate {
     contender contender;
     int calls; /* in one sample */
     double trial_time, extra_bytes;
-} runner;
+} candidate;
 
-typedef struct race {
+typedef struct measurement {
     bench_problem problem;
-    runner runners[MAX_ROWS]; /* one for each row, open while the row's status is "measured" */
+    candidate candidates[MAX_ROWS]; /* one for each row, open while the row's status is "measured" */
     case_result *result;
     const char *progress;
-} race;
+} measurement;
 
 void contender_filter_check(arena *memory, const bench_options *options)
 {
@@ -51,13 +51,13 @@ void contender_filter_check(arena *memory, const bench_options *options)
 }
 
 /* On a terminal, one line that is overwritten; NULL erases it. */
-static void show_progress(const race *r, const char *doing, const char *what)
+static void show_progress(const measurement *m, const char *doing, const char *what)
 {
     if (!isatty(STDERR_FILENO))
         return;
     fputs("\r\033[K", stderr);
     if (doing)
-        fprintf(stderr, "%s %s: %s %s", r->progress, r->result->setup.kernel->name, doing, what);
+        fprintf(stderr, "%s %s: %s %s", m->progress, m->result->setup.kernel->name, doing, what);
 }
 
 static void close_contender(contender *self)
@@ -67,9 +67,9 @@ static void close_contender(contender *self)
     self->close = NULL;
 }
 
-static open_result open_contender(race *r, const entrant *who, int variant, contender *self)
+static open_result open_contender(measurement *m, const entrant *who, int variant, contender *self)
 {
-    *self = (contender){.problem = &r->problem, .tolerance = r->problem.setup.kernel->tolerance};
+    *self = (contender){.problem = &m->problem, .tolerance = m->problem.setup.kernel->tolerance};
     return who->open(self, who->detail, variant);
 }
 
@@ -79,19 +79,19 @@ static bool compute_answer(contender *self)
 }
 
 /* Plain C gives the answer for the core kernels, and the unoptimised strategy for the rest. */
-static bool keep_reference(race *r)
+static bool keep_reference(measurement *m)
 {
     static const entrant unoptimised = {"scanjit", reference_open, "id"};
     contender reference;
-    show_progress(r, "computing", "the reference");
-    problem_reset(&r->problem);
+    show_progress(m, "computing", "the reference");
+    problem_reset(&m->problem);
     const entrant *who =
-        r->problem.setup.kernel->suite != SUITE_CORE || r->problem.nonlinear ? &unoptimised : &peers[0];
-    bool good = open_contender(r, who, 0, &reference) == OPEN_READY && compute_answer(&reference);
+        m->problem.setup.kernel->suite != SUITE_CORE || m->problem.nonlinear ? &unoptimised : &peers[0];
+    bool good = open_contender(m, who, 0, &reference) == OPEN_READY && compute_answer(&reference);
     close_contender(&reference);
     if (!good)
-        return problem_fail(&r->problem, "%s", reference.message);
-    problem_keep_answer(&r->problem);
+        return problem_fail(&m->problem, "%s", reference.message);
+    problem_keep_answer(&m->problem);
     return true;
 }
 
@@ -106,12 +106,12 @@ static bool evolves(const bench_problem *problem)
 
 /* Seconds a call, or a negative number. Short calls follow an untimed one, which wakes the threads and fills the
  * caches. */
-static double take_sample(race *r, runner *who)
+static double take_sample(measurement *m, candidate *who)
 {
     contender *self = &who->contender;
-    if (evolves(&r->problem))
-        problem_restore(&r->problem);
-    if (!r->problem.options->quick && !r->problem.setup.in_process)
+    if (evolves(&m->problem))
+        problem_restore(&m->problem);
+    if (!m->problem.options->quick && !m->problem.setup.in_process)
         nanosleep(&settling_time, NULL);
     if (who->calls > 1 && self->time(self, 1) < 0)
         return -1;
@@ -120,9 +120,9 @@ static double take_sample(race *r, runner *who)
 
 /* Warms up, sets the calls in a sample, and finds the best of a few times. The rival, if any, is timed afresh in
  * between, since the machine's speed drifts. Two samples that are far behind its own end the trial. */
-static bool run_trials(race *r, runner *who, runner *rival)
+static bool run_trials(measurement *m, candidate *who, candidate *rival)
 {
-    const bench_problem *problem = &r->problem;
+    const bench_problem *problem = &m->problem;
     bool quick = problem->options->quick;
     bool may_repeat = !quick && !evolves(problem);
     who->calls = 1;
@@ -130,42 +130,42 @@ static bool run_trials(race *r, runner *who, runner *rival)
     if (rival)
         rival->trial_time = INFINITY;
     for (int trial = 0; trial < (quick ? 1 : TRIALS); trial++) {
-        double seconds = take_sample(r, who);
+        double seconds = take_sample(m, who);
         if (seconds < 0)
             return false;
         who->trial_time = fmin(who->trial_time, seconds);
         if (may_repeat)
             who->calls = (int)fmin(ceil(shortest_sample / who->trial_time), MOST_CALLS);
         if (rival)
-            rival->trial_time = fmin(rival->trial_time, take_sample(r, rival));
+            rival->trial_time = fmin(rival->trial_time, take_sample(m, rival));
         if (rival && trial > 0 && who->trial_time > 1.5 * rival->trial_time)
             break;
     }
     return true;
 }
 
-static bool check(race *r, runner *who)
+static bool check(measurement *m, candidate *who)
 {
     contender *self = &who->contender;
-    problem_reset(&r->problem);
+    problem_reset(&m->problem);
     double before = host_private_bytes();
     if (!compute_answer(self))
         return false;
     who->extra_bytes = self->answer ? NAN : fmax(host_private_bytes() - before, 0);
-    return problem_check(&r->problem, self->tolerance, self->message);
+    return problem_check(&m->problem, self->tolerance, self->message);
 }
 
 /* Checks and tries every variant, and leaves the fastest open in `best`. Gives OPEN_READY, or the reason why not. */
-static open_result choose_variant(race *r, const entrant *who, runner *best, result_row *row)
+static open_result choose_variant(measurement *m, const entrant *who, candidate *best, result_row *row)
 {
     for (int variant = 0;; variant++) {
-        runner next = {.extra_bytes = NAN};
-        open_result opened = open_contender(r, who, variant, &next.contender);
-        if (opened == OPEN_READY && !((who->open == stream_open || who->open == nonlinear_open || check(r, &next)) &&
-                                      run_trials(r, &next, variant > 0 ? best : NULL)))
+        candidate next = {.extra_bytes = NAN};
+        open_result opened = open_contender(m, who, variant, &next.contender);
+        if (opened == OPEN_READY && !((who->open == stream_open || who->open == nonlinear_open || check(m, &next)) &&
+                                      run_trials(m, &next, variant > 0 ? best : NULL)))
             opened = OPEN_FAILED;
-        if (opened == OPEN_READY && r->problem.options->variants) {
-            show_progress(r, NULL, NULL);
+        if (opened == OPEN_READY && m->problem.options->variants) {
+            show_progress(m, NULL, NULL);
             fprintf(stderr, "  trial %10.3f ms  %s: %s\n", next.trial_time * 1e3, who->name, next.contender.label);
         }
         if (opened == OPEN_READY && (variant == 0 || next.trial_time < best->trial_time)) {
@@ -185,18 +185,18 @@ static open_result choose_variant(race *r, const entrant *who, runner *best, res
     }
 }
 
-static void enter(race *r, const entrant *who)
+static void open_row(measurement *m, const entrant *who)
 {
-    if (who->open != stream_open && !filter_allows(&r->problem.options->contenders, who->name))
+    if (who->open != stream_open && !filter_allows(&m->problem.options->contenders, who->name))
         return;
-    show_progress(r, "checking", who->name);
-    runner *best = &r->runners[r->result->row_count];
-    result_row *row = &r->result->rows[r->result->row_count];
+    show_progress(m, "checking", who->name);
+    candidate *best = &m->candidates[m->result->row_count];
+    result_row *row = &m->result->rows[m->result->row_count];
     *row = (result_row){.name = who->name, .strategy = strcmp(who->name, "scanjit") == 0 ? who->detail : NULL};
-    open_result opened = choose_variant(r, who, best, row);
+    open_result opened = choose_variant(m, who, best, row);
     if (opened == OPEN_NONE)
         return;
-    r->result->row_count++;
+    m->result->row_count++;
     if (opened == OPEN_READY) {
         memcpy(row->label, best->contender.label, sizeof row->label);
         row->extra_bytes = best->extra_bytes;
@@ -205,41 +205,41 @@ static void enter(race *r, const entrant *who)
     }
 }
 
-static void enter_everyone(race *r)
+static void open_rows(measurement *m)
 {
-    const bench_kernel *kernel = r->problem.setup.kernel;
-    word_list strategies = r->problem.options->strategies;
+    const bench_kernel *kernel = m->problem.setup.kernel;
+    word_list strategies = m->problem.options->strategies;
     if (strategies.count == 0)
         strategies =
-            (word_list){{"auto", "fastMath; auto"}, kernel->traits & KERNEL_FAST_MATH && !r->problem.nonlinear ? 2 : 1};
-    enter(r, &(entrant){"stream", stream_open, NULL});
+            (word_list){{"auto", "fastMath; auto"}, kernel->traits & KERNEL_FAST_MATH && !m->problem.nonlinear ? 2 : 1};
+    open_row(m, &(entrant){"stream", stream_open, NULL});
     for (int i = 0; i < strategies.count; i++) {
-        enter(r, &(entrant){"scanjit", jit_open, strategies.words[i]});
-        enter(r, &(entrant){"scanjit", disk_hit_open, strategies.words[i]});
+        open_row(m, &(entrant){"scanjit", jit_open, strategies.words[i]});
+        open_row(m, &(entrant){"scanjit", disk_hit_open, strategies.words[i]});
     }
-    enter(r, &(entrant){"scanjit", tuned_open, TUNED});
-    for (int i = 0; r->problem.nonlinear && i < COUNT_OF(beside_derivatives); i++)
-        enter(r, &beside_derivatives[i]);
-    for (int i = 0; !r->problem.nonlinear && i < COUNT_OF(peers); i++)
+    open_row(m, &(entrant){"scanjit", tuned_open, TUNED});
+    for (int i = 0; m->problem.nonlinear && i < COUNT_OF(beside_derivatives); i++)
+        open_row(m, &beside_derivatives[i]);
+    for (int i = 0; !m->problem.nonlinear && i < COUNT_OF(peers); i++)
         if (!(kernel->traits & KERNEL_COMPILE && peers[i].open == plain_open))
-            enter(r, &peers[i]);
+            open_row(m, &peers[i]);
 }
 
-/* Each round takes one sample of everyone, starting one place later, so that a slow spell or a neighbour's leavings
+/* Each round takes one sample of everyone, starting one place later, so that a slow spell or what a neighbour leaves
  * in the cache fall on all alike. */
-static void run_rounds(race *r)
+static void run_rounds(measurement *m)
 {
-    int rounds = r->problem.options->rounds, count = r->result->row_count;
+    int rounds = m->problem.options->rounds, count = m->result->row_count;
     for (int round = 0; round < rounds; round++) {
         char text[32];
         snprintf(text, sizeof text, "%d of %d", round + 1, rounds);
-        show_progress(r, "round", text);
+        show_progress(m, "round", text);
         for (int step = 0; step < count; step++) {
-            runner *who = &r->runners[(round + step) % count];
-            result_row *row = &r->result->rows[(round + step) % count];
+            candidate *who = &m->candidates[(round + step) % count];
+            result_row *row = &m->result->rows[(round + step) % count];
             if (row->status != RESULT_MEASURED)
                 continue;
-            if ((row->samples[row->sample_count++] = take_sample(r, who)) < 0) {
+            if ((row->samples[row->sample_count++] = take_sample(m, who)) < 0) {
                 row->status = RESULT_FAILED;
                 memcpy(row->message, who->contender.message, sizeof row->message);
             }
@@ -294,27 +294,27 @@ static void summarise(const bench_problem *problem, case_result *result)
 void measure_case(const bench_case *setup, const bench_options *options, const char *progress, case_result *result)
 {
     *result = (case_result){*setup, RESULT_FAILED, "out of memory", calloc(MAX_ROWS, sizeof(result_row)), 0};
-    race *r = calloc(1, sizeof *r);
-    if (!r || !result->rows) {
-        free(r);
+    measurement *m = calloc(1, sizeof *m);
+    if (!m || !result->rows) {
+        free(m);
         return;
     }
-    r->result = result;
-    r->progress = progress;
-    show_progress(r, "making", "the inputs");
-    if (problem_open(&r->problem, setup, options) && keep_reference(r)) {
+    m->result = result;
+    m->progress = progress;
+    show_progress(m, "making", "the inputs");
+    if (problem_open(&m->problem, setup, options) && keep_reference(m)) {
         result->status = RESULT_MEASURED;
-        enter_everyone(r);
-        run_rounds(r);
-        summarise(&r->problem, result);
-    } else if (r->problem.too_large) {
+        open_rows(m);
+        run_rounds(m);
+        summarise(&m->problem, result);
+    } else if (m->problem.too_large) {
         result->status = RESULT_SKIPPED;
     }
-    show_progress(r, NULL, NULL);
-    result->setup = r->problem.setup;
-    memcpy(result->note, r->problem.note, sizeof result->note);
+    show_progress(m, NULL, NULL);
+    result->setup = m->problem.setup;
+    memcpy(result->note, m->problem.note, sizeof result->note);
     for (int i = 0; i < result->row_count; i++)
-        close_contender(&r->runners[i].contender);
-    problem_close(&r->problem);
-    free(r);
+        close_contender(&m->candidates[i].contender);
+    problem_close(&m->problem);
+    free(m);
 }

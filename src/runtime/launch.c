@@ -7,7 +7,7 @@
 #include <omp.h>
 #endif
 
-enum { PIECES_A_THREAD = 32, PAGE_BYTES = 4096, LARGEST_WALKED_BLOCK = 1 << 20 };
+enum { PIECES_A_THREAD = 32, PAGE_BYTES = 4096, LARGEST_PREFETCHED_BLOCK = 1 << 20 };
 
 /* One thread's part of a parallel loop. Its owner takes pieces from it, and so does any thread that has run out. */
 typedef struct __attribute__((aligned(CACHE_LINE_BYTES))) loop_share {
@@ -106,22 +106,25 @@ size_t launch_bytes(const call_plan *plan)
            (size_t)plan->threads * (whole_pages(plan->thread_bytes) + sizeof(loop_share));
 }
 
-/* A model walks through its blocks if most of their bytes begin where those of its last call ended. */
+/* Calls are on consecutive blocks, so that the next is worth prefetching, if most of the arguments' bytes begin where
+ * those of the last call ended. */
 static void take_addresses(const call_plan *plan, const scan_array *args)
 {
     const call_code *code = plan->code;
     const call_step *addresses = code->table.steps + code->addresses.first;
-    int64_t walked = 0, others = 0;
+    int64_t adjacent = 0, others = 0;
     for (int i = 0, count = code->addresses.end - code->addresses.first; i < count; i++) {
         uintptr_t address = (uintptr_t)args[addresses[i].value].data - (uintptr_t)plan->origins[i];
         if (code->walks >= 0) {
             int64_t bytes = plan->spans[addresses[i].value].hi;
-            *(address - (uintptr_t)plan->frame[addresses[i].slot].i == (uintptr_t)bytes ? &walked : &others) += bytes;
+            uintptr_t previous = (uintptr_t)plan->frame[addresses[i].slot].i;
+            *(address - previous == (uintptr_t)bytes ? &adjacent : &others) += bytes;
         }
         plan->frame[addresses[i].slot].i = (int64_t)address;
     }
     if (code->walks >= 0) {
-        plan->frame[code->walks].i = probe_plans_as_large() || (walked > others && walked <= LARGEST_WALKED_BLOCK);
+        bool is_consecutive = adjacent > others && adjacent <= LARGEST_PREFETCHED_BLOCK;
+        plan->frame[code->walks].i = probe_plans_as_large() || is_consecutive;
         probe_record(PATH_NEXT_BLOCK, plan->frame[code->walks].i);
     }
 }

@@ -6,17 +6,17 @@
 /* Two accesses by the first item are in order, and so are two in which each item keeps to its own column. */
 typedef enum accessor { BY_ANY_ITEM, BY_FIRST_ITEM, BY_OWNER } accessor;
 
-typedef struct touch {
+typedef struct memory_access {
     const ir_node *memory;
     accessor by;
     bool writes;
-} touch;
+} memory_access;
 
-typedef VEC(touch) touches;
+typedef VEC(memory_access) access_set;
 
 /* What some code touches before its first barrier, and after its last. */
 typedef struct summary {
-    touches first, last;
+    access_set first, last;
     bool has_barrier; /* on every path */
 } summary;
 
@@ -24,10 +24,10 @@ typedef struct analysis {
     arena *memory;
     barrier_marks marks;
     const ir_node *kernel, *item_loop;
-    touches found;
+    access_set found;
 } analysis;
 
-static void add_touch(analysis *a, touches *list, touch added)
+static void add_access(analysis *a, access_set *list, memory_access added)
 {
     vec_each (each, *list)
         if (each->memory == added.memory && each->by == added.by && each->writes == added.writes)
@@ -35,14 +35,14 @@ static void add_touch(analysis *a, touches *list, touch added)
     vec_push(a->memory, *list, added);
 }
 
-static void add_touches(analysis *a, touches *list, const touches *added)
+static void add_accesses(analysis *a, access_set *list, const access_set *added)
 {
     vec_each (each, *added)
-        add_touch(a, list, *each);
+        add_access(a, list, *each);
 }
 
 /* With `within` set, only memory that is made in that region counts. */
-static bool conflict(const touches *earlier, const touches *later, const ir_region *within)
+static bool conflict(const access_set *earlier, const access_set *later, const ir_region *within)
 {
     vec_each (x, *earlier)
         vec_each (y, *later)
@@ -52,23 +52,23 @@ static bool conflict(const touches *earlier, const touches *later, const ir_regi
     return false;
 }
 
-static void note_touch(analysis *a, const ir_node *memory, bool writes, accessor in_group)
+static void note_access(analysis *a, const ir_node *memory, bool writes, accessor in_group)
 {
     if (memory->kind == IR_BUFFER && (memory->buffer->home == HOME_STACK || memory->buffer->home == HOME_THREAD))
         return;
     accessor by = !a->item_loop ? in_group : device_is_own_block(a->item_loop) ? BY_OWNER : BY_ANY_ITEM;
     bool is_tile = memory->kind == IR_BUFFER && ir_encloses(ir_body(a->kernel), memory->region);
-    add_touch(a, &a->found, (touch){memory, by == BY_OWNER && is_tile ? BY_ANY_ITEM : by, writes});
+    add_access(a, &a->found, (memory_access){memory, by == BY_OWNER && is_tile ? BY_ANY_ITEM : by, writes});
 }
 
-static void note_touches(ir_node *node, void *context)
+static void note_accesses(ir_node *node, void *context)
 {
     if (node->kind == IR_READ || node->kind == IR_WRITE) {
-        note_touch(context, node->args[ACCESS_MEMORY], node->kind == IR_WRITE,
-                   node->kind == IR_WRITE ? BY_FIRST_ITEM : BY_ANY_ITEM);
+        note_access(context, node->args[ACCESS_MEMORY], node->kind == IR_WRITE,
+                    node->kind == IR_WRITE ? BY_FIRST_ITEM : BY_ANY_ITEM);
     } else if (node->kind == IR_TRANSFER) {
-        note_touch(context, node->args[TRANSFER_MEMORY], node->outward, BY_FIRST_ITEM);
-        note_touch(context, node->args[TRANSFER_TILE], !node->outward, BY_FIRST_ITEM);
+        note_access(context, node->args[TRANSFER_MEMORY], node->outward, BY_FIRST_ITEM);
+        note_access(context, node->args[TRANSFER_TILE], !node->outward, BY_FIRST_ITEM);
     }
 }
 
@@ -78,22 +78,22 @@ static summary analyse_statement(analysis *a, ir_node *node)
 {
     summary whole = {0};
     if (!ir_region_count(node) || device_is_spread(node, SPREAD_ITEMS)) {
-        a->found = (touches){0};
+        a->found = (access_set){0};
         a->item_loop = node->kind == IR_LOOP ? node : NULL;
         if (a->item_loop)
-            ir_visit(ir_body(node), note_touches, a);
+            ir_visit(ir_body(node), note_accesses, a);
         else
-            note_touches(node, a);
+            note_accesses(node, a);
         whole.first = whole.last = a->found;
         return whole;
     }
     for (int side = 0; side < ir_region_count(node); side++) {
         summary own = analyse_region(a, node->regions[side]);
-        add_touches(a, &whole.first, &own.first);
+        add_accesses(a, &whole.first, &own.first);
         if (node->kind == IR_LOOP && conflict(&own.last, &own.first, node == a->kernel ? ir_body(node) : NULL))
             a->marks.at_end[node->id] = true;
         else
-            add_touches(a, &whole.last, &own.last);
+            add_accesses(a, &whole.last, &own.last);
     }
     return whole;
 }
@@ -108,8 +108,8 @@ static summary analyse_region(analysis *a, const ir_region *region)
             whole.last.count = 0;
         }
         if (!whole.has_barrier)
-            add_touches(a, &whole.first, &own.first);
-        add_touches(a, &whole.last, &own.last);
+            add_accesses(a, &whole.first, &own.first);
+        add_accesses(a, &whole.last, &own.last);
     }
     return whole;
 }

@@ -108,16 +108,16 @@ static void add_access(arena *memory, row_plan *plan, const ir_node *kernel, con
         vec_push(memory, plan->streams, own);
 }
 
-typedef struct census {
+typedef struct access_count {
     const row_plan *plan;
     row_stream *stream;
     uint64_t written; /* the places in the span, a bit each */
     bool has_other_reads, has_other_writes;
-} census;
+} access_count;
 
 static void count_access(ir_node *node, void *context)
 {
-    census *c = context;
+    access_count *c = context;
     int64_t shift = 0;
     if ((node->kind != IR_READ && node->kind != IR_WRITE && node->kind != IR_TRANSFER) ||
         node->args[ACCESS_MEMORY] != c->stream->memory)
@@ -136,7 +136,7 @@ static void count_access(ir_node *node, void *context)
  * and each level must write all of its own elements and touch no others. */
 static bool can_go_through_tile(const row_plan *plan, row_stream *stream)
 {
-    census c = {.plan = plan, .stream = stream};
+    access_count c = {.plan = plan, .stream = stream};
     ir_visit(ir_body(plan->loop), count_access, &c);
     if (!stream->is_written)
         return stream->is_read && !c.has_other_writes;
