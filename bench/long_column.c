@@ -2,11 +2,10 @@
  *
  *     scanjit-long-column [ELEMENTS [CASE]]
  */
+#include "timing.h"
+
 #include <math.h>
 #include <omp.h>
-#include <scanjit/scanjit.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { ROUNDS = 7, FEW_BINS = 256, MANY_BINS = 8192, MASKED_ELEMENTS = 3000000 };
@@ -106,14 +105,6 @@ static const bench_case cases[] = {
     {"add-local", SCATTER("f64", "y, add", "a[k]"), "auto", add_by_key, .share = 4, .local_keys = true},
 };
 
-static void check(scan_status status)
-{
-    if (status != SCAN_OK) {
-        fprintf(stderr, "%s\n", scan_last_error());
-        exit(EXIT_FAILURE);
-    }
-}
-
 static element *allocate(int64_t count)
 {
     element *memory = calloc((size_t)count, sizeof *memory);
@@ -143,18 +134,6 @@ static void fill(const bench_case *test, const column *c, scan_dtype a, scan_dty
     }
 }
 
-static scan_kernel *compile(const scan_program *program, const char *strategy)
-{
-    scan_options *options;
-    scan_kernel *kernel;
-    check(scan_options_new(&options));
-    check(scan_options_force_strategy(options, strategy));
-    check(scan_options_set_cache_dir(options, "off"));
-    check(scan_jit_compile(program, options, &kernel));
-    scan_options_free(options);
-    return kernel;
-}
-
 static double time_call(scan_kernel *kernel, const column *c)
 {
     const scan_program *program = scan_kernel_program(kernel);
@@ -162,7 +141,7 @@ static double time_call(scan_kernel *kernel, const column *c)
                          {c->b, scan_argument_dtype(program, 1), 1, &c->count, NULL},
                          {c->y, scan_argument_dtype(program, 2), 1, &c->outputs, NULL}};
     double start = omp_get_wtime();
-    check(scan_kernel_run(kernel, args, 3));
+    require(scan_kernel_run(kernel, args, 3));
     return 1e3 * (omp_get_wtime() - start);
 }
 
@@ -178,35 +157,25 @@ static void verify(const bench_case *test, scan_kernel *kernel, const column *c,
     }
 }
 
-static int by_value(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-static double median(double *samples)
-{
-    qsort(samples, ROUNDS, sizeof *samples, by_value);
-    return samples[ROUNDS / 2];
-}
-
 static void compare(const bench_case *test, column c, element *expected)
 {
     scan_program *program;
-    check(scan_program_parse(test->program, &program));
+    require(scan_program_parse(test->program, &program));
     c.count = (c.count + test->share - 1) / test->share;
     c.outputs = test->outputs ? test->outputs : c.count;
     fill(test, &c, scan_argument_dtype(program, 0), scan_argument_dtype(program, 1));
     memset(expected, 0, (size_t)c.outputs * sizeof *expected);
     test->reference(&(column){c.count, c.outputs, c.a, c.b, expected});
-    scan_kernel *kernels[] = {compile(program, "id"), compile(program, test->strategy)};
+    scan_kernel *kernels[] = {compile_uncached(program, SCAN_ORDER_C, "id"),
+                              compile_uncached(program, SCAN_ORDER_C, test->strategy)};
     double times[2][ROUNDS];
     for (int which = 0; which < 2; which++)
         verify(test, kernels[which], &c, expected);
     for (int round = 0; round < ROUNDS; round++)
         for (int which = 0; which < 2; which++)
             times[which][round] = time_call(kernels[which], &c);
-    printf("%-13s %10lld %9.3f %9.3f %8.2f  %s\n", test->name, (long long)c.count, median(times[0]), median(times[1]),
-           median(times[0]) / median(times[1]), test->strategy);
+    printf("%-13s %10lld %9.3f %9.3f %8.2f  %s\n", test->name, (long long)c.count, median(times[0], ROUNDS),
+           median(times[1], ROUNDS), median(times[0], ROUNDS) / median(times[1], ROUNDS), test->strategy);
     for (int which = 0; which < 2; which++)
         scan_kernel_free(kernels[which]);
     scan_program_free(program);
@@ -220,8 +189,8 @@ static void time_masked_prefix(column c, element *expected)
         "program p(a, b: i64[n]) -> (y: i64[n]) { y = map me in n { reduce(add, 0) k in n where k <= me { a[k] } } }",
         "auto", sum_integers, .share = 1};
     scan_program *program;
-    check(scan_program_parse(test.program, &program));
-    scan_kernel *kernel = compile(program, test.strategy);
+    require(scan_program_parse(test.program, &program));
+    scan_kernel *kernel = compile_uncached(program, SCAN_ORDER_C, test.strategy);
     int64_t most = c.count;
     for (int64_t count = MASKED_ELEMENTS; count <= 4 * (int64_t)MASKED_ELEMENTS; count *= 2) {
         c.count = c.outputs = count < most ? count : most;
@@ -231,7 +200,8 @@ static void time_masked_prefix(column c, element *expected)
         double times[ROUNDS];
         for (int round = 0; round < ROUNDS; round++)
             times[round] = time_call(kernel, &c);
-        printf("%-13s %10lld %9s %9.3f %8s  %s\n", test.name, (long long)c.count, "", median(times), "", test.strategy);
+        printf("%-13s %10lld %9s %9.3f %8s  %s\n", test.name, (long long)c.count, "", median(times, ROUNDS), "",
+               test.strategy);
     }
     scan_kernel_free(kernel);
     scan_program_free(program);

@@ -19,15 +19,6 @@ static double time_calls(scan_kernel *kernel, scan_order order, int64_t columns,
     return 1e9 * (seconds() - start) / CALLS;
 }
 
-static scan_kernel *compile(const scan_program *program, scan_order order, const char *strategy)
-{
-    scan_options *options = uncached_options(order, strategy);
-    scan_kernel *kernel;
-    require(scan_jit_compile(program, options, &kernel));
-    scan_options_free(options);
-    return kernel;
-}
-
 /* A third of its arguments are outputs. */
 static double time_many_arguments(void)
 {
@@ -49,7 +40,7 @@ static double time_many_arguments(void)
     }
     scan_program *program;
     require(scan_builder_finish(b, &program));
-    scan_kernel *kernel = compile(program, SCAN_ORDER_C, "id");
+    scan_kernel *kernel = compile_uncached(program, SCAN_ORDER_C, "id");
     double times[ROUNDS];
     for (int round = 0; round < ROUNDS; round++) {
         double start = seconds();
@@ -70,7 +61,7 @@ int main(void)
     scan_program *program;
     require(scan_program_parse_file(BENCH_SOURCE_DIR "/kernels/tridiag.scan", &program));
     for (scan_order order = SCAN_ORDER_C; order <= SCAN_ORDER_FORTRAN; order++) {
-        scan_kernel *tuned = compile(program, order, "auto"), *plain = compile(program, order, "id");
+        scan_kernel *tuned = compile_uncached(program, order, "auto"), *plain = compile_uncached(program, order, "id");
         double whole[ROUNDS], fixed[ROUNDS];
         for (int round = 0; round < ROUNDS; round++) {
             whole[round] = time_calls(tuned, order, COLUMNS, LEVELS);

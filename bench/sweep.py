@@ -3,8 +3,8 @@
 
 import argparse
 import json
-import math
 import random
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -176,17 +176,8 @@ def measure(options: argparse.Namespace, source: str) -> list[tuple[float, float
     with tempfile.TemporaryDirectory() as folder:
         program, report = Path(folder, "case.scan"), Path(folder, "case.json")
         program.write_text(source)
-        command = [
-            options.bench,
-            "--file",
-            program,
-            "--json",
-            report,
-            "--strategy",
-            options.strategy,
-            "--strategy",
-            "id",
-        ]
+        command = [options.bench, "--file", program, "--json", report]
+        command += ["--strategy", options.strategy, "--strategy", "id"]
         command += ["--threads", options.threads, *(["--quick"] if options.quick else ["--rounds", options.rounds])]
         result = subprocess.run(command, capture_output=True, text=True, check=False)
         if result.returncode != 0:
@@ -220,7 +211,7 @@ def main() -> None:
     for ratio, ours, plain, case, order, summary in sorted(rows, reverse=True):
         print(f"{ratio:7.2f} {ours * 1e3:9.4f} {plain * 1e3:9.4f} {case:5}  {order:8} {summary}")
     if rows:
-        mean = math.exp(sum(math.log(row[0]) for row in rows) / len(rows))
+        mean = statistics.geometric_mean(row[0] for row in rows)
         over = sum(row[0] > 1.3 for row in rows)
         print(f"{over} of {len(rows)} are over 1.3; the worst is {max(rows)[0]:.2f}, and the geometric mean {mean:.2f}")
 

@@ -46,4 +46,13 @@ static inline scan_options *uncached_options(scan_order order, const char *strat
     return options;
 }
 
+static inline scan_kernel *compile_uncached(const scan_program *program, scan_order order, const char *strategy)
+{
+    scan_options *options = uncached_options(order, strategy);
+    scan_kernel *kernel;
+    require(scan_jit_compile(program, options, &kernel));
+    scan_options_free(options);
+    return kernel;
+}
+
 #endif

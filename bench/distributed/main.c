@@ -1,10 +1,9 @@
 /* Times P ranks of one thread against one process of P threads, in turns, and a masked prefix as its group grows.
  * scripts/mpirun-local P scanjit-bench-ranks [--quick] [PROGRAM] */
+#include "../timing.h"
 #include "fields.h"
 
 #include <scanjit/mpi.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -28,24 +27,13 @@ typedef struct contest {
     double times[2][TURNS * CALLS];
 } contest;
 
-static void require(bool holds, const char *otherwise)
+static void abort_unless(bool holds, const char *otherwise)
 {
     if (holds)
         return;
     fprintf(stderr, "scanjit-bench-ranks: %s\n", otherwise ? otherwise : scan_last_error());
     MPI_Abort(MPI_COMM_WORLD, 1);
     abort();
-}
-
-static int compare_times(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-static double median(double *times, int count)
-{
-    qsort(times, (size_t)count, sizeof *times, compare_times);
-    return times[count / 2];
 }
 
 /* A rank that spun here would take a core from the threads. */
@@ -65,9 +53,9 @@ static void take_turns(contest *c, int rank, int turns)
         for (int side = 0; side < 2; side++) {
             for (int call = -1; call < CALLS && (side || rank == 0); call++) {
                 double start = MPI_Wtime();
-                require(!(side ? scan_split_kernel_run(c->split, c->blocks.args, c->blocks.count)
-                               : scan_kernel_run(c->threaded, c->wholes.args, c->wholes.count)),
-                        NULL);
+                abort_unless(!(side ? scan_split_kernel_run(c->split, c->blocks.args, c->blocks.count)
+                                    : scan_kernel_run(c->threaded, c->wholes.args, c->wholes.count)),
+                             NULL);
                 if (call >= 0)
                     c->times[side][turn * CALLS + call] = MPI_Wtime() - start;
             }
@@ -83,20 +71,20 @@ static void prepare(contest *c, scan_group *group, const problem *sizes)
     int ranks = (int)scan_group_size(group);
     scan_program *program = NULL;
     scan_options *options = NULL;
-    require(!scan_program_parse_file(path, &program) && !scan_options_new(&options) &&
-                !scan_options_set_order(options, sizes->order) && !scan_options_set_threads(options, ranks) &&
-                !scan_jit_compile(program, options, &c->threaded) && !scan_options_set_threads(options, 1) &&
-                !scan_group_compile(group, program, options, sizes->split, &c->split),
-            NULL);
-    require(fields_make(&c->wholes, program, sizes, 0, 1) &&
-                fields_make(&c->blocks, program, sizes, (int)scan_group_rank(group), ranks),
-            "out of memory");
+    abort_unless(!scan_program_parse_file(path, &program) && !scan_options_new(&options) &&
+                     !scan_options_set_order(options, sizes->order) && !scan_options_set_threads(options, ranks) &&
+                     !scan_jit_compile(program, options, &c->threaded) && !scan_options_set_threads(options, 1) &&
+                     !scan_group_compile(group, program, options, sizes->split, &c->split),
+                 NULL);
+    abort_unless(fields_make(&c->wholes, program, sizes, 0, 1) &&
+                     fields_make(&c->blocks, program, sizes, (int)scan_group_rank(group), ranks),
+                 "out of memory");
     scan_options_free(options);
     scan_program_free(program);
-    require(!scan_kernel_run(c->threaded, c->wholes.args, c->wholes.count) &&
-                !scan_split_kernel_run(c->split, c->blocks.args, c->blocks.count),
-            NULL);
-    require(fields_match(&c->blocks, &c->wholes), "the ranks' bits are not those of one process");
+    abort_unless(!scan_kernel_run(c->threaded, c->wholes.args, c->wholes.count) &&
+                     !scan_split_kernel_run(c->split, c->blocks.args, c->blocks.count),
+                 NULL);
+    abort_unless(fields_match(&c->blocks, &c->wholes), "the ranks' bits are not those of one process");
     wait_asleep();
 }
 
@@ -132,13 +120,13 @@ static void time_prefix(int64_t members)
 {
     int64_t *values = calloc((size_t)members, sizeof *values), one = 1;
     scan_group *group = NULL;
-    require(values && !scan_group_new(members, values, sizeof *values, &group), "out of memory");
+    abort_unless(values && !scan_group_new(members, values, sizeof *values, &group), "out of memory");
     double times[CALLS];
     for (int call = 0; call < CALLS; call++) {
         double start = MPI_Wtime();
-        require(!scan_group_inclusive_scan(group, &(scan_mask){is_no_third, NULL},
-                                           &(scan_reduction){SCAN_I64, 1, .op = SCAN_OP_ADD}, &one, 0, 0),
-                NULL);
+        abort_unless(!scan_group_inclusive_scan(group, &(scan_mask){is_no_third, NULL},
+                                                &(scan_reduction){SCAN_I64, 1, .op = SCAN_OP_ADD}, &one, 0, 0),
+                     NULL);
         times[call] = MPI_Wtime() - start;
     }
     double time = median(times, CALLS);
@@ -153,13 +141,13 @@ int main(int argc, char **argv)
     int provided;
     scan_group *group = NULL;
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
-    require(!scan_group_from_mpi(MPI_COMM_WORLD, NULL, 0, &group), NULL);
+    abort_unless(!scan_group_from_mpi(MPI_COMM_WORLD, NULL, 0, &group), NULL);
     bool is_quick = argc > 1 && strcmp(argv[1], "--quick") == 0, is_first = scan_group_rank(group) == 0;
     const char *only = argv[1 + is_quick];
     bool is_known = !only || strcmp(only, "prefix") == 0;
     for (size_t i = 0; only && i < sizeof problems / sizeof *problems; i++)
         is_known = is_known || strcmp(only, problems[i].program) == 0;
-    require(is_known, "it takes --quick, and then tridiag, vertical_advection, horizontal_diffusion or prefix");
+    abort_unless(is_known, "it takes --quick, and then tridiag, vertical_advection, horizontal_diffusion or prefix");
     if (is_first)
         printf("%-21s %-11s %-7s %-5s %10s %10s %6s\n", "program", "sizes", "order", "split", "threads ms", "ranks ms",
                "ratio");

@@ -1,10 +1,11 @@
 #include "kernels.h"
 
+#include "base/file.h"
 #include "base/text.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <glob.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,15 +27,10 @@ const char *suite_name(bench_suite suite)
 
 const char *file_text(arena *memory, const char *path)
 {
-    FILE *file = fopen(path, "r");
-    if (!file)
+    int file = file_close_with(memory, open(path, O_RDONLY | O_CLOEXEC));
+    if (file < 0)
         fail(SCAN_ERROR_IO, "cannot read %s: %s", path, strerror(errno));
-    text whole = {.memory = memory};
-    char part[4096];
-    for (size_t length = sizeof part; length == sizeof part;)
-        text_append(&whole, part, length = fread(part, 1, sizeof part, file));
-    fclose(file);
-    return text_string(&whole);
+    return file_read_all(memory, file).data;
 }
 
 static bool read_share(const char *word, double *share)
