@@ -51,7 +51,7 @@ ir_node *copy_part(ir_graph *graph, ir_node *array, ir_node *const *indices, int
         return array;
     int rank = array->rank - count;
     ir_node *const *range = array->range + 2 * (ptrdiff_t)count;
-    ir_node *at[SCAN_MAX_RANK], **own = open_elements(graph, rank, range);
+    ir_node *at[SCAN_MAX_RANK] = {0}, **own = open_elements(graph, rank, range);
     for (int axis = 0; axis < array->rank; axis++)
         at[axis] = axis < count ? indices[axis] : own[axis - count];
     return close_elements(graph, rank, range, ir_load(graph, array, at));
