@@ -24,6 +24,7 @@ typedef struct hoisting {
     bool *varies;
     bool *costly; /* it comes from memory, or from a costly operation */
     bool *mixed;  /* a loop or branch with something in it that varies */
+    bool *stays;  /* one that stays whole */
     VEC(value_table *) all_tables;
     value_table **tables; /* by id */
     int *fields;          /* where in an entry the value is */
@@ -93,6 +94,7 @@ static bool classify(hoisting *h, const ir_region *region)
             keep_in_loop(node, h);
         for (int side = 0; whole && side < ir_region_count(node); side++)
             ir_visit(node->regions[side], keep_in_loop, h);
+        h->stays[node->id] = h->stays[node->id] || whole;
         h->mixed[node->id] = h->mixed[node->id] || whole;
         any = any || h->mixed[node->id] || (h->varies[node->id] && ir_has_trait(node, EFFECT));
     }
@@ -152,7 +154,7 @@ static void make_tables(hoisting *h, const ir_region *region, ir_node *entries)
         for (int i = 0; i < ir_value_count(node); i++)
             if (wants_table(h, ir_value(node, i)))
                 add_field(h, ir_value(node, i), entries);
-        for (int side = 0; h->mixed[node->id] && !h->varies[node->id] && side < ir_region_count(node); side++)
+        for (int side = 0; h->mixed[node->id] && !h->stays[node->id] && side < ir_region_count(node); side++)
             make_tables(h, node->regions[side],
                         node->kind == IR_LOOP ? ir_times(g, entries, trips_of(h, node)) : entries);
     }
@@ -271,6 +273,7 @@ ir_graph *pass_hoist(arena *parent, const ir_graph *graph, const target *machine
     h.varies = NEW_ARRAY(memory, bool, graph->node_count);
     h.costly = NEW_ARRAY(memory, bool, graph->node_count);
     h.holds_back = NEW_ARRAY(memory, bool, graph->node_count);
+    h.stays = NEW_ARRAY(memory, bool, graph->node_count);
     h.mixed = NEW_ARRAY(memory, bool, graph->node_count);
     h.tables = NEW_ARRAY(memory, value_table *, graph->node_count);
     h.fields = NEW_ARRAY(memory, int, graph->node_count);

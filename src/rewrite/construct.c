@@ -177,6 +177,34 @@ ir_node *elementwise(replacement *r, ir_op op, ir_node *a, ir_node *b)
     return close_elements(r, &open, ir_binary(g, op, left, right));
 }
 
+bool is_within_axis(const ir_node *index, const ir_node *array, int axis)
+{
+    const ir_node *lo = ir_lo(array, axis), *hi = ir_hi(array, axis);
+    const ir_node *loop = ir_is_index(index) ? index->region->owner : NULL;
+    return (loop && loop->loop->kind != LOOP_WHILE && ir_lo(loop, (int)index->value.i) == lo &&
+            ir_hi(loop, (int)index->value.i) == hi) ||
+           (index->values.least >= lo->values.most && index->values.most < hi->values.least);
+}
+
+ir_node *load_or_zero(ir_cloner *cloner, const ir_node *load, ir_node *const *indices, int clamped)
+{
+    ir_graph *g = cloner->to;
+    ir_node *array = ir_image(cloner, load->args[0]), *exists = ir_bool(g, true);
+    for (int axis = 0; axis < array->rank; axis++) {
+        ir_node *lo = ir_lo(array, axis), *hi = ir_hi(array, axis), *index = indices[axis];
+        if (axis == clamped)
+            exists = ir_binary(g, OP_AND, exists, ir_binary(g, OP_LT, lo, hi));
+        else if (!is_within_axis(load->args[1 + axis], load->args[0], axis))
+            exists = ir_binary(g, OP_AND, exists,
+                               ir_binary(g, OP_AND, ir_binary(g, OP_LE, lo, index), ir_binary(g, OP_LT, index, hi)));
+    }
+    if (ir_is_const(exists, 1))
+        return ir_load(g, array, indices);
+    ir_open(g);
+    ir_node *element = ir_load(g, array, indices), *zero = ir_const(g, array->dtype, (scalar){0});
+    return ir_close_if(g, exists, &element, &zero, 1)[0];
+}
+
 ir_node *updated_at(replacement *r, ir_node *array, ir_node *index, ir_node *part)
 {
     return ir_add(r->cloner.to, &(ir_node){.kind = IR_UPDATE,

@@ -63,6 +63,13 @@ ir_node *filled_like(replacement *r, const ir_node *like, scalar value);
 ir_node *row_at(replacement *r, ir_node *array, ir_node *index);
 ir_node *elementwise(replacement *r, ir_op op, ir_node *a, ir_node *b);
 
+/* Whether the loops' ranges or the intervals show that an index is within an axis. */
+bool is_within_axis(const ir_node *index, const ir_node *array, int axis);
+
+/* A copy of `load` at these indices, which the program may not reach: it gives 0 outside the array. `clamped` is an
+ * axis whose index is in range unless the axis is empty, or -1. On the others each index stands for the load's own. */
+ir_node *load_or_zero(ir_cloner *cloner, const ir_node *load, ir_node *const *indices, int clamped);
+
 ir_node *updated_at(replacement *r, ir_node *array, ir_node *index, ir_node *part);
 
 /* About how many instructions a region takes, with each loop in it run once. */

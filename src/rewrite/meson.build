@@ -32,6 +32,7 @@ library_sources += files(
   'rules/fuse.c',
   'rules/fuse_all.c',
   'rules/gpu.c',
+  'rules/licm.c',
   'rules/memory.c',
   'rules/neighbours.c',
   'rules/nest.c',

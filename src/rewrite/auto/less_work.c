@@ -19,6 +19,9 @@ static bool searches_along_rows(rewriter *rw, arena *memory, const ir_node *loop
 
 void save_work(rewriter *rw, position where)
 {
+    evaluate_text(rw, &where, "licm");
+    if (!position_exists(rw, where))
+        return;
     arena *memory = arena_new(rw->memory);
     positions all = positions_within(rw, memory, where, true);
     vec_each (each, all) {

@@ -1,7 +1,7 @@
 /* Scalar replacement at a cursor, which is an integer state that often stays where it is. In `if edge[j] < z { j = j +
  * 1 }` the value of edge[j] is carried beside j, and read afresh only where j moves. Those reads come early, so they
  * are clamped to the array; the checks stay in place. */
-#include "ir/clone.h"
+#include "rewrite/construct.h"
 #include "rewrite/rules/rules.h"
 
 enum { MOST_CARRIED = 4 };
@@ -87,40 +87,16 @@ static void note_follower(ir_node *node, void *context)
         vec_push(c->memory, c->followers, found);
 }
 
-static bool spans_axis(const ir_node *index, const ir_node *array, int axis)
-{
-    return ir_is_index(index) && ir_lo(index->region->owner, (int)index->value.i) == ir_lo(array, axis) &&
-           ir_hi(index->region->owner, (int)index->value.i) == ir_hi(array, axis);
-}
-
 /* Where the cursor is out of range, the value is never used, so any element will do. */
 static ir_node *read_ahead(carrying *c, const follower *f, ir_node *cursor)
 {
     ir_graph *g = c->cloner.to;
-    const ir_node *array = f->load->args[0];
-    ir_node *indices[SCAN_MAX_RANK], *exists = ir_bool(g, true);
-    for (int axis = 0; axis < array->rank; axis++) {
-        ir_node *lo = ir_image(&c->cloner, ir_lo(array, axis)), *hi = ir_image(&c->cloner, ir_hi(array, axis));
-        if (axis == f->axis) {
-            ir_node *capped = ir_binary(g, OP_MIN, cursor, ir_offset(g, hi, -1 - f->offset));
-            indices[axis] = ir_offset(g, ir_binary(g, OP_MAX, capped, ir_offset(g, lo, -f->offset)), f->offset);
-            exists = ir_binary(g, OP_AND, exists, ir_binary(g, OP_LT, lo, hi));
-        } else {
-            indices[axis] = ir_image(&c->cloner, f->load->args[1 + axis]);
-            if (!spans_axis(f->load->args[1 + axis], array, axis))
-                exists = ir_binary(g, OP_AND, exists,
-                                   ir_binary(g, OP_AND, ir_binary(g, OP_LE, lo, indices[axis]),
-                                             ir_binary(g, OP_LT, indices[axis], hi)));
-        }
-    }
-    ir_region *sides[2];
-    for (int side = 0; side < 2; side++) {
-        sides[side] = ir_open(g);
-        ir_add_result(g, sides[side],
-                      side ? ir_const(g, array->dtype, (scalar){0}) : ir_load(g, ir_image(&c->cloner, array), indices));
-        ir_close(g);
-    }
-    return ir_add_if(g, exists, sides[0], sides[1])[0];
+    const ir_node *array = ir_image(&c->cloner, f->load->args[0]);
+    ir_node **indices = ir_images(&c->cloner, f->load->args + 1, array->rank);
+    ir_node *capped = ir_binary(g, OP_MIN, cursor, ir_offset(g, ir_hi(array, f->axis), -1 - f->offset));
+    indices[f->axis] =
+        ir_offset(g, ir_binary(g, OP_MAX, capped, ir_offset(g, ir_lo(array, f->axis), -f->offset)), f->offset);
+    return load_or_zero(&c->cloner, f->load, indices, f->axis);
 }
 
 /* Where both edge[j] and edge[j + 1] are carried, a step to j + 1 reads only the second afresh. */

@@ -45,14 +45,9 @@ static bool is_safe_to_read(const sharing *s, const ir_node *load)
     const ir_node *array = load->args[0];
     bool is_safe = !ir_encloses(ir_body(s->base.loop), array->region);
     for (int axis = 0; is_safe && axis < array->rank; axis++) {
-        const ir_node *index = load->args[1 + axis], *lo = ir_lo(array, axis), *hi = ir_hi(array, axis);
-        const ir_node *loop = ir_is_index(index) ? index->region->owner : NULL;
-        is_safe = is_shifted_index(s, index)
-                      ? ir_has_modest_range(array, axis)
-                      : is_fixed(s, index) &&
-                            ((loop && loop->loop->kind != LOOP_WHILE && ir_lo(loop, (int)index->value.i) == lo &&
-                              ir_hi(loop, (int)index->value.i) == hi) ||
-                             (index->values.least >= lo->values.most && index->values.most < hi->values.least));
+        const ir_node *index = load->args[1 + axis];
+        is_safe = is_shifted_index(s, index) ? ir_has_modest_range(array, axis)
+                                             : is_fixed(s, index) && is_within_axis(index, array, axis);
     }
     return is_safe;
 }
