@@ -231,7 +231,15 @@ static ir_node *fold_logic(ir_op op, ir_node *a, ir_node *b)
         return a->value.i == neutral ? b : a;
     if (b->kind == IR_CONST)
         return b->value.i == neutral ? a : b;
-    return a == b ? a : NULL;
+    if (ir_is_op(b, op) && (b->args[0] == a || b->args[1] == a))
+        return b;
+    return a == b || (ir_is_op(a, op) && (a->args[0] == b || a->args[1] == b)) ? a : NULL;
+}
+
+/* Whether it is that integer or bool in every lane, and has as many lanes as `like`. */
+static bool is_everywhere(const ir_node *node, int64_t value, const ir_node *like)
+{
+    return node->lanes == like->lanes && ir_is_const(node->kind == IR_SPLAT ? node->args[0] : node, value);
 }
 
 static ir_node *fold_select(ir_graph *graph, ir_node *condition, ir_node *a, ir_node *b)
@@ -240,9 +248,9 @@ static ir_node *fold_select(ir_graph *graph, ir_node *condition, ir_node *a, ir_
         return ir_is_const(condition, 0) ? b : a;
     if (condition->lanes > 1 && ir_is_op(a, OP_SELECT) && a->args[0]->lanes > 1 && a->args[2] == b)
         return ir_select(graph, ir_binary(graph, OP_AND, condition, a->args[0]), a->args[1], b);
-    if (a->dtype == SCAN_BOOL && ir_is_const(b, 0))
+    if (a->dtype == SCAN_BOOL && is_everywhere(b, 0, condition))
         return ir_binary(graph, OP_AND, condition, a);
-    if (a->dtype == SCAN_BOOL && ir_is_const(a, 1))
+    if (a->dtype == SCAN_BOOL && is_everywhere(a, 1, condition))
         return ir_binary(graph, OP_OR, condition, b);
     return NULL;
 }
@@ -313,6 +321,8 @@ static ir_node *fold(ir_graph *graph, ir_op op, ir_node *const *operands, ir_nod
         ir_node *zero = ir_float(graph, last->dtype, 0), *counts = ir_binary(graph, OP_NE, last, zero);
         return ir_select(graph, counts, ir_binary(graph, OP_MUL, operands[0], last), zero);
     }
+    if (op == OP_XOR && is_everywhere(last, 0, last))
+        return operands[0];
     if (op == OP_SELECT)
         return fold_select(graph, operands[0], operands[1], last);
     if (op_table[op].accepts == ACCEPTS_BOOL)

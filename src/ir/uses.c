@@ -1,5 +1,6 @@
 #include "ir/uses.h"
 
+#include "ir/graph.h"
 #include "ir/recipes.h"
 
 typedef struct use_search {
@@ -167,6 +168,39 @@ ir_node *ir_next_state(const ir_node *loop, int state)
     ir_node *next = body->results.at[state], *sides[2] = {next, next};
     bool is_own_choice = loop->loop->kind == LOOP_WHILE && ir_choice(next, sides) == vec_last(body->results);
     return is_own_choice && sides[1] == ir_state(loop, state) && ir_encloses(sides[0]->region, body) ? sides[0] : next;
+}
+
+int ir_unit_step(const ir_node *loop, int state)
+{
+    const ir_node *next = ir_next_state(loop, state), *own = ir_state(loop, state);
+    int64_t step = 0;
+    if (next->kind == IR_AFFINE && next->count == 1 && ir_coefficient(next, own) == 1)
+        step = next->value.i;
+    else if (own->dtype == SCAN_I32 && (ir_is_op(next, OP_ADD) || ir_is_op(next, OP_SUB)) && next->args[0] == own &&
+             next->args[1]->kind == IR_CONST)
+        step = next->op == OP_ADD ? next->args[1]->value.i : -next->args[1]->value.i;
+    return step == 1 || step == -1 ? (int)step : 0;
+}
+
+/* A window of constant length is over before the next lane has begun. */
+ir_node *ir_level_to_align(const ir_node *loop, const bool *varies)
+{
+    for (int i = 0; loop->loop->kind == LOOP_WHILE && i < loop->loop->states; i++)
+        if (varies[ir_initial(loop, i)->id] && ir_unit_step(loop, i))
+            return ir_state(loop, i);
+    bool counts = loop->loop->kind != LOOP_WHILE && loop->loop->dims == 1 &&
+                  (!loop->loop->run.step || ir_is_const(loop->loop->run.step, 1));
+    return counts && varies[loop->args[loop->loop->backward]->id] &&
+                   !ir_differ_by_constant(ir_hi(loop, 0), ir_lo(loop, 0), &(int64_t){0})
+               ? ir_index(loop, 0)
+               : NULL;
+}
+
+/* The waiting is lost time, so most of a step must be those accesses. */
+bool ir_is_worth_aligning(const ir_node *loop, int accesses)
+{
+    enum { FOR_EACH_GATHER = 12, FOR_THE_LOOP = 12 };
+    return accesses > 0 && ir_region_cost(ir_body(loop)) <= FOR_EACH_GATHER * accesses + FOR_THE_LOOP;
 }
 
 bool ir_has_constant_indices(ir_use_list uses)

@@ -58,6 +58,17 @@ ir_node *ir_choice(const ir_node *node, ir_node **sides);
 /* A state's value in the next iteration, if there is one. A while loop's last iteration leaves it as it is. */
 ir_node *ir_next_state(const ir_node *loop, int state);
 
+/* 1 or -1 if a loop adds that to the state whenever it goes on, and otherwise 0. */
+int ir_unit_step(const ir_node *loop, int state);
+
+/* Lanes that start a loop at different levels can be aligned: each waits until the loop reaches its own start, so that
+ * they read at one level. Gives that level, which is the index or a while loop's state; or NULL if they start together,
+ * or cannot be aligned. `varies` is by id. */
+ir_node *ir_level_to_align(const ir_node *loop, const bool *varies);
+
+/* Whether that should pay, if it turns this many gathers and scatters into plain accesses. */
+bool ir_is_worth_aligning(const ir_node *loop, int accesses);
+
 /* Whether a side of a branch costs at least `least` instructions; or, for PACK_BY_ESTIMATE, enough to pay for gathering
  * its operands and scattering its results. */
 enum { PACK_BY_ESTIMATE = -1 };

@@ -85,7 +85,7 @@ static carried lower_body(nest *n, carried states)
         }
         if (ir_is_const(streams_to(l, n->places[i]), 0))
             prefetch_ahead(l, n->places[i], body->params.at, loop->dims);
-        store_element(l, inner_place(l, n->places[i], indices, loop->dims), lowered(l, body->results.at[i]));
+        store_if_changed(l, inner_place(l, n->places[i], indices, loop->dims), lowered(l, body->results.at[i]));
     }
     return next;
 }
@@ -369,6 +369,14 @@ void lower_loop(lowering *l, const ir_node *node)
     if (node->loop->shortest)
         facts_assume_at_most(&l->facts, axes[0].lo, axes[0].hi, -node->loop->shortest);
     carried states = place_results(n);
+    bool has_work = !node->result_count || ir_asserts(node) || l->kept[node->id].count;
+    for (int i = 0; i < node->result_count; i++)
+        has_work = has_work || !n->places[i] ||
+                   !is_already_at(l, node->results[i], n->places[i], node->region, node->position);
+    if (!has_work) {
+        l->facts.list.count = known;
+        return;
+    }
     begin_keeping(l, node);
     n->rings = begin_rings(l, node);
     ir_node *bounds[2 * MOST_RANGES_TO_FILL] = {axes[0].lo, axes[0].hi};

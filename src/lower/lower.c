@@ -20,6 +20,7 @@ static void lower_side(lowering *l, const ir_node *node, int side, array_place *
     for (int i = 0; i < node->result_count; i++)
         if (destinations[i])
             destinations[i]->slot->occupant = occupants[i];
+    l->sides[2 * node->id + side] = l->to->current;
     lower_region(l, node->regions[side], destinations);
 }
 
@@ -193,11 +194,22 @@ static void copy_results(lowering *l, const ir_region *region, array_place *cons
             copy_array(l, region->results.at[i], sources[i], destinations[i]);
 }
 
+/* Whether the array is what `place` holds already, at least on one side of a branch. */
+static bool may_stay_at(lowering *l, const ir_node *array, const array_place *place, const ir_region *region)
+{
+    const ir_node *branch = array->kind == IR_RESULT && array->args[0]->kind == IR_IF ? array->args[0] : NULL;
+    for (int side = 0; branch && side < 2; side++)
+        if (may_stay_at(l, branch->regions[side]->results.at[array->value.i], place, region))
+            return true;
+    return is_already_at(l, array, place, region, 0);
+}
+
 void lower_region(lowering *l, const ir_region *region, array_place *const *destinations)
 {
     bool any = false;
     for (int i = 0; i < region->results.count; i++) {
-        if (destinations[i] && !is_staged(l, destinations[i]))
+        if (destinations[i] &&
+            (!is_staged(l, destinations[i]) || may_stay_at(l, region->results.at[i], destinations[i], region)))
             request_place(l, region, region->results.at[i], destinations[i]);
         any = any || destinations[i];
     }
@@ -267,6 +279,7 @@ ir_graph *lower(arena *parent, const scan_program *program, const ir_graph *grap
 {
     lowering state = {.cloner.hook = lower_node, .program = program, .lasting = parent, .in_outputs = in_outputs};
     lowering *l = &state;
+    l->machine = machine;
     l->table_bytes_left = machine->constant_bytes ? machine->constant_bytes : HUGE_VAL;
     ir_clone_begin(&l->cloner, parent, graph, true);
     l->to = l->cloner.to;
@@ -278,6 +291,7 @@ ir_graph *lower(arena *parent, const scan_program *program, const ir_graph *grap
     l->copied = NEW_ARRAY(l->memory, copied_parts, graph->node_count);
     l->ring_of = NEW_ARRAY(l->memory, ring *, graph->node_count);
     l->requests = NEW_ARRAY(l->memory, array_place *, graph->node_count);
+    l->sides = NEW_ARRAY(l->memory, ir_region *, 2 * graph->node_count);
     l->halos = NEW_ARRAY(l->memory, halos, graph->node_count);
     l->parts = NEW_ARRAY(l->memory, range_part *, graph->node_count);
     note_halos(l, graph->body);

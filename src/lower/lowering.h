@@ -72,6 +72,7 @@ typedef struct lowering {
     ir_graph *to;
     arena *memory, *lasting; /* the second outlives the graph */
     const scan_program *program;
+    const target *machine;
     ir_use_list *uses;
     array_place **places, **requests; /* by id: where an array is, and where it should be made */
     ir_facts facts;
@@ -80,6 +81,8 @@ typedef struct lowering {
     double table_bytes_left;
     copied_parts *copied; /* by id of the map */
     ring **ring_of;       /* by id of a read */
+
+    ir_region **sides; /* by twice the id of a branch, plus the side: what it is being lowered into */
 
     halos *halos;       /* by id of a stencil */
     range_part **parts; /* by id of a map that is made within a stencil's tile */
@@ -162,6 +165,18 @@ void store_element(lowering *l, const array_place *place, ir_node *value);
 
 /* Copies the range of `array`. */
 void copy_array(lowering *l, const ir_node *array, const array_place *from, const array_place *to);
+
+/* ---- unchanged.c ---- */
+
+/* Stores a yield, except on the paths on which it was read from that very place. The place's offset must come before
+ * the yield's branches. */
+void store_if_changed(lowering *l, const array_place *place, ir_node *value);
+
+/* If a map makes the array only by copying a row or a slab, the read that does it; otherwise NULL. */
+const ir_node *read_copied_by(const ir_node *array);
+
+/* Whether the array is such a copy of what is at `place`. Lowering has reached that position in that region. */
+bool is_already_at(lowering *l, const ir_node *array, const array_place *place, const ir_region *region, int position);
 
 /* ---- prefetch.c ---- */
 

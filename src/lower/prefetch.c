@@ -31,7 +31,8 @@ static bool is_computed(ir_node *index, const ir_node *within)
     return false;
 }
 
-/* Neighbouring levels of one array share a prefetch, so the constant in the moving index is left out. */
+/* Neighbouring levels of one array share a prefetch, so the constant in the moving index or an inner one is left out.
+ */
 static bool move_ahead(lowering *l, const prefetching *ahead, ir_node *const *indices, int count, bool follows_data,
                        ir_node **moved)
 {
@@ -43,7 +44,8 @@ static bool move_ahead(lowering *l, const prefetching *ahead, ir_node *const *in
         ir_sum_add(l->to, &sum, 1, lowered(l, index));
         ir_sum_add(l->to, &sum, speed, ahead->distance);
         ir_sum_add(l->to, &sum, -1, ir_int(l->to, index->kind == IR_AFFINE ? index->value.i : 0));
-        moved[axis] = speed ? ir_sum_node(l->to, &sum) : lowered(l, index);
+        bool is_inner = index->kind == IR_AFFINE && index->region->depth > ahead->index->region->depth;
+        moved[axis] = speed || is_inner ? ir_sum_node(l->to, &sum) : lowered(l, index);
         moves = moves || speed;
     }
     return moves;

@@ -258,6 +258,29 @@ static array_place *fill_tile(lowering *l, const ir_node *load, slab *part, ir_n
     return tile;
 }
 
+static bool only_copies(const ir_node *load)
+{
+    const ir_node *map = load->region->owner;
+    for (int i = 0; map->kind == IR_LOOP && i < map->result_count; i++)
+        if (read_copied_by(map->results[i]) == load)
+            return true;
+    return false;
+}
+
+/* The side of a branch, outside the loops of the lanes' body, that has all the reads of the array, apart from copies.
+ * Filling the tile there spares the columns that do not take it. NULL if there is none. */
+static ir_region *side_with_reads(const lowering *l, const ir_node *load)
+{
+    const ir_region *body = ir_body(l->lanes->loop), *common = load->region;
+    for (const ir_region *region = common; region != body; region = region->parent)
+        common = region->owner->kind == IR_LOOP ? region->parent : common;
+    vec_each (use, l->uses[load->args[0]->id])
+        if (ir_encloses(body, use->region) && !(use->user && use->user->kind == IR_LOAD && only_copies(use->user)))
+            while (!ir_encloses(common, use->region))
+                common = common->parent;
+    return common == body ? NULL : l->sides[2 * common->owner->id + (common != common->owner->regions[0])];
+}
+
 ir_node *staged_read(lowering *l, const ir_node *load)
 {
     const ir_node *array = load->args[0];
@@ -268,8 +291,10 @@ ir_node *staged_read(lowering *l, const ir_node *load)
     if (!staging_of(l, place) || ir_encloses(ir_body(l->lanes->loop), array->region) ||
         !find_slab(l, load, unit_axis(place), &part))
         return NULL;
-    const void *key[2 + SCAN_MAX_RANK] = {array, l->lanes->body};
-    int depth = l->lanes->body->depth;
+    const ir_region *home = side_with_reads(l, load);
+    home = home && ir_encloses(l->lanes->body, home) ? home : l->lanes->body;
+    const void *key[2 + SCAN_MAX_RANK] = {array, home};
+    int depth = home->depth;
     ir_node *indices[SCAN_MAX_RANK];
     for (int axis = 0; axis < array->rank; axis++) {
         key[2 + axis] = part.whole_axes >> axis & 1 ? NULL : part.indices[axis];

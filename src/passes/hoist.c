@@ -247,7 +247,7 @@ static bool hoist_node(ir_cloner *c, ir_node *node)
     for (int i = 0; i < node->loop->states; i++)
         h->varies[ir_state(node, i)->id] = h->costly[ir_state(node, i)->id] = true;
     do {
-        pass_find_varying(node, h->varies);
+        pass_find_varying(node, h->varies, NULL);
         h->changed = false;
         classify(h, ir_body(node));
     } while (h->changed);

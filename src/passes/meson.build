@@ -16,6 +16,7 @@ library_sources += files(
   'varying.c',
   'widen_arrays.c',
   'widen_control.c',
+  'widen_loops.c',
   'widen_memory.c',
   'widen_tiles.c',
   'widen_values.c',

@@ -19,21 +19,24 @@ typedef struct walking {
     ir_nodes *given; /* by id of a sweep: the arguments' memories that it fetches */
 } walking;
 
-/* The innermost loops whose iterations are known at the start of a call. Returns their cost. */
-static double find_sweeps(walking *w, const ir_region *region, double runs)
+/* The innermost loops whose iterations are known at the start of a call. Returns their cost. With `by_data` it also
+ * takes those that only some columns run, or that end where the data says. */
+static double find_sweeps(walking *w, const ir_region *region, double runs, bool by_data)
 {
     double total = 0;
     vec_each (each, region->nodes) {
         const ir_node *loop = *each;
         int64_t trips = USUAL_TRIPS;
-        if (loop->kind == IR_IF && !loop->regions[1]->nodes.count && !ir_depends_on_data(loop->args[0]))
-            total += find_sweeps(w, loop->regions[0], runs);
-        if (!w->cloner.live[loop->id] || !ir_is_fixed_loop(loop) || loop->loop->requests.unroll)
+        if (loop->kind == IR_IF && (by_data || (!loop->regions[1]->nodes.count && !ir_depends_on_data(loop->args[0]))))
+            total += find_sweeps(w, loop->regions[0], runs, by_data);
+        if (!w->cloner.live[loop->id] || loop->kind != IR_LOOP)
             continue;
-        if (ir_hi(loop, 0)->kind == IR_CONST)
+        bool is_fixed = ir_is_fixed_loop(loop), starts_alike = ir_is_invariant(loop->args[loop->loop->backward]);
+        if (is_fixed && ir_hi(loop, 0)->kind == IR_CONST)
             ir_differ_by_constant(ir_hi(loop, 0), ir_lo(loop, 0), &trips);
-        double cost = find_sweeps(w, ir_body(loop), runs * (double)trips);
-        if (!(cost > 0) && trips >= LEAST_TRIPS) {
+        double cost = is_fixed ? find_sweeps(w, ir_body(loop), runs * (double)trips, by_data) : 0;
+        if (!(cost > 0) && trips >= LEAST_TRIPS && !loop->loop->requests.unroll &&
+            (is_fixed || (by_data && starts_alike))) {
             cost = runs * (double)trips * ir_region_cost(ir_body(loop));
             vec_push(w->cloner.scratch, w->sweeps, ((sweep){loop, cost}));
         }
@@ -54,7 +57,8 @@ static void share_out(walking *w)
             table_add(&seen, node->args + ACCESS_MEMORY, sizeof *node->args))
             vec_push(w->cloner.scratch, fields, node->args[ACCESS_MEMORY]);
     w->sweeps.count = 0;
-    double total = find_sweeps(w, body, 1), so_far = 0;
+    double total = find_sweeps(w, body, 1, false), so_far = 0;
+    total = total > 0 ? total : find_sweeps(w, body, 1, true);
     int next = 0;
     vec_each (each, w->sweeps)
         for (so_far += each->cost; next < fields.count && (next + 0.5) * total <= fields.count * so_far; next++)
@@ -82,9 +86,10 @@ static void prefetch_alike(walking *w, const ir_node *loop, ir_nodes *fields)
     ir_cloner *c = &w->cloner;
     ir_graph *g = c->to;
     scan_dtype dtype = fields->at[0]->dtype;
-    ir_node *trips, *progress = pass_progress(c, loop, ir_body(w->strips), &trips);
     ir_node *block = elements_of(w, fields->at[0]), *lo = ir_image(c, ir_lo(w->strips, 0));
     ir_node *columns = ir_minus(g, ir_image(c, ir_hi(w->strips, 0)), lo), *column = part_of(g, block, columns);
+    /* A loop whose length is not known is taken to go through half of the levels. */
+    ir_node *trips = part_of(g, column, ir_int(g, 2)), *progress = pass_progress(c, loop, ir_body(w->strips), &trips);
     int lanes = w->strips->loop->requests.lanes;
     ir_node *width = ir_binary(g, OP_MIN, columns, lanes ? ir_int(g, lanes) : ir_image(c, w->strips->loop->run.step));
     ir_node *bounds[] = {ir_int(g, 0), part_of(g, ir_times(g, column, width), trips)};

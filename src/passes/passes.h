@@ -61,10 +61,12 @@ recipe_place *pass_inline_recipes(arena *memory, const ir_graph *graph, const ta
 /* In bytes. Only on the stack can an array be lifted into registers, so it is a few times the register file. */
 int64_t pass_largest_stack_buffer(const target *machine);
 
-/* For the passes: sets varies[id] for each node within `loop` that can differ between its iterations. */
-void pass_find_varying(const ir_node *loop, bool *varies);
+/* For the passes: sets varies[id] for each node within `loop` that can differ between its iterations. `aligned`
+ * is NULL, or has by id the level on which they are aligned in an inner loop. */
+void pass_find_varying(const ir_node *loop, bool *varies, ir_node *const *aligned);
 
-/* How many times the body of `loop` has run since `outermost` was entered, and how many times it will in all. */
+/* How many times the body of `loop` has run since `outermost` was entered, and how many times it will in all.
+ * If its range is not fixed, `total` must come in as a guess of its own trips. */
 ir_node *pass_progress(ir_cloner *cloner, const ir_node *loop, const ir_region *outermost, ir_node **total);
 
 /* Whether iterations of the enclosing loop can take different paths through this loop or branch. */

@@ -115,7 +115,7 @@ ir_node *pass_progress(ir_cloner *c, const ir_node *loop, const ir_region *outer
     ir_node *lo = ir_image(c, ir_lo(loop, 0)), *hi = ir_image(c, ir_hi(loop, 0)),
             *index = ir_image(c, ir_index(loop, 0));
     ir_node *own = loop->loop->backward ? ir_offset(c->to, ir_minus(c->to, hi, index), -1) : ir_minus(c->to, index, lo);
-    ir_node *trips = ir_minus(c->to, hi, lo);
+    ir_node *trips = ir_is_fixed_loop(loop) ? ir_minus(c->to, hi, lo) : *total;
     const ir_region *home = loop->region;
     while (home != outermost && home->owner->kind == IR_IF)
         home = home->parent;
@@ -133,7 +133,7 @@ static void prefetch_run(spreading *s, const ir_node *loop, run part)
 {
     ir_cloner *c = &s->cloner;
     ir_graph *g = c->to;
-    ir_node *trips, *progress = pass_progress(c, loop, part.transfer->region, &trips);
+    ir_node *trips = NULL, *progress = pass_progress(c, loop, part.transfer->region, &trips);
     int64_t lines = rough_ratio(ir_image(c, part.transfer->args[TRANSFER_COUNT]), trips);
     for (int64_t line = 0; line < lines && lines <= MOST_LINES_AT_ONCE; line++) {
         ir_node *number = ir_offset(g, ir_scaled(g, progress, lines), line);

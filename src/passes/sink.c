@@ -403,7 +403,7 @@ static bool sink_node(ir_cloner *c, ir_node *node)
     s->active->count = ir_minus(c->to, ir_image(c, ir_hi(node, 0)), ir_image(c, ir_lo(node, 0)));
     s->recomputed[ir_index(node, 0)->id] = 1;
     do
-        pass_find_varying(node, s->varies);
+        pass_find_varying(node, s->varies, NULL);
     while (keep_in_pieces(s, ir_body(node)));
     s->piece++;
     find_crossings(s, ir_body(node));

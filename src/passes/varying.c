@@ -3,6 +3,7 @@
 
 typedef struct analysis {
     bool *varies;
+    ir_node *const *aligned;
     bool changed;
 } analysis;
 
@@ -27,10 +28,11 @@ static void analyse_loop(analysis *a, const ir_node *node)
     const ir_loop *loop = node->loop;
     bool starts_apart = a->varies[node->args[loop->backward]->id] ||
                         (loop->backward && !ir_is_const(loop->run.step, 1) && a->varies[ir_lo(node, 0)->id]);
+    const ir_node *level = a->aligned ? a->aligned[node->id] : NULL;
     bool changed_before = a->changed;
-    note(a, ir_index(node, 0), starts_apart);
+    note(a, ir_index(node, 0), level ? level != ir_index(node, 0) : starts_apart);
     for (int i = 0; i < loop->states; i++)
-        note(a, ir_state(node, i), a->varies[ir_initial(node, i)->id]);
+        note(a, ir_state(node, i), level ? level != ir_state(node, i) : a->varies[ir_initial(node, i)->id]);
     a->changed = changed_before;
     analyse_region(a, ir_body(node));
     for (int i = 0; i < loop->states; i++) {
@@ -59,9 +61,9 @@ static void analyse_region(analysis *a, const ir_region *region)
     }
 }
 
-void pass_find_varying(const ir_node *loop, bool *varies)
+void pass_find_varying(const ir_node *loop, bool *varies, ir_node *const *aligned)
 {
-    analysis a = {varies, true};
+    analysis a = {varies, aligned, true};
     varies[ir_index(loop, 0)->id] = true;
     while (a.changed) {
         a.changed = false;

@@ -86,9 +86,9 @@ static bool find_rows(widening *w, const ir_node *memory, ir_node *offset, rows 
     return ir_is_const(found->stride, 1);
 }
 
-static ir_node *least_active(widening *w, ir_node *vector)
+ir_node *widen_least(widening *w, ir_node *mask, ir_node *vector)
 {
-    ir_node *active = ir_select(w->to, widen_splat(w, w->mask), vector, widen_splat(w, ir_int(w->to, INT64_MAX)));
+    ir_node *active = ir_select(w->to, widen_splat(w, mask), vector, widen_splat(w, ir_int(w->to, INT64_MAX)));
     return ir_add(w->to, &(ir_node){.kind = IR_LEAST, .dtype = SCAN_I64, .count = 1, .args = &active});
 }
 
@@ -111,7 +111,7 @@ static ir_node *gather(widening *w, const ir_node *node)
     if (w->machine->slow_gathers && from.mask->lanes > 1 && from.offset->lanes > 1 && !w->searching &&
         widen_is_gather(w, node->args[ACCESS_OFFSET])) {
         ir_node *common = ir_common_term(from.offset), *own = common ? from.offset->args[0] : from.offset;
-        own = ir_select(g, from.mask, own, widen_splat(w, least_active(w, own)));
+        own = ir_select(g, from.mask, own, widen_splat(w, widen_least(w, w->mask, own)));
         from = (access){from.memory, common ? ir_combine(g, OP_ADD, own, common) : own, ir_bool(g, true), false};
     }
     return widen_read(w, from, node->read_only);
@@ -121,7 +121,7 @@ static ir_node *gather(widening *w, const ir_node *node)
 static ir_node *read_nearby(widening *w, const ir_node *node, rows near)
 {
     ir_graph *g = w->to;
-    ir_node *least = least_active(w, near.row), *above = ir_binary(g, OP_SUB, near.row, widen_splat(w, least));
+    ir_node *least = widen_least(w, w->mask, near.row), *above = ir_binary(g, OP_SUB, near.row, widen_splat(w, least));
     ir_node *far = ir_binary(g, OP_AND, w->mask, ir_binary(g, OP_GE, above, widen_splat(w, ir_int(g, near.span)))),
             *any_far = ir_any(w->to, far);
     ir_open(g);
@@ -154,7 +154,8 @@ static ir_node *read_element(widening *w, const ir_node *node)
 }
 
 /* Lanes that were idle when their buffer was made never read it, so they need not be masked. For the others a blend
- * does better than a masked store, and lets a small buffer live in registers. */
+ * does better than a masked store, and lets a small buffer live in registers. Where masks are costly, the same goes for
+ * the elements of the lanes that have not taken a branch. */
 void widen_write(widening *w, const ir_node *memory, access to, ir_node *value, ir_node *stream)
 {
     if (to.by_lane) {
@@ -163,6 +164,11 @@ void widen_write(widening *w, const ir_node *memory, access to, ir_node *value, 
         to.mask = ir_bool(w->to, true);
     } else if (is_padded(to) && to.mask == w->in_range) {
         to.mask = ir_bool(w->to, true);
+    } else if (w->owners && to.mask != w->owners && to.offset->lanes == 1 && !w->machine->cheap_masks &&
+               ir_is_const(stream, 0)) {
+        access own = {to.memory, to.offset, w->owners, false};
+        value = ir_select(w->to, widen_splat(w, to.mask), value, widen_read(w, own, false));
+        to = own;
     }
     ir_node *args[] = {to.memory, to.offset, to.mask, value, stream};
     ir_add(w->to, &(ir_node){.kind = IR_WRITE, .lanes = w->lanes, .count = WRITE_OPERANDS, .args = args});
@@ -217,7 +223,7 @@ static void prefetch_lanes(widening *w, const ir_node *node)
     bool contiguous = stride && ir_is_const(stride, 1);
     rows near = {0};
     if (args[1]->lanes > 1 && (contiguous = find_rows(w, node->args[ACCESS_MEMORY], node->args[ACCESS_OFFSET], &near)))
-        args[1] = ir_plus(w->to, near.first, ir_times(w->to, least_active(w, near.row), near.stride));
+        args[1] = ir_plus(w->to, near.first, ir_times(w->to, widen_least(w, w->mask, near.row), near.stride));
     if (args[1]->lanes > 1 || !(contiguous || node->first_lane_only))
         return;
     int line = CACHE_LINE_BYTES / (int)scan_dtype_size(args[0]->dtype);
@@ -230,7 +236,7 @@ static void prefetch_lanes(widening *w, const ir_node *node)
 /* A search's steps stay near each other, so its first prefetches for all. */
 static void widen_prefetch(widening *w, const ir_node *node)
 {
-    ir_node *is_first = w->searching && widen_is_gather(w, node->args[ACCESS_OFFSET])
+    ir_node *is_first = w->searching && !node->first_lane_only && widen_is_gather(w, node->args[ACCESS_OFFSET])
                             ? ir_binary(w->to, OP_EQ, w->searching, ir_int(w->to, 0))
                             : NULL;
     if (is_first)

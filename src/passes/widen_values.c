@@ -165,6 +165,13 @@ void widen_simple(widening *w, ir_node *node)
         buffer->buffer->layout = layout;
         w->masks_at_birth[node->id] = w->mask;
         widen_set(w, node, buffer);
+    } else if (node->kind == IR_CHECK && node->site->kind == FAULT_WHILE_LIMIT &&
+               !widen_is_uniform(w, node->args[CHECK_VALUE])) {
+        /* No lane has taken more steps than the aligned loop has. */
+        ir_node *is_late = ir_binary(w->to, OP_GE, w->searching, ir_image(c, node->args[CHECK_HI]));
+        ir_open(w->to);
+        widen_check(w, node);
+        ir_close_if(w->to, is_late, NULL, NULL, 0);
     } else if (node->kind == IR_CHECK) {
         widen_check(w, node);
     } else if (node->kind != IR_WRITE && has_uniform_operands(w, node)) {

@@ -16,9 +16,11 @@ typedef struct widening {
     int lanes;         /* 0 outside a loop that has them */
     ir_node *mask;     /* the active lanes */
     ir_node *in_range; /* the mask of a loop's last vector, if only lanes past its end are idle there */
+    ir_node *owners;   /* in a map, all the lanes that have an iteration, and so have elements of their own */
     bool packed;
     ir_node *searching; /* within a loop that the lanes leave at different times, the count of its steps */
     bool *varies;
+    ir_node **aligned; /* by id of a loop: the level on which its lanes are aligned, or NULL */
     ir_use_list *uses;
     ir_node **strides;        /* by id; NULL unless the value is linear */
     ir_node **masks_at_birth; /* of buffers */
@@ -33,6 +35,23 @@ bool widen_is_uniform(const widening *w, const ir_node *value);
 /* The value in every lane. */
 ir_node *widen_vector(widening *w, const ir_node *value);
 void widen_set(widening *w, const ir_node *node, ir_node *image);
+
+/* `value` in the form that `result` has. */
+ir_node *widen_like(widening *w, const ir_node *result, const ir_node *value);
+
+/* The least of the lanes in `mask`. */
+ir_node *widen_least(widening *w, ir_node *mask, ir_node *vector);
+
+/* The live results of a loop or branch, by their numbers; their values in one of its regions; and their images. */
+typedef VEC(int) numbers;
+
+numbers widen_live_results(const widening *w, const ir_node *node);
+ir_node **widen_side(widening *w, const ir_node *node, int side, const numbers *live);
+void widen_set_results(widening *w, const ir_node *node, const numbers *live, ir_node *const *values);
+
+/* Fills in `varies` and `aligned` for a loop that gets lanes. */
+void widen_find_varying(widening *w, const ir_node *lanes);
+void widen_inner_loop(widening *w, const ir_node *node);
 
 /* Any node but a loop or branch. */
 void widen_simple(widening *w, ir_node *node);

@@ -10,7 +10,7 @@ enum { FAMILY, LANES, LOOP };
 /* Sizes get code of their own only if it should save more than a call costs anyway; and unless they are those of a
  * narrow block, which a model runs all the time, this share of the time. */
 static const double least_gain = 0.15;
-enum { CYCLES_OF_A_CALL = 200, WIDEST_NARROW_BLOCK = 128 };
+enum { CYCLES_OF_A_CALL = 200 };
 
 typedef struct planner {
     rewriter *rw;

@@ -7,6 +7,8 @@
 #include "rewrite/rules/rules.h"
 #include "rewrite/trips.h"
 
+enum { WIDEST_NARROW_BLOCK = 128 }; /* in columns */
+
 static inline const ir_nodes *children_of(const rewriter *rw, const ir_node *loop)
 {
     return &rw->now->children[loop->loop->marks.identity];
@@ -182,7 +184,7 @@ void fuse_and_share_long_loops(rewriter *rw, position *where);
 /* The rules that make new loops to save work: they come after fusion, and before any schedule. */
 void save_work(rewriter *rw, position where);
 
-/* Applies `carry`, except to searches that will do better without lanes. */
+/* Applies `carry`, where a cursor's reads would be gathers. */
 void carry_where_gathered(rewriter *rw, position where);
 
 /* Those that only mark a loop, whose schedule is decided. */

@@ -94,7 +94,7 @@ static int64_t count_streams(const rewriter *rw, const ir_node *loop)
 static void prefetch_levels(const nest *n, const ir_node *loop)
 {
     vec_each (child, *children_of(n->rw, loop)) {
-        if (has_long_loop(n->rw, *child) && !has_divergent_loop(n, *child))
+        if (has_long_loop(n->rw, *child) && (is_short(*child) || !has_divergent_loop(n, *child)))
             prefetch_levels(n, *child);
         else if (!is_short(*child) && count_streams(n->rw, *child) <= MOST_PREFETCHED_STREAMS)
             apply_at(n->rw, *child, schedule_of(*child).count - 1, "prefetch(auto)");
@@ -117,6 +117,13 @@ static int apply_scalar(const nest *n, const candidate *c)
 
 /* ---- lanes: each vector of iterations runs the whole body, with its states in registers ---- */
 
+/* A strip of columns shares a cache line with the next, unless the rows are aligned. */
+static int strips_ahead(const nest *n, const candidate *c)
+{
+    int bytes = c->vectors * n->rw->request->machine->vector_bytes;
+    return bytes >= CACHE_LINE_BYTES ? 2 : 2 * CACHE_LINE_BYTES / bytes;
+}
+
 /* A stencil across whole planes would lose each from the cache before its last use, so it takes a strip at a time. */
 static int apply_lanes(const nest *n, const candidate *c)
 {
@@ -131,8 +138,10 @@ static int apply_lanes(const nest *n, const candidate *c)
     }
     add_lanes(n, lanes, c);
     if (n->is_swept) {
-        if (n->contiguous)
+        if (n->contiguous && c->cost.lane_extent <= WIDEST_NARROW_BLOCK)
             prefetch_levels(n, n->loop);
+        if (n->contiguous && (c->cost.lane_extent > WIDEST_NARROW_BLOCK || has_divergent_loop(n, n->loop)))
+            apply_counted(n->rw, n->loop, lanes, "prefetch", strips_ahead(n, c));
     } else if (n->contiguous) {
         if (shares_lookups(n, n->lane_dim))
             apply_at(n->rw, n->loop, lanes, "hoist");

@@ -34,13 +34,14 @@ void save_work(rewriter *rw, position where)
     arena_free(memory);
 }
 
-/* Whether a search along rows is all that a scan, which may be NULL, does. */
-static bool only_searches(rewriter *rw, arena *memory, const ir_node *loop)
+/* Whether it is a search that goes a level at a time. Its lanes are aligned, and do not gather. */
+static bool searches_by_levels(const ir_node *loop, const void *unused)
 {
-    for (int i = 0; loop && i < loop->result_count; i++)
-        if (dtype_is_float(loop->results[i]->dtype))
-            return false;
-    return loop && searches_along_rows(rw, memory, loop);
+    (void)unused;
+    for (int i = 0; ir_is_loop(loop, LOOP_WHILE) && i < loop->loop->states; i++)
+        if (ir_unit_step(loop, i))
+            return true;
+    return false;
 }
 
 void carry_where_gathered(rewriter *rw, position where)
@@ -49,7 +50,7 @@ void carry_where_gathered(rewriter *rw, position where)
     positions all = positions_within(rw, memory, where, true);
     vec_each (each, all) {
         const ir_node *loop = position_exists(rw, *each) ? site_at(rw, *each).loop : NULL;
-        if (loop && !only_searches(rw, memory, loop) && !only_searches(rw, memory, enclosing_loop(loop)))
+        if (loop && !searches_by_levels(loop, NULL) && !ir_region_any(ir_body(loop), searches_by_levels, NULL))
             evaluate_text(rw, each, "carry");
     }
     arena_free(memory);

@@ -36,6 +36,18 @@ bool has_long_loop(const rewriter *rw, const ir_node *loop)
     return false;
 }
 
+/* The level on which lanes will be aligned in the loop, or NULL. */
+static const ir_node *aligned_level(const ir_node *loop, const bool *varies)
+{
+    const ir_node *level = ir_level_to_align(loop, varies);
+    int reads = 0;
+    for (const ir_node *node = level ? ir_first(ir_body(loop)) : NULL; node; node = ir_next(ir_body(loop), node))
+        for (int i = 1; node->kind == IR_LOAD && i < node->count; i++)
+            reads += ir_coefficient(node->args[i], level) ||
+                     (node->args[i]->kind == IR_CAST && node->args[i]->args[0] == level);
+    return level && ir_is_worth_aligning(loop, reads) ? level : NULL;
+}
+
 /* Returns whether a mark is new. A loop's states are marked until they settle, and its results follow them. */
 static bool mark_varying(const ir_region *region, bool *varies)
 {
@@ -48,8 +60,9 @@ static bool mark_varying(const ir_region *region, bool *varies)
                                                       : node->count);
              i++)
             control = control || varies[node->args[i]->id];
+        const ir_node *level = node->kind == IR_LOOP ? aligned_level(node, varies) : NULL;
         for (int dim = 0; node->kind == IR_LOOP && dim < node->loop->dims; dim++)
-            varies[ir_index(node, dim)->id] = varies[ir_lo(node, dim)->id];
+            varies[ir_index(node, dim)->id] = ir_index(node, dim) != level && varies[ir_lo(node, dim)->id];
         for (int side = 0; side < ir_region_count(node); side++)
             changed = mark_varying(node->regions[side], varies) || changed;
         control = control || (ir_is_loop(node, LOOP_WHILE) && varies[vec_last(ir_body(node)->results)->id]);
@@ -59,8 +72,9 @@ static bool mark_varying(const ir_region *region, bool *varies)
                 differs = differs || varies[node->regions[side]->results.at[i]->id];
             if (node->kind == IR_LOOP && i < node->loop->states) {
                 bool *state = &varies[ir_state(node, i)->id], before = *state;
-                *state = varies[ir_initial(node, i)->id] || varies[ir_next_state(node, i)->id];
-                differs = differs || *state;
+                *state = ir_state(node, i) != level &&
+                         (level || varies[ir_initial(node, i)->id] || varies[ir_next_state(node, i)->id]);
+                differs = differs || *state || level;
                 changed = changed || before != *state;
             }
             changed = changed || differs != varies[node->results[i]->id];
