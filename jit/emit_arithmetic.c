@@ -215,23 +215,74 @@ static LLVMValueRef operation(emitter *e, const ir_node *node)
     return emit_operation_on(e, node, x);
 }
 
-/* LLVM's own saturating conversion takes a vector apart, so this one clamps with selects. */
+static LLVMValueRef real_like(emitter *e, const ir_node *like, double value)
+{
+    return emit_splat(e, LLVMConstReal(emit_type(e, like->dtype, 1), value), like->lanes);
+}
+
+static LLVMValueRef int_like(emitter *e, const ir_node *like, int64_t value)
+{
+    return emit_splat(e, emit_constant(e, like->dtype, (scalar){value}), like->lanes);
+}
+
+/* LLVM's own saturating conversion takes a vector apart, so this one clamps the float. Only f64 has i32's greatest. */
 static LLVMValueRef saturate(emitter *e, const ir_node *node, LLVMValueRef value)
 {
     LLVMBuilderRef b = e->builder;
-    int64_t most = node->dtype == SCAN_I32 ? INT32_MAX : INT64_MAX;
-    LLVMValueRef edge =
-        emit_splat(e, LLVMConstReal(emit_type(e, node->args[0]->dtype, 1), node->dtype == SCAN_I32 ? 0x1p31 : 0x1p63),
-                   node->lanes);
-    LLVMValueRef above = compare(e, OP_GE, true, value, edge),
-                 below = compare(e, OP_LE, true, value, LLVMBuildFNeg(b, edge, ""));
-    LLVMValueRef outside = LLVMBuildOr(b, LLVMBuildOr(b, above, below, ""), is_nan(e, value), "");
-    LLVMValueRef result = LLVMBuildFPToSI(b, LLVMBuildSelect(b, outside, LLVMConstNull(LLVMTypeOf(value)), value, ""),
-                                          emit_type(e, node->dtype, node->lanes), "");
-    result = LLVMBuildSelect(b, above, emit_splat(e, emit_constant(e, node->dtype, (scalar){most}), node->lanes),
-                             result, "");
-    return LLVMBuildSelect(b, below, emit_splat(e, emit_constant(e, node->dtype, (scalar){-most - 1}), node->lanes),
-                           result, "");
+    const ir_node *from = node->args[0];
+    double edge = node->dtype == SCAN_I32 ? 0x1p31 : 0x1p63;
+    double below = from->dtype == SCAN_F32 ? nextafterf((float)edge, 0) : floor(nextafter(edge, 0));
+    LLVMValueRef least = real_like(e, from, -edge), most = real_like(e, from, below);
+    LLVMValueRef x = LLVMBuildSelect(b, is_nan(e, value), LLVMConstNull(LLVMTypeOf(value)), value, "");
+    x = LLVMBuildSelect(b, compare(e, OP_LT, true, x, least), least, x, "");
+    x = LLVMBuildSelect(b, compare(e, OP_LT, true, most, x), most, x, "");
+    x = LLVMBuildFPToSI(b, x, emit_type(e, node->dtype, node->lanes), "");
+    if (from->dtype == SCAN_F64 && node->dtype == SCAN_I32)
+        return x;
+    return LLVMBuildSelect(b, compare(e, OP_GE, true, value, real_like(e, from, edge)),
+                           int_like(e, node, node->dtype == SCAN_I32 ? INT32_MAX : INT64_MAX), x, "");
+}
+
+/* Before AVX-512, x86 converts between floats and i64 a lane at a time. */
+static bool converts_by_lane(const emitter *e, const ir_node *node)
+{
+    return node->lanes > 1 && e->machine->masked_loads && !e->machine->cheap_masks;
+}
+
+/* Most such values are indices, which fit an i32. */
+static LLVMValueRef truncate_to_i64(emitter *e, const ir_node *node, LLVMValueRef value)
+{
+    LLVMBuilderRef b = e->builder;
+    LLVMValueRef size = float_intrinsic(e, "llvm.fabs", &value, 1), sides[2];
+    LLVMValueRef is_large = LLVMBuildFCmp(b, LLVMRealUGE, size, real_like(e, node->args[0], 0x1p31), "");
+    LLVMBasicBlockRef blocks[] = {emit_block(e, "large"), emit_block(e, "")}, after = emit_block(e, "");
+    emit_mark_unlikely(
+        e, LLVMBuildCondBr(b, LLVMBuildIsNotNull(b, emit_lane_bits(e, is_large), ""), blocks[0], blocks[1]));
+    for (int side = 0; side < 2; side++) {
+        LLVMPositionBuilderAtEnd(b, blocks[side]);
+        sides[side] = side == 0 ? saturate(e, node, value)
+                                : LLVMBuildSExt(b, LLVMBuildFPToSI(b, value, emit_type(e, SCAN_I32, node->lanes), ""),
+                                                LLVMTypeOf(sides[0]), "");
+        LLVMBuildBr(b, after);
+    }
+    LLVMPositionBuilderAtEnd(b, after);
+    LLVMValueRef result = LLVMBuildPhi(b, LLVMTypeOf(sides[0]), "");
+    LLVMAddIncoming(result, sides, blocks, 2);
+    return result;
+}
+
+/* Each half becomes the low bits of a float, and only their sum rounds. */
+static LLVMValueRef i64_to_f64(emitter *e, const ir_node *node, LLVMValueRef value)
+{
+    LLVMBuilderRef b = e->builder;
+    const ir_node *from = node->args[0];
+    LLVMTypeRef type = emit_type(e, SCAN_F64, node->lanes);
+    LLVMValueRef low = LLVMBuildOr(b, LLVMBuildAnd(b, value, int_like(e, from, UINT32_MAX), ""),
+                                   int_like(e, from, (scalar){.f64 = 0x1p52}.i), "");
+    LLVMValueRef high = LLVMBuildXor(b, LLVMBuildLShr(b, value, int_like(e, from, 32), ""),
+                                     int_like(e, from, (scalar){.f64 = 0x1p84 + 0x1p63}.i), "");
+    high = LLVMBuildFSub(b, LLVMBuildBitCast(b, high, type, ""), real_like(e, node, 0x1p84 + 0x1p63 + 0x1p52), "");
+    return LLVMBuildFAdd(b, high, LLVMBuildBitCast(b, low, type, ""), "");
 }
 
 static LLVMValueRef cast(emitter *e, const ir_node *node)
@@ -241,6 +292,10 @@ static LLVMValueRef cast(emitter *e, const ir_node *node)
     LLVMTypeRef type = emit_type(e, node->dtype, node->lanes);
     if (node->dtype == SCAN_BOOL)
         return compare(e, OP_NE, dtype_is_float(from), value, LLVMConstNull(LLVMTypeOf(value)));
+    if (converts_by_lane(e, node) && dtype_is_float(from) && node->dtype == SCAN_I64)
+        return truncate_to_i64(e, node, value);
+    if (converts_by_lane(e, node) && from == SCAN_I64 && node->dtype == SCAN_F64)
+        return i64_to_f64(e, node, value);
     if (dtype_is_float(from))
         return dtype_is_float(node->dtype) ? LLVMBuildFPCast(e->builder, value, type, "") : saturate(e, node, value);
     if (dtype_is_float(node->dtype))

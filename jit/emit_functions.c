@@ -110,21 +110,46 @@ static LLVMValueRef any_lane(emitter *e, const parts *mask)
     return mask->width > 1 ? LLVMBuildIsNotNull(e->builder, emit_lane_bits(e, any), "") : any;
 }
 
+typedef struct open_branch {
+    LLVMBasicBlockRef before, after;
+    LLVMValueRef jump;
+    void **values;
+} open_branch;
+
+static void *write_begin_if(recipe_writer *writer, void *condition, void *const *values, int count)
+{
+    emitter *e = ((llvm_writer *)writer)->e;
+    LLVMBasicBlockRef before = LLVMGetInsertBlock(e->builder), taken = emit_block(e, ""), after = emit_block(e, "");
+    open_branch open = {before, after, LLVMBuildCondBr(e->builder, any_lane(e, condition), taken, after),
+                        COPY_ARRAY(e->memory, values, count)};
+    LLVMPositionBuilderAtEnd(e->builder, taken);
+    return COPY_ARRAY(e->memory, &open, 1);
+}
+
+static void write_end_if(recipe_writer *writer, void *begun, void **values, int count)
+{
+    emitter *e = ((llvm_writer *)writer)->e;
+    const open_branch *open = begun;
+    LLVMBasicBlockRef from[] = {open->before, LLVMGetInsertBlock(e->builder)};
+    LLVMBuildBr(e->builder, open->after);
+    LLVMPositionBuilderAtEnd(e->builder, open->after);
+    for (int i = 0; i < count; i++) {
+        const parts *old = open->values[i], *given = values[i];
+        parts *merged = values[i] = new_parts(e, given->count, given->width);
+        for (int part = 0; part < merged->count; part++) {
+            merged->at[part] = LLVMBuildPhi(e->builder, LLVMTypeOf(old->at[part]), "");
+            LLVMAddIncoming(merged->at[part], (LLVMValueRef[]){old->at[part], given->at[part]}, from, 2);
+        }
+    }
+}
+
 static void *write_unless_rare(recipe_writer *writer, void *is_rare, void *usual, ir_op op, void *const *operands)
 {
     const llvm_writer *w = (llvm_writer *)writer;
-    emitter *e = w->e;
-    LLVMBasicBlockRef before = LLVMGetInsertBlock(e->builder), rare = emit_block(e, "rare"), after = emit_block(e, "");
-    emit_mark_unlikely(e, LLVMBuildCondBr(e->builder, any_lane(e, is_rare), rare, after));
-    LLVMPositionBuilderAtEnd(e->builder, rare);
-    parts *result = call_recipe(w, op, FORM_GENERAL, (parts *[]){operands[0], operands[1]});
-    LLVMBuildBr(e->builder, after);
-    LLVMPositionBuilderAtEnd(e->builder, after);
-    for (int i = 0; i < result->count; i++) {
-        LLVMValueRef sides[] = {((const parts *)usual)->at[i], result->at[i]};
-        result->at[i] = LLVMBuildPhi(e->builder, LLVMTypeOf(sides[0]), "");
-        LLVMAddIncoming(result->at[i], sides, (LLVMBasicBlockRef[]){before, rare}, 2);
-    }
+    open_branch *open = write_begin_if(writer, is_rare, &usual, 1);
+    emit_mark_unlikely(w->e, open->jump);
+    void *result = call_recipe(w, op, FORM_GENERAL, (parts *[]){operands[0], operands[1]});
+    write_end_if(writer, open, &result, 1);
     return result;
 }
 
@@ -186,7 +211,7 @@ static parts *call_recipe(const llvm_writer *w, ir_op op, recipe_form form, part
 
 static parts *apply_recipe(emitter *e, const ir_node *node, parts *const *x)
 {
-    llvm_writer w = {{write_constant, write_operation, write_unless_rare, {0}},
+    llvm_writer w = {{write_constant, write_operation, write_unless_rare, write_begin_if, write_end_if, {0}},
                      e,
                      {.dtype = node->dtype, .lanes = x[0]->width},
                      x[0]->count};

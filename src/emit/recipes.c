@@ -31,14 +31,41 @@ static void *write_operation(recipe_writer *writer, ir_op op, void *const *opera
     return name;
 }
 
+static const char *any_lane(const source_writer *w, const char *mask)
+{
+    return w->like.lanes > 1 ? arena_format(w->p->memory, "scan_any_boolx%d(%s)", w->like.lanes, mask) : mask;
+}
+
+/* Returns the names of the variables that take the values. */
+static void *write_begin_if(recipe_writer *writer, void *condition, void *const *values, int count)
+{
+    source_writer *w = (source_writer *)writer;
+    char **names = NEW_ARRAY(w->p->memory, char *, count);
+    for (int i = 0; i < count; i++) {
+        names[i] = arena_format(w->p->memory, "t%d", ++w->count);
+        put_line(w->p, "%s %s = %s;", part_type(w->p, &w->like), names[i], (char *)values[i]);
+    }
+    put_line(w->p, "if (%s) {", any_lane(w, condition));
+    return names;
+}
+
+static void write_end_if(recipe_writer *writer, void *begun, void **values, int count)
+{
+    printer *p = ((source_writer *)writer)->p;
+    char **names = begun;
+    for (int i = 0; i < count; i++) {
+        put_line(p, "%s = %s;", names[i], (char *)values[i]);
+        values[i] = names[i];
+    }
+    put_line(p, "}");
+}
+
 static void *write_unless_rare(recipe_writer *writer, void *is_rare, void *usual, ir_op op, void *const *operands)
 {
     source_writer *w = (source_writer *)writer;
     arena *memory = w->p->memory;
     (void)operands;
-    const char *any =
-        w->like.lanes > 1 ? arena_format(memory, "scan_any_boolx%d(%s)", w->like.lanes, (char *)is_rare) : is_rare;
-    return arena_format(memory, "%s ? scan_general_%s_%s(x0%s) : %s", any, operation_word(memory, op),
+    return arena_format(memory, "%s ? scan_general_%s_%s(x0%s) : %s", any_lane(w, is_rare), operation_word(memory, op),
                         part_type(w->p, &w->like), op_table[op].arity > 1 ? ", x1" : "", (char *)usual);
 }
 
@@ -46,8 +73,10 @@ const char *recipe_function(source_file *file, ir_op op, scan_dtype dtype, int l
 {
     printer p = {.memory = file->memory, .file = file, .language = file->request->language};
     p.widest_elements[lanes] = 1; /* the vector is one part already */
-    source_writer w = {
-        {write_constant, write_operation, write_unless_rare, {0}}, &p, {.dtype = dtype, .lanes = lanes}, 0};
+    source_writer w = {{write_constant, write_operation, write_unless_rare, write_begin_if, write_end_if, {0}},
+                       &p,
+                       {.dtype = dtype, .lanes = lanes},
+                       0};
     const char *type = type_name(&p, dtype, lanes);
     const recipe_term x[] = {{.code = "x0"}, {.code = "x1"}};
     begin_function(&p);

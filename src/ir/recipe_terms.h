@@ -51,6 +51,33 @@ static term apply(const expansion *e, ir_op op, term a, term b, term c)
     return (term){.value = evaluate_float(op, e->dtype, (scalar[]){a.value, b.value, c.value})};
 }
 
+/* Steps that few vectors need. They must leave the values of the lanes in which the condition is false as they are. */
+typedef struct optional_steps {
+    bool is_written; /* false if the steps are known not to be needed */
+    void *begun;
+} optional_steps;
+
+static inline optional_steps begin_optional(const expansion *e, term condition, const term *values, int count)
+{
+    void *codes[2];
+    for (int i = 0; condition.code && i < count; i++)
+        codes[i] = code_of(e, values[i]);
+    return condition.code ? (optional_steps){true, e->writer->begin_if(e->writer, condition.code, codes, count)}
+                          : (optional_steps){condition.value.i, NULL};
+}
+
+static inline void end_optional(const expansion *e, optional_steps taken, term *values, int count)
+{
+    void *codes[2];
+    if (!taken.begun)
+        return;
+    for (int i = 0; i < count; i++)
+        codes[i] = code_of(e, values[i]);
+    e->writer->end_if(e->writer, taken.begun, codes, count);
+    for (int i = 0; i < count; i++)
+        values[i] = (term){.code = codes[i]};
+}
+
 /* These use the expansion `e` that is in scope. */
 #define N(value) number(e, value)
 #define UNARY(op, a) apply(e, OP_##op, a, N(0), N(0))

@@ -478,18 +478,23 @@ static outcome pow_recipe(const expansion *e, const term *x)
     term y = x[1], is_large = UNARY(NOT, BINARY(LE, UNARY(ABS, y), N(LARGEST_ORDINARY_EXPONENT)));
     if (!y.code && exponent_class_of(value_of(e, y)) == EXPONENT_SIMPLE)
         return (outcome){.value = simple_power(e, *x, value_of(e, y))};
-    if (!e->is_general) {
-        outcome power = ordinary_pow_recipe(e, x);
-        power.is_rare = BINARY(OR, power.is_rare, y.code ? BINARY(OR, is_large, may_be_simple(e, y)) : is_large);
-        return power;
+    pair l = power_logarithm(e, base_of(e, x), false);
+    term parts[] = {l.high, l.low};
+    optional_steps steps = begin_optional(e, is_large, parts, 2);
+    if (steps.is_written) {
+        pair longer = long_log_pair(e, factor(e, base_of(e, x)));
+        parts[0] = SELECT(is_large, longer.high, l.high);
+        parts[1] = SELECT(is_large, longer.low, l.low);
     }
-    factored at = factor(e, base_of(e, x));
-    pair l = log_pair(e, at), longer = long_log_pair(e, at);
-    outcome power =
-        power_from(e, (pair){SELECT(is_large, longer.high, l.high), SELECT(is_large, longer.low, l.low)}, x);
-    for (int i = 0; y.code && i < COUNT_OF(simple_exponents); i++)
+    end_optional(e, steps, parts, 2);
+    outcome power = power_from(e, (pair){parts[0], parts[1]}, x);
+    if (!y.code)
+        return power;
+    steps = begin_optional(e, may_be_simple(e, y), &power.value, 1);
+    for (int i = 0; i < COUNT_OF(simple_exponents); i++)
         power.value =
             SELECT(BINARY(EQ, y, N(simple_exponents[i])), simple_power(e, *x, simple_exponents[i]), power.value);
+    end_optional(e, steps, &power.value, 1);
     return power;
 }
 

@@ -12,7 +12,7 @@ typedef struct recipe_term {
 } recipe_term;
 
 /* A recipe is short for the usual arguments, and turns to its general form if there is a rare one. The general form
- * has no branch, and gives the same bits for the usual arguments, so no lane depends on its neighbours. */
+ * gives the same bits for the usual arguments, so no lane depends on its neighbours. */
 typedef enum recipe_form { FORM_USUAL, FORM_GENERAL } recipe_form;
 
 /* A back end's state follows this in one struct. Values are of one type and one count of lanes, or else bools. */
@@ -22,6 +22,10 @@ struct recipe_writer {
     void *(*apply)(recipe_writer *w, ir_op op, void *const *operands);
     /* `usual`, or the general form of `op` if any lane is rare. */
     void *(*unless_rare)(recipe_writer *w, void *is_rare, void *usual, ir_op op, void *const *operands);
+    /* The steps between these run only if the condition holds in some lane. They give new `values`, and the first call
+     * has the old ones. What it returns is passed to the second, which replaces the values by the outcome. */
+    void *(*begin_if)(recipe_writer *w, void *condition, void *const *values, int count);
+    void (*end_if)(recipe_writer *w, void *begun, void **values, int count);
     /* If they are set, a power's usual form starts from these two parts of its base's logarithm. */
     void *logarithm[2];
 };

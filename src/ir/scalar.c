@@ -280,7 +280,7 @@ static void *write_operation(recipe_writer *w, ir_op op, void *const *x)
 
 static ir_node *simple_power(ir_graph *graph, ir_node *base, const ir_node *exponent)
 {
-    node_writer w = {{write_constant, write_operation, NULL, {0}}, graph, base->dtype};
+    node_writer w = {{.constant = write_constant, .apply = write_operation}, graph, base->dtype};
     const recipe_term x[] = {{.code = base}, {.value = exponent->value}};
     return recipe_apply(&w.base, OP_POW, base->dtype, graph->math, FORM_USUAL, x).code;
 }
@@ -365,6 +365,12 @@ ir_node *ir_cast(ir_graph *graph, ir_node *value, scan_dtype dtype)
         return value;
     if (value->kind == IR_CONST)
         return ir_const(graph, dtype, scalar_cast(value->value, value->dtype, dtype));
+    /* A narrow index plus a constant becomes a sum, which the prover and the addresses understand. */
+    bool is_shifted = (ir_is_op(value, OP_ADD) || ir_is_op(value, OP_SUB)) && value->args[1]->kind == IR_CONST;
+    if (is_shifted && value->dtype == SCAN_I32 && dtype == SCAN_I64 &&
+        !interval_is_within(interval_of_type(SCAN_I32), value->values))
+        return ir_binary(graph, (ir_op)value->op, ir_cast(graph, value->args[0], dtype),
+                         ir_int(graph, value->args[1]->value.i));
     return ir_add(graph,
                   &(ir_node){.kind = IR_CAST, .dtype = dtype, .lanes = value->lanes, .count = 1, .args = &value});
 }

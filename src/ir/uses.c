@@ -290,3 +290,16 @@ bool ir_depends_on_data(const ir_node *value)
 {
     return depends_on_data(value, 4);
 }
+
+static bool comes_from_float(const ir_node *index, int depth)
+{
+    bool found = dtype_is_float(index->dtype);
+    for (int i = ir_is_op(index, OP_SELECT); !found && depth > 0 && ir_is_pure(index) && i < index->count; i++)
+        found = !ir_is_invariant(index->args[i]) && comes_from_float(index->args[i], depth - 1);
+    return found;
+}
+
+bool ir_comes_from_float(const ir_node *index)
+{
+    return comes_from_float(index, 6);
+}

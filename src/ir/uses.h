@@ -52,6 +52,9 @@ int64_t ir_coefficient(const ir_node *value, const ir_node *atom);
 /* Whether a value may be more than a function of indices, sizes and scalar inputs. */
 bool ir_depends_on_data(const ir_node *value);
 
+/* Whether an index is computed from a float, as a table's is, so that it has no order from one point to the next. */
+bool ir_comes_from_float(const ir_node *index);
+
 /* The condition of a select, or of the branch that a result comes from, with its two values in `sides`; or NULL. */
 ir_node *ir_choice(const ir_node *node, ir_node **sides);
 

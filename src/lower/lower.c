@@ -204,13 +204,23 @@ static bool may_stay_at(lowering *l, const ir_node *array, const array_place *pl
     return is_already_at(l, array, place, region, 0);
 }
 
+static bool has_fixed_shape(const ir_node *array)
+{
+    bool is_fixed = true;
+    for (int axis = 0; axis < array->rank; axis++)
+        is_fixed = is_fixed && ir_has_fixed_range(array, axis);
+    return is_fixed;
+}
+
 void lower_region(lowering *l, const ir_region *region, array_place *const *destinations)
 {
     bool any = false;
     for (int i = 0; i < region->results.count; i++) {
-        if (destinations[i] &&
-            (!is_staged(l, destinations[i]) || may_stay_at(l, region->results.at[i], destinations[i], region)))
-            request_place(l, region, region->results.at[i], destinations[i]);
+        ir_node *result = region->results.at[i];
+        if (destinations[i] && (!is_staged(l, destinations[i]) || may_stay_at(l, result, destinations[i], region)))
+            request_place(l, region, result, destinations[i]);
+        else if (destinations[i] && result->kind == IR_TRANSPOSE && has_fixed_shape(result))
+            request_place(l, region, result, tile_for(l, result, destinations[i]));
         any = any || destinations[i];
     }
     ir_clone_nodes(&l->cloner, region);

@@ -149,6 +149,8 @@ modest_range make_modest(lowering *l, ir_node *lo, ir_node *hi, bool backward);
 array_place *argument_place(lowering *l, const ir_node *argument, const array_layout *layout);
 array_place *fresh_place(lowering *l, const ir_node *array);
 array_place *partial_place(lowering *l, const ir_node *array, const range_part *parts);
+/* A fresh place that has the same fastest axis as the staged one to which it will be copied. */
+array_place *tile_for(lowering *l, const ir_node *array, const array_place *destination);
 array_place *transposed_place(lowering *l, const array_place *base, const int64_t *axes);
 
 /* The part at these leading indices. */

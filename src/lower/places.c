@@ -35,12 +35,10 @@ array_place *argument_place(lowering *l, const ir_node *argument, const array_la
     return place;
 }
 
-/* Without `parts`, it has room for all of the array. */
-array_place *partial_place(lowering *l, const ir_node *array, const range_part *parts)
+/* `order` has the axes from the slowest. Without `parts`, it has room for all of the array. */
+static array_place *ordered_place(lowering *l, const ir_node *array, const int *order, const range_part *parts)
 {
     ir_graph *g = l->to;
-    int order[SCAN_MAX_RANK] = {0};
-    schedule_axis_order(array, order);
     array_place *place = new_place(l, NULL, array->rank);
     ir_node *count = ir_int(g, 1);
     double constant_part = 1; /* constants fold with wrap-around, so the call's own check would miss them */
@@ -58,6 +56,21 @@ array_place *partial_place(lowering *l, const ir_node *array, const range_part *
     place->slot->by_lane = l->lanes != NULL;
     place->slot->is_partial = parts != NULL;
     return place;
+}
+
+array_place *partial_place(lowering *l, const ir_node *array, const range_part *parts)
+{
+    int order[SCAN_MAX_RANK] = {0};
+    schedule_axis_order(array, order);
+    return ordered_place(l, array, order, parts);
+}
+
+array_place *tile_for(lowering *l, const ir_node *array, const array_place *destination)
+{
+    int order[SCAN_MAX_RANK] = {0}, unit = unit_axis(destination);
+    for (int axis = 0; axis < array->rank; axis++)
+        order[axis == unit ? array->rank - 1 : axis - (axis > unit)] = axis;
+    return ordered_place(l, array, order, NULL);
 }
 
 array_place *fresh_place(lowering *l, const ir_node *array)

@@ -39,7 +39,8 @@ static bool move_ahead(lowering *l, const prefetching *ahead, ir_node *const *in
     bool moves = false;
     for (int axis = 0; axis < count; axis++) {
         ir_node *index = indices[axis];
-        int64_t speed = follows_data ? is_computed(index, ahead->index) : ir_coefficient(index, ahead->index);
+        int64_t speed = follows_data ? is_computed(index, ahead->index) && !(count == 1 && ir_comes_from_float(index))
+                                     : ir_coefficient(index, ahead->index);
         ir_sum sum = {.constant = follows_data && !ahead->backward ? DRIFT_MARGIN : 0};
         ir_sum_add(l->to, &sum, 1, lowered(l, index));
         ir_sum_add(l->to, &sum, speed, ahead->distance);

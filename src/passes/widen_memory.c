@@ -83,7 +83,7 @@ static bool find_rows(widening *w, const ir_node *memory, ir_node *offset, rows 
     /* Neighbours in a mesh are often numbered in runs. */
     found->row = ir_binary(g, OP_SUB, found->row, widen_ramp(w, ir_int(g, 0), ir_int(g, 1)));
     found->span = 1;
-    return ir_is_const(found->stride, 1);
+    return ir_is_const(found->stride, 1) && !ir_comes_from_float(offset);
 }
 
 ir_node *widen_least(widening *w, ir_node *mask, ir_node *vector)
