@@ -33,6 +33,7 @@ library_sources += files(
   'rules/fuse_all.c',
   'rules/gpu.c',
   'rules/licm.c',
+  'rules/meld.c',
   'rules/memory.c',
   'rules/neighbours.c',
   'rules/nest.c',

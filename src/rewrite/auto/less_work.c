@@ -19,7 +19,7 @@ static bool searches_along_rows(rewriter *rw, arena *memory, const ir_node *loop
 
 void save_work(rewriter *rw, position where)
 {
-    evaluate_text(rw, &where, "licm");
+    evaluate_text(rw, &where, "try(licm); try(meld)");
     if (!position_exists(rw, where))
         return;
     arena *memory = arena_new(rw->memory);
