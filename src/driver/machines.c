@@ -20,11 +20,11 @@ enum { OPENCL_LOCAL_BYTES = (32 << 10) - 16, CUDA_LOCAL_BYTES = (48 << 10) - 8 }
 #define GPU .vector_bytes = 8, .vector_registers = 64, .group_size = 128, .private_bytes = 512, .math = MATH_FUSED
 
 /* Zen 3 is fitted to timings. The others differ from it as their makers' manuals and published tables say. */
-static const machine_row haswell = {"haswell", 2.5, 200, 4, 2, 1.1, 6, 16, 32, 4096, {32 << 10, 256 << 10}},
-                         skylake = {"skylake", 2, 260, 2.5, 0, 0.8, 6, 24, 32, 4096, {32 << 10, 1 << 20}},
-                         zen3 = {"zen3", 3, 300, 7, 12, 1, 8, 16, 30, 4096, {32 << 10, 512 << 10}},
-                         zen4 = {"zen4", 2.5, 340, 6, 0, 0.7, 10, 24, 30, 4096, {32 << 10, 1 << 20}},
-                         neoverse = {"neoverse", 2.5, 240, 3, 6, 1.3, 8, 16, 30, 4096, {64 << 10, 1 << 20}};
+static const machine_row haswell = {"haswell", 2.4, 400, 4, 2, 1.6, 6, 16, 64, 4096, {32 << 10, 256 << 10}},
+                         skylake = {"skylake", 1.9, 520, 2.5, 0, 1.2, 6, 24, 64, 4096, {32 << 10, 1 << 20}},
+                         zen3 = {"zen3", 2.8, 600, 7, 12, 1.5, 8, 16, 60, 4096, {32 << 10, 512 << 10}},
+                         zen4 = {"zen4", 2.4, 680, 6, 0, 1, 10, 24, 60, 4096, {32 << 10, 1 << 20}},
+                         neoverse = {"neoverse", 2.4, 480, 3, 6, 2, 8, 16, 60, 4096, {64 << 10, 1 << 20}};
 
 #define WITH_AVX2 X86, "x86-64-v3", "", {"avx2128", "avx2"}, 32, 16, .masked_loads = true, .math = MATH_FUSED
 #define WITH_AVX512                                                                                          \

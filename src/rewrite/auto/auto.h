@@ -144,7 +144,7 @@ struct family {
 
 enum { FAMILY_COUNT = 9 };
 extern const family families[FAMILY_COUNT];
-static const family *const scalar_family = families;
+static const family *const scalar_family = families, *const lanes_family = families + 1;
 
 struct candidate {
     const family *family;

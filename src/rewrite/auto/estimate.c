@@ -10,7 +10,7 @@ enum {
     LARGEST_INTERLEAVED_CODE = 2800, /* in instructions; more is slow to compile and to decode */
     USUAL_TILE = 256,
     FEWEST_GROUPS_IN_A_TILE = 4,
-    INSTRUCTIONS_FOR_A_SUNK_STATE = 4,
+    INSTRUCTIONS_FOR_A_SUNK_STATE = 9,
     CYCLES_TO_START_A_NEST = 60,   /* within another, whose stores it waits for */
     SHORTEST_FOLLOWED_RUN = 512,   /* in bytes; in a shorter one each line is fetched by itself */
     SHORTEST_RAGGED_STREAM = 2048, /* in elements */
@@ -20,9 +20,15 @@ enum {
     CYCLES_FOR_A_THREAD = 50000 /* times the square of the threads, since each more costs the same and saves less */
 };
 
-static const double overlap_loss = 0.35;  /* the part of the lesser time that does not hide behind the greater */
-static const double cost_of_code = 0.045; /* of each further vector, so that the smaller code wins a tie */
-static const double spill_cost = 0.15;    /* in instructions, for one whose value has no register */
+/* The part of the lesser time that does not hide behind the greater: of memory and computing, and of the instructions
+ * and their latency. */
+static const double overlap_loss = 0.35, stall_loss = 0.7;
+static const double lone_issue = 2.5;    /* instructions in a cycle from one vector, in a body longer than the window */
+static const double cost_of_code = 0.07; /* of each further vector, so that the smaller code wins a tie */
+static const double spill_cost = 0.08;   /* in instructions, for one whose value has no register */
+static const double strip_jump = 0.25;   /* of a jump, where a strip of columns prefetches the next */
+static const double unstaged_rows = 5;   /* times their bytes, for many rows at once that nothing prefetches */
+static const double mesh_gather = 0.5;   /* of a gather, since neighbours are often numbered in runs */
 static const double divergence_of = 0.06; /* for each doubling of the lanes, the part of the way to the worst case */
 
 /* Lanes across rows pay for every element of their longest row, and nothing says how uneven the rows are. Without
@@ -48,6 +54,7 @@ static void estimate_body(candidate *c, const features *f, const body_features *
         work[kind] = body->work[ALONE][kind] + worst * (body->work[AT_WORST][kind] - body->work[ALONE][kind]);
     double runs = body->runs[ALONE] + worst * (body->runs[AT_WORST] - body->runs[ALONE]);
     double vectors = vectors_for(c, machine, f->element_bytes), gather = lanes > 1 ? lanes * row->gather : 1;
+    gather *= c->family->reuse > 1 && !c->family->stages ? mesh_gather : 1;
     double masked = fmod(f->lane_extent, lanes) > 0 ? 1 / ceil(f->lane_extent / lanes) : 0;
     double instructions = work[WORK_UNIFORM] + work[WORK_NARROW] * vectors_for(c, machine, 4) +
                           work[WORK_WIDE] * vectors_for(c, machine, 8) + work[WORK_SERIAL] * lanes +
@@ -64,7 +71,8 @@ static void estimate_body(candidate *c, const features *f, const body_features *
     /* The processor overlaps a step with the next as far as its window of instructions reaches. In a sunk tile, the
      * next vector needs no state from this one. */
     double carried = body->carried * (is_sunk ? fmin(1, lanes / fmin(f->lane_extent, USUAL_TILE)) : 1);
-    double latency = runs * fmax(carried, body->chain * fmin(1, instructions / vectors / runs / row->window));
+    double length = instructions / vectors / runs, chain = fmax(body->chain, lanes > 1 ? length / lone_issue : 0);
+    double latency = runs * fmax(carried, chain * fmin(1, length / row->window));
     double issue = instructions / row->issue, spills = spilled / row->issue;
 
     /* On average half of a packed list's last vector is idle. */
@@ -76,13 +84,13 @@ static void estimate_body(candidate *c, const features *f, const body_features *
     c->cost.instructions += issue;
     c->cost.spills += spills;
     c->cost.latency += latency;
-    c->cost.cycles += fmax(issue + spills, latency) + overlap_loss * fmin(issue + spills, latency);
+    c->cost.cycles += fmax(issue + spills, latency) + stall_loss * fmin(issue + spills, latency);
 }
 
 /* Cycles for one iteration. Besides its bytes, a stream pays for each jump from one run of neighbours to the next. */
 static double stream_cycles(const candidate *c, const features *f, const stream *s, const machine_row *row)
 {
-    double size = (double)scan_dtype_size(s->array->dtype), run = size, gap = s->sweep_stride;
+    double size = (double)scan_dtype_size(s->array->dtype), run = size, gap = s->sweep_stride, jump = row->jump;
     double bytes = size * (c->family->stages ? fmax(s->staged, s->elements) : s->elements);
     double across = fmin(f->lane_extent, c->family->sinks || c->family->reuse > 1 ? USUAL_TILE : lanes_of(c));
     if (s->sweep_stride == size || s->sweep_stride == 0) {
@@ -91,10 +99,10 @@ static double stream_cycles(const candidate *c, const features *f, const stream 
     } else if (s->lane_stride == size) {
         run = size * across;
         run = run < gap && run >= CACHE_LINE_BYTES / 2.0 && run < SHORTEST_FOLLOWED_RUN ? CACHE_LINE_BYTES : run;
+        jump *= c->family == lanes_family ? strip_jump : 1;
     }
-    bytes *=
-        s->sweep_stride == size && lanes_of(c) > 1 && !c->family->stages ? 2 : 1; /* many rows at once, unprefetched */
-    double jump = gap <= run ? 0 : row->jump * fmin(1, gap / row->page_bytes);
+    bytes *= s->sweep_stride == size && lanes_of(c) > 1 && !c->family->stages ? unstaged_rows : 1;
+    jump *= gap <= run ? 0 : fmin(1, gap / row->page_bytes);
     double split_lines = s->writes && gap <= run && s->sweep_stride == 0 && size * lanes_of(c) < CACHE_LINE_BYTES;
     return bytes / row->bandwidth * (1 + overlap_loss * split_lines) + bytes / run * jump;
 }
@@ -174,11 +182,20 @@ static bool has_uneven_rows(const nest *n)
     return is_uneven;
 }
 
+/* A function that costs more than a recipe is a call. */
+static int code_size(const ir_region *body)
+{
+    int size = 0;
+    for (const ir_node *node = ir_first(body); node; node = ir_next(body, node))
+        size += ir_node_cost(node) > op_table[OP_COSH].cost ? op_table[OP_EXP].cost : ir_node_cost(node);
+    return size;
+}
+
 /* From one vector up, and less than one only for so few iterations. No vector is wholly idle. */
 static void propose(const nest *n, const family *kind, const features *f, int threads, int only, candidates *all)
 {
     const target *machine = n->rw->request->machine;
-    int natural = machine->vector_bytes / f->element_bytes, size = ir_region_cost(ir_body(n->loop));
+    int natural = machine->vector_bytes / f->element_bytes, size = code_size(ir_body(n->loop));
     for (int lanes = only ? only : 2; lanes <= (only ? only : MOST_LANES); lanes *= 2) {
         int width = lanes > natural && lanes % natural == 0 ? natural : lanes;
         candidate c = {kind, n->lane_dim, width, lanes / width, .leaves_threads = false};
@@ -204,8 +221,8 @@ candidates candidates_for(rewriter *rw, arena *memory, const ir_node *loop, shap
     vec_push(memory, all, scalar);
     for (int dim = 0; dim < loop->loop->dims; dim++) {
         nest n = dim == plain.lane_dim ? plain : nest_of(rw, memory, loop, dim);
-        features taken = measure_nest(&n, call, families + 1);
-        for (const family *kind = families + 1; kind < families + FAMILY_COUNT; kind++) {
+        features taken = measure_nest(&n, call, lanes_family);
+        for (const family *kind = lanes_family; kind < families + FAMILY_COUNT; kind++) {
             if (!kind->suits(&n))
                 continue;
             features own = kind->reuse == 1 && !kind->packs && !kind->scalarizes ? taken : measure_nest(&n, call, kind);

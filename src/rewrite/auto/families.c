@@ -159,13 +159,31 @@ static bool can_sink(const nest *n)
     return n->contiguous && (schedule_is_only_split(n->loop) || lane_level(n) == last_level(n));
 }
 
+/* Whether a tile's pieces can end at a node that passes the test. */
+static bool reaches(const nest *n, const ir_region *region, bool (*test)(const nest *n, const ir_node *node))
+{
+    vec_each (each, region->nodes) {
+        const ir_node *node = *each;
+        bool is_cut = !n->varies[node->id] && !ir_is_loop(node, LOOP_WHILE) &&
+                      !(node->kind == IR_LOOP && is_unrolled(n->rw, node));
+        if (test(n, node))
+            return true;
+        for (int side = 0; is_cut && side < ir_region_count(node); side++)
+            if (reaches(n, node->regions[side], test))
+                return true;
+    }
+    return false;
+}
+
+static bool is_sweep(const nest *n, const ir_node *node)
+{
+    return node->kind == IR_LOOP && !is_divergent(n, node) && !ir_is_loop(node, LOOP_WHILE) &&
+           !is_unrolled(n->rw, node);
+}
+
 static bool suits_sunk(const nest *n)
 {
-    bool has_sweep = false;
-    vec_each (child, *children_of(n->rw, n->loop))
-        has_sweep =
-            has_sweep || !(is_divergent(n, *child) || ir_is_loop(*child, LOOP_WHILE) || is_unrolled(n->rw, *child));
-    return n->is_swept && has_sweep && can_sink(n);
+    return n->is_swept && can_sink(n) && reaches(n, ir_body(n->loop), is_sweep);
 }
 
 /* A search's gathers would wait for every store that bypasses the caches, and very many streams leave those stores no
@@ -195,22 +213,6 @@ static int apply_sunk(const nest *n, const candidate *c)
 }
 
 /* ---- packed: the same, with costly branches run over lists of the iterations that take them ---- */
-
-/* Whether a tile's pieces can end at a node that passes the test. */
-static bool reaches(const nest *n, const ir_region *region, bool (*test)(const nest *n, const ir_node *node))
-{
-    vec_each (each, region->nodes) {
-        const ir_node *node = *each;
-        bool is_cut = !n->varies[node->id] && !ir_is_loop(node, LOOP_WHILE) &&
-                      !(node->kind == IR_LOOP && is_unrolled(n->rw, node));
-        if (test(n, node))
-            return true;
-        for (int side = 0; is_cut && side < ir_region_count(node); side++)
-            if (reaches(n, node->regions[side], test))
-                return true;
-    }
-    return false;
-}
 
 static bool has_packed_side(const nest *n, const ir_node *node)
 {

@@ -19,6 +19,7 @@ enum {
 static const double share_of_a_side = 0.45;
 static const double recipe_latency = 2.3; /* cycles for each instruction */
 static const double lag_of_lanes = 4;     /* the trips by which the last lane of a loop ends after the mean */
+static const double most_sub_steps = 4;   /* over their mean: a few stormy columns take many */
 static const double resumed_trips = 2.5;  /* of a search that has few levels to go, with its last test */
 
 /* Cycles until a value is ready, counted from the start of the loop's step, and from its states. */
@@ -283,7 +284,11 @@ static bool measure_control(measuring *m, const course *at, const ir_node *node,
     inside.is_scalar = at->is_scalar || (m->kind->scalarizes && at->is_cut && is_loop && is_search(m->n, node));
     inside.is_cut = at->is_cut && !varies(m, node) && !ir_is_loop(node, LOOP_WHILE);
     inside.runs[ALONE] *= trips;
-    inside.runs[AT_WORST] *= !diverges || inside.is_scalar ? trips : is_loop ? trips + lag_of_lanes : 1;
+    bool is_sub_steps = is_loop && has_long_loop(m->n->rw, node) && !ir_is_loop(node, LOOP_WHILE);
+    inside.runs[AT_WORST] *= !diverges || inside.is_scalar ? trips
+                             : is_sub_steps                ? trips * most_sub_steps
+                             : is_loop                     ? trips + lag_of_lanes
+                                                           : 1;
     for (int i = 0; is_loop && i < node->result_count; i++)
         if (node->results[i]->rank && !is_yield_of_nest(m, node->results[i]))
             m->found.scratch_bytes +=

@@ -36,15 +36,25 @@ bool has_long_loop(const rewriter *rw, const ir_node *loop)
     return false;
 }
 
+/* Whether a read is at that level of the lane's own column. */
+static bool reads_own_level(const ir_node *load, const ir_node *level, const bool *varies)
+{
+    bool is_at_level = false, is_own = varies[load->args[0]->id];
+    for (int i = 1; i < load->count; i++) {
+        const ir_node *index = load->args[i]->kind == IR_CAST ? load->args[i]->args[0] : load->args[i];
+        is_at_level = is_at_level || ir_coefficient(index, level);
+        is_own = is_own || (!ir_coefficient(index, level) && varies[index->id]);
+    }
+    return is_at_level && is_own;
+}
+
 /* The level on which lanes will be aligned in the loop, or NULL. */
 static const ir_node *aligned_level(const ir_node *loop, const bool *varies)
 {
     const ir_node *level = ir_level_to_align(loop, varies);
     int reads = 0;
     for (const ir_node *node = level ? ir_first(ir_body(loop)) : NULL; node; node = ir_next(ir_body(loop), node))
-        for (int i = 1; node->kind == IR_LOAD && i < node->count; i++)
-            reads += ir_coefficient(node->args[i], level) ||
-                     (node->args[i]->kind == IR_CAST && node->args[i]->args[0] == level);
+        reads += node->kind == IR_LOAD && reads_own_level(node, level, varies);
     return level && ir_is_worth_aligning(loop, reads) ? level : NULL;
 }
 
