@@ -63,6 +63,12 @@ static void add_prefetch(ir_graph *g, ir_node *memory, ir_node *offset)
     ir_enter(g, here);
 }
 
+/* Lanes along one column gather from within it, so there is nothing further on to fetch. */
+static bool runs_along_row(const lowering *l, const prefetching *ahead)
+{
+    return l->lanes && ahead->index->region == ir_body(l->lanes->loop) && is_in_map(enclosing_loop(l->lanes->loop));
+}
+
 void prefetch_ahead(lowering *l, const array_place *place, ir_node *const *indices, int count)
 {
     ir_node *memory = place->slot->memory, *moved[SCAN_MAX_RANK];
@@ -70,6 +76,7 @@ void prefetch_ahead(lowering *l, const array_place *place, ir_node *const *indic
         return;
     vec_each (ahead, l->prefetches)
         if (move_ahead(l, ahead, indices, count, false, moved) ||
-            (dtype_is_float(memory->dtype) && move_ahead(l, ahead, indices, count, true, moved)))
+            (dtype_is_float(memory->dtype) && !runs_along_row(l, ahead) &&
+             move_ahead(l, ahead, indices, count, true, moved)))
             add_prefetch(l->to, memory, inner_place(l, place, moved, count)->offset);
 }

@@ -103,7 +103,7 @@ typedef struct stream {
     const ir_node *array;
     double elements, staged; /* those that it needs, and those that staging would copy */
     double lane_stride, sweep_stride;
-    bool writes;
+    bool writes, is_in_place;
 } stream;
 
 typedef struct features {

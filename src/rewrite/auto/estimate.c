@@ -35,6 +35,9 @@ static const double divergence_of = 0.06; /* for each doubling of the lanes, the
  * lanes, short rows overlap each other. */
 static const double risk_of_uneven_rows = 2.1;
 
+/* A level at which most columns take the branch gains nothing from packing, and still pays for it. */
+static const double risk_of_dense_levels = 1.2;
+
 static int lanes_of(const candidate *c)
 {
     return c->width * c->vectors;
@@ -99,7 +102,11 @@ static double stream_cycles(const candidate *c, const features *f, const stream 
     } else if (s->lane_stride == size) {
         run = size * across;
         run = run < gap && run >= CACHE_LINE_BYTES / 2.0 && run < SHORTEST_FOLLOWED_RUN ? CACHE_LINE_BYTES : run;
-        jump *= c->family == lanes_family ? strip_jump : 1;
+        /* A strip has already read what it updates in place, and must read the lines of any other output. */
+        if (c->family == lanes_family) {
+            jump *= s->is_in_place ? 0 : strip_jump;
+            bytes *= s->writes && !s->is_in_place ? 2 : 1;
+        }
     }
     bytes *= s->sweep_stride == size && lanes_of(c) > 1 && !c->family->stages ? unstaged_rows : 1;
     jump *= gap <= run ? 0 : fmin(1, gap / row->page_bytes);
@@ -206,7 +213,9 @@ static void propose(const nest *n, const family *kind, const features *f, int th
         if (!only && (is_too_wide || is_too_narrow))
             continue;
         estimate_candidate(&c, f, machine, threads);
-        c.cost.cycles *= has_uneven_rows(n) ? risk_of_uneven_rows : 1;
+        c.cost.cycles *= has_uneven_rows(n)           ? risk_of_uneven_rows
+                         : kind->packs && n->is_swept ? risk_of_dense_levels
+                                                      : 1;
         vec_push(n->memory, *all, c);
     }
 }

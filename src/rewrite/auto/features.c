@@ -102,7 +102,9 @@ static void measure_access(measuring *m, const course *at, const access *a, doub
     const ir_node *lanes = ir_index(m->n->loop, m->n->lane_dim);
     int rank = a->array->rank, moving = 0;
     double stride = (double)scan_dtype_size(a->array->dtype), slab = 1;
-    stream own = {a->array, .writes = a->writes};
+    int output = a->writes ? output_of(m->n->rw, a->array, NULL) : -1;
+    stream own = {a->array, .writes = a->writes,
+                  .is_in_place = output >= 0 && m->n->rw->request->program->arguments.at[output].role == SCAN_IN_PLACE};
     bool is_contiguous = false, is_row = rank > 1 && sweeps(m, a->indices[a->layout.order[rank - 1]]);
     for (int i = rank - 1; i >= 0; i--) {
         int axis = a->layout.order[i];
@@ -330,6 +332,8 @@ static void measure_region(measuring *m, const course *at, const ir_region *regi
         const ir_node *node = *each;
         double share = m->differs && !m->differs[node->id] ? 1.0 / m->kind->reuse : 1;
         readiness ready = latest_of(m, at, node->args, node->count, (readiness){0});
+        if (m->kind == scalar_family && node->kind == IR_IF && ir_is_loop_test(node))
+            ready = (readiness){0}; /* the processor predicts that the loop goes on */
         note_uses(m, at, node);
         if (ir_region_count(node)) {
             readiness start = ready;
