@@ -135,14 +135,15 @@ static void emit_check(emitter *e, const ir_node *node)
     LLVMBuilderRef b = e->builder;
     LLVMValueRef value = emit_value(e, node->args[CHECK_VALUE]), failed = emit_value(e, node->args[CHECK_WHEN]),
                  bits = NULL, lane = NULL;
-    if (node->args[CHECK_VALUE]->lanes > 1)
+    if (node->args[CHECK_VALUE]->lanes > 1) {
         failed = LLVMBuildIsNotNull(b, bits = emit_lane_bits(e, failed), "");
-    else
-        failed =
-            LLVMBuildAnd(b, failed,
-                         LLVMBuildOr(b, LLVMBuildICmp(b, LLVMIntSLT, value, emit_value(e, node->args[CHECK_LO]), ""),
-                                     LLVMBuildICmp(b, LLVMIntSGE, value, emit_value(e, node->args[CHECK_HI]), ""), ""),
-                         "");
+    } else {
+        LLVMValueRef outside = LLVMBuildICmp(b, LLVMIntSGE, value, emit_value(e, node->args[CHECK_HI]), "");
+        if (node->args[CHECK_VALUE]->values.least < node->args[CHECK_LO]->values.most)
+            outside = LLVMBuildOr(b, LLVMBuildICmp(b, LLVMIntSLT, value, emit_value(e, node->args[CHECK_LO]), ""),
+                                  outside, "");
+        failed = LLVMBuildAnd(b, failed, outside, "");
+    }
     LLVMBasicBlockRef after = begin_failure(e, failed);
     if (node->site->kind >= FAULT_NOT_FINITE)
         emit_showing(e, node);

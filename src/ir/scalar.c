@@ -215,6 +215,11 @@ static ir_node *fold_index_op(ir_graph *graph, ir_op op, ir_node *a, ir_node *b)
     case OP_MIN: return is_at_most(a, b) ? a : is_at_most(b, a) ? b : NULL;
     case OP_MAX: return is_at_most(b, a) ? a : is_at_most(a, b) ? b : NULL;
     default:
+        if (graph->lowered && op_table[op].gives_bool) {
+            interval known = interval_of_op(op, SCAN_I64, SCAN_BOOL, (interval[]){a->values, b->values});
+            if (interval_is_point(known))
+                return ir_bool(graph, known.least);
+        }
         if (!op_table[op].gives_bool || !ir_differ_by_constant(a, b, &difference))
             return NULL;
         return ir_const(graph, SCAN_BOOL, op_evaluate(op, SCAN_I64, (scalar[]){{difference}, {0}}));

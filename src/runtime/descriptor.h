@@ -149,7 +149,7 @@ typedef struct call_code {
 
 /* ---- Evaluating steps. ---- */
 
-enum { WIDEST_TILE = 4096 };
+enum { WIDEST_TILE = 1024 };
 
 /* What steps start from. A signature's steps need only the first two. */
 typedef struct step_inputs {
