@@ -56,6 +56,13 @@ static overlap overlap_with(const ir_node *update, ir_node *const *indices, elem
     return found;
 }
 
+static bool is_version_of(const ir_node *array, const ir_node *older)
+{
+    for (int steps = 0; array != older && array->kind == IR_UPDATE && steps < LONGEST_FORWARDING; steps++)
+        array = array->args[0];
+    return array == older;
+}
+
 static ir_node *forward(ir_graph *g, ir_node *array, ir_node *const *indices, element_query known, int steps)
 {
     if (is_moved(array)) {
@@ -67,8 +74,13 @@ static ir_node *forward(ir_graph *g, ir_node *array, ir_node *const *indices, el
     int count = array->count - 2;
     ir_node *stored = array->args[1 + count];
     overlap found = overlap_with(array, indices, known);
-    if (found == APART)
-        return forward(g, array->args[0], indices, known, steps + 1);
+    if (found == APART) {
+        ir_node *older = forward(g, array->args[0], indices, known, steps + 1);
+        /* A state is updated in place only if nothing reads it after that. */
+        bool is_stale = older->kind == IR_LOAD && older->args[0]->kind != IR_ARGUMENT &&
+                        !ir_is_yielded(older->args[0]) && is_version_of(array, older->args[0]);
+        return is_stale && !known.lo && !known.may_select && steps == 0 ? ir_load(g, array, indices) : older;
+    }
     if (found == SAME)
         return stored->rank ? forward(g, stored, indices + count, (element_query){0}, steps + 1) : stored;
     if (!known.may_select || stored->rank)
@@ -299,6 +311,54 @@ static void finish_loops(arena *memory, const ir_use_list *uses, ir_region *regi
     region->nodes.count = kept;
 }
 
+/* The map that copies an argument's slice for a branch to give unchanged on this side or further in; or NULL. */
+static ir_node *copy_given_by(const ir_node *value, const ir_node *branch, int depth)
+{
+    const ir_node *inner = value->kind == IR_RESULT && value->args[0]->kind == IR_IF ? value->args[0] : NULL;
+    ir_node *map = NULL;
+    for (int side = 0; inner && inner->region->depth > branch->region->depth && depth > 0 && side < 2 && !map; side++)
+        map = copy_given_by(inner->regions[side]->results.at[value->value.i], branch, depth - 1);
+    if (inner || !is_moved(value) || value->region->depth > branch->region->depth ||
+        enclosing_loop(value->args[0]) != enclosing_loop(branch))
+        return map;
+    const ir_node *element = ir_body(value->args[0])->results.at[value->value.i];
+    return element->kind == IR_LOAD && element->args[0]->kind == IR_ARGUMENT ? value->args[0] : NULL;
+}
+
+/* Makes such a copy again within each side. A column that the branch leaves as it is then needs none, in place. */
+static bool copy_within_sides(ir_cloner *c, ir_node *node)
+{
+    enum { DEEPEST_BRANCH = 4 };
+    ir_nodes maps = {0};
+    for (int i = 0; node->kind == IR_IF && i < 2 * node->result_count; i++) {
+        const ir_node *value = node->regions[i % 2]->results.at[i / 2];
+        ir_node *map = value->rank ? copy_given_by(value, node, DEEPEST_BRANCH) : NULL;
+        if (map && c->live[map->id])
+            vec_push(c->scratch, maps, map);
+    }
+    if (!maps.count)
+        return false;
+    ir_node ***before = NEW_ARRAY(c->scratch, ir_node **, maps.count);
+    for (int i = 0; i < maps.count; i++)
+        before[i] = ir_images(c, maps.at[i]->results, maps.at[i]->result_count);
+    ir_region *sides[2];
+    for (int side = 0; side < 2; side++) {
+        ir_open(c->to);
+        vec_each (map, maps)
+            ir_clone_plainly(c, *map);
+        ir_clone_nodes(c, node->regions[side]);
+        for (int i = 0; i < node->result_count; i++)
+            if (c->live[node->results[i]->id])
+                ir_add_result(c->to, c->to->current, ir_image(c, node->regions[side]->results.at[i]));
+        sides[side] = ir_close(c->to);
+    }
+    for (int i = 0; i < maps.count; i++)
+        for (int j = 0; j < maps.at[i]->result_count; j++)
+            c->image[maps.at[i]->results[j]->id] = before[i][j];
+    ir_set_live_results(c, node, ir_add_if(c->to, ir_image(c, node->args[0]), sides[0], sides[1]));
+    return true;
+}
+
 ir_graph *statements_resolve(arena *memory, const ir_graph *built)
 {
     ir_graph *graph = ir_simplified(memory, built);
@@ -316,5 +376,7 @@ ir_graph *statements_resolve(arena *memory, const ir_graph *built)
         goes_on = p.has_changed;
     }
     finish_loops(graph->memory, ir_find_uses(graph->memory, graph), graph->body);
-    return ir_simplified(memory, graph);
+    ir_cloner copying = {.hook = copy_within_sides};
+    ir_clone_begin(&copying, memory, ir_simplified(memory, graph), false);
+    return ir_simplified(memory, ir_clone_finish(&copying));
 }

@@ -3,6 +3,7 @@
 #include "ir/recipes.h"
 #include "support/calls.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -97,7 +98,7 @@ Test(recipes, an_idle_lane_gets_a_usual_argument)
 /* A back end whose code is values, and which notes whether the branch is taken. */
 typedef struct watcher {
     recipe_writer base;
-    scalar values[256];
+    scalar values[512];
     int count;
     bool was_rare;
 } watcher;
@@ -125,9 +126,21 @@ static void *watch(recipe_writer *writer, void *is_rare, void *usual, ir_op op, 
     return usual;
 }
 
+/* The optional steps are always taken, since they change nothing where they are not needed. */
+static void *begin_steps(recipe_writer *writer, void *condition, void *const *values, int count)
+{
+    (void)condition, (void)values, (void)count;
+    return writer;
+}
+
+static void end_steps(recipe_writer *writer, void *begun, void **values, int count)
+{
+    (void)writer, (void)begun, (void)values, (void)count;
+}
+
 static bool is_rare(ir_op op, double x, double y)
 {
-    watcher w = {.base = {keep, compute, watch, {0}}};
+    watcher w = {.base = {keep, compute, watch, begin_steps, end_steps, {0}}};
     recipe_term operands[] = {{.code = &(scalar){.f64 = x}}, {.code = &(scalar){.f64 = y}}};
     recipe_apply(&w.base, op, SCAN_F64, MATH_FUSED, FORM_USUAL, operands);
     return w.was_rare;
@@ -139,6 +152,12 @@ Test(recipes, a_base_of_zero_and_an_idle_lanes_argument_are_not_rare)
     cr_expect_not(is_rare(OP_POW, 0, 0.875) || is_rare(OP_FAST_POW, 0, 2.47) || is_rare(OP_CBRT, 0, 0));
     for (ir_op op = 0; op < OP_COUNT; op++)
         cr_expect_not(op_has_recipe(op, MATH_FUSED) && is_rare(op, 1.25, 1.25), "%s", op_table[op].spelling);
+}
+
+Test(recipes, an_exponent_from_data_is_not_rare_for_being_large_or_simple)
+{
+    cr_expect_not(is_rare(OP_POW, 0.4, 25.8) || is_rare(OP_POW, 3.7, 2) || is_rare(OP_POW, 3.7, 0.5));
+    cr_expect(is_rare(OP_POW, 3.7, 900) && is_rare(OP_POW, 3.7, NAN));
 }
 
 /* From version 0.1, at arguments where it gives one answer on every target and the recipe gives another. */

@@ -7,7 +7,7 @@
 
 enum {
     MOST_LANES = 32,
-    LARGEST_INTERLEAVED_CODE = 2800, /* in instructions; more is slow to compile and to decode */
+    LARGEST_INTERLEAVED_CODE = 5000, /* in instructions; more is outlined, and its small arrays stay in memory */
     USUAL_TILE = 256,
     FEWEST_GROUPS_IN_A_TILE = 4,
     INSTRUCTIONS_FOR_A_SUNK_STATE = 9,
@@ -189,12 +189,25 @@ static bool has_uneven_rows(const nest *n)
     return is_uneven;
 }
 
-/* A function that costs more than a recipe is a call. */
-static int code_size(const ir_region *body)
+/* The instructions for one vector, once short loops are unrolled. A function that costs more than a recipe is a call,
+ * and a lane's own index into one of its arrays is a row of selects. */
+static int64_t code_size(const nest *n, const ir_region *region)
 {
-    int size = 0;
-    for (const ir_node *node = ir_first(body); node; node = ir_next(body, node))
+    int64_t size = 0;
+    vec_each (each, region->nodes) {
+        const ir_node *node = *each;
+        int64_t copies = 1;
+        for (int dim = 0; node->kind == IR_LOOP && dim < node->loop->dims && is_unrolled(n->rw, node); dim++)
+            copies *= (int64_t)ceil(typical_trips(NULL, node, dim));
+        for (int side = 0; side < ir_region_count(node); side++)
+            size += copies * code_size(n, node->regions[side]);
         size += ir_node_cost(node) > op_table[OP_COSH].cost ? op_table[OP_EXP].cost : ir_node_cost(node);
+        for (int axis = 0;
+             (node->kind == IR_LOAD || node->kind == IR_UPDATE) && axis < node->count - 1 - (node->kind == IR_UPDATE);
+             axis++)
+            if (n->varies[node->args[1 + axis]->id] && !ir_is_invariant(node->args[0]))
+                size += 2 * (int64_t)LONGEST_SHORT_LOOP;
+    }
     return size;
 }
 
@@ -202,7 +215,8 @@ static int code_size(const ir_region *body)
 static void propose(const nest *n, const family *kind, const features *f, int threads, int only, candidates *all)
 {
     const target *machine = n->rw->request->machine;
-    int natural = machine->vector_bytes / f->element_bytes, size = code_size(ir_body(n->loop));
+    int natural = machine->vector_bytes / f->element_bytes;
+    int64_t size = code_size(n, ir_body(n->loop));
     for (int lanes = only ? only : 2; lanes <= (only ? only : MOST_LANES); lanes *= 2) {
         int width = lanes > natural && lanes % natural == 0 ? natural : lanes;
         candidate c = {kind, n->lane_dim, width, lanes / width, .leaves_threads = false};

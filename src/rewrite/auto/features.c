@@ -17,10 +17,11 @@ enum {
 
 /* Physics takes its costly branches in patches, so a whole vector often skips them, and their latency. */
 static const double share_of_a_side = 0.45;
-static const double recipe_latency = 2.3; /* cycles for each instruction */
-static const double lag_of_lanes = 4;     /* the trips by which the last lane of a loop ends after the mean */
-static const double most_sub_steps = 4;   /* over their mean: a few stormy columns take many */
-static const double resumed_trips = 2.5;  /* of a search that has few levels to go, with its last test */
+static const double recipe_latency = 2.3;  /* cycles for each instruction */
+static const double lag_of_lanes = 4;      /* the trips by which the last lane of a loop ends after the mean */
+static const double most_sub_steps = 4;    /* over their mean: a few stormy columns take many */
+static const double unmasked_gather = 0.6; /* of a masked one */
+static const double resumed_trips = 2.5;   /* of a search that has few levels to go, with its last test */
 
 /* Cycles until a value is ready, counted from the start of the loop's step, and from its states. */
 typedef struct readiness {
@@ -54,6 +55,8 @@ static bool varies(const measuring *m, const ir_node *node)
 static void add_work(measuring *m, const course *at, work_kind kind, double instructions)
 {
     kind = at->is_scalar ? WORK_SERIAL : kind;
+    bool is_masked = at->runs[ALONE] < at->runs[AT_WORST] || at->is_packed;
+    instructions *= kind == WORK_GATHER && !is_masked && m->kind->reuse == 1 ? unmasked_gather : 1;
     for (int i = 0; i < DIVERGENCES; i++)
         m->found.bodies.at[at->body].work[i][kind] += at->runs[i] * instructions;
 }
