@@ -10,7 +10,9 @@ static int64_t unrolled_size(const rewriter *rw, const ir_node *loop)
 {
     if (!is_short(loop))
         return INT32_MAX;
-    int64_t size = 1 + ir_region_size(ir_body(loop));
+    int64_t size = 1;
+    for (const ir_node *node = ir_first(ir_body(loop)); node; node = ir_next(ir_body(loop), node))
+        size += node->kind == IR_OP && op_is_elementary((ir_op)node->op) ? ir_node_cost(node) : 1;
     vec_each (child, *children_of(rw, loop))
         size += unrolled_size(rw, *child);
     for (int dim = 0; dim < loop->loop->dims && size < INT32_MAX; dim++)
