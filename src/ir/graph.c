@@ -90,11 +90,18 @@ static ir_node *make_node(ir_graph *graph, const ir_node *model, ir_region *regi
     return node;
 }
 
+/* The latest check before the end of a region. That of a closed one may not be the latest of its parent. */
+static const ir_node *guard_at_end(const ir_region *region)
+{
+    if (region->last_guard || !region->parent)
+        return region->last_guard;
+    const ir_node *outer = region->parent->last_guard, *owner = region->owner;
+    return outer && owner && outer->position >= owner->position ? owner->guard : guard_at_end(region->parent);
+}
+
 static void append_to(const ir_graph *graph, ir_region *region, ir_node *node)
 {
-    node->guard = NULL;
-    for (const ir_region *around = region; around && !node->guard && !ir_is_pure(node); around = around->parent)
-        node->guard = around->last_guard;
+    node->guard = ir_is_pure(node) ? NULL : guard_at_end(region);
     bool guards = ir_is_guarding_check(node);
     for (int side = 0; graph->lowered && side < ir_region_count(node); side++)
         guards = guards || node->regions[side]->last_guard;

@@ -154,8 +154,7 @@ static ir_node *read_element(widening *w, const ir_node *node)
 }
 
 /* Lanes that were idle when their buffer was made never read it, so they need not be masked. For the others a blend
- * does better than a masked store, and lets a small buffer live in registers. Where masks are costly, the same goes for
- * the elements of the lanes that have not taken a branch. */
+ * does better than a masked store, and lets a small buffer live in registers. */
 void widen_write(widening *w, const ir_node *memory, access to, ir_node *value, ir_node *stream)
 {
     if (to.by_lane) {
@@ -164,14 +163,24 @@ void widen_write(widening *w, const ir_node *memory, access to, ir_node *value, 
         to.mask = ir_bool(w->to, true);
     } else if (is_padded(to) && to.mask == w->in_range) {
         to.mask = ir_bool(w->to, true);
-    } else if (w->owners && to.mask != w->owners && to.offset->lanes == 1 && !w->machine->cheap_masks &&
-               ir_is_const(stream, 0)) {
-        access own = {to.memory, to.offset, w->owners, false};
-        value = ir_select(w->to, widen_splat(w, to.mask), value, widen_read(w, own, false));
-        to = own;
     }
     ir_node *args[] = {to.memory, to.offset, to.mask, value, stream};
     ir_add(w->to, &(ir_node){.kind = IR_WRITE, .lanes = w->lanes, .count = WRITE_OPERANDS, .args = args});
+}
+
+/* Where masks are costly, the lanes of a map that have not taken a branch write back what their elements hold. */
+static void write_element(widening *w, const ir_node *node)
+{
+    const ir_node *memory = node->args[ACCESS_MEMORY];
+    access to = access_of(w, memory, node->args[ACCESS_OFFSET]);
+    ir_node *value = widen_vector(w, node->args[WRITE_VALUE]), *stream = ir_image(&w->cloner, node->args[WRITE_STREAMS]);
+    if (w->owners && to.mask != w->owners && !to.by_lane && to.offset->lanes == 1 && !w->machine->cheap_masks &&
+        ir_is_const(stream, 0)) {
+        ir_node *taken = widen_splat(w, to.mask);
+        to.mask = w->owners;
+        value = ir_select(w->to, taken, value, widen_read(w, to, false));
+    }
+    widen_write(w, memory, to, value, stream);
 }
 
 /* The offset in the loop's first iteration; NULL unless each iteration goes one element further. */
@@ -253,8 +262,7 @@ void widen_access(widening *w, const ir_node *node)
     if (node->kind == IR_READ)
         widen_set(w, node, read_element(w, node));
     else if (node->kind == IR_WRITE)
-        widen_write(w, node->args[ACCESS_MEMORY], access_of(w, node->args[ACCESS_MEMORY], node->args[ACCESS_OFFSET]),
-                    widen_vector(w, node->args[WRITE_VALUE]), ir_image(&w->cloner, node->args[WRITE_STREAMS]));
+        write_element(w, node);
     else if (node->kind == IR_PREFETCH)
         widen_prefetch(w, node);
     else

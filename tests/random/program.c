@@ -249,6 +249,58 @@ static void add_column_exchange(writer *w, signature *arguments)
     value_declare(w, other);
 }
 
+/* One of the ways in which real schemes treat a column, which the rules and the lowering look for. A is a new argument,
+ * which the stage may update, Y the other result, I and K the indices, U the column, and S a level that differs by
+ * column. Each $ stands for something that may depend on the column, and in the second half on the level too. */
+static void add_idiom(writer *w, signature *arguments)
+{
+    static const struct idiom {
+        const char *of_column, *of_level;
+        bool updates;
+    } idioms[] = {
+        {"Y = map I in n { U = $x; map K in nz { ",
+         "if A[I, K] > $c { exp(U * A[I, 0]) / ($x + $c) } else { exp($x * A[I, K]) / (U + $c) } } }", false},
+        {"Y = map I in n { U = A[I]; map K in nz { ",
+         "if U[K] < $x { sqrt(U[max(K - 1, 0)] * $c + U[K]) / U[0] } else { sqrt(U[K] * $x + $c) / U[nz - 1] } } }",
+         false},
+        {"Y = map I in n { U = A[I]; S = i64($i) % max(nz, 1); map K in nz { ",
+         "V = $x; E = while L < nz - 1 and U[L] < V with (L = S) { L = L + 1 }; U[E] - $t(E) } }", false},
+        {"Y = map I in n { U = A[I]; S = i32($i % 5); map K in nz { ",
+         "V = $x; E = while L > 0 and U[L] + U[L - 1] > V with (L = min(S, i32(K))) { L = L - 1 }; U[E] + $t(E) } }",
+         false},
+        {"Y = map I in n { U = A[I]; S = i64($i) % max(nz, 1); map K in nz { ",
+         "V = $x; E = while L >= 0 and U[L] - U[nz - 1 - L] != V with (L = S) { L = L - 1 }; $t(E) } }", false},
+        {"A = map I in n { if $b { A[I] } else { map K in nz { ", "A[I, K] + $x } } }", true},
+        {"A = map I in n { U = A[I]; if $b { for K in nz { ", "U[K] = U[max(K - 1, 0)] - $x } }; U }", true},
+        {"A = map I in n { U = A[I]; if $b { U[0] = $x } else if $b { for K in nz { ", "U[K] = $x } }; U }", true},
+        {"A = map I in n { map K in nz { ", "V = if $b { $x } else { A[I, K] }; if V < $c { V * $x } else { V } } }",
+         true},
+        {"A = map I in n { U = A[I]; for K in nz - 1 { ",
+         "S = i64($i) % (nz - 1); U[S] = U[S] + $x; U[S + 1] = U[S + 1] - $x }; U }", true},
+    };
+    const struct idiom *idiom = &idioms[dice_below(w->rolls, COUNT_OF(idioms))];
+    value_type type = {chance(w, 70) ? SCAN_F64 : SCAN_F32, 2, {COLUMNS, LEVELS}};
+    known_value field = value_new(w, "x", type), result = idiom->updates ? field : value_new(w, "y", type);
+    known_value column = index_new(w, type.axes[0]), level = index_new(w, type.axes[1]);
+    const char *names[sizeof "AYIKUSVEL" - 1] = {field.name, result.name, column.name, level.name};
+    for (int i = 4; i < COUNT_OF(names); i++)
+        names[i] = value_new(w, "t", type).name;
+    write_argument(w, &arguments->inputs, field.name, type);
+    write_argument(w, &arguments->outputs, result.name, type);
+    vec_push(w->memory, w->loops, column.name);
+    vec_push(w->memory, w->loops, level.name);
+    writer_scope outer = scope_open(w);
+    count_iterations(w, column.bounds);
+    value_declare(w, column);
+    write_new_line(w);
+    write_pattern(w, substituted(w, idiom->of_column, "AYIKUSVEL", names), scalar_type(type.dtype), 1);
+    count_iterations(w, level.bounds);
+    value_declare(w, level);
+    write_pattern(w, substituted(w, idiom->of_level, "AYIKUSVEL", names), scalar_type(type.dtype), 1);
+    scope_close(w, outer);
+    value_declare(w, result);
+}
+
 static void add_stage(writer *w, signature *arguments, bool is_last)
 {
     static const int depths[] = {2, 3, 3, 3, 4, 4, 5};
@@ -257,6 +309,8 @@ static void add_stage(writer *w, signature *arguments, bool is_last)
         add_extreme_field(w, arguments);
     else if (chance(w, arguments->is_for_device ? 30 : 3))
         add_column_exchange(w, arguments);
+    else if (chance(w, 12))
+        add_idiom(w, arguments);
     else if (arguments->updatable.count && chance(w, 24))
         update_in_place(w, arguments, depth);
     else if (!is_last && chance(w, 8))
