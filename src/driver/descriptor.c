@@ -63,10 +63,11 @@ static void describe_values(call_code *code, step_writer *w)
     const ir_nodes *top = &w->graph->top->nodes;
     bool *inputs = NEW_ARRAY(w->memory, bool, top->count), *early = NEW_ARRAY(w->memory, bool, top->count);
     bool *late = NEW_ARRAY(w->memory, bool, top->count);
-    code->walks = -1;
+    code->consecutive = -1;
     vec_each (node, *top) {
         w->needed[(*node)->position] |= (*node)->kind != IR_CONST && is_frame_value(*node);
-        code->walks = (*node)->kind == IR_SETTING && (*node)->op == SETTING_WALKS ? (*node)->position : code->walks;
+        code->consecutive =
+            (*node)->kind == IR_SETTING && (*node)->op == SETTING_CONSECUTIVE ? (*node)->position : code->consecutive;
     }
     steps_need_operands(w);
     for (int slot = 0; slot < top->count; slot++) {

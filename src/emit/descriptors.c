@@ -176,6 +176,6 @@ void print_descriptor(text *out, source_file *file)
     text_printf(out,
                 "\n    scan_tiles, %d, %d, %d, %d, %d, %s,\n"
                 "    {SCAN_WHILE_LIMIT, SCAN_MAX_SCRATCH, SCAN_TILE_BYTES, SCAN_LAST_CACHE_BYTES},\n};\n\n",
-                code->tile_count, code->shared_bytes, code->thread_bytes, code->work, code->walks,
+                code->tile_count, code->shared_bytes, code->thread_bytes, code->work, code->consecutive,
                 truth(code->has_checks));
 }

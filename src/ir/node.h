@@ -43,11 +43,11 @@ extern const kind_info kind_table[];
 
 typedef enum ir_setting {
     SETTING_WHILE_LIMIT,
-    SETTING_STRIDE, /* of axis `number % SCAN_MAX_RANK` of argument `number / SCAN_MAX_RANK` */
-    SETTING_TILE,   /* the width of that automatic tile */
-    SETTING_STREAM, /* whether the data is too large for the caches */
-    SETTING_WALKS,  /* whether each array begins where that of the thread's last call ended */
-    SETTING_THREADS /* how many the call may use; any positive number gives the same results */
+    SETTING_STRIDE,      /* of axis `number % SCAN_MAX_RANK` of argument `number / SCAN_MAX_RANK` */
+    SETTING_TILE,        /* the width of that automatic tile */
+    SETTING_STREAM,      /* whether the data is too large for the caches */
+    SETTING_CONSECUTIVE, /* whether each array begins where that of the thread's last call ended */
+    SETTING_THREADS      /* how many the call may use; any positive number gives the same results */
 } ir_setting;
 
 /* A prefetch has the first two, a read three, and a write all. STREAMS says whether to bypass the caches. */

@@ -32,10 +32,10 @@ static void print_setting(text *out, const ir_node *node)
         text_printf(out, number ? "tile%d" : "tile", number);
     else
         text_printf(out, "%s",
-                    node->op == SETTING_STREAM    ? "large_data"
-                    : node->op == SETTING_WALKS   ? "walks_blocks"
-                    : node->op == SETTING_THREADS ? "threads"
-                                                  : "while_limit");
+                    node->op == SETTING_STREAM        ? "large_data"
+                    : node->op == SETTING_CONSECUTIVE ? "consecutive_blocks"
+                    : node->op == SETTING_THREADS     ? "threads"
+                                                      : "while_limit");
 }
 
 static void print_operand(text *out, const ir_node *node, int depth, bool bracketed);

@@ -33,7 +33,7 @@ ir_node *ir_setting_node(ir_graph *graph, ir_setting setting, int number)
         graph, &(ir_node){.kind = IR_SETTING,
                           .op = (int)setting,
                           .value.i = number,
-                          .dtype = setting == SETTING_STREAM || setting == SETTING_WALKS ? SCAN_BOOL : SCAN_I64});
+                          .dtype = setting == SETTING_STREAM || setting == SETTING_CONSECUTIVE ? SCAN_BOOL : SCAN_I64});
     if (setting == SETTING_TILE || setting == SETTING_THREADS)
         ir_narrow(node, (interval){1, 1 << 24});
     return node;

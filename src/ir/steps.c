@@ -33,7 +33,7 @@ static step_kind kind_of_setting(ir_setting setting)
     case SETTING_STRIDE: return STEP_STRIDE;
     case SETTING_TILE: return STEP_TILE;
     case SETTING_STREAM: return STEP_STREAMS;
-    case SETTING_WALKS: return STEP_CONSTANT; /* until the launch, so no step may read it */
+    case SETTING_CONSECUTIVE: return STEP_CONSTANT; /* until the launch, so no step may read it */
     case SETTING_THREADS: return STEP_THREADS;
     }
     fail(SCAN_ERROR_INTERNAL, "there is no setting %d", (int)setting);

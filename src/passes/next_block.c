@@ -1,5 +1,5 @@
 /* Prefetching across calls. A narrow block is read in strips, or backward, or where a search leads, and is over before
- * the processor has caught on. So while the host walks through an array of blocks, each strip of columns fetches its
+ * the processor has caught on. So while the host goes through an array of blocks, each strip of columns fetches its
  * share of the next block, in the order of the addresses. */
 #include "base/table.h"
 #include "ir/clone.h"
@@ -12,33 +12,33 @@ typedef struct sweep {
     double cost;
 } sweep;
 
-typedef struct walking {
+typedef struct lookahead {
     ir_cloner cloner;
     const ir_node *strips; /* an outermost loop, over vectors or tiles of columns */
     VEC(sweep) sweeps;
     ir_nodes *given; /* by id of a sweep: the arguments' memories that it fetches */
-} walking;
+} lookahead;
 
 /* The innermost loops whose iterations are known at the start of a call. Returns their cost. With `by_data` it also
  * takes those that only some columns run, or that end where the data says. */
-static double find_sweeps(walking *w, const ir_region *region, double runs, bool by_data)
+static double find_sweeps(lookahead *ahead, const ir_region *region, double runs, bool by_data)
 {
     double total = 0;
     vec_each (each, region->nodes) {
         const ir_node *loop = *each;
         int64_t trips = USUAL_TRIPS;
         if (loop->kind == IR_IF && (by_data || (!loop->regions[1]->nodes.count && !ir_depends_on_data(loop->args[0]))))
-            total += find_sweeps(w, loop->regions[0], runs, by_data);
-        if (!w->cloner.live[loop->id] || loop->kind != IR_LOOP)
+            total += find_sweeps(ahead, loop->regions[0], runs, by_data);
+        if (!ahead->cloner.live[loop->id] || loop->kind != IR_LOOP)
             continue;
         bool is_fixed = ir_is_fixed_loop(loop), starts_alike = ir_is_invariant(loop->args[loop->loop->backward]);
         if (is_fixed && ir_hi(loop, 0)->kind == IR_CONST)
             ir_differ_by_constant(ir_hi(loop, 0), ir_lo(loop, 0), &trips);
-        double cost = is_fixed ? find_sweeps(w, ir_body(loop), runs * (double)trips, by_data) : 0;
+        double cost = is_fixed ? find_sweeps(ahead, ir_body(loop), runs * (double)trips, by_data) : 0;
         if (!(cost > 0) && trips >= LEAST_TRIPS && !loop->loop->requests.unroll &&
             (is_fixed || (by_data && starts_alike))) {
             cost = runs * (double)trips * ir_region_cost(ir_body(loop));
-            vec_push(w->cloner.scratch, w->sweeps, ((sweep){loop, cost}));
+            vec_push(ahead->cloner.scratch, ahead->sweeps, ((sweep){loop, cost}));
         }
         total += cost;
     }
@@ -46,28 +46,28 @@ static double find_sweeps(walking *w, const ir_region *region, double runs, bool
 }
 
 /* Takes the arguments that are prefetched anyway, and gives each sweep as many as suits its time. */
-static void share_out(walking *w)
+static void share_out(lookahead *ahead)
 {
-    const ir_region *body = ir_body(w->strips);
-    table seen = {.memory = w->cloner.scratch};
+    const ir_region *body = ir_body(ahead->strips);
+    table seen = {.memory = ahead->cloner.scratch};
     ir_nodes fields = {0};
     for (const ir_node *node = ir_first(body); node; node = ir_next(body, node))
         if (node->kind == IR_PREFETCH && node->args[ACCESS_MEMORY]->kind == IR_ARGUMENT &&
-            w->cloner.from->arguments.at[node->args[ACCESS_MEMORY]->value.i]->rank > 1 &&
+            ahead->cloner.from->arguments.at[node->args[ACCESS_MEMORY]->value.i]->rank > 1 &&
             table_add(&seen, node->args + ACCESS_MEMORY, sizeof *node->args))
-            vec_push(w->cloner.scratch, fields, node->args[ACCESS_MEMORY]);
-    w->sweeps.count = 0;
-    double total = find_sweeps(w, body, 1, false), so_far = 0;
-    total = total > 0 ? total : find_sweeps(w, body, 1, true);
+            vec_push(ahead->cloner.scratch, fields, node->args[ACCESS_MEMORY]);
+    ahead->sweeps.count = 0;
+    double total = find_sweeps(ahead, body, 1, false), so_far = 0;
+    total = total > 0 ? total : find_sweeps(ahead, body, 1, true);
     int next = 0;
-    vec_each (each, w->sweeps)
+    vec_each (each, ahead->sweeps)
         for (so_far += each->cost; next < fields.count && (next + 0.5) * total <= fields.count * so_far; next++)
-            vec_push(w->cloner.scratch, w->given[each->loop->id], fields.at[next]);
+            vec_push(ahead->cloner.scratch, ahead->given[each->loop->id], fields.at[next]);
 }
 
-static ir_node *elements_of(walking *w, const ir_node *memory)
+static ir_node *elements_of(lookahead *ahead, const ir_node *memory)
 {
-    ir_cloner *c = &w->cloner;
+    ir_cloner *c = &ahead->cloner;
     const ir_node *argument = c->to->arguments.at[memory->value.i];
     ir_node *count = ir_int(c->to, 1);
     for (int axis = 0; axis < argument->rank; axis++)
@@ -81,25 +81,27 @@ static ir_node *part_of(ir_graph *g, ir_node *whole, ir_node *parts)
 }
 
 /* Fetches one iteration's share of each field that is like the first, and leaves the others in the list. */
-static void prefetch_alike(walking *w, const ir_node *loop, ir_nodes *fields)
+static void prefetch_alike(lookahead *ahead, const ir_node *loop, ir_nodes *fields)
 {
-    ir_cloner *c = &w->cloner;
+    ir_cloner *c = &ahead->cloner;
     ir_graph *g = c->to;
     scan_dtype dtype = fields->at[0]->dtype;
-    ir_node *block = elements_of(w, fields->at[0]), *lo = ir_image(c, ir_lo(w->strips, 0));
-    ir_node *columns = ir_minus(g, ir_image(c, ir_hi(w->strips, 0)), lo), *column = part_of(g, block, columns);
+    ir_node *block = elements_of(ahead, fields->at[0]), *lo = ir_image(c, ir_lo(ahead->strips, 0));
+    ir_node *columns = ir_minus(g, ir_image(c, ir_hi(ahead->strips, 0)), lo), *column = part_of(g, block, columns);
     /* A loop whose length is not known is taken to go through half of the levels. */
-    ir_node *trips = part_of(g, column, ir_int(g, 2)), *progress = pass_progress(c, loop, ir_body(w->strips), &trips);
-    int lanes = w->strips->loop->requests.lanes;
-    ir_node *width = ir_binary(g, OP_MIN, columns, lanes ? ir_int(g, lanes) : ir_image(c, w->strips->loop->run.step));
+    ir_node *trips = part_of(g, column, ir_int(g, 2)),
+            *progress = pass_progress(c, loop, ir_body(ahead->strips), &trips);
+    int lanes = ahead->strips->loop->requests.lanes;
+    ir_node *width =
+        ir_binary(g, OP_MIN, columns, lanes ? ir_int(g, lanes) : ir_image(c, ahead->strips->loop->run.step));
     ir_node *bounds[] = {ir_int(g, 0), part_of(g, ir_times(g, column, width), trips)};
-    ir_node *strip = ir_times(g, ir_minus(g, ir_image(c, ir_index(w->strips, 0)), lo), column);
+    ir_node *strip = ir_times(g, ir_minus(g, ir_image(c, ir_index(ahead->strips, 0)), lo), column);
     ir_node *start = ir_plus(g, ir_plus(g, block, strip), ir_times(g, progress, bounds[1]));
     ir_node *offset = ir_plus(g, start, ir_open_loop(g, bounds[0], bounds[1]));
     int left = 0;
     vec_each (field, *fields) {
         ir_node *args[] = {ir_image(c, *field), offset};
-        if ((*field)->dtype == dtype && elements_of(w, *field) == block)
+        if ((*field)->dtype == dtype && elements_of(ahead, *field) == block)
             ir_add(g, &(ir_node){.kind = IR_PREFETCH, .first_lane_only = true, .count = COUNT_OF(args), .args = args});
         else
             fields->at[left++] = *field;
@@ -108,27 +110,27 @@ static void prefetch_alike(walking *w, const ir_node *loop, ir_nodes *fields)
     ir_close_loop(g, (ir_loop){.run.step = ir_int(g, CACHE_LINE_BYTES / (int)scan_dtype_size(dtype))}, bounds, NULL);
 }
 
-static bool walk_node(ir_cloner *c, ir_node *node)
+static bool add_lookahead(ir_cloner *c, ir_node *node)
 {
-    walking *w = (walking *)c;
+    lookahead *ahead = (lookahead *)c;
     const ir_node *around = node->region->owner;
-    if (around && w->given[around->id].count) {
+    if (around && ahead->given[around->id].count) {
         ir_open(c->to);
-        while (w->given[around->id].count)
-            prefetch_alike(w, around, &w->given[around->id]);
-        ir_close_if(c->to, ir_setting_node(c->to, SETTING_WALKS, 0), NULL, NULL, 0);
+        while (ahead->given[around->id].count)
+            prefetch_alike(ahead, around, &ahead->given[around->id]);
+        ir_close_if(c->to, ir_setting_node(c->to, SETTING_CONSECUTIVE, 0), NULL, NULL, 0);
     }
     if (!around && ir_is_fixed_loop(node)) {
-        w->strips = node;
-        share_out(w);
+        ahead->strips = node;
+        share_out(ahead);
     }
     return false;
 }
 
 ir_graph *pass_prefetch_next_block(arena *parent, const ir_graph *graph, const target *machine)
 {
-    walking w = {.cloner.hook = machine->group_size ? NULL : walk_node};
-    ir_clone_begin(&w.cloner, parent, graph, true);
-    w.given = NEW_ARRAY(w.cloner.scratch, ir_nodes, graph->node_count);
-    return ir_clone_finish(&w.cloner);
+    lookahead ahead = {.cloner.hook = machine->group_size ? NULL : add_lookahead};
+    ir_clone_begin(&ahead.cloner, parent, graph, true);
+    ahead.given = NEW_ARRAY(ahead.cloner.scratch, ir_nodes, graph->node_count);
+    return ir_clone_finish(&ahead.cloner);
 }

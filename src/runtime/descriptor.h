@@ -142,7 +142,7 @@ typedef struct call_code {
     const call_tile *tiles;
     int tile_count;
     int shared_bytes, thread_bytes, work; /* slots; `work` is -1 if no loop is parallel */
-    int walks;                            /* the slot that says whether calls are on consecutive blocks; or -1 */
+    int consecutive;                      /* the slot that says whether calls are on consecutive blocks; or -1 */
     bool has_checks;
     call_limits limits;
 } call_code;

@@ -115,17 +115,17 @@ static void take_addresses(const call_plan *plan, const scan_array *args)
     int64_t adjacent = 0, others = 0;
     for (int i = 0, count = code->addresses.end - code->addresses.first; i < count; i++) {
         uintptr_t address = (uintptr_t)args[addresses[i].value].data - (uintptr_t)plan->origins[i];
-        if (code->walks >= 0) {
+        if (code->consecutive >= 0) {
             int64_t bytes = plan->spans[addresses[i].value].hi;
             uintptr_t previous = (uintptr_t)plan->frame[addresses[i].slot].i;
             *(address - previous == (uintptr_t)bytes ? &adjacent : &others) += bytes;
         }
         plan->frame[addresses[i].slot].i = (int64_t)address;
     }
-    if (code->walks >= 0) {
+    if (code->consecutive >= 0) {
         bool is_consecutive = adjacent > others && adjacent <= LARGEST_PREFETCHED_BLOCK;
-        plan->frame[code->walks].i = probe_plans_as_large() || is_consecutive;
-        probe_record(PATH_NEXT_BLOCK, plan->frame[code->walks].i);
+        plan->frame[code->consecutive].i = probe_plans_as_large() || is_consecutive;
+        probe_record(PATH_NEXT_BLOCK, plan->frame[code->consecutive].i);
     }
 }
 

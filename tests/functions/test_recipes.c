@@ -29,10 +29,11 @@ static int count_in_llvm(const char *expression, const char *phrase)
     return count_in_program(text, "id", phrase);
 }
 
-/* Each logarithm has one division. */
+/* Each logarithm has one division. So has the longer one that an exponent from data may need. */
 Test(recipes, powers_of_one_base_share_a_logarithm)
 {
-    cr_expect_eq(count_in_llvm("pow(x, 0.2046) + pow(x, y) + pow(x, -1.79) + log(x)", "fdiv"), 1);
+    cr_expect_eq(count_in_llvm("pow(x, 0.2046) + pow(x, -1.79) + log(x)", "fdiv"), 1);
+    cr_expect_eq(count_in_llvm("pow(x, 0.2046) + pow(x, y) + log(x)", "fdiv"), count_in_llvm("pow(x, y)", "fdiv"));
     cr_expect_eq(count_in_llvm("pow(x, 0.2046) + pow(y, 0.2046)", "fdiv"), 2);
 }
 

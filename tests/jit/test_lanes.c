@@ -1,7 +1,8 @@
-/* Lane counts that are no power of two, through every kind of access. */
+/* Code in lanes: counts that are no power of two, searches and conversions. */
 #include "driver/options.h"
 #include "support/calls.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -94,4 +95,52 @@ Test(lanes, no_gather_overwrites_its_offsets)
         scan_text_free(code);
     }
     scan_program_free(program);
+}
+
+/* The searches start at levels that differ by column. */
+Test(lanes, searches_by_levels_are_aligned_and_gather_nothing)
+{
+    static const char *const searches[] = {
+        "while k < nz - 1 and a[i, k] < 2 with (k = i64(p[i]) % nz) { k = k + 1 }",
+        "while k > 0 and a[i, k] > -2 with (k = p[i] % i32(nz)) { k = k - 1 }",
+        "fold k in i64(p[i]) % nz..nz with (s = 0.0) { s = 0.5 * s + a[i, k] }",
+        "fold k in 0..i64(p[i]) % nz backward with (s = 0.0) { s = 0.5 * s + a[i, k] }"};
+    for (int i = 0; i < COUNT_OF(searches); i++) {
+        char text[256];
+        snprintf(text, sizeof text, "program p(a: f64[n, nz], p: i32[n]) -> (y: f64[n]) { y = map i in n { f64(%s) } }",
+                 searches[i]);
+        scan_program *program = program_from_text(text);
+        char *code = program_emitted(program, "llvm", SCAN_ORDER_FORTRAN, "vectorize(8)", "avx512");
+        cr_expect_null(strstr(code, "gather"), "%s", searches[i]);
+        scan_text_free(code);
+        scan_program_free(program);
+        for (int order = ORDER_C; order <= ORDER_FORTRAN; order++)
+            EXPECT_SAME(.text = text, .sizes = "n=149 nz=7", .strategy = "vectorize(4); interleave(2)",
+                        .layout.order = order);
+    }
+}
+
+static void fill_with_edges(const char *name, const scan_array *array)
+{
+    static const double edges[] = {0, 0x1p24, 0x1p31, 0x1p32, 0x1p52, 0x1p53, 0x1p62, 0x1p63, INFINITY, NAN};
+    for (int64_t i = 0; i < array->shape[0]; i++) {
+        int64_t step = i % 8 - 4, sign = i / 8 % 2 ? -1 : 1, edge = i / 16;
+        double x = edges[edge] + (double)step * fmax(0.5, edges[edge] * 0x1p-53);
+        if (strcmp(name, "x") == 0)
+            ((double *)array->data)[i] = (double)sign * x;
+        if (strcmp(name, "k") == 0)
+            ((uint64_t *)array->data)[i] = (uint64_t)sign * ((edge < 8 ? (uint64_t)edges[edge] : 0) + (uint64_t)step);
+    }
+}
+
+Test(lanes, conversions_agree_at_the_ends_of_each_type)
+{
+    const char *text = "program p(x: f64[n], k: i64[n]) -> (a, b, c, d: i64[n], e, f: i32[n], g: f64[n]) {\n"
+                       "  a, b, c, d, e, f, g = map i in n {\n"
+                       "    i64(x[i]), i64(f32(x[i])), i64(i32(k[i]) + 2), i64(min(i32(k[i]), 99) + 2),\n"
+                       "    i32(x[i]), i32(f32(x[i])), f64(k[i]) } }\n";
+    for (int i = 0; i < COUNT_OF(targets); i++)
+        for (int lanes = 1; lanes <= 4 && target_named(targets[i])->runs_here; lanes += 3)
+            EXPECT_SAME(.text = text, .sizes = "n=160", .target = targets[i],
+                        .strategy = lanes > 1 ? "vectorize(4)" : "id", .adjust = fill_with_edges);
 }

@@ -123,13 +123,23 @@ Test(carry, reads_only_where_the_cursor_starts_and_moves)
 {
     cr_expect_eq(count_in_code(cursor, "id", "loops", "read(x"), 2);
     cr_expect_eq(count_in_code(cursor, "carry @ loop(j)", "loops", "read(x"), 3);
-    expect_phrase(explained(cursor, "auto", "rules that fired"), "carry @ loop(j)");
     for (int layout = 0; layout < 2; layout++) {
         EXPECT_SAME(.text = cursor.text, .sizes = cursor.sizes, .layout = test_layouts[layout]);
         EXPECT_SAME(.text = cursor.text, .sizes = "n=9 nz=0 m=2", .layout = test_layouts[layout]);
         EXPECT_SAME(.text = cursor.text, .sizes = "n=9 nz=1 m=5", .strategy = "carry @ loop(while1)",
                     .layout = test_layouts[layout]);
     }
+}
+
+Test(carry, is_chosen_unless_the_lanes_can_be_aligned)
+{
+    const subject hops = {
+        "program hops(x: f64[n, nz]) -> (y: f64[n, nz]) { y = map i in n { scan j in nz with (k = 0) {\n"
+        "  k = while k + 2 < nz and x[i, k] < x[i, j] with (k = k) { k = k + 2 }\n"
+        "  yield x[i, k] } } }\n",
+        NULL, "n=21 nz=6"};
+    expect_phrase(explained(hops, "auto", "rules that fired"), "carry @ loop(j)");
+    cr_expect_null(strstr(explained(cursor, "auto", "rules that fired"), "carry"));
 }
 
 Test(carry, is_refused_without_a_cursor)

@@ -114,6 +114,13 @@ void expect_loops(subject program, const char *strategy, const char *loops)
     scan_program_free(parsed);
 }
 
+void expect_same_bits(subject program, const char *strategy)
+{
+    for (int order = ORDER_C; order <= ORDER_FORTRAN; order++)
+        EXPECT_SAME(.text = program.text, .case_file = program.case_file, .sizes = program.sizes, .strategy = strategy,
+                    .layout.order = order);
+}
+
 void expect_stopped(subject program, const char *strategy, scan_status status, const char *phrase)
 {
     scan_program *parsed = subject_parse(program);

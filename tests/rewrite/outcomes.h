@@ -57,6 +57,9 @@ void expect_steps(subject program, const char *strategy, const char *steps);
  * in Fortran order. */
 void expect_loops(subject program, const char *strategy, const char *loops);
 
+/* The kernel gives the interpreter's bits in C order and in Fortran order. */
+void expect_same_bits(subject program, const char *strategy);
+
 /* Compiling fails with `status`, or with SCAN_ERROR_STRATEGY, and the message holds `phrase`. */
 void expect_stopped(subject program, const char *strategy, scan_status status, const char *phrase);
 void expect_declined(subject program, const char *strategy, const char *phrase);

@@ -141,16 +141,19 @@ Test(auto_rule, a_maximum_of_floats_gets_threads)
 
 Test(auto_rule, explain_gives_each_estimate_and_the_reason)
 {
-    const char *table = section_for(tridiag, (setting){"zen3", .order = SCAN_ORDER_FORTRAN},
-                                    "candidates for loop i, in cycles an iteration on zen3");
+    const char *heading = "candidates for loop i, in cycles an iteration on zen3";
+    const char *table = section_for(tridiag, (setting){"zen3", .order = SCAN_ORDER_FORTRAN}, heading);
     expect_phrase(table, "auto(scalar) ");
     expect_phrase(table, "auto(lanes, 8) ");
     const char *winner = strchr(table, '\n') + 1,
-               *reason = strstr(winner, "chosen: it has the least estimate; bound by memory");
+               *reason = strstr(winner, "chosen: it has the least estimate; bound by ");
     cr_expect(strncmp(winner, "auto(sunk, ", 11) == 0 && reason && reason < strchr(winner, '\n'), "%s", table);
+    const subject sums = {.text = COLUMNS("scan k in nz with (s = 0.0) { s = s + x[i, k] }")};
+    expect_phrase(section_for(sums, (setting){"zen3", .order = SCAN_ORDER_FORTRAN}, heading), "bound by memory");
+    expect_phrase(section_for((subject){.text = decay}, (setting){.target = "zen3"}, heading), "bound by instructions");
 }
 
-Test(auto_rule, a_search_keeps_its_states_in_registers)
+Test(auto_rule, a_search_gets_several_vectors_and_no_tile)
 {
     const char *text = "program remap(x: f64[n, nz + 1], q: f64[n, nz], y: f64[n, m]) -> (mass: f64[n, m]) {\n"
                        "  mass = map i in n { scan j in m with (k = 0) {\n"
@@ -161,7 +164,9 @@ Test(auto_rule, a_search_keeps_its_states_in_registers)
                        "    yield sum + (y[i, j] - from) * q[i, k]\n"
                        "  } }\n"
                        "}\n";
-    expect_phrase(steps_for(text, (setting){.target = "zen3"}), "vectorize(4) @ loop(i); interleave(2) @ loop(i)");
+    const char *steps = steps_for(text, (setting){.target = "zen3"});
+    expect_phrase(steps, "vectorize(4) @ loop(i); interleave(");
+    EXPECT_NO_STEP(steps, "split");
 }
 
 Test(auto_rule, a_family_can_be_asked_for)

@@ -2,12 +2,6 @@
 #include "outcomes.h"
 #include "support/calls.h"
 
-static void expect_same_bits(subject program, const char *strategy)
-{
-    for (int order = ORDER_C; order <= ORDER_FORTRAN; order++)
-        EXPECT_SAME(.text = program.text, .sizes = program.sizes, .strategy = strategy, .layout.order = order);
-}
-
 Test(less_work, cse_keeps_one_of_two_equal_states)
 {
     const subject solves = {"fn solve(m, x) { scan k in len(x) with (c = 0.0, d = 0.0) {\n"
@@ -130,8 +124,84 @@ Test(less_work, auto_hoists_what_no_band_changes)
                            "    fold k in nz with (t = 1.0) { t = t * exp(-w[b] * pow(abs(p[i, k]), 0.7)) } } }\n"
                            "}\n",
                            NULL, "n=37 nz=9 m=11"};
-    expect_phrase(explained(bands, "auto", "strategy that reproduces this"), "hoist @ loop(b)");
+    expect_phrase(explained(bands, "auto", "strategy that reproduces this"), "licm");
     expect_same_bits(bands, "auto");
+    const subject paths = {"program paths(p: f64[n, nz], w: f64[m]) -> (y: f64[n]) {\n"
+                           "  y = map i in n { reduce(add, 0.0) b in m {\n"
+                           "    path = reduce(add, 0.0) k in nz { p[i, k] * p[i, k] }\n"
+                           "    fold k in nz with (t = w[b]) { t = t * path + p[i, k] } } } }\n",
+                           NULL, "n=37 nz=9 m=11"};
+    expect_phrase(explained(paths, "auto", "strategy that reproduces this"), "hoist @ loop(b)");
+    expect_same_bits(paths, "auto");
+}
+
+/* The gamma is in a branch, and the power needs only the level. */
+static const subject invariants = {"program invariants(q: f64[n, nz], w: f64[nz], mu: f64[n]) -> (y: f64[n, nz]) {\n"
+                                   "  y = map i in n { scan k in nz with (s = 0.0) {\n"
+                                   "    s = if q[i, k] > 0 { s + exp(mu[i]) * pow(abs(w[k]), 0.3) } else { s } } }\n"
+                                   "}\n",
+                                   NULL, "n=13 nz=9"};
+
+static bool comes_before(const char *code, const char *first, const char *second)
+{
+    return strstr(code, first) && strstr(code, second) && strstr(code, first) < strstr(code, second);
+}
+
+Test(less_work, licm_moves_values_out_of_branches_and_tabulates_those_of_a_level)
+{
+    scan_program *program = subject_parse(invariants);
+    char *code = program_emitted(program, "rewritten", SCAN_ORDER_C, "licm", NULL);
+    cr_expect(comes_before(code, "pow(", "map i") && comes_before(code, "map i", "exp(") &&
+                  comes_before(code, "exp(", "scan k"),
+              "%s", code);
+    scan_text_free(code);
+    scan_program_free(program);
+    expect_phrase(explained(invariants, "licm", "loops"), "k_table");
+    expect_same_bits(invariants, "licm");
+    expect_same_bits(invariants, "auto");
+    expect_declined(grid, "licm", "loop");
+}
+
+/* The arrays end at guard pages. */
+Test(less_work, licm_reads_nothing_that_a_guard_kept_out_of_range)
+{
+    const char *text = "program guarded(q: f64[n, nz], w: f64[m], at: i64[n]) -> (y: f64[n, nz]) {\n"
+                       "  y = map i in n { scan k in nz with (s = 0.0) {\n"
+                       "    if k < m { s = s + pow(abs(w[k]), 0.3) }\n"
+                       "    if q[i, k] > BOUND { s = s + exp(w[1000000 * at[i] + 5]) }\n"
+                       "    yield s } }\n"
+                       "}\n";
+    for (int faults = 0; faults < 2; faults++) {
+        arena *memory = arena_new(NULL);
+        const char *whole = arena_format(memory, "const BOUND = %d\n%s", faults ? 0 : 9, text);
+        EXPECT_SAME(.text = whole, .sizes = "n=13 nz=900 m=3", .strategy = "licm",
+                    .expected = faults ? SCAN_ERROR_RUN : SCAN_OK);
+        arena_free(memory);
+    }
+}
+
+Test(less_work, meld_does_once_what_both_sides_do)
+{
+    const subject upwind = {"program upwind(u, q: f64[n, nz]) -> (y: f64[n, nz]) { y = map i in n, k in nz {\n"
+                            "  if u[i, k] > 0 { exp(q[i, max(k - 1, 0)] - 2) / u[i, k] }\n"
+                            "  else { exp(3 - q[i, k]) / q[i, 0] } } }\n",
+                            NULL, "n=13 nz=9"};
+    cr_expect_eq(count_in_code(upwind, "id", "rewritten", "exp("), 2);
+    cr_expect_eq(count_in_code(upwind, "meld", "rewritten", "exp("), 1);
+    cr_expect_eq(count_in_code(upwind, "auto", "rewritten", "exp("), 1);
+    expect_same_bits(upwind, "meld");
+    expect_same_bits(upwind, "auto");
+    expect_declined(invariants, "meld", "too little in common");
+}
+
+Test(less_work, meld_keeps_a_read_under_the_guard_that_keeps_it_in_range)
+{
+    const subject edge = {"program edge(u: f64[n], q: f64[m]) -> (y: f64[n]) { y = map i in n {\n"
+                          "  if u[i] > 0 and i < m { exp(q[i] * 2) } else { exp(u[i] * 3) } } }\n",
+                          NULL, "n=2000 m=3"};
+    cr_expect_eq(count_in_code(edge, "meld", "rewritten", "exp("), 1);
+    cr_expect_eq(count_in_code(edge, "meld", "loops", "select("), 0);
+    expect_same_bits(edge, "meld; vectorize(4)");
 }
 
 Test(less_work, auto_keeps_its_own_rules_when_an_application_has_their_names)

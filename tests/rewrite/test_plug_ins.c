@@ -203,7 +203,7 @@ Test(plug_ins, the_list_has_a_line_a_rule_with_registered_ones_last)
     for (char *line = strtok_r(list, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
         snprintf(name, sizeof name, "%.*s", (int)strcspn(line, " (["), line);
         snprintf(word, sizeof word, " %s ", name);
-        if (strstr(" without pack scalarize fuseTiles cse scanToMap shareNeighbours ",
+        if (strstr(" without pack scalarize fuseTiles cse scanToMap shareNeighbours licm meld ",
                    word)) /* free in an earlier release */
             EXPECT_OK(scan_register_strategy(name, NULL, "id"));
         cr_expect_eq(scan_register_strategy(name, NULL, "id"), SCAN_ERROR_USAGE);

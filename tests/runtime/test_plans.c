@@ -72,14 +72,14 @@ Test(plans, scratch_whose_size_wraps_is_refused)
     call_free(&call);
 }
 
-Test(plans, the_next_block_is_prefetched_only_during_a_walk_through_blocks)
+Test(plans, the_next_block_is_prefetched_only_after_a_call_on_the_one_before)
 {
     enum { BLOCKS = 8, COLUMNS = 16, LEVELS = 9 };
     static double x[BLOCKS][LEVELS][COLUMNS], y[BLOCKS][LEVELS][COLUMNS];
     static const int64_t shape[] = {COLUMNS, LEVELS}, strides[] = {1, COLUMNS};
     static const struct {
         int block;
-        bool walks;
+        bool prefetches;
     } calls[] = {{0, false}, {1, true}, {2, true}, {2, false}, {5, false}, {6, true}, {7, true}, {6, false}};
     test_call call = call_new(program_from_text("program sums(x: f64[n, nz]) -> (y: f64[n, nz]) {\n"
                                                 "  y = map i in n { scan k in nz with (s = 0.0) { s = s + x[i, k] } }\n"
@@ -94,7 +94,7 @@ Test(plans, the_next_block_is_prefetched_only_during_a_walk_through_blocks)
         active_probe = &probe;
         cr_assert_eq(scan_kernel_run(kernel, args, COUNT_OF(args)), SCAN_OK);
         active_probe = NULL;
-        cr_expect_eq(probe.took[PATH_NEXT_BLOCK], calls[i].walks, "call %d", i);
+        cr_expect_eq(probe.took[PATH_NEXT_BLOCK], calls[i].prefetches, "call %d", i);
         cr_expect_eq(y[block][LEVELS - 1][COLUMNS - 1], i + 1);
     }
     scan_kernel_free(kernel);

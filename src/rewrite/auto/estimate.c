@@ -9,6 +9,7 @@ enum {
     MOST_LANES = 32,
     LARGEST_INTERLEAVED_CODE = 5000, /* in instructions; more is outlined, and its small arrays stay in memory */
     USUAL_TILE = 256,
+    LAST_CACHE_OVER_SECOND = 8,
     FEWEST_GROUPS_IN_A_TILE = 4,
     INSTRUCTIONS_FOR_A_SUNK_STATE = 9,
     CYCLES_TO_START_A_NEST = 60,   /* within another, whose stores it waits for */
@@ -126,6 +127,8 @@ static double scratch_cycles(const candidate *c, const features *f, const machin
     }
     held *= c->family->sinks ? fmin(f->lane_extent, fmax(lanes_of(c), row->cache_bytes[1] / 2 / fmax(held, 1)))
                              : lanes_of(c);
+    /* Past the last cache, a line is also read before it is written. */
+    bytes *= held > LAST_CACHE_OVER_SECOND * row->cache_bytes[1] ? 1.5 : 1;
     return held > row->cache_bytes[1]   ? 2 * bytes / row->bandwidth
            : held > row->cache_bytes[0] ? 2 * bytes / row->cache_bandwidth
                                         : 0;
