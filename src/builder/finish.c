@@ -75,7 +75,7 @@ static void finish(void *context)
     list_arguments(b);
     warnings_keep(b);
     if (b->has_for_loops)
-        b->graph = statements_trim(b->memory, statements_resolve(b->memory, b->graph), b->program->arguments.at);
+        b->graph = copies_trim(b->memory, statements_resolve(b->memory, b->graph), b->program->arguments.at);
     leave_unchanged_outputs(b);
     program_finish(b->memory, b->program, b->graph);
 }

@@ -4,6 +4,7 @@ library_sources += files(
   'assertions.c',
   'columns.c',
   'concat.c',
+  'copies.c',
   'elements.c',
   'finish.c',
   'functions.c',

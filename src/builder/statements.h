@@ -10,12 +10,8 @@
 
 ir_graph *statements_resolve(arena *memory, const ir_graph *built);
 
-/* A loop that has been stretched over an argument need not copy the elements that stay in place. `arguments` are the
- * graph's, which is changed. */
-ir_graph *statements_trim(arena *memory, ir_graph *graph, const program_argument *arguments);
-
-/* Whether an array is a copy of all of `argument`. */
-bool is_copy_of(const ir_node *array, const ir_node *argument);
+/* Whether an array comes from a map that only moves elements or repeats a value. Such a map has no checks. */
+bool is_moved(const ir_node *array);
 
 /* What is known about a read. */
 typedef struct element_query {
@@ -26,6 +22,18 @@ typedef struct element_query {
 
 /* Store-to-load forwarding: an element, taken from the update, copy or constant that put it there if that is known. */
 ir_node *forwarded_load(ir_graph *g, ir_node *array, ir_node *const *indices, element_query known);
+
+/* ---- copies.c ---- */
+
+/* A loop that has been stretched over an argument need not copy the elements that stay in place. `arguments` are the
+ * graph's, which is changed. */
+ir_graph *copies_trim(arena *memory, ir_graph *graph, const program_argument *arguments);
+
+/* Whether an array is a copy of all of `argument`. */
+bool is_copy_of(const ir_node *array, const ir_node *argument);
+
+/* Moves the copy that a branch may give unchanged into each of its sides. */
+ir_graph *copies_into_branches(arena *memory, const ir_graph *graph);
 
 /* ---- stores.c ---- */
 

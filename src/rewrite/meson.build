@@ -9,6 +9,7 @@ library_sources += files(
   'auto/less_work.c',
   'auto/long_loops.c',
   'auto/nest.c',
+  'auto/stencils.c',
   'compose.c',
   'construct.c',
   'dependents.c',

@@ -157,6 +157,13 @@ struct candidate {
 /* Gives the nest that schedule, and threads unless `threads` is 1 or it leaves them. */
 void schedule_nest(const nest *n, const candidate *chosen, shapes call);
 
+/* The steps of which those schedules are made. `order_levels` puts the levels in the order of memory. */
+int last_level(const nest *n);
+void order_levels(const nest *n);
+void add_lanes(const nest *n, int level, const candidate *c);
+
+/* ---- stencils.c ---- */
+
 /* Schedules a stencil and the maps that it reads under `fuseTiles`, apart from their threads, if that should pay. */
 void tile_stencil(rewriter *rw, arena *memory, const ir_node *loop, shapes call);
 
