@@ -135,10 +135,9 @@ static void fill_with_edges(const char *name, const scan_array *array)
 
 Test(lanes, conversions_agree_at_the_ends_of_each_type)
 {
-    const char *text = "program p(x: f64[n], k: i64[n]) -> (a, b, c, d: i64[n], e, f: i32[n], g: f64[n]) {\n"
-                       "  a, b, c, d, e, f, g = map i in n {\n"
-                       "    i64(x[i]), i64(f32(x[i])), i64(i32(k[i]) + 2), i64(min(i32(k[i]), 99) + 2),\n"
-                       "    i32(x[i]), i32(f32(x[i])), f64(k[i]) } }\n";
+    const char *text = "program p(x: f64[n], k: i64[n]) -> (a, b: i64[n], e, f: i32[n], g: f64[n]) {\n"
+                       "  a, b, e, f, g = map i in n {\n"
+                       "    i64(x[i]), i64(f32(x[i])), i32(x[i]), i32(f32(x[i])), f64(k[i]) } }\n";
     for (int i = 0; i < COUNT_OF(targets); i++)
         for (int lanes = 1; lanes <= 4 && target_named(targets[i])->runs_here; lanes += 3)
             EXPECT_SAME(.text = text, .sizes = "n=160", .target = targets[i],

@@ -140,3 +140,9 @@ Test(ranges, an_array_may_lie_at_the_end_of_the_integers)
         }
     }
 }
+
+Test(ranges, a_narrow_index_wraps_before_it_is_widened)
+{
+    expect_y(program_from_text("program p(k: i32) -> (y: i64[2]) { y = [i64(k + 2), i64(min(k, 9) + 2)] }"),
+             "k=2147483647", NUMBERS(-2147483647, 11));
+}

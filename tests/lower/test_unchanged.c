@@ -49,9 +49,9 @@ Test(unchanged, an_idle_column_is_not_copied)
 
 Test(unchanged, a_store_stays_after_a_read_of_the_old_value)
 {
-    const subject reads_later = {UPDATE("map k in nz { v = if q[i, k] > 1 { exp(q[i, k]) } else { q[i, k] }\n"
+    const subject reads_later = {UPDATE("map k in nz { v = if wet[i] > 1 { exp(q[i, k] * wet[i]) } else { q[i, k] }\n"
                                         "  w = if wet[i] > 0 { q[i, k] / wet[i] } else { 0.0 }\n"
-                                        "  if w > 0.5 { w } else { v } }"),
+                                        "  if w > 0.5 { log(w) } else { v } }"),
                                  NULL, "n=37 nz=9"};
     expect_same_bits(reads_later, "id");
     expect_same_bits(reads_later, "vectorize(4)");
@@ -68,13 +68,18 @@ Test(unchanged, a_store_may_join_a_branch_that_comes_before_a_check)
 
 Test(unchanged, only_a_branch_that_reads_its_rows_stages_them)
 {
-    scan_program *program = program_from_text(
+    const char *texts[] = {
         "program p(q: f64[n, nz], wet: f64[n]) -> (y: f64[n]) { y = map i in n {\n"
-        "  if wet[i] > 0 { fold k in nz with (s = 0.0) { s = 0.5 * s + q[i, k] } } else { 0.0 } } }\n");
-    char *code = program_emitted(program, "loops", SCAN_ORDER_C, "vectorize(4); stage", NULL);
-    cr_expect(strstr(code, " if ") && strstr(code, " if ") < strstr(code, "stage("), "%s", code);
-    scan_text_free(code);
-    scan_program_free(program);
+        "  if wet[i] > 0 { fold k in nz with (s = 0.0) { s = 0.5 * s + q[i, k] } } else { 0.0 } } }\n",
+        UPDATE("c = q[i]; if wet[i] > 0 { for k in nz { c[k] = c[k] + 0.5 * c[nz - 1 - k] } }; c")};
+    for (int i = 0; i < COUNT_OF(texts); i++) {
+        scan_program *program = program_from_text(texts[i]);
+        char *code = program_emitted(program, "loops", SCAN_ORDER_C, "vectorize(4); stage", NULL);
+        const char *branch = strstr(code, " if "), *copy = strstr(code, "stage(");
+        cr_expect(branch && copy && branch < copy, "%s", code);
+        scan_text_free(code);
+        scan_program_free(program);
+    }
 }
 
 Test(unchanged, neighbouring_bins_are_updated_without_a_copy)

@@ -20,7 +20,7 @@ Test(less_work, cse_keeps_states_apart_that_only_start_or_step_alike)
 {
     const subject unlike = {"program unlike(a: f64[nz]) -> (x, y, z: f64[nz]) {\n"
                             "  x, y, z = scan k in nz with (p = 0.0, q = 1.0, r = 0.0) {\n"
-                            "    p, q, r = 0.5 * p + a[k], 0.5 * q + a[k], 0.5 * q + a[k] }\n"
+                            "    p, q, r = 0.5 * p + a[k], 0.5 * q + a[k], 0.5 * r + q }\n"
                             "}\n",
                             NULL, "nz=5"};
     expect_same_bits(unlike, "try(cse)");
