@@ -71,7 +71,8 @@ Test(unchanged, only_a_branch_that_reads_its_rows_stages_them)
     const char *texts[] = {
         "program p(q: f64[n, nz], wet: f64[n]) -> (y: f64[n]) { y = map i in n {\n"
         "  if wet[i] > 0 { fold k in nz with (s = 0.0) { s = 0.5 * s + q[i, k] } } else { 0.0 } } }\n",
-        UPDATE("c = q[i]; if wet[i] > 0 { for k in nz { c[k] = c[k] + 0.5 * c[nz - 1 - k] } }; c")};
+        "program p(q: f64[n, nz], wet: f64[n]) -> (q: f64[n, nz]) {\n"
+        "  for i in n { if wet[i] > 0 { for k in nz { q[i, k] += q[i, nz - 1 - k] } } } }\n"};
     for (int i = 0; i < COUNT_OF(texts); i++) {
         scan_program *program = program_from_text(texts[i]);
         char *code = program_emitted(program, "loops", SCAN_ORDER_C, "vectorize(4); stage", NULL);
