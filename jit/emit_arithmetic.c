@@ -243,7 +243,7 @@ static LLVMValueRef saturate(emitter *e, const ir_node *node, LLVMValueRef value
                            int_like(e, node, node->dtype == SCAN_I32 ? INT32_MAX : INT64_MAX), x, "");
 }
 
-/* Before AVX-512, x86 converts between floats and i64 a lane at a time. */
+/* With AVX2 but not AVX-512, x86 converts between floats and i64 a lane at a time. */
 static bool converts_by_lane(const emitter *e, const ir_node *node)
 {
     return node->lanes > 1 && e->machine->masked_loads && !e->machine->cheap_masks;

@@ -33,7 +33,7 @@ static void note_copying_side(bool *copies, const ir_use_list *uses, const ir_no
         const ir_node *loop = value->args[0], *element = ir_body(loop)->results.at[value->value.i];
         for (int dim = 0; dim < loop->loop->dims; dim++)
             indices[count++] = ir_index(loop, dim);
-        if (element->kind == IR_RESULT && element->args[0]->kind == IR_IF)
+        if (ir_branch_of(element))
             copies[value->id] =
                 copies_from(element->args[0]->regions[0]->results.at[element->value.i], argument, indices, count);
         value = element;
@@ -60,7 +60,8 @@ static ir_node *idle_branch(const bool *copies, const ir_node *loop)
     return is_idle ? branch : NULL;
 }
 
-/* Takes the levels where `condition` holds out of the loop's range, if they are at its ends. */
+/* Takes the levels where `condition` holds out of the loop's range, if they are at its ends. Returns whether it took
+ * them all. */
 static bool trim_range(ir_graph *g, const ir_node *loop, const ir_node *condition)
 {
     if (ir_is_op(condition, OP_OR))
@@ -76,7 +77,7 @@ static bool trim_range(ir_graph *g, const ir_node *loop, const ir_node *conditio
 ir_graph *copies_trim(arena *memory, ir_graph *graph, const program_argument *arguments)
 {
     const ir_use_list *uses = ir_find_uses(graph->memory, graph);
-    bool *copies = NEW_ARRAY(graph->memory, bool, graph->node_count), is_trimmed = false;
+    bool *copies = NEW_ARRAY(graph->memory, bool, graph->node_count), may_have_changed = false;
     for (int i = 0, output = 0; i < graph->arguments.count; output += arguments[i++].role != SCAN_INPUT)
         if (arguments[i].role == SCAN_IN_PLACE)
             note_copying_side(copies, uses, graph->body->results.at[output], graph->arguments.at[i]);
@@ -84,15 +85,15 @@ ir_graph *copies_trim(arena *memory, ir_graph *graph, const program_argument *ar
         ir_node *branch = node->kind == IR_LOOP ? idle_branch(copies, node) : NULL;
         if (branch && trim_range(graph, node, branch->args[0]))
             branch->args[0] = ir_bool(graph, false);
-        is_trimmed = is_trimmed || branch;
+        may_have_changed = may_have_changed || branch;
     }
-    return is_trimmed ? ir_simplified(memory, graph) : graph;
+    return may_have_changed ? ir_simplified(memory, graph) : graph;
 }
 
 /* The map that copies an argument's slice for a branch to give unchanged on this side or further in; or NULL. */
 static ir_node *copy_given_by(const ir_node *value, const ir_node *branch, int depth)
 {
-    const ir_node *inner = value->kind == IR_RESULT && value->args[0]->kind == IR_IF ? value->args[0] : NULL;
+    const ir_node *inner = ir_branch_of(value);
     ir_node *map = NULL;
     for (int side = 0; inner && inner->region->depth > branch->region->depth && depth > 0 && side < 2 && !map; side++)
         map = copy_given_by(inner->regions[side]->results.at[value->value.i], branch, depth - 1);

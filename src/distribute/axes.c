@@ -76,7 +76,7 @@ static bool mentions(const ir_node *value, const ir_node *index, int *steps_left
     for (int i = 0; ir_is_pure(value) && i < value->count; i++)
         if (mentions(value->args[i], index, steps_left))
             return true;
-    for (int side = 0; value->kind == IR_RESULT && value->args[0]->kind == IR_IF && side < 2; side++)
+    for (int side = 0; ir_branch_of(value) && side < 2; side++)
         if (mentions(value->args[0]->regions[side]->results.at[value->value.i], index, steps_left))
             return true;
     return false;

@@ -14,6 +14,32 @@
 #include <string.h>
 #include <unistd.h>
 
+/* Which of the passes have anything to act on. */
+typedef struct pass_requests {
+    bool sink, prefetch_rows, prefetch, hoist, widen, unroll;
+} pass_requests;
+
+static void note_requests(ir_node *node, void *context)
+{
+    pass_requests *found = context;
+    found->prefetch = found->prefetch || node->kind == IR_PREFETCH;
+    found->prefetch_rows =
+        found->prefetch_rows || (node->kind == IR_TRANSFER && !ir_is_const(node->args[TRANSFER_AHEAD], 0));
+    if (node->kind == IR_LOOP) {
+        found->sink = found->sink || node->loop->requests.tile;
+        found->hoist = found->hoist || node->loop->requests.hoists;
+        found->widen = found->widen || node->loop->requests.lanes;
+        found->unroll = found->unroll || node->loop->requests.unroll;
+    }
+}
+
+static pass_requests find_requests(const ir_graph *graph)
+{
+    pass_requests found = {0};
+    ir_visit(graph->body, note_requests, &found);
+    return found;
+}
+
 #define IF_REQUESTED(field) (int)offsetof(pass_requests, field)
 #define ALWAYS (-1)
 #define ON_A_GPU (-2)
@@ -158,7 +184,7 @@ void pipeline_run(compilation *job)
     verify(job, "lower");
     log_pass(job, "lower", job->loops, &since);
     bool on_gpu = chosen->machine->group_size > 0;
-    pass_requests requests = pass_find_requests(job->loops);
+    pass_requests requests = find_requests(job->loops);
     for (int i = 0; i < COUNT_OF(passes); i++) {
         int when = passes[i].when;
         if (when == ON_A_GPU ? on_gpu : when == ALWAYS || *((bool *)&requests + when)) {

@@ -1,5 +1,5 @@
-/* Settles a program's checks once, before any rewriting. A rewrite may evaluate fewer reads than the program as
- * written, never others, so what is shown here holds under every strategy. */
+/* Settles a program's checks once, before any rewriting. A rewrite adds a read only where it has proved it in
+ * range, or under a test of its own, so what is shown here holds under every strategy. */
 #include "ir/cursors.h"
 #include "ir/graph.h"
 #include "ir/program.h"

@@ -116,6 +116,9 @@ ir_node *ir_transpose(ir_graph *graph, ir_node *array, const int64_t *axes);
 /* An update or an operand's mark, which has the type and ranges of args[0]. */
 ir_node *ir_add_like_first(ir_graph *graph, ir_kind kind, int count, ir_node **args);
 
+/* Whether it is a constant power of two, so that a division by it becomes a product. */
+bool ir_has_exact_reciprocal(const ir_node *value);
+
 /* ---- Memory, in the lowered dialect ---- */
 
 ir_node *ir_buffer_node(ir_graph *graph, scan_dtype dtype, ir_node *count, const char *name);

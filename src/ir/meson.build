@@ -1,6 +1,7 @@
 library_sources += files(
   'bounds.c',
   'clone.c',
+  'cost.c',
   'cursors.c',
   'evaluate.c',
   'fault.c',

@@ -216,6 +216,7 @@ struct ir_node {
     union {
         scalar value;
         int64_t read_only;       /* of a read: nothing writes its memory during the call */
+        int64_t is_own;          /* of a write: its iteration has that element even where it does not reach the write */
         int64_t outward;         /* of a transfer: it goes from the tile to memory */
         int64_t first_lane_only; /* of a prefetch */
     };
@@ -388,6 +389,12 @@ static inline bool ir_is_loop_test(const ir_node *branch)
 {
     const ir_region *body = branch->region;
     return body->owner && ir_is_loop(body->owner, LOOP_WHILE) && branch->args[0] == vec_last(body->results);
+}
+
+/* The branch that a value is a result of, or NULL. */
+static inline ir_node *ir_branch_of(const ir_node *value)
+{
+    return value->kind == IR_RESULT && value->args[0]->kind == IR_IF ? value->args[0] : NULL;
 }
 
 /* The loop or branch that a result comes from; any other node is its own statement. */

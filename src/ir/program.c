@@ -73,7 +73,7 @@ const void *scan_argument_default(const scan_program *program, size_t argument)
     return has_one ? &program->arguments.at[argument].fallback : NULL;
 }
 
-scan_array program_default(const scan_program *program, size_t argument)
+static scan_array program_default(const scan_program *program, size_t argument)
 {
     return (scan_array){(void *)scan_argument_default(program, argument),
                         .dtype = scan_argument_dtype(program, argument)};

@@ -57,9 +57,6 @@ bool program_lacks_parameters(const scan_program *program, size_t count);
 /* Copies such a list to `all`, and adds the defaults. */
 void program_add_defaults(const scan_program *program, const scan_array *args, size_t count, scan_array *all);
 
-/* A parameter's default. */
-scan_array program_default(const scan_program *program, size_t argument);
-
 /* A program with the name, arguments and sizes of `source`, which it keeps alive, and no graph yet. Its arena is under
  * `parent` until it is detached. */
 scan_program *program_derived_from(arena *parent, const scan_program *source);

@@ -4,6 +4,7 @@
 
 #include "ir/graph.h"
 #include "ir/inequalities.h"
+#include "ir/uses.h"
 
 #include <string.h>
 
@@ -119,18 +120,6 @@ static void add_choice(problem *p, ir_node *node, bool value)
         p->system.loose = true;
 }
 
-/* The condition and the two values of a select or of a branch's result. False for other nodes. */
-static bool alternatives_of(const ir_node *node, ir_node **parts)
-{
-    bool is_branch = node->kind == IR_RESULT && node->args[0]->kind == IR_IF;
-    if (!is_branch && !ir_is_op(node, OP_SELECT))
-        return false;
-    parts[0] = is_branch ? node->args[0]->args[0] : node->args[0];
-    for (int side = 0; side < 2; side++)
-        parts[1 + side] = is_branch ? node->args[0]->regions[side]->results.at[node->value.i] : node->args[1 + side];
-    return true;
-}
-
 static void define_quotient(problem *p, ir_node *quotient, int64_t divisor)
 {
     require(p, (system_row){0}, 1, quotient->args[0], -divisor, quotient);
@@ -152,7 +141,7 @@ static void define_atom(problem *p, ir_node *atom)
             add_choice(p, atom, true);
     } else if (ir_is_op(atom, OP_FLOOR_DIV) && atom->args[1]->kind == IR_CONST && atom->args[1]->value.i > 0) {
         define_quotient(p, atom, atom->args[1]->value.i);
-    } else if (varies && alternatives_of(atom, parts)) {
+    } else if (varies && (parts[0] = ir_choice(atom, parts + 1))) {
         add_choice(p, atom, true);
     } else if (varies) {
         if (ir_is_op(atom, OP_MOD))
@@ -193,7 +182,7 @@ static void assume(problem *p, ir_node *condition, bool value)
         assume(p, condition->args[0], value);
         assume(p, condition->args[1], value);
         p->depth -= 2;
-    } else if (ir_is_op(condition, value ? OP_OR : OP_AND) || alternatives_of(condition, parts)) {
+    } else if (ir_is_op(condition, value ? OP_OR : OP_AND) || (parts[0] = ir_choice(condition, parts + 1))) {
         add_choice(p, condition, value);
     } else if (condition->kind == IR_OP && condition->count == 2 && dtype_is_integer(condition->args[0]->dtype)) {
         assume_comparison(p, condition, value);
@@ -208,7 +197,8 @@ static void assume(problem *p, ir_node *condition, bool value)
 static void take_case(problem *p, choice open, int side)
 {
     ir_node *node = open.node, *parts[3];
-    if (alternatives_of(node, parts)) {
+    parts[0] = ir_choice(node, parts + 1);
+    if (parts[0]) {
         assume(p, parts[0], side == 0);
         if (node->dtype == SCAN_BOOL)
             assume(p, parts[1 + side], open.value);

@@ -15,7 +15,7 @@ interval ir_interval_of(const ir_node *node, const interval *operands)
 void ir_enclose(ir_node *node)
 {
     interval any = interval_of_type(node->dtype), operands[AFFINE_MOST_TERMS] = {any};
-    const ir_node *branch = node->kind == IR_RESULT && node->args[0]->kind == IR_IF ? node->args[0] : NULL;
+    const ir_node *branch = ir_branch_of(node);
     node->values = any;
     node->wraps = false;
     if (node->rank || node->lanes > 1 || dtype_is_float(node->dtype))

@@ -260,7 +260,7 @@ static ir_node *fold_select(ir_graph *graph, ir_node *condition, ir_node *a, ir_
     return NULL;
 }
 
-static bool has_exact_reciprocal(const ir_node *value)
+bool ir_has_exact_reciprocal(const ir_node *value)
 {
     int exponent = 0;
     return value->kind == IR_CONST && frexp(scalar_cast(value->value, value->dtype, SCAN_F64).f64, &exponent) == 0.5 &&
@@ -318,7 +318,7 @@ static ir_node *fold(ir_graph *graph, ir_op op, ir_node *const *operands, ir_nod
     if (op == OP_POW && graph->lowered && op_has_recipe(op, graph->math) && ir_exponent_class(last) != EXPONENT_ANY)
         return ir_exponent_class(last) == EXPONENT_SIMPLE ? simple_power(graph, operands[0], last)
                                                           : ir_apply(graph, OP_ORDINARY_POW, operands);
-    if (op == OP_DIV && graph->lowered && has_exact_reciprocal(last))
+    if (op == OP_DIV && graph->lowered && ir_has_exact_reciprocal(last))
         return ir_binary(graph, OP_MUL, operands[0], ir_binary(graph, OP_DIV, ir_float(graph, last->dtype, 1), last));
     if (op >= OP_WITH_DERIVATIVE && op <= OP_HELD && graph->has_only_values)
         return operands[0];

@@ -156,7 +156,7 @@ static const ir_node *continued_array(const ir_node *array)
 {
     if (array->kind == IR_PARAM)
         return ir_initial(array->region->owner, (int)array->value.i - array->region->owner->loop->dims);
-    if (array->kind == IR_RESULT && array->args[0]->kind == IR_IF)
+    if (ir_branch_of(array))
         return array->args[0]->regions[0]->results.at[array->value.i];
     if (array->kind == IR_RESULT && !ir_is_yielded(array))
         return ir_initial(array->args[0], (int)array->value.i);

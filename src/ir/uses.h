@@ -39,9 +39,8 @@ void ir_visit(const ir_region *region, ir_visitor *visit, void *context);
 ir_node *ir_first(const ir_region *region);
 ir_node *ir_next(const ir_region *region, const ir_node *node);
 
-/* The count of those nodes, their cost, and whether any passes a test or is of a kind. */
+/* The count of those nodes, and whether any passes a test or is of a kind. */
 int ir_region_size(const ir_region *region);
-int ir_region_cost(const ir_region *region);
 bool ir_region_any(const ir_region *region, bool (*test)(const ir_node *node, const void *context),
                    const void *context);
 bool ir_region_has(const ir_region *region, ir_kind kind);
@@ -69,7 +68,9 @@ int ir_unit_step(const ir_node *loop, int state);
  * or cannot be aligned. `varies` is by id. */
 ir_node *ir_level_to_align(const ir_node *loop, const bool *varies);
 
-/* Whether that should pay, if it turns this many gathers and scatters into plain accesses. */
+/* ---- cost.c ---- */
+
+/* Whether aligning should pay, if it turns this many gathers and scatters into plain accesses. */
 bool ir_is_worth_aligning(const ir_node *loop, int accesses);
 
 /* Whether a side of a branch costs at least `least` instructions; or, for PACK_BY_ESTIMATE, enough to pay for gathering
@@ -85,7 +86,9 @@ typedef struct side_measure {
 
 side_measure ir_measure_side(const ir_region *side);
 
-/* A rough count of vector instructions for one node, without what is within it. */
+/* A rough count of vector instructions for one node, without what is within it; and for all of a region, with each
+ * loop run once. */
 int ir_node_cost(const ir_node *node);
+int ir_region_cost(const ir_region *region);
 
 #endif

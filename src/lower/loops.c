@@ -61,6 +61,7 @@ static carried lower_body(nest *n, carried states)
     const ir_region *body = ir_body(n->node);
     ir_node **indices = ir_images(&l->cloner, body->params.at, loop->dims);
     array_place **destinations = NEW_ARRAY(l->memory, array_place *, body->results.count);
+    int first_id = l->to->node_count;
     for (int i = 0; i < n->node->result_count; i++) {
         const ir_node *state = i < loop->states ? ir_state(n->node, i) : NULL;
         if (state && !state->rank) {
@@ -85,7 +86,8 @@ static carried lower_body(nest *n, carried states)
         }
         if (ir_is_const(streams_to(l, n->places[i]), 0))
             prefetch_ahead(l, n->places[i], body->params.at, loop->dims);
-        store_if_changed(l, inner_place(l, n->places[i], indices, loop->dims), lowered(l, body->results.at[i]));
+        store_if_changed(l, inner_place(l, n->places[i], indices, loop->dims), lowered(l, body->results.at[i]),
+                         first_id);
     }
     return next;
 }

@@ -99,6 +99,8 @@ static void lower_array(lowering *l, ir_node *node)
     if (node->kind == IR_UPDATE) {
         copy_array(l, node, l->places[node->args[0]->id], place);
         int count = node->count - 2;
+        place = COPY_ARRAY(l->memory, place, 1);
+        place->is_indexed = true;
         store_part(l, place, ir_images(&l->cloner, node->args + 1, count), count, node->args[1 + count]);
         return;
     }
@@ -197,7 +199,7 @@ static void copy_results(lowering *l, const ir_region *region, array_place *cons
 /* Whether the array is what `place` holds already, at least on one side of a branch. */
 static bool may_stay_at(lowering *l, const ir_node *array, const array_place *place, const ir_region *region)
 {
-    const ir_node *branch = array->kind == IR_RESULT && array->args[0]->kind == IR_IF ? array->args[0] : NULL;
+    const ir_node *branch = ir_branch_of(array);
     for (int side = 0; branch && side < 2; side++)
         if (may_stay_at(l, branch->regions[side]->results.at[array->value.i], place, region))
             return true;

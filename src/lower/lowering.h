@@ -25,6 +25,7 @@ typedef struct array_place {
     ir_node *strides[SCAN_MAX_RANK];
     int axes[SCAN_MAX_RANK]; /* which axis of the memory each is */
     bool write_only;         /* the call does not read it, before or after */
+    bool is_indexed;         /* an index of the program's has chosen it, so it exists only where that is checked */
 } array_place;
 
 /* The loop whose lanes the code being lowered runs in. */
@@ -170,9 +171,9 @@ void copy_array(lowering *l, const ir_node *array, const array_place *from, cons
 
 /* ---- unchanged.c ---- */
 
-/* Stores a yield, except on the paths on which it was read from that very place. The place's offset must come before
- * the yield's branches. */
-void store_if_changed(lowering *l, const array_place *place, ir_node *value);
+/* Stores a yield, except on the paths on which this iteration, whose nodes begin at `first_id`, read it from that very
+ * place. The place's offset must come before the yield's branches. */
+void store_if_changed(lowering *l, const array_place *place, ir_node *value, int first_id);
 
 /* If a map makes the array only by copying a row or a slab, the read that does it; otherwise NULL. */
 const ir_node *read_copied_by(const ir_node *array);

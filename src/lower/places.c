@@ -139,7 +139,7 @@ ir_node *streams_to(lowering *l, const array_place *place)
 void store_element(lowering *l, const array_place *place, ir_node *value)
 {
     ir_node *args[] = {place->slot->memory, place->offset, ir_bool(l->to, true), value, streams_to(l, place)};
-    ir_add(l->to, &(ir_node){.kind = IR_WRITE, .count = COUNT_OF(args), .args = args});
+    ir_add(l->to, &(ir_node){.kind = IR_WRITE, .is_own = !place->is_indexed, .count = COUNT_OF(args), .args = args});
 }
 
 typedef struct copying {

@@ -4,6 +4,12 @@
 
 enum { MOST_BRANCHES = 4 };
 
+typedef struct storing {
+    lowering *l;
+    const array_place *place;
+    int first_id; /* of the iteration's nodes. The element may have been overwritten since an earlier read */
+} storing;
+
 static bool reads_memory(const ir_node *node, const void *memory)
 {
     return (node->kind == IR_READ || node->kind == IR_TRANSFER) && node->args[ACCESS_MEMORY] == memory;
@@ -25,51 +31,55 @@ static bool is_read_after(const ir_node *branch, const ir_node *memory)
 /* The branch that a lowered value comes from, if the value can be stored within it; otherwise NULL. */
 static const ir_node *storing_branch(const array_place *place, const ir_node *value)
 {
-    const ir_node *branch = value->kind == IR_RESULT && value->args[0]->kind == IR_IF ? value->args[0] : NULL;
+    const ir_node *branch = ir_branch_of(value);
     return branch && !is_read_after(branch, place->slot->memory) ? branch : NULL;
 }
 
-/* Whether on some path through the branches of `body` the value is the one that `place` holds. */
-static bool may_be_unchanged(const array_place *place, const ir_node *value, const ir_region *body, int depth)
+/* Whether on some path through the branches of `body` the value is the one that the place holds. */
+static bool may_be_unchanged(const storing *s, const ir_node *value, const ir_region *body, int depth)
 {
+    const array_place *place = s->place;
     if (value->kind == IR_READ)
-        return value->args[ACCESS_MEMORY] == place->slot->memory && value->args[ACCESS_OFFSET] == place->offset;
+        return value->id >= s->first_id && value->args[ACCESS_MEMORY] == place->slot->memory &&
+               value->args[ACCESS_OFFSET] == place->offset;
     const ir_node *branch =
         depth < MOST_BRANCHES && ir_encloses(body, value->region) ? storing_branch(place, value) : NULL;
     for (int side = 0; branch && side < 2; side++)
-        if (may_be_unchanged(place, branch->regions[side]->results.at[value->value.i], body, depth + 1))
+        if (may_be_unchanged(s, branch->regions[side]->results.at[value->value.i], body, depth + 1))
             return true;
     return false;
 }
 
-/* Adds stores, so that `place` has the value at the end of the current region. It starts with `held`, or with its old
+/* Adds stores, so that the place has the value at the end of the current region. It starts with `held`, or with its old
  * value if that is NULL. A value that one branch passes on to the next is stored by the first. */
-static void store_within(lowering *l, const array_place *place, ir_node *value, const ir_node *held, int depth)
+static void store_within(const storing *s, ir_node *value, const ir_node *held, int depth)
 {
+    lowering *l = s->l;
+    const array_place *place = s->place;
     ir_region *here = l->to->current;
     if (value == held)
         return;
     const ir_node *branch = value->region == here ? storing_branch(place, value) : NULL;
     for (int side = 0; branch && !held && side < 2; side++) {
         ir_node *passed = branch->regions[side]->results.at[value->value.i];
-        if (passed->region == here && passed->kind == IR_RESULT && may_be_unchanged(place, passed, here, depth + 1))
-            store_within(l, place, (ir_node *)(held = passed), NULL, depth + 1);
+        if (passed->region == here && passed->kind == IR_RESULT && may_be_unchanged(s, passed, here, depth + 1))
+            store_within(s, (ir_node *)(held = passed), NULL, depth + 1);
     }
-    bool has_silent_path = branch && may_be_unchanged(place, value, l->to->body, depth);
+    bool has_silent_path = branch && may_be_unchanged(s, value, l->to->body, depth);
     for (int side = 0; has_silent_path && side < 2; side++) {
         ir_enter(l->to, branch->regions[side]);
-        store_within(l, place, branch->regions[side]->results.at[value->value.i], held, depth + 1);
+        store_within(s, branch->regions[side]->results.at[value->value.i], held, depth + 1);
         ir_enter(l->to, here);
     }
-    if (!has_silent_path && (held || value->kind != IR_READ || !may_be_unchanged(place, value, here, depth)))
+    if (!has_silent_path && (held || value->kind != IR_READ || !may_be_unchanged(s, value, here, depth)))
         store_element(l, place, value);
 }
 
 /* A GPU stages only the stores that every work-item makes. */
-void store_if_changed(lowering *l, const array_place *place, ir_node *value)
+void store_if_changed(lowering *l, const array_place *place, ir_node *value, int first_id)
 {
     if (place->slot->memory->kind == IR_ARGUMENT && !l->machine->group_size)
-        store_within(l, place, value, NULL, 0);
+        store_within(&(storing){l, place, first_id}, value, NULL, 0);
     else
         store_element(l, place, value);
 }

@@ -24,7 +24,7 @@ typedef struct hoisting {
     bool *varies;
     bool *costly; /* it comes from memory, or from a costly operation */
     bool *mixed;  /* a loop or branch with something in it that varies */
-    bool *stays;  /* one that stays whole */
+    bool *stays;  /* a loop or branch from which nothing is hoisted */
     VEC(value_table *) all_tables;
     value_table **tables; /* by id */
     int *fields;          /* where in an entry the value is */

@@ -7,45 +7,45 @@
 
 enum { USUAL_TRIPS = 50, LEAST_TRIPS = 8 };
 
-typedef struct sweep {
+typedef struct level_loop {
     const ir_node *loop;
     double cost;
-} sweep;
+} level_loop;
 
 typedef struct lookahead {
     ir_cloner cloner;
     const ir_node *strips; /* an outermost loop, over vectors or tiles of columns */
-    VEC(sweep) sweeps;
-    ir_nodes *given; /* by id of a sweep: the arguments' memories that it fetches */
+    VEC(level_loop) level_loops;
+    ir_nodes *given; /* by id of a loop: the arguments' memories that it fetches */
 } lookahead;
 
 /* The innermost loops whose iterations are known at the start of a call. Returns their cost. With `by_data` it also
  * takes those that only some columns run, or that end where the data says. */
-static double find_sweeps(lookahead *ahead, const ir_region *region, double runs, bool by_data)
+static double find_level_loops(lookahead *ahead, const ir_region *region, double runs, bool by_data)
 {
     double total = 0;
     vec_each (each, region->nodes) {
         const ir_node *loop = *each;
         int64_t trips = USUAL_TRIPS;
         if (loop->kind == IR_IF && (by_data || (!loop->regions[1]->nodes.count && !ir_depends_on_data(loop->args[0]))))
-            total += find_sweeps(ahead, loop->regions[0], runs, by_data);
+            total += find_level_loops(ahead, loop->regions[0], runs, by_data);
         if (!ahead->cloner.live[loop->id] || loop->kind != IR_LOOP)
             continue;
         bool is_fixed = ir_is_fixed_loop(loop), starts_alike = ir_is_invariant(loop->args[loop->loop->backward]);
         if (is_fixed && ir_hi(loop, 0)->kind == IR_CONST)
             ir_differ_by_constant(ir_hi(loop, 0), ir_lo(loop, 0), &trips);
-        double cost = is_fixed ? find_sweeps(ahead, ir_body(loop), runs * (double)trips, by_data) : 0;
+        double cost = is_fixed ? find_level_loops(ahead, ir_body(loop), runs * (double)trips, by_data) : 0;
         if (!(cost > 0) && trips >= LEAST_TRIPS && !loop->loop->requests.unroll &&
             (is_fixed || (by_data && starts_alike))) {
             cost = runs * (double)trips * ir_region_cost(ir_body(loop));
-            vec_push(ahead->cloner.scratch, ahead->sweeps, ((sweep){loop, cost}));
+            vec_push(ahead->cloner.scratch, ahead->level_loops, ((level_loop){loop, cost}));
         }
         total += cost;
     }
     return total;
 }
 
-/* Takes the arguments that are prefetched anyway, and gives each sweep as many as suits its time. */
+/* Takes the arguments that are prefetched anyway, and gives each loop as many as suits its time. */
 static void share_out(lookahead *ahead)
 {
     const ir_region *body = ir_body(ahead->strips);
@@ -56,11 +56,11 @@ static void share_out(lookahead *ahead)
             ahead->cloner.from->arguments.at[node->args[ACCESS_MEMORY]->value.i]->rank > 1 &&
             table_add(&seen, node->args + ACCESS_MEMORY, sizeof *node->args))
             vec_push(ahead->cloner.scratch, fields, node->args[ACCESS_MEMORY]);
-    ahead->sweeps.count = 0;
-    double total = find_sweeps(ahead, body, 1, false), so_far = 0;
-    total = total > 0 ? total : find_sweeps(ahead, body, 1, true);
+    ahead->level_loops.count = 0;
+    double total = find_level_loops(ahead, body, 1, false), so_far = 0;
+    total = total > 0 ? total : find_level_loops(ahead, body, 1, true);
     int next = 0;
-    vec_each (each, ahead->sweeps)
+    vec_each (each, ahead->level_loops)
         for (so_far += each->cost; next < fields.count && (next + 0.5) * total <= fields.count * so_far; next++)
             vec_push(ahead->cloner.scratch, ahead->given[each->loop->id], fields.at[next]);
 }

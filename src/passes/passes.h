@@ -28,13 +28,6 @@ ir_graph *pass_unroll(arena *parent, const ir_graph *graph, const target *machin
 /* Leaves out what is dead, and moves what a long loop does not change in front of it. */
 ir_graph *pass_sweep(arena *parent, const ir_graph *graph, const target *machine);
 
-/* Which of the passes above have anything to act on. */
-typedef struct pass_requests {
-    bool sink, prefetch_rows, prefetch, hoist, widen, unroll;
-} pass_requests;
-
-pass_requests pass_find_requests(const ir_graph *graph);
-
 /* An automatic tile. All its nodes are in the top region. */
 typedef struct tile_plan {
     const ir_node *width;

@@ -1,3 +1,4 @@
+/* Which values can differ between a loop's iterations. */
 #include "ir/uses.h"
 #include "passes/passes.h"
 
@@ -69,25 +70,4 @@ void pass_find_varying(const ir_node *loop, bool *varies, ir_node *const *aligne
         a.changed = false;
         analyse_region(&a, ir_body(loop));
     }
-}
-
-static void note_requests(ir_node *node, void *context)
-{
-    pass_requests *found = context;
-    found->prefetch = found->prefetch || node->kind == IR_PREFETCH;
-    found->prefetch_rows =
-        found->prefetch_rows || (node->kind == IR_TRANSFER && !ir_is_const(node->args[TRANSFER_AHEAD], 0));
-    if (node->kind == IR_LOOP) {
-        found->sink = found->sink || node->loop->requests.tile;
-        found->hoist = found->hoist || node->loop->requests.hoists;
-        found->widen = found->widen || node->loop->requests.lanes;
-        found->unroll = found->unroll || node->loop->requests.unroll;
-    }
-}
-
-pass_requests pass_find_requests(const ir_graph *graph)
-{
-    pass_requests found = {0};
-    ir_visit(graph->body, note_requests, &found);
-    return found;
 }

@@ -37,7 +37,7 @@ static void widen_uniform_loop(widening *w, const ir_node *node)
 
 static ir_node *bound_of(widening *w, const ir_node *bound)
 {
-    return w->varies[bound->id] ? widen_vector(w, bound) : ir_image(&w->cloner, bound);
+    return widen_like(w, bound, bound);
 }
 
 /* Gives the loop's own index for iteration `count`, and returns the lanes that have another iteration after it. */

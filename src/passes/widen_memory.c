@@ -175,8 +175,8 @@ static void write_element(widening *w, const ir_node *node)
     access to = access_of(w, memory, node->args[ACCESS_OFFSET]);
     ir_node *value = widen_vector(w, node->args[WRITE_VALUE]),
             *stream = ir_image(&w->cloner, node->args[WRITE_STREAMS]);
-    if (w->owners && to.mask != w->owners && !to.by_lane && to.offset->lanes == 1 && !w->machine->cheap_masks &&
-        ir_is_const(stream, 0)) {
+    if (node->is_own && w->owners && to.mask != w->owners && !to.by_lane && to.offset->lanes == 1 &&
+        !w->machine->cheap_masks && ir_is_const(stream, 0)) {
         ir_node *taken = widen_splat(w, to.mask);
         to.mask = w->owners;
         value = ir_select(w->to, taken, value, widen_read(w, to, false));

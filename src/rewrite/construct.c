@@ -48,16 +48,16 @@ ir_nodes copy_iteration(replacement *r, const ir_node *loop, ir_node *index, ir_
     return images_of(r, body->results.at, body->results.count);
 }
 
-static const char *name_for(const replacement *r, const char *role)
+const char *name_after_loop(const rewriter *rw, const ir_node *loop, int dim, const char *role)
 {
-    const char *names = r->loop->loop->names[0];
-    return arena_format(r->rw->memory, "%.*s_%s", (int)strcspn(names, "|"), names, role);
+    const char *names = loop->loop->names[dim];
+    return arena_format(rw->memory, "%.*s_%s", (int)strcspn(names, "|"), names, role);
 }
 
 ir_node *named_count(const replacement *r, ir_node *count, const char *role)
 {
     if (count->kind == IR_OP && !count->name && ir_is_invariant(count))
-        count->name = arena_format(r->rw->memory, "#%s", name_for(r, role));
+        count->name = arena_format(r->rw->memory, "#%s", name_after_loop(r->rw, r->loop, 0, role));
     return count;
 }
 
@@ -77,7 +77,8 @@ new_loop open_loop_like(replacement *r, ir_loop head, ir_node *lo, ir_node *hi, 
 
 new_loop open_loop(replacement *r, loop_kind kind, const char *role, ir_node *lo, ir_node *hi, ir_nodes initial)
 {
-    return open_loop_like(r, (ir_loop){.kind = kind, .names = {name_for(r, role)}}, lo, hi, initial);
+    return open_loop_like(r, (ir_loop){.kind = kind, .names = {name_after_loop(r->rw, r->loop, 0, role)}}, lo, hi,
+                          initial);
 }
 
 ir_nodes close_loop(replacement *r, new_loop *open, ir_nodes results, level_mode mode, int lanes)
@@ -105,25 +106,18 @@ void begin_branch(replacement *r)
     ir_open(r->cloner.to);
 }
 
-static ir_region *close_side(replacement *r, ir_nodes results)
-{
-    ir_region *side = r->cloner.to->current;
-    vec_each (each, results)
-        ir_add_result(r->cloner.to, side, *each);
-    ir_close(r->cloner.to);
-    return side;
-}
-
 ir_region *begin_otherwise(replacement *r, ir_nodes results)
 {
-    ir_region *taken = close_side(r, results);
+    ir_region *taken = ir_close_with(r->cloner.to, results.at, results.count);
     begin_branch(r);
     return taken;
 }
 
 ir_nodes end_branch(replacement *r, ir_node *condition, ir_region *taken, ir_nodes results)
 {
-    return nodes_of(r, ir_add_if(r->cloner.to, condition, taken, close_side(r, results)), results.count);
+    return nodes_of(r,
+                    ir_add_if(r->cloner.to, condition, taken, ir_close_with(r->cloner.to, results.at, results.count)),
+                    results.count);
 }
 
 ir_nodes end_guard(replacement *r, ir_node *condition, ir_nodes results, ir_nodes otherwise)
@@ -207,24 +201,7 @@ ir_node *load_or_zero(ir_cloner *cloner, const ir_node *load, ir_node *const *in
 
 ir_node *updated_at(replacement *r, ir_node *array, ir_node *index, ir_node *part)
 {
-    return ir_add(r->cloner.to, &(ir_node){.kind = IR_UPDATE,
-                                           .dtype = array->dtype,
-                                           .rank = array->rank,
-                                           .range = array->range,
-                                           .count = 3,
-                                           .args = (ir_node *[]){array, index, part}});
-}
-
-static void add_cost(ir_node *node, void *total)
-{
-    *(int *)total += ir_node_cost(node);
-}
-
-int cost_of(const ir_region *region)
-{
-    int total = 0;
-    ir_visit(region, add_cost, &total);
-    return total;
+    return ir_add_like_first(r->cloner.to, IR_UPDATE, 3, (ir_node *[]){array, index, part});
 }
 
 ir_node *iteration_count(replacement *r, const ir_node *loop)
@@ -255,7 +232,7 @@ static ir_node *steps_within(replacement *r, const ir_node *loop)
     ir_node *most = ir_int(g, 1);
     vec_each (child, r->rw->now->children[loop->loop->marks.identity]) {
         ir_node *steps = steps_within(r, *child);
-        if (!ir_is_loop(*child, LOOP_WHILE) && ir_is_invariant(ir_lo(*child, 0)) && ir_is_invariant(ir_hi(*child, 0)))
+        if (!ir_is_loop(*child, LOOP_WHILE) && ir_has_fixed_range(*child, 0))
             steps = capped_product(g, steps, iteration_count(r, *child));
         most = ir_binary(g, OP_MAX, steps, most);
     }

@@ -72,8 +72,8 @@ ir_node *load_or_zero(ir_cloner *cloner, const ir_node *load, ir_node *const *in
 
 ir_node *updated_at(replacement *r, ir_node *array, ir_node *index, ir_node *part);
 
-/* About how many instructions a region takes, with each loop in it run once. */
-int cost_of(const ir_region *region);
+/* The name for a loop that a rule makes from a dimension of another, such as k_table. */
+const char *name_after_loop(const rewriter *rw, const ir_node *loop, int dim, const char *role);
 
 /* The count of a loop's iterations, or of an array's elements, in the new graph; the second is at most 2^40. */
 ir_node *iteration_count(replacement *r, const ir_node *loop);

@@ -6,6 +6,7 @@ library_sources += files(
   'auto/estimate.c',
   'auto/families.c',
   'auto/features.c',
+  'auto/gpu.c',
   'auto/less_work.c',
   'auto/long_loops.c',
   'auto/nest.c',

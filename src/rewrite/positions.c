@@ -169,6 +169,11 @@ bool level_has_lanes(const ir_level *level)
     return level->width || level->interleave;
 }
 
+bool level_is_parallel(const ir_level *level)
+{
+    return level->mode == MODE_PARALLEL;
+}
+
 bool level_is_sunk(const ir_level *level)
 {
     return level->sunk;

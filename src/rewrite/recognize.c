@@ -1,6 +1,7 @@
 /* Follows one element of each output back through maps and transposes, to a loop that adds up products of arguments. */
 #include "ir/print.h"
 #include "ir/program.h"
+#include "ir/uses.h"
 
 #include <math.h>
 #include <scanjit/recognize.h>
@@ -156,18 +157,6 @@ static bool scale_by(reader *r, double factor)
     return is_exact(r, r->output->scale, r->output->result->dtype);
 }
 
-/* Whether it is a choice between two values, which then go to `sides`. */
-static bool is_choice(const ir_node *node, const ir_node **condition, const ir_node **sides)
-{
-    bool selects = ir_is_op(node, OP_SELECT);
-    if (!selects && !(node->kind == IR_RESULT && node->args[0]->kind == IR_IF))
-        return false;
-    *condition = selects ? node->args[0] : node->args[0]->args[0];
-    for (int side = 0; side < 2; side++)
-        sides[side] = selects ? node->args[1 + side] : node->args[0]->regions[side]->results.at[node->value.i];
-    return true;
-}
-
 static bool read_mask(reader *r, const ir_node *condition)
 {
     element mask = resolved(r, (element){.node = condition});
@@ -204,9 +193,9 @@ static bool read_product(reader *r, const ir_node *term, element like)
 /* A product, or a choice between one and zero. */
 static bool read_term(reader *r, const ir_node *term, element like)
 {
-    const ir_node *condition, *sides[2];
+    ir_node *condition, *sides[2];
     element e = element_like(r, like, term);
-    if (is_choice(e.node, &condition, sides) && sides[1]->kind == IR_CONST && constant_of(sides[1]) == 0)
+    if ((condition = ir_choice(e.node, sides)) && sides[1]->kind == IR_CONST && constant_of(sides[1]) == 0)
         return read_mask(r, condition) && read_product(r, sides[0], e);
     return read_product(r, e.node, e);
 }
@@ -219,8 +208,8 @@ static bool is_accumulator(reader *r, const ir_node *node, element like)
 
 static bool read_step(reader *r, element next, const char *loop)
 {
-    const ir_node *condition, *sides[2];
-    while (is_choice(next.node, &condition, sides) && is_accumulator(r, sides[1], next)) {
+    ir_node *condition, *sides[2];
+    while ((condition = ir_choice(next.node, sides)) && is_accumulator(r, sides[1], next)) {
         if (!read_mask(r, condition))
             return false;
         next = element_like(r, next, sides[0]);

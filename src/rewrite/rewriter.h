@@ -119,6 +119,7 @@ const char *position_name(const rewriter *rw, arena *memory, position at);
 /* Whether vectorize or interleave has been applied to it; whether it runs inside the loops of its body. */
 bool level_has_lanes(const ir_level *level);
 bool level_is_sunk(const ir_level *level);
+bool level_is_parallel(const ir_level *level);
 
 /* The name of a level around, at or within the site that `test` holds for; NULL if there is none. */
 const char *find_related_level(rewriter *rw, const site *at, bool (*test)(const ir_level *level));

@@ -328,7 +328,8 @@ static void plan_rounds(tree *t, ir_nodes states)
     ir_node *threads = ir_region_has(ir_body(r->loop), IR_CHECK) ? ir_int(g, THREADS_ASSUMED_WITH_CHECKS)
                                                                  : ir_setting_node(g, SETTING_THREADS, 0);
     t->lanes = choose_lanes(t, states);
-    t->overlaps = r->loop->loop->yields && t->lanes > 1 && cost_of(ir_body(r->loop)) <= COSTLIEST_OVERLAPPED_STEP;
+    t->overlaps =
+        r->loop->loop->yields && t->lanes > 1 && ir_region_cost(ir_body(r->loop)) <= COSTLIEST_OVERLAPPED_STEP;
     t->length = t->asked_length ? ir_int(g, t->asked_length)
                                 : ir_binary(g, OP_MAX, iterations_for(r, STEPS_IN_A_BLOCK),
                                             ir_scaled(g, state_elements(t, states), STEPS_FOR_A_STATE_ELEMENT));

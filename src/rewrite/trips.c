@@ -73,8 +73,7 @@ double typical_count(const double *sizes, const ir_node *node, int axis)
 double typical_trips(const double *sizes, const ir_node *node, int axis)
 {
     double count = typical_count(sizes, node, axis), most = (double)most_iterations(node, axis);
-    bool is_input =
-        !ir_is_loop(node, LOOP_WHILE) && ir_is_invariant(ir_lo(node, axis)) && ir_is_invariant(ir_hi(node, axis));
+    bool is_input = !ir_is_loop(node, LOOP_WHILE) && ir_has_fixed_range(node, axis);
     double guess = is_input ? USUAL_LEVELS : UNKNOWN_TRIPS;
     return !isnan(count) ? count : most >= 1 && most < guess ? most : guess;
 }

@@ -8,7 +8,7 @@ from command import CommandTest
 SIZES = {
     "chemistry": 800,
     "reductions": 600,
-    "concats": 120,
+    "concats": 240,  # both sizes are past the one at which auto changes its family
     "physics": 4,
     "scans": 60,
     "branches": 900,

@@ -94,3 +94,32 @@ Test(unchanged, neighbouring_bins_are_updated_without_a_copy)
     cr_expect_str_eq(explained(bins, "id", "temporaries"), "none");
     expect_same_bits(bins, "id");
 }
+
+Test(unchanged, an_element_that_was_overwritten_meanwhile_gets_its_old_value_back)
+{
+    const subject sweeps = {
+        UPDATE("top = q[i, 0]\n"
+               "  r = scan k in nz with (s = 100.0) { s = s + q[i, k] }\n"
+               "  scan k in nz with (t = 0.0) { prologue { t = r[k]; yield top } body { t = t + r[k]; yield t } }"),
+        NULL, "n=13 nz=5"};
+    expect_same_bits(sweeps, "vectorize(4)");
+    EXPECT_SAME(.text = "program steps(q: f64[n], m: i64) -> (q: f64[n]) { q = fold t in m with (s = q) {\n"
+                        "  top = s[0]; s[0] = 5.0\n"
+                        "  s = scan k in n { prologue { yield top } body { yield s[k] + 1 } } } }\n",
+                .sizes = "n=3 m=1");
+}
+
+Test(unchanged, lanes_outside_a_branch_do_not_touch_the_element_that_it_indexes)
+{
+    const char *texts[] = {"program p(q: f64[n, nz], wet: f64[n], m: i64) -> (y: f64[n, nz]) { y = map i in n {\n"
+                           "  r = scan k in nz with (s = 0.0) { s = s + q[i, k] }\n"
+                           "  if wet[i] > 9 { r[m] = 1.0 }\n"
+                           "  scan k in nz backward with (t = 0.0) { t = t + r[k] } } }\n",
+                           "program p(q: f64[n, nz], wet: f64[n], m: i64) -> (q: f64[n, nz]) { q = map i in n {\n"
+                           "  r = q[i]; if wet[i] > 9 { r[m] = 1.0 }; r } }\n"};
+    for (int i = 0; i < COUNT_OF(texts); i++) {
+        expect_same_bits((subject){texts[i], NULL, "n=21 nz=3 m=1000000000000"}, "vectorize(4)");
+        expect_same_bits((subject){texts[i], NULL, "n=21 nz=3 m=1000000000000"},
+                         "split(8); interchange @ loop(i.in); vectorize(4) @ loop(i.in)");
+    }
+}

@@ -180,6 +180,28 @@ Test(less_work, licm_reads_nothing_that_a_guard_kept_out_of_range)
     }
 }
 
+Test(less_work, licm_makes_no_table_larger_than_what_the_program_stores)
+{
+    EXPECT_SAME(.text = "program empty(a: f64[n], w: f64[l]) -> (y: f64[l - 2, n, n]) {\n"
+                        "  y = map k in l - 2, i in n, j in n { exp(a[i] * a[j]) * w[k] } }\n",
+                .sizes = "n=60000 l=2", .strategy = "licm");
+    scan_program *program = program_from_text("program diagonal(a: f64[n], w: f64[l]) -> (y: f64[n]) {\n"
+                                              "  z = map i in n, j in n, k in l { exp(a[i] * a[j]) * w[k] }\n"
+                                              "  y = map i in n { z[i, i, 0] } }\n");
+    char *code = program_emitted(program, "loops", SCAN_ORDER_C, "try(licm)", NULL);
+    cr_expect_null(strstr(code, "buffer"), "%s", code);
+    scan_text_free(code);
+    scan_program_free(program);
+}
+
+Test(less_work, meld_leaves_a_division_that_is_a_product)
+{
+    const subject halves = {"program halves(w: f64[n]) -> (y: f64[n]) { y = map i in n {\n"
+                            "  if w[i] > 0 { exp(w[i] / 2 + 1) } else { exp(w[i] / 4 + 2) } } }\n",
+                            NULL, "n=13"};
+    cr_expect_eq(count_in_code(halves, "meld", "loops", " / "), 0);
+}
+
 Test(less_work, meld_does_once_what_both_sides_do)
 {
     const subject upwind = {"program upwind(u, q: f64[n, nz]) -> (y: f64[n, nz]) { y = map i in n, k in nz {\n"

@@ -125,18 +125,13 @@ static const candidate *choose(planner *p, arena *memory, const ir_node *loop, b
     return chosen;
 }
 
-static bool is_parallel(const ir_level *level)
-{
-    return level->mode == MODE_PARALLEL;
-}
-
 /* Says whether the loops within it are then in lanes and in threads. */
 static void schedule_map(planner *p, const ir_node *loop, bool *in_threads, bool *in_lanes)
 {
     rewriter *rw = p->rw;
     arena *memory = arena_new(rw->memory);
     site first = site_at(rw, position_of(loop, 0));
-    *in_threads = *in_threads || find_related_level(rw, &first, is_parallel);
+    *in_threads = *in_threads || find_related_level(rw, &first, level_is_parallel);
     candidate chosen = find_related_level(rw, &first, level_has_lanes) ? (candidate){scalar_family, .dim = -1}
                                                                        : *choose(p, memory, loop, *in_threads);
     nest n = nest_of(rw, memory, loop, chosen.dim);

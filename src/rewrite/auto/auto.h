@@ -167,10 +167,12 @@ void add_lanes(const nest *n, int level, const candidate *c);
 /* Schedules a stencil and the maps that it reads under `fuseTiles`, apart from their threads, if that should pay. */
 void tile_stencil(rewriter *rw, arena *memory, const ir_node *loop, shapes call);
 
-/* ---- estimate.c ---- */
+/* ---- gpu.c ---- */
 
-/* Fills in the candidate's cost, and the two choices that follow from it. */
-void estimate_candidate(candidate *c, const features *f, const target *machine, int threads);
+/* Returns whether the loops within the map are left to one work-item. */
+bool schedule_map_on_gpu(rewriter *rw, const ir_node *loop);
+
+/* ---- estimate.c ---- */
 
 /* The least cycles that any candidate has for one run of a nest on one thread. */
 double estimate_nest(rewriter *rw, const ir_node *loop, const double *sizes);

@@ -24,7 +24,8 @@ enum {
 /* The part of the lesser time that does not hide behind the greater: of memory and computing, and of the instructions
  * and their latency. */
 static const double overlap_loss = 0.35, stall_loss = 0.7;
-static const double lone_issue = 2.5;    /* instructions in a cycle from one vector, in a body longer than the window */
+static const double single_vector_ipc =
+    2.5;                                 /* instructions in a cycle from one vector, in a body longer than the window */
 static const double cost_of_code = 0.07; /* of each further vector, so that the smaller code wins a tie */
 static const double spill_cost = 0.08;   /* in instructions, for one whose value has no register */
 static const double strip_jump = 0.25;   /* of a jump, where a strip of columns prefetches the next */
@@ -75,7 +76,8 @@ static void estimate_body(candidate *c, const features *f, const body_features *
     /* The processor overlaps a step with the next as far as its window of instructions reaches. In a sunk tile, the
      * next vector needs no state from this one. */
     double carried = body->carried * (is_sunk ? fmin(1, lanes / fmin(f->lane_extent, USUAL_TILE)) : 1);
-    double length = instructions / vectors / runs, chain = fmax(body->chain, lanes > 1 ? length / lone_issue : 0);
+    double length = instructions / vectors / runs,
+           chain = fmax(body->chain, lanes > 1 ? length / single_vector_ipc : 0);
     double latency = runs * fmax(carried, chain * fmin(1, length / row->window));
     double issue = instructions / row->issue, spills = spilled / row->issue;
 
@@ -134,7 +136,8 @@ static double scratch_cycles(const candidate *c, const features *f, const machin
                                         : 0;
 }
 
-void estimate_candidate(candidate *c, const features *f, const target *machine, int threads)
+/* Fills in the candidate's cost, and the two choices that follow from it. */
+static void estimate_candidate(candidate *c, const features *f, const target *machine, int threads)
 {
     const machine_row *row = machine->row;
     estimate *cost = &c->cost;

@@ -305,8 +305,7 @@ static bool suits_jammed(const nest *n)
 {
     vec_each (child, *children_of(n->rw, n->loop)) {
         bool accumulates = ir_is_loop(*child, LOOP_REDUCE) || ir_is_loop(*child, LOOP_FOLD);
-        if (!is_short(*child) && (!accumulates || !ir_is_invariant(ir_lo(*child, 0)) ||
-                                  !ir_is_invariant(ir_hi(*child, 0)) || has_long_loop(n->rw, *child)))
+        if (!is_short(*child) && (!accumulates || !ir_has_fixed_range(*child, 0) || has_long_loop(n->rw, *child)))
             return false;
     }
     return n->reusing == 1 && ir_region_size(ir_body(n->loop)) <= LARGEST_JAMMED_BODY &&

@@ -41,7 +41,7 @@ static const char *rule_for(rewriter *rw, const ir_node *loop, bool only_declare
 {
     bool is_brief = has_at_most(loop, SHORTEST_SHARED_LOOP) && !rw->now->children[loop->loop->marks.identity].count;
     if (is_brief || ir_is_loop(loop, LOOP_WHILE) || has_long_map(rw, loop) || !schedule_is_open(loop) ||
-        cost_of(ir_body(loop)) > COSTLIEST_SHARED_STEP)
+        ir_region_cost(ir_body(loop)) > COSTLIEST_SHARED_STEP)
         return NULL;
     if (ir_is_loop(loop, LOOP_SCATTER))
         return only_declared ? NULL : "scatterPar";

@@ -12,17 +12,6 @@ typedef struct splitting {
     ir_node **stored; /* the new map's arrays, once it has been made */
 } splitting;
 
-/* A statement's values are its results, or else itself. */
-static int value_count(const ir_node *statement)
-{
-    return ir_region_count(statement) ? statement->result_count : 1;
-}
-
-static ir_node *value_at(ir_node *statement, int which)
-{
-    return ir_region_count(statement) ? statement->results[which] : statement;
-}
-
 static void make_stored_map(splitting *s)
 {
     ir_cloner *c = &s->cloner;
@@ -36,15 +25,15 @@ static void make_stored_map(splitting *s)
     }
     for (int at = 0; at <= s->statement->position; at++)
         ir_clone_node(c, ir_body(s->loop)->nodes.at[at]);
-    head.yields = value_count(s->statement);
+    head.yields = ir_value_count(s->statement);
     head.marks.stored = true;
     head.marks.identity = 0;
     for (int i = 0; i < head.yields; i++)
-        ir_add_result(c->to, body, ir_image(c, value_at(s->statement, i)));
+        ir_add_result(c->to, body, ir_image(c, ir_value(s->statement, i)));
     ir_close(c->to);
     s->stored = ir_add_loop(c->to, &head, bounds, body)->results;
     for (int i = 0; i < head.yields; i++)
-        s->stored[i]->name = value_at(s->statement, i)->name;
+        s->stored[i]->name = ir_value(s->statement, i)->name;
 }
 
 static ir_node *stored_element(splitting *s, const ir_node *value, const ir_node *load)
@@ -65,18 +54,18 @@ static bool split_node(ir_cloner *c, ir_node *node)
         ir_set_image(c, node, stored_element(s, node->args[0], node));
         return true;
     }
-    for (int i = 0; s->stored && node == s->statement && i < value_count(node); i++)
-        if (value_at(node, i)->rank == 0)
-            ir_set_image(c, value_at(node, i), stored_element(s, value_at(node, i), node));
+    for (int i = 0; s->stored && node == s->statement && i < ir_value_count(node); i++)
+        if (ir_value(node, i)->rank == 0)
+            ir_set_image(c, ir_value(node, i), stored_element(s, ir_value(node, i), node));
     return s->stored && node == s->statement;
 }
 
 /* Ranges are made of the loop's surroundings, so only values that later statements read by element can leave. */
 static bool can_split_off(const rewriter *rw, const ir_node *loop, ir_node *statement)
 {
-    bool read_later = loop->result_count > value_count(statement);
-    for (int i = 0; i < value_count(statement); i++) {
-        const ir_node *value = value_at(statement, i);
+    bool read_later = loop->result_count > ir_value_count(statement);
+    for (int i = 0; i < ir_value_count(statement); i++) {
+        const ir_node *value = ir_value(statement, i);
         vec_each (use, rw->now->uses[value->id]) {
             if (value->rank && (!use->user || use->user->kind != IR_LOAD))
                 return false;

@@ -3,6 +3,7 @@
  * { exp(t[k]) * w[b] } }` becomes `e = map k { exp(t[k]) }; fold b { map k { e[k] * w[b] } }`. Every operation is
  * total, and a read that moves gives 0 outside its array. The checks stay in place. */
 #include "rewrite/construct.h"
+#include "rewrite/fusion.h"
 #include "rewrite/rules/rules.h"
 #include "rewrite/trips.h"
 
@@ -86,21 +87,22 @@ static bool repeats_in(const ir_node *loop, const indices *used)
     return false;
 }
 
-/* A table has one axis, or else is smaller than the array that its loop makes. What runs at one level gets none. */
+/* A table has one axis, or else is smaller than the array that its loop makes. A value under a test
+ * of equality probably runs once, so it gets none. */
 static const ir_node *outermost_to_leave(const ir_node *node, const motion *own, const ir_region *within)
 {
     const ir_node *best = NULL;
-    bool is_at_one_level = false;
+    bool is_under_equality = false;
     for (const ir_region *region = node->region; region->depth > own->anchor->depth && ir_encloses(within, region);
          region = region->parent) {
         const ir_node *owner = region->owner;
         if (owner && owner->kind == IR_IF)
-            is_at_one_level = is_at_one_level || (region == owner->regions[0] && ir_is_op(owner->args[0], OP_EQ));
+            is_under_equality = is_under_equality || (region == owner->regions[0] && ir_is_op(owner->args[0], OP_EQ));
         if (!owner || owner->kind != IR_LOOP)
             continue;
         indices axes = indices_within(own, owner);
         bool suits = axes.count == 0 ? own->cost >= CHEAPEST_MOVED
-                                     : own->cost >= CHEAPEST_TABULATED && !is_at_one_level &&
+                                     : own->cost >= CHEAPEST_TABULATED && !is_under_equality &&
                                            (axes.count == 1 || axes.at[axes.count - 1]->region == region);
         best = suits && repeats_in(owner, &axes) ? owner : best;
     }
@@ -186,10 +188,14 @@ static void make_alike(moving *m, const ir_node *loop, ir_nodes values)
     for (int i = 0; i < axes.count; i++, next += 2) {
         const ir_node *source = axes.at[i]->region->owner;
         int dim = (int)axes.at[i]->value.i;
-        const char *names = source->loop->names[dim];
-        head.names[i] = arena_format(m->rw->memory, "%.*s_table", (int)strcspn(names, "|"), names);
+        head.names[i] = name_after_loop(m->rw, source, dim, "table");
         next[0] = ir_image(c, ir_lo(source, dim));
         next[1] = ir_image(c, ir_hi(source, dim));
+        /* Several axes may be too many for memory, unless the loop's own array has them too. */
+        for (int other = 0; i == 1 && other < loop->loop->dims; other++) {
+            ir_node *runs = ir_binary(c->to, OP_LT, ir_image(c, ir_lo(loop, other)), ir_image(c, ir_hi(loop, other)));
+            next[1] = ir_has_fixed_range(loop, other) ? ir_select(c->to, runs, next[1], next[0]) : next[1];
+        }
         (c->image[axes.at[i]->id] = ir_add_index(c->to, next[0], next[1]))->name = head.names[i];
     }
     table made = {.memory = c->scratch};
@@ -223,6 +229,10 @@ static bool move_node(ir_cloner *c, ir_node *node)
 static bool licm(rewriter *rw, position *where, const strategy *call)
 {
     (void)call;
+    /* A map that is never stored whole must not get a whole table. */
+    inline_maps(rw, rw->now->by_identity[where->loop], INLINE_SINGLE_USES);
+    if (!position_exists(rw, *where))
+        return true;
     const ir_graph *graph = rw->now->graph;
     const ir_node *loop = rw->now->by_identity[where->loop];
     moving m = {.cloner.hook = move_node, rw, arena_new(rw->memory)};

@@ -31,6 +31,8 @@ static bool do_the_same(const ir_node *branch, const ir_node *a, const ir_node *
            a->region == branch->regions[0] && b->region == branch->regions[1] &&
            dtype_is_float(a->args[a->count - 1]->dtype) &&
            a->args[a->count - 1]->dtype == b->args[a->count - 1]->dtype &&
+           (!ir_is_op(a, OP_DIV) || a->args[1] == b->args[1] ||
+            !(ir_has_exact_reciprocal(a->args[1]) || ir_has_exact_reciprocal(b->args[1]))) &&
            (!ir_is_op(a, OP_POW) || a->args[1] == b->args[1] ||
             (ir_node_cost(a) == ir_node_cost(b) && ir_node_cost(a) > op_table[OP_SQRT].cost));
 }
@@ -67,7 +69,7 @@ static bool is_chosen(const pairing *own)
     return !own->operands[0] && own->values[0] != own->values[1];
 }
 
-/* A select for each value that is chosen stands against one for each result. */
+/* Each chosen operand costs a select, and each result of the branch saves one. */
 static bool pays(melding *m, const ir_node *branch)
 {
     table seen = {.memory = m->memory};
@@ -103,7 +105,7 @@ static void assume_way_to(ir_facts *facts, const ir_region *region)
 }
 
 /* Whether the reads of both sides are in range whichever is taken. */
-static bool reads_anyway(melding *m, const ir_node *branch)
+static bool can_speculate_reads(melding *m, const ir_node *branch)
 {
     ir_facts facts = {.memory = m->memory};
     assume_way_to(&facts, branch->region);
@@ -121,7 +123,7 @@ static void write_melded(melding *m, const ir_node *branch)
 {
     ir_cloner *c = &m->cloner;
     ir_region *sides[2];
-    bool speculates = m->left <= COSTLIEST_SPECULATED && reads_anyway(m, branch);
+    bool speculates = m->left <= COSTLIEST_SPECULATED && can_speculate_reads(m, branch);
     for (int side = 0; speculates && side < 2; side++)
         ir_clone_nodes(c, branch->regions[side]);
     for (int side = 0; side < 2; side++) {

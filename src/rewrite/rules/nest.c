@@ -24,8 +24,7 @@ bool split_level(rewriter *rw, site *at, int64_t width)
         return false;
     if (at->loop->loop->kind == LOOP_WHILE)
         return decline(rw, "a while loop has no range to split");
-    if (width == ARGUMENT_AUTO &&
-        (outer->automatic || !ir_is_invariant(ir_lo(at->loop, 0)) || !ir_is_invariant(ir_hi(at->loop, 0))))
+    if (width == ARGUMENT_AUTO && (outer->automatic || !ir_has_fixed_range(at->loop, 0)))
         return decline(rw, "%s",
                        outer->automatic ? "its tiles are already sized at the call"
                                         : "its range is not known at the start of a call");

@@ -29,8 +29,9 @@ static inline bool commit(rewriter *rw, const site *at)
     return true;
 }
 
-/* What `auto` does with a map on a GPU. Returns whether the loops within it are left to one work-item. */
-bool schedule_map_on_gpu(rewriter *rw, const ir_node *loop);
+/* Whether a level is shared among a work-group's items, and whether a site is within a work-group. */
+bool level_is_over_items(const ir_level *level);
+bool is_in_group(const site *at);
 
 /* How many of a map's inner loops prefixToScan would take along that dimension. */
 int count_prefixes(rewriter *rw, const ir_node *map, int dim);

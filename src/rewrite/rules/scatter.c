@@ -165,7 +165,7 @@ static ir_node *pays(scatter *s, const ir_node *destination, ir_node *parts, ir_
 {
     replacement *r = &s->copies.summaries.base;
     ir_graph *g = r->cloner.to;
-    int64_t fewest = !s->costly_value && cost_of(ir_body(r->loop)) >= CHEAPEST_COSTLY_STEP
+    int64_t fewest = !s->costly_value && ir_region_cost(ir_body(r->loop)) >= CHEAPEST_COSTLY_STEP
                          ? FEWEST_SHARED_ELEMENTS
                          : SMALLEST_SHARED_BYTES / (int64_t)scan_dtype_size(destination->dtype);
     ir_node *all = ir_binary(g, OP_GE, element_count(r, destination), ir_int(g, fewest));
@@ -237,7 +237,7 @@ static int own_cost(const ir_node *value, const ir_region *region, int so_far)
         return so_far + (value->kind == IR_LOAD);
     so_far += statement->kind == IR_LOOP ? CHEAPEST_COSTLY_STEP : ir_node_cost(statement) + !ir_node_cost(statement);
     for (int side = 0; side < ir_region_count(statement); side++)
-        so_far += cost_of(statement->regions[side]);
+        so_far += ir_region_cost(statement->regions[side]);
     for (int i = 0; i < statement->count; i++)
         so_far = own_cost(statement->args[i], region, so_far);
     return so_far;
@@ -257,7 +257,7 @@ static const char *plan_scatter(arena *memory, scatter *s)
 {
     const ir_graph *graph = s->copies.summaries.base.rw->now->graph;
     const ir_node *loop = s->copies.summaries.base.loop;
-    if (!ir_is_invariant(ir_lo(loop, 0)) || !ir_is_invariant(ir_hi(loop, 0)))
+    if (!ir_has_fixed_range(loop, 0))
         return "its range is not known at the start of a call";
     if (!find_accumulation(memory, graph, loop, &s->form) || s->form.combining[s->form.step->args[1]->id])
         return "it does not store one value at one key";
