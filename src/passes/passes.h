@@ -13,7 +13,7 @@ ir_graph *pass_sink(arena *parent, const ir_graph *graph, const target *machine)
  * idles. */
 ir_graph *pass_spread_prefetches(arena *parent, const ir_graph *graph, const target *machine);
 
-/* In a call that is one of a walk through blocks, has the loops that prefetch also fetch the next block. */
+/* In a call on the block after that of the last, has the loops that prefetch also fetch the next block. */
 ir_graph *pass_prefetch_next_block(arena *parent, const ir_graph *graph, const target *machine);
 
 /* Moves what a loop's iterations have in common in front of it. A loop with lanes inside waits until they are vectors,

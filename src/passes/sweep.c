@@ -54,6 +54,14 @@ static bool sweep_node(ir_cloner *c, ir_node *node)
         copy_long_loop(s, node);
         return true;
     }
+    /* A parallel loop's body becomes a function that takes only scalars and memory, so nothing leaves it. */
+    if (node->kind == IR_LOOP && node->loop->run.parallel && s->in.body) {
+        long_loop outer = s->in;
+        s->in = (long_loop){0};
+        ir_clone_plainly(c, node);
+        s->in = outer;
+        return true;
+    }
     if (!s->in.body || !can_move(s, node))
         return false;
     ir_region *here = ir_enter(c->to, s->in.front);

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "emitted.h"
 #include "ir/ops.h"
+#include "passes/outline.h"
 
 #include <fenv.h>
 #include <float.h>
@@ -179,4 +180,13 @@ Test(emitted_operations, recipes_have_the_interpreters_bits_in_every_language)
         call_drop(&reference);
         call_free(&call);
     }
+}
+
+Test(emitted_c, a_parallel_loop_within_a_long_one_keeps_its_vectors)
+{
+    outline_part_weight = 14;
+    expect_emitted_same(AS_C,
+                        program_from_text("program p(x: f64[n, nz]) -> (x: f64[n, nz]) {\n"
+                                          "  x = scan i in n with (s = map _ in nz { 1.0 }) { } }\n"),
+                        "n=5 nz=7", (test_layout){.order = ORDER_FORTRAN}, "auto");
 }
