@@ -77,7 +77,8 @@ recipe_place *pass_inline_recipes(arena *memory, const ir_graph *graph, const ta
     for (int rank = HIGHEST_RANK; rank >= 0; rank--) {
         vec_each (node, all.by_rank[rank]) {
             recipe_place *place = &all.places[(*node)->id];
-            int64_t size = ir_node_cost(*node) * (ir_is_op(*node, OP_POW) ? 2 : 1); /* with its optional steps */
+            int64_t size =
+                (int64_t)ir_node_cost(*node) * (ir_is_op(*node, OP_POW) ? 2 : 1); /* with its optional steps */
             int64_t cost = (size - (*place == RECIPE_SPLIT ? op_table[OP_LOG].cost : 0)) * vector_count(machine, *node);
             if (cost > left)
                 continue;

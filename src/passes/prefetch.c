@@ -134,7 +134,7 @@ static void prefetch_run(spreading *s, const ir_node *loop, run part)
     ir_cloner *c = &s->cloner;
     ir_graph *g = c->to;
     ir_node *trips = NULL, *progress = pass_progress(c, loop, part.transfer->region, &trips);
-    int64_t lines = rough_ratio(ir_image(c, part.transfer->args[TRANSFER_COUNT]), trips);
+    int64_t lines = trips ? rough_ratio(ir_image(c, part.transfer->args[TRANSFER_COUNT]), trips) : 0;
     for (int64_t line = 0; line < lines && lines <= MOST_LINES_AT_ONCE; line++) {
         ir_node *number = ir_offset(g, ir_scaled(g, progress, lines), line);
         ir_node *args[] = {ir_image(c, part.transfer->args[TRANSFER_MEMORY]),

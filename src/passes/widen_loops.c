@@ -125,8 +125,10 @@ static ir_node **step_lanes(widening *w, const ir_node *node, const numbers *liv
     ir_node *starts = first ? lane_levels(w, node, live, start) : NULL;
     ir_nodes args = {0};
     numbers agreed = {0};
-    for (int i = -2; i <= live->count; i++)
-        vec_push(c->scratch, args, i < 0 ? ir_int(g, i == -2 ? 0 : INT64_MAX) : start[i]);
+    vec_push(c->scratch, args, ir_int(g, 0));
+    vec_push(c->scratch, args, ir_int(g, INT64_MAX));
+    for (int i = 0; i <= live->count; i++)
+        vec_push(c->scratch, args, start[i]);
     if (first)
         vec_push(c->scratch, args, ir_binary(g, OP_AND, start[live->count], ir_combine(g, OP_EQ, starts, first)));
     int masks_end = args.count - 2;

@@ -138,7 +138,9 @@ static bool find_motions(moving *m, const ir_region *within)
     bool any = false;
     for (ir_node *node = ir_first(body); node; node = ir_next(body, node)) {
         motion *own = &m->motions[node->id];
-        for (int i = 0; own->ahead_of && i < m->rw->now->uses[node->id].count; i++) {
+        if (!own->ahead_of)
+            continue;
+        for (int i = 0; i < m->rw->now->uses[node->id].count; i++) {
             const ir_node *user = m->rw->now->uses[node->id].at[i].user;
             own->is_needed = own->is_needed || !user || m->motions[user->id].ahead_of != own->ahead_of;
         }
