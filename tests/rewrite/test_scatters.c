@@ -99,6 +99,8 @@ Test(scatters, auto_picks_copies_for_exact_operators_and_lanes_for_costly_values
     expect_phrase(explained(scattering(scatters[4][0], scatters[4][1]), "auto", "loops"), "i_block");
     expect_phrase(explained(scattering(scatters[5][0], scatters[5][1]), "auto", "loops"),
                   "map i_value in 2..n: parallel, vectors of");
+    subject cheapest = scattering("w: f64[m]", "w = scatter(w, add) i in n { i64(key[i]) % m, exp2(x[i]) }");
+    expect_phrase(explained(cheapest, "auto", "loops"), "map i_value in 0..n: parallel, vectors of");
     subject floats = scattering(scatters[0][0], scatters[0][1]);
     expect_steps(floats, "auto", "scatterPar @ loop(i)");
     cr_expect_null(strstr(explained(floats, "auto", "loops"), "i_block"));

@@ -11,8 +11,9 @@
 enum {
     STEPS_IN_A_CHUNK = 512,
     MOST_ASKED_PARTS = 1024,
-    PART_ALIGNMENT = 16, /* elements, so that parts seldom share a cache line */
-    FEWEST_CHUNKS = 512, /* that are worth waking threads for */
+    PART_ALIGNMENT = 16,        /* elements, so that parts seldom share a cache line */
+    FEWEST_CHUNKS = 512,        /* that are worth waking threads for */
+    CHEAPEST_COSTLY_VALUE = 20, /* any elementary function */
     CHEAPEST_COSTLY_STEP = 30,
     FEWEST_SHARED_ELEMENTS = 4096, /* for such a step; in fewer, the parts would fight over the lines where they meet */
     SMALLEST_SHARED_BYTES = 1 << 25 /* a cheap step gains only if it waits for memory */
@@ -233,9 +234,9 @@ static void note_combining_check(ir_node *node, void *context)
 static int own_cost(const ir_node *value, const ir_region *region, int so_far)
 {
     const ir_node *statement = ir_statement((ir_node *)value);
-    if (value->region != region || value->kind == IR_PARAM || value->kind == IR_LOAD || so_far >= CHEAPEST_COSTLY_STEP)
+    if (value->region != region || value->kind == IR_PARAM || value->kind == IR_LOAD || so_far >= CHEAPEST_COSTLY_VALUE)
         return so_far + (value->kind == IR_LOAD);
-    so_far += statement->kind == IR_LOOP ? CHEAPEST_COSTLY_STEP : ir_node_cost(statement) + !ir_node_cost(statement);
+    so_far += statement->kind == IR_LOOP ? CHEAPEST_COSTLY_VALUE : ir_node_cost(statement) + !ir_node_cost(statement);
     for (int side = 0; side < ir_region_count(statement); side++)
         so_far += ir_region_cost(statement->regions[side]);
     for (int i = 0; i < statement->count; i++)
@@ -249,7 +250,7 @@ static ir_node *find_costly_value(const accumulation *of)
     ir_node *value = of->step->args[2];
     if (value->kind == IR_OP && value->count == 2 && of->combining[value->id])
         value = value->args[1];
-    bool is_costly = own_cost(value, of->step->region, 0) >= CHEAPEST_COSTLY_STEP;
+    bool is_costly = own_cost(value, of->step->region, 0) >= CHEAPEST_COSTLY_VALUE;
     return is_costly && !of->combining[value->id] && has_one_generator(of) ? value : NULL;
 }
 
