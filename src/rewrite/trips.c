@@ -70,10 +70,27 @@ double typical_count(const double *sizes, const ir_node *node, int axis)
     return ir_is_loop(node, LOOP_WHILE) || isnan(count) ? NAN : fmin(fmax(count, 1), 1e12);
 }
 
+/* An outermost map between scalar inputs, as in its..ite, goes over columns: those of an array that it reads, if the
+ * sizes say how many that has. */
+static double guess_columns(const double *sizes, const ir_node *map, int dim)
+{
+    for (const ir_node *node = ir_first(ir_body(map)); node; node = ir_next(ir_body(map), node)) {
+        for (int axis = 0; node->kind == IR_LOAD && axis < node->count - 1; axis++) {
+            if (ir_coefficient(node->args[1 + axis], ir_index(map, dim)) != 1)
+                continue;
+            double extent = typical_count(sizes, node->args[0], axis);
+            return isnan(extent) ? USUAL_COLUMNS : extent;
+        }
+    }
+    return USUAL_COLUMNS;
+}
+
 double typical_trips(const double *sizes, const ir_node *node, int axis)
 {
     double count = typical_count(sizes, node, axis), most = (double)most_iterations(node, axis);
     bool is_input = !ir_is_loop(node, LOOP_WHILE) && ir_has_fixed_range(node, axis);
     double guess = is_input ? USUAL_LEVELS : UNKNOWN_TRIPS;
+    if (isnan(count) && sizes && ir_is_loop(node, LOOP_MAP) && !enclosing_loop(node))
+        guess = guess_columns(sizes, node, axis);
     return !isnan(count) ? count : most >= 1 && most < guess ? most : guess;
 }

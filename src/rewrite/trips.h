@@ -6,8 +6,9 @@
 
 enum {
     LONGEST_SHORT_LOOP = 7, /* one more would fill a vector */
-    USUAL_LEVELS = 50,      /* not a whole number of vectors, as few models' are */
-    UNKNOWN_TRIPS = 8       /* of a loop whose length depends on the data */
+    USUAL_COLUMNS = 4096,
+    USUAL_LEVELS = 50, /* not a whole number of vectors, as few models' are */
+    UNKNOWN_TRIPS = 8  /* of a loop whose length depends on the data */
 };
 
 /* The most iterations of a dimension, if that is a constant; otherwise -1. */

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { LARGEST_PEELED_BODY = 150, USUAL_COLUMNS = 4096, USUAL_THREADS = 4 };
+enum { LARGEST_PEELED_BODY = 150, USUAL_THREADS = 4 };
 enum { FAMILY, LANES, LOOP };
 
 /* Sizes get code of their own only if it should save more than a call costs anyway; and unless they are those of a

@@ -28,7 +28,7 @@ static const double single_vector_ipc =
     2.5;                                 /* instructions in a cycle from one vector, in a body longer than the window */
 static const double cost_of_code = 0.07; /* of each further vector, so that the smaller code wins a tie */
 static const double spill_cost = 0.08;   /* in instructions, for one whose value has no register */
-static const double strip_jump = 0.25;   /* of a jump, where a strip of columns prefetches the next */
+static const double strip_jump = 0.32;   /* of a jump, where a strip of columns prefetches the next */
 static const double unstaged_rows = 5;   /* times their bytes, for many rows at once that nothing prefetches */
 static const double mesh_gather = 0.5;   /* of a gather, since neighbours are often numbered in runs */
 static const double divergence_of = 0.06; /* for each doubling of the lanes, the part of the way to the worst case */

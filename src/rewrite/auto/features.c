@@ -99,6 +99,16 @@ static void add_stream(measuring *m, stream own)
     vec_push(m->n->memory, m->found.streams, own);
 }
 
+/* An axis between scalar inputs, as a split kernel's are, is about as long as the nest's range along it. */
+static double extent_of_axis(const measuring *m, const access *a, int axis)
+{
+    const ir_node *index = a->indices[axis], *loop = m->n->loop;
+    for (int dim = 0; index && dim < loop->loop->dims; dim++)
+        if (ir_coefficient(index, ir_index(loop, dim)) == 1 && isnan(typical_count(m->sizes, a->array, axis)))
+            return typical_trips(m->sizes, loop, dim);
+    return typical_trips(m->sizes, a->array, axis);
+}
+
 /* `elements` is how many it touches each time that it runs. */
 static void measure_access(measuring *m, const course *at, const access *a, double elements, double share)
 {
@@ -112,7 +122,7 @@ static void measure_access(measuring *m, const course *at, const access *a, doub
     for (int i = rank - 1; i >= 0; i--) {
         int axis = a->layout.order[i];
         const ir_node *index = a->indices[axis];
-        double extent = typical_trips(m->sizes, a->array, axis);
+        double extent = extent_of_axis(m, a, axis);
         if (sweeps(m, index)) {
             own.sweep_stride = own.sweep_stride > 0 ? own.sweep_stride : stride;
             slab *= extent;
