@@ -1,6 +1,9 @@
 /* What is exchanged, and what is refused. */
+#include "distribute/plan.h"
+
 #include <criterion/criterion.h>
 #include <scanjit/group.h>
+#include <scanjit/scanjit.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -136,4 +139,27 @@ Test(split_plan, mistakes_in_the_sizes_are_named)
                                               {"a=1, b=1, c=1, d", "at most 3 sizes"}};
     for (size_t i = 0; i < sizeof mistakes / sizeof *mistakes; i++)
         expect_error("core/tridiag.scan", mistakes[i][0], SCAN_ERROR_USAGE, mistakes[i][1]);
+}
+
+static void explain_first_piece(arena *memory, void *context)
+{
+    split_plan *made = split_plan_make(memory, context, grid_parse(memory, "n", 2));
+    scan_options *options;
+    char *explained;
+    cr_assert_eq(scan_options_new(&options), SCAN_OK);
+    cr_assert_eq(scan_options_force_strategy(options, "auto"), SCAN_OK);
+    cr_assert_eq(scan_options_set_target(options, "zen3"), SCAN_OK);
+    cr_assert_eq(scan_options_set_order(options, SCAN_ORDER_FORTRAN), SCAN_OK);
+    cr_assert_eq(scan_explain(made->pieces.at[0]->program, options, &explained), SCAN_OK, "%s", scan_last_error());
+    cr_expect_not_null(strstr(explained, "interchange @ loop(i.in)"), "%s", explained);
+    scan_text_free(explained);
+    scan_options_free(options);
+}
+
+Test(split_plan, a_members_block_is_tiled_like_a_whole_field)
+{
+    scan_program *program;
+    cr_assert_eq(scan_program_parse_file(CASES_DIR "/core/tridiag_two_sweeps.scan", &program), SCAN_OK);
+    cr_expect_eq(arena_guard(explain_first_piece, program), SCAN_OK, "%s", scan_last_error());
+    scan_program_free(program);
 }

@@ -155,21 +155,12 @@ Test(auto_rule, explain_gives_each_estimate_and_the_reason)
 
 Test(auto_rule, columns_between_scalar_inputs_get_the_schedule_of_their_arrays)
 {
-#define SOLVER(extent, range)                                                                                      \
-    "program p(a, b: f64[" extent ", nz], its, ite: i64) -> (y: f64[" extent ", nz]) { y = map i in " range " {\n" \
-    "  scan k in nz with (s = 0.0) { s = (a[i, k] - s) / b[i, k] } } }"
+    const char *text = "program p(a, b: f64[n, nz], its, ite: i64) -> (y: f64[n, nz]) {\n"
+                       "  y = map i in its..ite { scan k in nz with (s = 0.0) { s = (a[i, k] - s) / b[i, k] } } }";
     const setting wide = {"zen3", .order = SCAN_ORDER_FORTRAN, .n = 65536, .nz = 60};
     const setting narrow = {"zen3", .order = SCAN_ORDER_FORTRAN, .n = 1, .nz = 200};
-    expect_phrase(steps_for(SOLVER("n", "its..ite"), wide), "interchange");
-    EXPECT_NO_STEP(steps_for(SOLVER("n", "its..ite"), narrow), "interchange");
-
-    /* No size gives these extents, as none gives those of a split kernel's blocks. */
-    const setting unknown = {"zen3", .order = SCAN_ORDER_FORTRAN};
-    const char *heading = "candidates for loop i, in cycles an iteration on zen3";
-    char *strided = strdup(strstr(section_for((subject){.text = SOLVER("n", "n")}, unknown, heading), "auto(scalar)"));
-    expect_phrase(section_for((subject){.text = SOLVER("ite - its", "ite - its")}, unknown, heading), strided);
-    free(strided);
-#undef SOLVER
+    expect_phrase(steps_for(text, wide), "interchange");
+    EXPECT_NO_STEP(steps_for(text, narrow), "interchange");
 }
 
 Test(auto_rule, a_search_gets_several_vectors_and_no_tile)
