@@ -161,7 +161,10 @@ void judge_checking_mode(trial_state *s)
 {
     run_subject(s, &s->checked_interpreter, &s->got);
     run_subject(s, &s->checked, &s->got);
-    if (strcmp(s->checked.message, s->checked_interpreter.message) != 0)
+    /* Compiled code may drop a fault that no output needs, as in a plain call, but never a test for NaNs. */
+    bool drops_fault = s->checked.status == SCAN_OK && s->answer.outcome == ORACLE_MAY_FAULT &&
+                       !strstr(s->checked_interpreter.message, " gives ");
+    if (!drops_fault && strcmp(s->checked.message, s->checked_interpreter.message) != 0)
         conclude(s, VERDICT_BAD_STATUS, "the interpreter's check gave: %s\nbut this gave: %s",
                  s->checked_interpreter.message, s->checked.message);
     if (strstr(s->checked.message, " gives "))
