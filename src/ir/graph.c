@@ -380,6 +380,9 @@ static void add_results(ir_graph *graph, ir_node *owner, int count)
                 range[bound] = bound < 2 * loop->dims ? owner->args[bound] : model.range[bound - 2 * loop->dims];
             model.range = range;
             model.rank += loop->dims;
+        } else if (loop && model.rank) {
+            /* Only an iteration checks that the next state has this range, and there may be none. */
+            model.range = ir_initial(owner, i)->range;
         }
         model.count = 1;
         model.args = &owner;
