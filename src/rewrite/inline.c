@@ -23,7 +23,7 @@ typedef struct inlining {
     bool *inlined, any; /* by id */
     double *costs;
     int *depths;
-    table instances;
+    table *instances; /* by id, and then by the indices of a read */
 } inlining;
 
 static void note_lanes(ir_node *node, void *any)
@@ -193,18 +193,24 @@ static void pass_on_names(ir_node *node, void *context)
 static bool inline_node(ir_cloner *c, ir_node *node)
 {
     inlining *in = (inlining *)c;
+    if (in->inlined[node->id]) {
+        /* A map within an inlined one is met in each copy of that, and has other operands each time. */
+        in->instances[node->id] = (table){.memory = c->scratch};
+        return true;
+    }
     if (node->kind != IR_LOAD)
-        return in->inlined[node->id];
+        return false;
     const ir_node *producer = ir_statement(node->args[0]);
     if (!in->inlined[producer->id])
         return false;
-    const ir_node *key[1 + SCAN_MAX_RANK] = {producer};
+    const ir_node *key[SCAN_MAX_RANK];
     for (int dim = 0; dim < producer->loop->dims; dim++)
-        key[1 + dim] = ir_image(c, node->args[1 + dim]);
-    instance **known = (instance **)table_place(&in->instances, key, (1 + (size_t)producer->loop->dims) * sizeof *key);
+        key[dim] = ir_image(c, node->args[1 + dim]);
+    instance **known =
+        (instance **)table_place(&in->instances[producer->id], key, (size_t)producer->loop->dims * sizeof *key);
     if (!*known || !ir_encloses((*known)->region, c->to->current)) {
         for (int dim = 0; dim < producer->loop->dims; dim++)
-            c->image[ir_index(producer, dim)->id] = (ir_node *)key[1 + dim];
+            c->image[ir_index(producer, dim)->id] = (ir_node *)key[dim];
         ir_clone_nodes(c, ir_body(producer));
         *known = NEW(c->scratch, instance);
         **known = (instance){c->to->current, NEW_ARRAY(c->scratch, ir_node *, producer->result_count)};
@@ -219,9 +225,10 @@ bool inline_maps(rewriter *rw, const ir_node *loop, inline_policy policy)
 {
     const ir_graph *graph = rw->now->graph;
     arena *memory = arena_new(rw->memory);
-    inlining in = {.rw = rw, .policy = policy, .any = policy == INLINE_ONE, .instances.memory = memory};
+    inlining in = {.rw = rw, .policy = policy, .any = policy == INLINE_ONE};
     in.inlined = NEW_ARRAY(memory, bool, graph->node_count);
     in.costs = NEW_ARRAY(memory, double, graph->node_count);
+    in.instances = NEW_ARRAY(memory, table, graph->node_count);
     in.depths = NEW_ARRAY(memory, int, graph->node_count);
     if (policy == INLINE_ONE)
         in.inlined[loop->id] = true;
