@@ -54,13 +54,13 @@ static void list_arguments(scan_builder *b)
 /* A record that is updated in place, or an array that a `for` loop has as its state, may only be copied onto itself. */
 static void leave_unchanged_outputs(scan_builder *b)
 {
-    ir_node **result = b->graph->body->results.at;
-    for (int i = 0; i < b->program->arguments.count; i++) {
+    ir_node **results = b->graph->body->results.at;
+    for (int i = 0, output = 0; i < b->program->arguments.count; i++) {
         const program_argument *each = &b->program->arguments.at[i];
         if (each->role == SCAN_IN_PLACE && (b->has_for_loops || strchr(each->name, '.')) &&
-            is_copy_of(*result, b->graph->arguments.at[i]))
-            *result = b->graph->arguments.at[i];
-        result += each->role != SCAN_INPUT;
+            is_copy_of(results[output], b->graph->arguments.at[i]))
+            results[output] = b->graph->arguments.at[i];
+        output += each->role != SCAN_INPUT;
     }
 }
 
