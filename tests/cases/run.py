@@ -144,12 +144,13 @@ def compile_as_cuda(options: argparse.Namespace, path: Path) -> str | None:
 
 
 def problems_of(options: argparse.Namespace, path: Path) -> list[str | None]:
-    """Give an entry for each run; or with --nvcc, one if the program is valid."""
+    """Give an entry for each run; or with --nvcc, one if the file is a valid program and not a module."""
+    runs = read_runs(path)
     if not options.nvcc:
         with tempfile.TemporaryDirectory() as scratch:
-            return [attempt(options, path, run, scratch) for run in read_runs(path)]
+            return [attempt(options, path, run, scratch) for run in runs]
     is_valid = subprocess.run([options.scanjit, "check", str(path)], capture_output=True).returncode == 0
-    return [compile_as_cuda(options, path)] if is_valid else []
+    return [compile_as_cuda(options, path)] if runs and is_valid else []
 
 
 def main() -> int:
