@@ -4,13 +4,22 @@
 
 #include <string.h>
 
+const char *scan_text_bound(scan_printer *p, ir_node *bound, binding least)
+{
+    ir_sum sum;
+    ir_sum_of(bound, &sum);
+    for (int i = 0; i < sum.count; i++)
+        p->is_in_range[sum.atoms[i]->id] = true;
+    return scan_text_value(p, bound, least);
+}
+
 static const char *generator(scan_printer *p, const ir_node *node, int dim)
 {
     ir_node *lo = ir_lo(node, dim), *hi = ir_hi(node, dim), *index = ir_index(node, dim);
     facts_assume_within(&p->facts, index, lo, hi);
-    const char *from = ir_is_const(lo, 0) ? "" : arena_format(p->memory, "%s..", scan_text_value(p, lo, BINDS_SUM));
+    const char *from = ir_is_const(lo, 0) ? "" : arena_format(p->memory, "%s..", scan_text_bound(p, lo, BINDS_SUM));
     return arena_format(p->memory, "%s in %s%s", scan_text_bind(p, index, node->loop->names[dim]), from,
-                        scan_text_value(p, hi, BINDS_SUM));
+                        scan_text_bound(p, hi, BINDS_SUM));
 }
 
 static void print_map(scan_printer *p, const ir_node *node)

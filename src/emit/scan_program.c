@@ -74,9 +74,9 @@ static const char *type_of(scan_printer *p, const ir_node *argument)
 {
     const char *extents = NULL;
     for (int axis = 0; axis < argument->rank; axis++) {
-        const ir_node *extent = ir_hi(argument, axis);
+        ir_node *extent = ir_hi(argument, axis);
         spell_in_full(p, extent);
-        extents = scan_text_join(p, extents, p->spellings[extent->id].text);
+        extents = scan_text_join(p, extents, scan_text_bound(p, extent, BINDS_LOOSELY));
     }
     const char *element = scan_dtype_name(argument->dtype);
     return extents ? arena_format(p->memory, "%s[%s]", element, extents) : element;
@@ -161,6 +161,18 @@ static void print_parameters(scan_printer *p, text *out)
     }
 }
 
+/* The arithmetic was folded for bounds that a call accepts, so an input whose own loop or slice is gone needs another.
+ */
+static void keep_limits(scan_printer *p)
+{
+    for (int i = 0; i < p->program->arguments.count; i++) {
+        const ir_node *argument = p->program->written->arguments.at[i];
+        if (p->program->arguments.at[i].bounds_loop && !p->is_in_range[argument->id])
+            scan_text_line(p, "_ = map _ in %s { 0 }  # refuses what is too large for a bound",
+                           p->spellings[argument->id].text);
+    }
+}
+
 /* A statement that makes a plain output binds its name. The rest are bound together, since those that are updated in
  * place may be made from each other. */
 static const char *print_body(scan_printer *p)
@@ -196,6 +208,7 @@ static const char *print_body(scan_printer *p)
         is_output = is_output || (values && strcmp(each->name, values) == 0);
     if (names)
         scan_text_line(p, "%s = %s", names, is_output ? values : scan_text_unbound(p, values));
+    keep_limits(p);
     return scan_text_leave(p, block, NULL);
 }
 
@@ -213,6 +226,7 @@ void emit_scan_text(text *out, const scan_program *program)
     p->spellings = NEW_ARRAY(memory, spelling, graph->node_count);
     p->epochs = NEW_ARRAY(memory, int, graph->node_count);
     p->outputs = NEW_ARRAY(memory, const char *, graph->node_count);
+    p->is_in_range = NEW_ARRAY(memory, bool, graph->node_count);
     /* Each line is counted again for every block that it is in. */
     if (__builtin_mul_overflow(limit_value(LIMIT_TEXT), 16, &p->bytes_left))
         p->bytes_left = INT64_MAX;

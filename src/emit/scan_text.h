@@ -41,6 +41,7 @@ typedef struct scan_printer {
     int *epochs;          /* by id: how many loops and updates come before it in its region */
     table last_epochs;    /* by region */
     const char **outputs; /* by id: the output that takes its name */
+    bool *is_in_range;    /* by id: whether it is a term of a bound or an extent in the text */
     text *out;
     int depth;
     struct {
@@ -122,5 +123,8 @@ void scan_text_results(scan_printer *p, ir_node *const *results, int count, cons
 /* ---- scan_loops.c ---- */
 
 void scan_text_loop(scan_printer *p, const ir_node *node);
+
+/* A loop's bound or an argument's extent, whose terms it notes in `is_in_range`. */
+const char *scan_text_bound(scan_printer *p, ir_node *bound, binding least);
 
 #endif

@@ -25,6 +25,10 @@ Test(scan_text, plain_programs_come_back_as_they_were_written)
         "  root = while abs(r * r - most) > 1e-09 with (r = 1.0) { r = 0.5 * (r + most / r) }\n"
         "  w = scatter(w, add) i in n { i64(key[i]), i + 1 }\n"
         "}\n",
+        "program p(x: f64[n], its, ite, m: i64) -> (y: f64[m + 1], total: f64) {\n"
+        "  y = map i in m + 1 { 0.5 }\n"
+        "  total = reduce(add, 0.0) i in its - 1..ite { x[i] }\n"
+        "}\n",
         "program p(break: f64, a: f64[n]) -> (y: f64) {\n"
         "  for i in n {\n"
         "    assert (if a[i] > 0.0 { (break) } else { a[i + 1] }) > 0.0, \"bad\"\n"
@@ -67,6 +71,17 @@ Test(scan_text, a_view_keeps_its_check)
     cr_assert_neq(call_run(&call, SCAN_BACKEND_INTERPRETER), SCAN_OK, "%s", source);
     array_set(call_argument(&call, "k"), 0, 1);
     cr_assert_eq(call_run(&call, SCAN_BACKEND_INTERPRETER), SCAN_OK, "%s", call.message);
+    call_free(&call);
+    scan_text_free(source);
+}
+
+Test(scan_text, a_bound_keeps_its_limit)
+{
+    char *source = printed(program_from_text("program p(a: f64[n], k: i64) -> (y: i64) { y = len(a[k - n:k]) }"));
+    test_call call = call_new(program_from_text(source), "n=3 k=3", (test_layout){0});
+    cr_assert_eq(call_run(&call, SCAN_BACKEND_INTERPRETER), SCAN_OK, "%s", call.message);
+    array_set(call_argument(&call, "k"), 0, -0x1p63);
+    cr_assert_eq(call_run(&call, SCAN_BACKEND_INTERPRETER), SCAN_ERROR_ARGUMENT, "%s", source);
     call_free(&call);
     scan_text_free(source);
 }
