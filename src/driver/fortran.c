@@ -1,7 +1,7 @@
 /* What the Fortran modules would otherwise each have to say in Fortran. */
 #include "base/text.h"
+#include "driver/kernel.h"
 
-#include <pthread.h>
 #include <scanjit/scanjit.h>
 #include <string.h>
 
@@ -82,45 +82,52 @@ scan_status scan_fortran_parse(const char *records, scan_program **out)
     return status;
 }
 
-static scan_status compile(const char *records, const char *strategy, int threads, scan_kernel **out)
+typedef struct first_call {
+    scan_kernel **kernel;
+    const char *records, *strategy;
+    int threads;
+} first_call;
+
+static void compile_once(arena *memory, void *context)
 {
+    (void)memory;
+    const first_call *call = context;
+    if (*call->kernel)
+        return;
     scan_program *program = NULL;
     scan_options *options = NULL;
-    scan_status status = scan_fortran_parse(records, &program);
+    scan_kernel *made = NULL;
+    scan_status status = scan_fortran_parse(call->records, &program);
     status = status ? status : scan_options_new(&options);
     status = status ? status : scan_options_set_order(options, SCAN_ORDER_FORTRAN);
-    status = status ? status : scan_options_set_strategy(options, strategy);
-    status = status ? status : scan_options_set_threads(options, threads);
-    for (const char *record = records; !status && *record; record = next_record(record))
+    status = status ? status : scan_options_set_strategy(options, call->strategy);
+    status = status ? status : scan_options_set_threads(options, call->threads);
+    for (const char *record = call->records; !status && *record; record = next_record(record))
         status = *record == 'S' ? scan_options_set_sleef_math(options, true) : SCAN_OK;
-    status = status ? status : scan_jit_compile(program, options, out);
+    status = status ? status : scan_jit_compile(program, options, &made);
     scan_options_free(options);
     scan_program_free(program);
-    return status;
+    fail_unless_ok(status);
+    __atomic_store_n(call->kernel, made, __ATOMIC_RELEASE);
 }
 
 scan_status scan_fortran_call(scan_kernel **kernel, const char *records, const char *strategy, int threads,
                               scan_array *args)
 {
-    static pthread_mutex_t compiling = PTHREAD_MUTEX_INITIALIZER;
+    static _Atomic int compiling;
     if (!kernel)
         return error_set(SCAN_ERROR_USAGE, "%s needs a place for the kernel", __func__);
     scan_status status = SCAN_OK;
-    scan_kernel *ready = __atomic_load_n(kernel, __ATOMIC_ACQUIRE);
-    if (!ready) {
-        pthread_mutex_lock(&compiling);
-        if (!(ready = *kernel) && (status = compile(records, strategy, threads, &ready)) == SCAN_OK)
-            __atomic_store_n(kernel, ready, __ATOMIC_RELEASE);
-        pthread_mutex_unlock(&compiling);
-    }
+    if (!__atomic_load_n(kernel, __ATOMIC_ACQUIRE))
+        status = compile_guard(&compiling, compile_once, &(first_call){kernel, records, strategy, threads});
     if (status != SCAN_OK || !args)
         return status;
-    const scan_program *program = scan_kernel_program(ready);
+    const scan_program *program = scan_kernel_program(*kernel);
     size_t count = scan_argument_count(program);
     for (size_t i = 0; i < count; i++)
         if (!args[i].data)
             args[i].data = (void *)scan_argument_default(program, i);
-    return scan_kernel_run(ready, args, count);
+    return scan_kernel_run(*kernel, args, count);
 }
 
 int64_t scan_fortran_distance(const void *from, const void *to)

@@ -67,8 +67,9 @@ enum { WIDEST_BLOCK = 1024 }; /* in columns, of those that a model cuts its grid
 variant *variant_add(arena *memory, scan_kernel *kernel, const settings *chosen, const array_layout *layouts,
                      bool is_for_shapes);
 
-/* As arena_guard, for a body that adds to the kernel's lists. One thread does so while the others wait. */
-scan_status variant_guard(scan_kernel *kernel, void (*body)(arena *memory, void *context), void *context);
+/* As arena_guard, for a body that one thread runs while the others wait, such as one that adds to a kernel's lists.
+ * `compiling` holds that thread's process, or 0. */
+scan_status compile_guard(_Atomic int *compiling, void (*body)(arena *memory, void *context), void *context);
 
 /* Chooses a call's variant, which is compiled now if need be, and runs it. */
 scan_status variant_run(const checked_call *call);

@@ -105,7 +105,7 @@ const variant *variant_for_shapes(variant *general, const checked_call *call, co
     if (!general->steps || probe_plans_as_large())
         return general;
     if (may_ask(general, call))
-        variant_guard(call->kernel, add_entry, &(shape_request){call, general, NULL});
+        compile_guard(&call->kernel->compiling, add_entry, &(shape_request){call, general, NULL});
     const shape_entry *found = find_entry(general, call, false, &(int){0});
     found = found ? found : find_entry(general, call, true, &(int){0});
     return found && layouts_suit(found->code->code->layouts, args, call->kernel->program->arguments.count) ? found->code

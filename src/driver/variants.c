@@ -97,13 +97,13 @@ static void find_or_add(arena *memory, void *context)
 }
 
 /* A mutex would stay locked in a child that is forked meanwhile. */
-scan_status variant_guard(scan_kernel *kernel, void (*body)(arena *memory, void *context), void *context)
+scan_status compile_guard(_Atomic int *compiling, void (*body)(arena *memory, void *context), void *context)
 {
     int process = (int)getpid();
-    while (atomic_exchange(&kernel->compiling, process) == process)
+    while (atomic_exchange(compiling, process) == process)
         usleep(WAIT_MICROSECONDS);
     scan_status status = arena_guard(body, context);
-    kernel->compiling = 0;
+    *compiling = 0;
     return status;
 }
 
@@ -120,7 +120,7 @@ scan_status variant_run(const checked_call *call)
     }
     if (copied_bytes)
         request = (variant_request){kernel, dense, find_variant(kernel, dense)};
-    scan_status status = request.found ? SCAN_OK : variant_guard(kernel, find_or_add, &request);
+    scan_status status = request.found ? SCAN_OK : compile_guard(&kernel->compiling, find_or_add, &request);
     if (status != SCAN_OK || !request.found)
         return status;
     const variant *chosen = variant_for_shapes(request.found, call, request.args);

@@ -93,9 +93,9 @@ static original keep_original(const checked_call *call)
 static scan_status run_stage(const checked_call *call, check_stage stage)
 {
     watch *w = call->kernel->watch;
-    scan_status status =
-        w->stages[stage] ? SCAN_OK
-                         : variant_guard(call->kernel, make_stage, &(stage_request){call->kernel, stage, &w->settings});
+    scan_status status = w->stages[stage] ? SCAN_OK
+                                          : compile_guard(&call->kernel->compiling, make_stage,
+                                                          &(stage_request){call->kernel, stage, &w->settings});
     if (status != SCAN_OK)
         return status;
     scan_kernel *kernel = w->stages[stage];

@@ -10,6 +10,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -179,4 +180,38 @@ Test(threads, a_fork_while_another_thread_compiles)
     is_time_to_stop = true;
     pthread_join(compiler, NULL);
     cr_assert(is_right);
+}
+
+static bool compile_for_fortran(void *records)
+{
+    scan_kernel *made = NULL;
+    scan_status status = scan_fortran_call(&made, records, "", 1, NULL);
+    scan_kernel_free(made);
+    return status == SCAN_OK;
+}
+
+static void *compile_from_pipe(void *records)
+{
+    return compile_for_fortran(records) ? records : NULL;
+}
+
+Test(threads, a_fork_while_a_fortran_module_compiles)
+{
+#if defined(__SANITIZE_ADDRESS__)
+    finish();
+    cr_skip_test("AddressSanitizer's allocator can stay locked in the child");
+#endif
+    char with_text[] = "Tprogram p(x: f64) -> (y: f64) { y = x }\0", with_file[PATH_MAX + 2] = "";
+    snprintf(with_file, PATH_MAX, "F%s", folder_below("pipe.scan"));
+    cr_assert_eq(mkfifo(with_file + 1, 0600), 0);
+    pthread_t compiler;
+    cr_assert_eq(pthread_create(&compiler, NULL, compile_from_pipe, with_file), 0);
+    FILE *source = fopen(with_file + 1, "w"); /* waits until the other thread is reading */
+    cr_assert_not_null(source);
+    cr_expect(child_succeeded(child_start(compile_for_fortran, with_text)));
+    fputs(with_text + 1, source);
+    fclose(source);
+    void *compiled;
+    pthread_join(compiler, &compiled);
+    cr_assert_not_null(compiled);
 }
