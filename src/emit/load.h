@@ -24,7 +24,7 @@ void worker_call(arena *memory, const char *path, const scan_program *program, c
 
 /* Runs a program from the path, without a shell. Gives its wait status, or -1 with errno set if it did not start.
  * `input` and `output` are descriptors; the first may be -1. */
-int tool_run(char *const *words, int input, int output);
+int tool_run(const char *const *words, int input, int output);
 
 /* Builds `source`, as a file with this suffix, with `before` SOURCE -o RESULT `after`. Words are split at spaces.
  * Gives the result, and what the tool printed; no data if it failed or could not be started, and then why. */

@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-int tool_run(char *const *words, int input, int output)
+int tool_run(const char *const *words, int input, int output)
 {
     posix_spawn_file_actions_t files;
     pid_t child = 0;
@@ -21,7 +21,7 @@ int tool_run(char *const *words, int input, int output)
                           : posix_spawn_file_actions_adddup2(&files, input, STDIN_FILENO);
         error = error ? error : posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
         error = error ? error : posix_spawn_file_actions_adddup2(&files, output, STDERR_FILENO);
-        error = error ? error : posix_spawnp(&child, words[0], &files, NULL, words, environ);
+        error = error ? error : posix_spawnp(&child, words[0], &files, NULL, (char *const *)words, environ);
         posix_spawn_file_actions_destroy(&files);
     }
     if (error) {
@@ -45,15 +45,6 @@ int tool_memory_file(bytes contents)
     fail(SCAN_ERROR_IO, "cannot make a temporary file in memory: %s", strerror(error));
 }
 
-typedef VEC(char *) word_list;
-
-static void add_words(arena *memory, word_list *words, const char *line)
-{
-    char *rest = arena_string(memory, line);
-    for (char *word; (word = strtok_r(rest, " \t", &rest));)
-        vec_push(memory, *words, word);
-}
-
 bytes tool_build(arena *memory, const char *before, const char *after, const char *suffix, const char *source,
                  const char **printed)
 {
@@ -69,12 +60,12 @@ bytes tool_build(arena *memory, const char *before, const char *after, const cha
     if (file < 0 || !file_write_all(file, (bytes){source, strlen(source)}))
         fail(SCAN_ERROR_IO, "cannot write %s: %s", source_path, strerror(errno));
 
-    word_list words = {0};
-    add_words(files, &words, before);
+    string_list words = text_split(files, before, " \t"), last_words = text_split(files, after, " \t");
     vec_push(files, words, source_path);
-    add_words(files, &words, "-o");
+    vec_push(files, words, "-o");
     vec_push(files, words, result_path);
-    add_words(files, &words, after);
+    vec_each (each, last_words)
+        vec_push(files, words, *each);
     vec_push(files, words, NULL);
     int log = file_close_with(files, tool_memory_file((bytes){0})), status = tool_run(words.at, -1, log);
     *printed = status == -1 ? arena_format(memory, "cannot start '%s': %s", words.at[0], strerror(errno))

@@ -36,7 +36,7 @@ static void describe(const scan_array *array, worker_array *out, size_t *end)
 static void run_worker(arena *memory, const char *path, const char *name, int file, const worker_job *job)
 {
     int log = file_close_with(memory, tool_memory_file((bytes){0}));
-    int status = tool_run((char *[]){arena_string(memory, path), NULL}, file, log);
+    int status = tool_run((const char *[]){path, NULL}, file, log);
     if (status == -1)
         fail(SCAN_ERROR_IO, "cannot start the OpenCL process for '%s': %s", name, strerror(errno));
     if (!job->is_done)

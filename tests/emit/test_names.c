@@ -70,7 +70,7 @@ static void link_and_run(arena *memory, void *context)
                                arena_format(memory, "%s%s", sources[0], main_text), &printed);
     cr_assert_not_null(program.data, "%s", printed);
     char *path = arena_format(memory, "/proc/self/fd/%d", tool_memory_file(program));
-    cr_assert_eq(tool_run((char *[]){path, NULL}, -1, STDERR_FILENO), 0);
+    cr_assert_eq(tool_run((const char *[]){path, NULL}, -1, STDERR_FILENO), 0);
 }
 
 /* Neither needs SLEEF, and the second is called on a short block. */

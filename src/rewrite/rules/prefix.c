@@ -35,16 +35,14 @@ static truth truth_if_masked(const ir_node *mask, const ir_node *node, int depth
 /* A value that `node` is sure to equal where the mask is false. */
 static const ir_node *value_if_masked(const ir_node *mask, const ir_node *node, int depth)
 {
-    bool is_select = ir_is_op(node, OP_SELECT);
-    const ir_node *choice = node->kind == IR_RESULT ? node->args[0] : node, *sides[2];
-    if (depth == DEEPEST_MASK || (!is_select && choice->kind != IR_IF))
+    ir_node *choices[2], *condition = ir_choice(node, choices);
+    if (depth == DEEPEST_MASK || !condition)
         return node;
-    truth taken = truth_if_masked(mask, choice->args[0], depth + 1);
-    for (int side = 0; side < 2; side++) {
-        sides[side] = is_select ? node->args[1 + side] : choice->regions[side]->results.at[node->value.i];
+    truth taken = truth_if_masked(mask, condition, depth + 1);
+    const ir_node *sides[] = {choices[0], choices[1]};
+    for (int side = 0; side < 2; side++)
         if (taken == IS_UNKNOWN || taken == (side ? IS_FALSE : IS_TRUE))
             sides[side] = value_if_masked(mask, sides[side], depth + 1);
-    }
     return taken != IS_UNKNOWN ? sides[taken == IS_FALSE] : sides[0] == sides[1] ? sides[0] : node;
 }
 
