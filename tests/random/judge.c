@@ -129,6 +129,12 @@ static bool refuses_far_bound(const trial_state *s, const subject *who)
     return bound < INT32_MIN || bound > INT32_MAX;
 }
 
+/* A `for` with a `break` is printed as a `while`, and so gains its limit. */
+static bool meets_printed_limit(const trial_state *s, const subject *who)
+{
+    return who == &s->reprinted && strstr(s->generated.text, "break") && strstr(who->message, "has not ended after");
+}
+
 void judge(trial_state *s, subject *who)
 {
     run_subject(s, who, &s->got);
@@ -136,7 +142,8 @@ void judge(trial_state *s, subject *who)
         conclude(s, VERDICT_BAD_STATUS,
                  "the call succeeded, but its outputs depend on a fault; the first is %s, in line %d", s->answer.cause,
                  s->answer.line);
-    if (who->status != SCAN_OK && s->answer.outcome == ORACLE_NO_FAULT && !refuses_far_bound(s, who))
+    if (who->status != SCAN_OK && s->answer.outcome == ORACLE_NO_FAULT && !refuses_far_bound(s, who) &&
+        !meets_printed_limit(s, who))
         conclude(s, VERDICT_BAD_STATUS, "the oracle meets no fault, but the call gave status %d: %s", who->status,
                  who->message);
     if (s->interpreter.status == SCAN_ERROR_ARGUMENT && who->status != SCAN_ERROR_ARGUMENT && !who->program)
