@@ -149,7 +149,8 @@ void judge(trial_state *s, subject *who)
     if (s->interpreter.status == SCAN_ERROR_ARGUMENT && who->status != SCAN_ERROR_ARGUMENT && !who->program)
         conclude(s, VERDICT_BAD_STATUS, "the interpreter refuses to start: %s\nbut the call gave status %d: %s",
                  s->interpreter.message, who->status, who->message);
-    if (who->status != SCAN_ERROR_RUN)
+    /* Where the outputs need only a slice's length, nothing depends on the added axis, and its map goes. */
+    if (who->status != SCAN_ERROR_RUN && !(who->has_added_axis && s->answer.doubts_length))
         require_contents(s, who->status == SCAN_OK ? &s->expected : &s->initial);
 }
 
@@ -169,8 +170,10 @@ void judge_checking_mode(trial_state *s)
     run_subject(s, &s->checked_interpreter, &s->got);
     run_subject(s, &s->checked, &s->got);
     /* Compiled code may drop a fault that no output needs, as in a plain call, but never a test for NaNs. */
-    bool drops_fault = s->checked.status == SCAN_OK && s->answer.outcome == ORACLE_MAY_FAULT &&
-                       !strstr(s->checked_interpreter.message, " gives ");
+    const char *first = s->checked_interpreter.message, *indices = strstr(first, ", at ");
+    bool fails_later = indices && strncmp(first, s->checked.message, (size_t)(indices - first)) == 0;
+    bool passes = s->checked.status == SCAN_OK && s->answer.outcome == ORACLE_MAY_FAULT;
+    bool drops_fault = (passes || (fails_later && strstr(first, " is outside "))) && !strstr(first, " gives ");
     if (!drops_fault && strcmp(s->checked.message, s->checked_interpreter.message) != 0)
         conclude(s, VERDICT_BAD_STATUS, "the interpreter's check gave: %s\nbut this gave: %s",
                  s->checked_interpreter.message, s->checked.message);

@@ -25,7 +25,8 @@ typedef struct oracle_answer {
     oracle_outcome outcome;
     const char *cause; /* of the first fault, and its line */
     int line;
-    int64_t steps; /* a measure of the work */
+    bool doubts_length; /* of a faulty slice, which keeps its width if its check is dropped */
+    int64_t steps;      /* a measure of the work */
 } oracle_answer;
 
 enum { ORACLE_MOST_STEPS = 16000000, USUAL_WHILE_LIMIT = 1000000 };

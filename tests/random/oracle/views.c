@@ -19,6 +19,15 @@ static value with_first_axis(value array, axis added)
     return array;
 }
 
+/* Whether the array has several elements and all are the same, as in zeros(n), so that no read depends on its index. */
+static bool is_uniform(evaluator *e, value array)
+{
+    int64_t count = position_count(e, &array), same = 1;
+    for (; same < count && cell_at(&array, same)->i == array.cells->i; same++)
+        count_steps(e, 1);
+    return same == count && count > 1;
+}
+
 value view_index(evaluator *e, value array, int which_axis, int64_t index)
 {
     array = with_own_fields(e, array);
@@ -28,8 +37,12 @@ value view_index(evaluator *e, value array, int which_axis, int64_t index)
         return array;
     axis along = array.axes[which_axis];
     value part = without_axis(array, which_axis);
-    if (index < along.lo || index >= along.hi)
-        return faulty(e, part, "an index out of range");
+    if (index < along.lo || index >= along.hi) {
+        value stand_in = faulty(e, part, "an index out of range");
+        if (!is_uniform(e, array))
+            return stand_in;
+        index = along.lo;
+    }
     part.cells += (index - along.lo) * along.stride;
     if (!part.rank)
         part.bits = *part.cells;
@@ -46,6 +59,7 @@ value view_slice(evaluator *e, value array, int which_axis, int64_t lo, int64_t 
     if (wraps)
         note_fault(e, "a slice whose width wraps");
     *along = (axis){0, width <= 0 || (wraps && !e->is_sketch) ? 0 : (width - 1) / step + 1, whole.stride * step};
+    e->answer.doubts_length |= wraps ? width > 0 : along->hi >= WIDEST_FAULTY_SLICE && (lo < whole.lo || hi > whole.hi);
     if (!along->hi)
         return array;
     if (wraps || lo < whole.lo || hi > whole.hi) {
