@@ -149,8 +149,9 @@ void judge(trial_state *s, subject *who)
     if (s->interpreter.status == SCAN_ERROR_ARGUMENT && who->status != SCAN_ERROR_ARGUMENT && !who->program)
         conclude(s, VERDICT_BAD_STATUS, "the interpreter refuses to start: %s\nbut the call gave status %d: %s",
                  s->interpreter.message, who->status, who->message);
-    /* Where the outputs need only a slice's length, nothing depends on the added axis, and its map goes. */
-    if (who->status != SCAN_ERROR_RUN && !(who->has_added_axis && s->answer.doubts_length))
+    /* A slice's check may go with the loop or branch around it, if the outputs need only its length. */
+    bool is_unknown = who->status == SCAN_OK && s->answer.doubts_length && strstr(s->generated.text, "len(");
+    if (who->status != SCAN_ERROR_RUN && !is_unknown)
         require_contents(s, who->status == SCAN_OK ? &s->expected : &s->initial);
 }
 
