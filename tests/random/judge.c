@@ -170,11 +170,11 @@ void judge_checking_mode(trial_state *s)
 {
     run_subject(s, &s->checked_interpreter, &s->got);
     run_subject(s, &s->checked, &s->got);
-    /* Compiled code may drop a fault that no output needs, as in a plain call, but never a test for NaNs. */
-    const char *first = s->checked_interpreter.message, *indices = strstr(first, ", at ");
-    bool fails_later = indices && strncmp(first, s->checked.message, (size_t)(indices - first)) == 0;
-    bool passes = s->checked.status == SCAN_OK && s->answer.outcome == ORACLE_MAY_FAULT;
-    bool drops_fault = (passes || (fails_later && strstr(first, " is outside "))) && !strstr(first, " gives ");
+    /* As in a plain call, compiled code may drop a read out of range or meet another fault first. It never drops a test
+     * for NaNs. */
+    const char *first = s->checked_interpreter.message;
+    bool drops_fault = s->checked.status == SCAN_OK ? s->answer.outcome == ORACLE_MAY_FAULT && !strstr(first, " gives ")
+                                                    : strstr(first, " is outside ") != NULL;
     if (!drops_fault && strcmp(s->checked.message, s->checked_interpreter.message) != 0)
         conclude(s, VERDICT_BAD_STATUS, "the interpreter's check gave: %s\nbut this gave: %s",
                  s->checked_interpreter.message, s->checked.message);
