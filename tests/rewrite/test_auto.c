@@ -266,3 +266,15 @@ Test(auto_rule, threads_do_not_share_out_a_very_short_axis)
                        "}\n";
     cr_expect_str_eq(steps_for(text, (setting){"zen3", "auto(scalar)", SCAN_ORDER_C, 400000, 1}), "mapPar @ loop(i)");
 }
+
+Test(auto_rule, only_the_innermost_sweeps_of_a_deep_nest_are_peeled)
+{
+    const char *text = "program deep(x: f64[n]) -> (y: f64) {\n"
+                       "  y = 0.0\n"
+                       "  for a in n { for b in n { for c in n { for d in n {\n"
+                       "    y = 0.5 * y + (if a == 0 or b == 0 or c == 0 or d == 0 { 1.0 } else { x[d] })\n"
+                       "  } } } }\n"
+                       "}\n";
+    cr_expect_str_eq(steps_for(text, (setting){"zen3", NULL, SCAN_ORDER_C, 0, 0}),
+                     "peel @ loop(b); peel @ loop(c); peel @ loop(d)");
+}

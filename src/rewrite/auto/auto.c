@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { LARGEST_PEELED_BODY = 150, USUAL_THREADS = 4 };
+enum { LARGEST_PEELED_BODY = 150, DEEPEST_PEELED_NEST = 3, USUAL_THREADS = 4 };
 enum { FAMILY, LANES, LOOP };
 
 /* Sizes get code of their own only if it should save more than a call costs anyway; and unless they are those of a
@@ -151,6 +151,17 @@ static void tile_stencils(planner *p, const ir_nodes *loops)
     arena_free(memory);
 }
 
+/* How deeply sweeps nest from this loop inward. Peeling each of them would at least double the code within it. */
+static int sweep_depth(const rewriter *rw, const ir_node *loop)
+{
+    int deepest = 0;
+    vec_each (child, *children_of(rw, loop)) {
+        int depth = sweep_depth(rw, *child);
+        deepest = depth > deepest ? depth : deepest;
+    }
+    return deepest + (!ir_is_loop(loop, LOOP_MAP) && !is_unrolled(rw, loop));
+}
+
 static void schedule_loop(planner *p, const ir_node *loop, bool in_threads, bool in_lanes)
 {
     rewriter *rw = p->rw;
@@ -163,7 +174,7 @@ static void schedule_loop(planner *p, const ir_node *loop, bool in_threads, bool
             in_lanes = schedule_map_on_gpu(rw, loop);
         else
             schedule_map(p, loop, &in_threads, &in_lanes);
-    } else if (ir_region_size(ir_body(loop)) <= LARGEST_PEELED_BODY &&
+    } else if (ir_region_size(ir_body(loop)) <= LARGEST_PEELED_BODY && sweep_depth(rw, loop) <= DEEPEST_PEELED_NEST &&
                (ir_has_fixed_range(loop, 0) || !has_long_loop(rw, loop))) {
         apply_at(rw, loop, schedule_of(loop).count - 1, "peel");
     }
