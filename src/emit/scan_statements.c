@@ -36,6 +36,8 @@ static bool is_written_in_its_uses(const scan_printer *p, const ir_node *value, 
         uses++;
         is_near = is_near && use->region == node->region && epoch_of(p, *use) == p->epochs[node->id];
     }
+    if (!is_near && strchr(written, '[')) /* it has taken in a read, whose array may be updated before the use */
+        return false;
     if (node->kind == IR_AFFINE || (node->kind == IR_CAST && dtype_is_integer(node->args[0]->dtype) && uses < 4))
         return true;
     if (node->kind == IR_LOAD && is_input(p, node->args[0]))
