@@ -86,6 +86,19 @@ Test(scan_text, a_bound_keeps_its_limit)
     scan_text_free(source);
 }
 
+Test(scan_text, a_read_is_not_repeated_after_an_update)
+{
+    char *source = printed(program_from_text("program p(a: i64[n]) -> (y: f64[n]) {\n"
+                                             "  t = zeros(n); for k in 1..n { t[k] = t[k - 1] + 1.0; t[k - 1] = 2.0 }\n"
+                                             "  y = scan k in n with (s = [0, 0]) {\n"
+                                             "    s[1] = (if a[k] > 0 { s[1] } else { -3 }) + 1\n"
+                                             "    yield f64(s[1] % 7)\n"
+                                             "  }\n"
+                                             "}"));
+    expect_y(program_from_text(source), "n=3", NUMBERS(1, 2, 3));
+    scan_text_free(source);
+}
+
 Test(scan_text, names_from_the_builder_stay_names)
 {
     scan_builder *b = scan_builder_new("map");
