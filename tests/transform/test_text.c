@@ -86,6 +86,7 @@ Test(scan_text, a_bound_keeps_its_limit)
     scan_text_free(source);
 }
 
+/* Only with the unused `for` does the second read of s[1] become the value that was stored. */
 Test(scan_text, a_read_is_not_repeated_after_an_update)
 {
     char *source = printed(program_from_text("program p(a: i64[n]) -> (y: f64[n]) {\n"
